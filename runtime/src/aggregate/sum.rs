@@ -1,0 +1,159 @@
+//! `sum` and `avg`.
+
+use std::iter;
+use std::marker::PhantomData;
+
+use super::total::Summand;
+use super::{Finish, State};
+use crate::typing::missing::Presence;
+use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
+
+pub struct Sum<T: Summand>(T::Total);
+
+impl<T: Summand> Default for Sum<T> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self(T::Total::default())
+    }
+}
+
+impl<T: Summand> State for Sum<T> {
+    #[inline(always)]
+    fn merge(&mut self, other: Self) {
+        self.0.merge(other.0);
+    }
+}
+
+impl<T: Summand> Finish for Sum<T> {
+    type Cell<'a>
+        = T::Sum
+    where
+        T: 'a;
+
+    #[inline(always)]
+    fn finish(&self) -> Option<T::Sum> {
+        T::sum(&self.0)
+    }
+}
+
+macro_rules! sums {
+    ($($arm:ident[$($generics:tt)*] $number:ty;)*) => {$(
+        impl<P, $($generics)*> $arm<Peeled<'_, $number, P>> {
+            #[inline(always)]
+            pub fn sum(&self, state: &mut Sum<$number>) {
+                if let Some(value) = self.get().value {
+                    value.add_to(&mut state.0);
+                }
+            }
+        }
+    )*};
+}
+
+// The first two settle the type of an unsuffixed literal, on which that of the sum depends.
+sums! {
+    Arm0[] i32;
+    Arm0[] f64;
+    Arm1[T: Summand] T;
+}
+
+/// The sum of another type, such as `Duration`, by its own rules.
+pub struct OtherSum<T>(T);
+
+impl<T: iter::Sum> Default for OtherSum<T> {
+    fn default() -> Self {
+        Self(iter::empty().sum())
+    }
+}
+
+impl<T: iter::Sum + Send + Sync> State for OtherSum<T> {
+    #[inline]
+    fn merge(&mut self, other: Self) {
+        self.0 = [std::mem::take(self).0, other.0].into_iter().sum();
+    }
+}
+
+impl<T> Finish for OtherSum<T> {
+    type Cell<'a>
+        = &'a T
+    where
+        T: 'a;
+
+    fn finish(&self) -> Option<&T> {
+        Some(&self.0)
+    }
+}
+
+impl<T: iter::Sum + Clone + Send + Sync, P> Arm2<Peeled<'_, T, P>> {
+    #[inline]
+    pub fn sum(&self, state: &mut OtherSum<T>) {
+        if let Some(value) = self.get().value {
+            state.merge(OtherSum(value.clone()));
+        }
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "cannot add up values of type `{Self}`",
+    label = "not a number",
+    note = "`sum` and `avg` take integers, floats and decimals; `sum` also takes any type that is `Clone + Sum`"
+)]
+pub trait Addable {}
+
+impl<T: ?Sized, P> Arm3<Peeled<'_, T, P>> {
+    pub fn sum(&self, _: &mut Sum<i64>)
+    where
+        T: Addable,
+    {
+    }
+}
+
+pub struct Average<T: Summand, P> {
+    total: T::Total,
+    count: u64,
+    presence: PhantomData<P>,
+}
+
+impl<T: Summand, P> Default for Average<T, P> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { total: T::Total::default(), count: 0, presence: PhantomData }
+    }
+}
+
+impl<T: Summand, P: Presence> State for Average<T, P> {
+    #[inline(always)]
+    fn merge(&mut self, other: Self) {
+        self.total.merge(other.total);
+        self.count += other.count;
+    }
+}
+
+impl<T: Summand, P: Presence> Finish for Average<T, P> {
+    type Cell<'a>
+        = P::Of<f64>
+    where
+        T: 'a;
+
+    #[inline]
+    fn finish(&self) -> Option<P::Of<f64>> {
+        Some(P::from_option((self.count > 0).then(|| T::to_f64(&self.total) / self.count as f64)))
+    }
+}
+
+impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
+    #[inline(always)]
+    pub fn avg(&self, state: &mut Average<T, P>) {
+        if let Some(value) = self.get().value {
+            value.add_to(&mut state.total);
+            state.count += 1;
+        }
+    }
+}
+
+impl<T: ?Sized, P> Arm1<Peeled<'_, T, P>> {
+    pub fn avg(&self, _: &mut Average<i64, P>)
+    where
+        T: Addable,
+    {
+    }
+}

@@ -1,0 +1,157 @@
+//! What flows through a pipeline: row ids, and buffers to read their columns into.
+//!
+//! Every source and every grouping in a query has a *slot*. A joined row is one id per slot, and
+//! a chunk stores these column-wise. It holds no values, so it is the same type in every query.
+
+use std::ops::Range;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::selection::{gather, keep_positions};
+
+/// The position of a source or grouping among those of its query.
+pub type Slot = usize;
+
+/// One more than the greatest row id.
+pub(crate) const MAX_ROWS: usize = u32::MAX as usize;
+
+pub(crate) fn check_rows(rows: usize, holder: &str) -> Result<()> {
+    if rows <= MAX_ROWS {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::TooManyRows, format!("{holder} holds {rows} rows, and the limit is {MAX_ROWS}")))
+}
+
+/// A bounded run of rows from one morsel.
+#[derive(Default)]
+pub struct Chunk {
+    len: usize,
+    /// By slot; only those in `slots` are meaningful.
+    ids: Vec<Vec<u32>>,
+    slots: Vec<Slot>,
+    /// Of the first slot. A join scatters the ids of those that it adds.
+    form: Form,
+    pub(crate) morsel: usize,
+    pub(crate) worker: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Form {
+    #[default]
+    Scattered,
+    /// The ids count up from this one.
+    Consecutive(usize),
+    /// The ids are not rows but the codes of one column, see [`crate::table::codes`].
+    Codes,
+}
+
+impl Chunk {
+    pub(crate) fn for_worker(worker: usize) -> Self {
+        Self { worker, ..Self::default() }
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no rows.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub(crate) fn ids(&self, slot: Slot) -> &[u32] {
+        &self.ids[slot][..self.len]
+    }
+
+    pub(crate) fn form(&self, slot: Slot) -> Form {
+        if self.slots.first() == Some(&slot) { self.form } else { Form::Scattered }
+    }
+
+    /// Starts a chunk of `len` rows and no slots.
+    pub(crate) fn reset(&mut self, len: usize) {
+        self.len = len;
+        self.slots.clear();
+        self.form = Form::Scattered;
+    }
+
+    /// Adds a slot, whose ids the caller must write.
+    pub(crate) fn add_slot(&mut self, slot: Slot) -> &mut [u32] {
+        if self.ids.len() <= slot {
+            self.ids.resize_with(slot + 1, Vec::new);
+        }
+        self.slots.push(slot);
+        sized(&mut self.ids[slot], self.len)
+    }
+
+    pub(crate) fn set_range(&mut self, slot: Slot, ids: Range<usize>) {
+        self.reset(ids.len());
+        let first = ids.start as u32;
+        for (offset, id) in self.add_slot(slot).iter_mut().enumerate() {
+            *id = first.wrapping_add(offset as u32);
+        }
+        self.form = Form::Consecutive(ids.start);
+    }
+
+    pub(crate) fn set_codes(&mut self, slot: Slot, codes: Range<usize>) {
+        self.set_range(slot, codes);
+        self.form = Form::Codes;
+    }
+
+    /// Keeps the rows at these ascending positions.
+    pub(crate) fn retain(&mut self, positions: &[u32]) {
+        if positions.len() == self.len {
+            return;
+        }
+        for &slot in &self.slots {
+            keep_positions(&mut self.ids[slot], positions, std::mem::take(&mut self.form));
+        }
+        self.len = positions.len();
+    }
+
+    /// Becomes these slots of the rows of `other` at these positions.
+    pub(crate) fn gather_from(&mut self, other: &Chunk, slots: &[Slot], positions: &[u32]) {
+        self.reset(positions.len());
+        (self.morsel, self.worker) = (other.morsel, other.worker);
+        for &slot in slots {
+            gather(other.ids(slot), positions, self.add_slot(slot));
+        }
+    }
+}
+
+/// The first `len` items of a reused buffer, with whatever they held before.
+#[inline]
+pub(crate) fn sized<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        buffer.resize(len, T::default());
+    }
+    &mut buffer[..len]
+}
+
+/// A worker's buffers, which each kernel borrows in turn.
+#[derive(Default)]
+pub struct Scratch(Vec<Buffer>);
+
+/// Room for one decoded column of a chunk.
+#[derive(Default)]
+pub struct Buffer {
+    pub(crate) words: Vec<i64>,
+    pub(crate) present: Vec<bool>,
+}
+
+impl Scratch {
+    /// One buffer for each column that a kernel reads.
+    #[inline]
+    pub fn buffers<const N: usize>(&mut self) -> &mut [Buffer; N] {
+        self.at_least(N).first_chunk_mut().expect("there are at least N buffers")
+    }
+
+    fn at_least(&mut self, count: usize) -> &mut [Buffer] {
+        if self.0.len() < count {
+            self.0.resize_with(count, Buffer::default);
+        }
+        &mut self.0
+    }
+}

@@ -1,0 +1,134 @@
+//! The parts of a pipeline, as the driver sees them.
+//!
+//! Each part is shared by all threads and makes a private state for each worker. They meet
+//! through `dyn`, once per chunk.
+
+use std::ops::Range;
+
+use crate::chunk::{Chunk, Scratch, Slot};
+use crate::context::Context;
+use crate::error::Result;
+use crate::sink::Flow;
+
+/// A source, streaming operators and a sink.
+pub struct Pipeline<'a> {
+    /// Where the rows come from.
+    pub source: Scan<'a>,
+    /// What they pass through, in order.
+    pub operators: &'a [&'a dyn Operator],
+    /// Where they end.
+    pub sink: &'a dyn Breaker,
+    /// The positions of the pipelines that must be finalized before this one starts.
+    pub after: &'a [usize],
+}
+
+/// The source of a pipeline.
+#[derive(Clone, Copy)]
+pub enum Scan<'a> {
+    /// Rows that stay in memory for the whole query.
+    Resident(&'a dyn Resident),
+    /// Batches that are dropped after their morsel.
+    Streamed(&'a dyn Streamed),
+}
+
+/// Rows that stay in memory, and so can be read by id from any later pipeline.
+pub trait Resident: Sync {
+    /// The number of rows. Asked only once the pipeline's dependencies are finalized.
+    fn rows(&self) -> usize;
+
+    /// Makes `chunk` the rows at these positions.
+    fn fill(&self, positions: Range<usize>, chunk: &mut Chunk);
+}
+
+/// Rows that arrive in batches. Each worker has one batch at a time, whose row ids start at zero.
+pub trait Streamed: Sync {
+    /// The slot whose ids point into the batch.
+    fn slot(&self) -> Slot;
+
+    /// Starts the scan, and returns a bound on the number of rows if there is one.
+    fn open(&self, context: &Context) -> Result<Option<usize>>;
+
+    /// Replaces the worker's batch. Returns the morsel's number and its length.
+    fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>>;
+
+    /// Moves the rows with these ids out of the worker's batch, and gives them lasting ids.
+    fn keep(&self, worker: usize, ids: &mut [u32]) -> Result<()>;
+
+    /// Gives up rows that were kept.
+    fn release(&self, ids: &[u32]);
+
+    /// Ends the scan. From now on ids point to the kept rows.
+    fn close(&self);
+}
+
+/// A streaming operator.
+pub trait Operator: Sync {
+    /// Whether it is known that no row can pass.
+    fn rejects_all(&self) -> bool;
+
+    /// The operator's state in one worker.
+    fn stage(&self) -> Box<dyn Stage + '_>;
+}
+
+/// An operator in one worker.
+pub trait Stage: Send {
+    /// Takes a chunk that is not empty, and pushes any number of bounded chunks on.
+    fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow>;
+}
+
+/// The sink of a pipeline.
+pub trait Breaker: Sync {
+    /// Whether the sink needs no rows at all.
+    fn wants_nothing(&self) -> bool {
+        false
+    }
+
+    /// The sink's state in one worker.
+    fn local(&self, context: &Context) -> Box<dyn Local + '_>;
+
+    /// Runs once, after every [`Local::combine`].
+    fn finalize(&self, context: &Context) -> Result<()>;
+}
+
+/// A sink in one worker.
+pub trait Local: Send {
+    /// Takes a chunk that is not empty.
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow>;
+
+    /// Runs after the last chunk of each morsel, while a streamed batch is still there.
+    fn end_morsel(&mut self, _morsel: &Morsel<'_>, _context: &Context) -> Result<Flow> {
+        Ok(Flow::Continue)
+    }
+
+    /// Runs once, when the worker finds no more morsels.
+    fn combine(self: Box<Self>, context: &Context) -> Result<()>;
+}
+
+/// The morsel that a worker has just finished.
+pub struct Morsel<'a> {
+    pub(crate) number: usize,
+    pub(crate) worker: usize,
+    pub(crate) stream: Option<&'a dyn Streamed>,
+}
+
+/// The rest of a worker's pipeline.
+pub struct Downstream<'a, 'q> {
+    pub(super) stages: &'a mut [Box<dyn Stage + 'q>],
+    pub(super) sink: &'a mut (dyn Local + 'q),
+    pub(crate) scratch: &'a mut Scratch,
+    pub(crate) context: &'a Context,
+}
+
+impl Downstream<'_, '_> {
+    pub(crate) fn push(&mut self, chunk: &mut Chunk) -> Result<Flow> {
+        self.context.check()?;
+        if chunk.is_empty() {
+            return Ok(Flow::Continue);
+        }
+        let Self { stages, sink, scratch, context } = self;
+        match stages.split_first_mut() {
+            Some((stage, stages)) => stage.push(chunk, &mut Downstream { stages, sink: *sink, scratch, context }),
+            None => sink.sink(chunk, scratch, context),
+        }
+    }
+}

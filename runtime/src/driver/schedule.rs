@@ -1,0 +1,164 @@
+//! Decides what a free thread does next: open a pipeline, work in one, or finalize one.
+//!
+//! Threads take the first pipeline that has morsels left, so a later, independent pipeline starts
+//! only when the earlier ones would leave a thread idle. No user code runs under the lock.
+
+use std::sync::Mutex;
+
+use super::crew::{Job, Step, Turn};
+use super::pipeline::{Pipeline, Scan};
+use super::worker::{Morsels, Worker};
+use crate::context::Context;
+use crate::error::Result;
+use crate::locks::lock;
+use crate::tuning::Strategy;
+
+/// Runs the pipelines to completion, or to the first failure.
+pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
+    let schedule = Schedule {
+        pipelines,
+        morsels: pipelines.iter().map(|_| Morsels::default()).collect(),
+        phases: Mutex::new(pipelines.iter().map(|_| Phase::Waiting).collect()),
+        context,
+    };
+    context.crew().run(&schedule, 1);
+    context.check()
+}
+
+struct Schedule<'q> {
+    pipelines: &'q [Pipeline<'q>],
+    morsels: Vec<Morsels>,
+    phases: Mutex<Vec<Phase<'q>>>,
+    context: &'q Context,
+}
+
+enum Phase<'q> {
+    Waiting,
+    /// One thread is opening or finalizing it.
+    Claimed,
+    Scanning(Workers<'q>),
+    Finalized,
+}
+
+struct Workers<'q> {
+    /// Those whose helper's turn ended.
+    parked: Vec<Worker<'q>>,
+    started: usize,
+    combined: usize,
+    limit: usize,
+}
+
+enum Task<'q> {
+    Open,
+    Start(usize),
+    Resume(Worker<'q>),
+    Finalize,
+}
+
+impl Job for Schedule<'_> {
+    fn step(&self, turn: Turn) -> Step {
+        if self.context.is_stopped() {
+            return Step::Done;
+        }
+        let (index, task) = match self.claim() {
+            Ok(claimed) => claimed,
+            Err(step) => return step,
+        };
+        let (mut task, mut width) = (Some(task), 1);
+        self.context.attempt(&mut || {
+            if let Some(task) = task.take() {
+                width = self.perform(index, task, turn)?;
+            }
+            Ok(())
+        });
+        self.context.crew().wake(width);
+        Step::Worked
+    }
+}
+
+impl<'q> Schedule<'q> {
+    fn claim(&self) -> Result<(usize, Task<'q>), Step> {
+        let mut phases = lock(&self.phases);
+        let is_finalized = |phase: &Phase<'_>| matches!(phase, Phase::Finalized);
+        for (index, pipeline) in self.pipelines.iter().enumerate() {
+            let ready = pipeline.after.iter().all(|&other| is_finalized(&phases[other]));
+            let task = match &mut phases[index] {
+                Phase::Waiting if ready => Task::Open,
+                Phase::Scanning(workers) => match workers.claim(self.morsels[index].is_exhausted()) {
+                    Some(task) => task,
+                    None => continue,
+                },
+                _ => continue,
+            };
+            if matches!(task, Task::Open | Task::Finalize) {
+                phases[index] = Phase::Claimed;
+            }
+            return Ok((index, task));
+        }
+        Err(if phases.iter().all(is_finalized) { Step::Done } else { Step::Idle })
+    }
+
+    /// Returns the number of threads that the task has made work for.
+    fn perform(&self, index: usize, task: Task<'q>, turn: Turn) -> Result<usize> {
+        let (pipeline, context) = (&self.pipelines[index], self.context);
+        match task {
+            Task::Open => return self.open(index),
+            Task::Start(number) => self.work(index, Worker::new(pipeline, number, context), turn)?,
+            Task::Resume(worker) => self.work(index, worker, turn)?,
+            Task::Finalize => {
+                if let Scan::Streamed(stream) = pipeline.source {
+                    stream.close();
+                }
+                pipeline.sink.finalize(context)?;
+                lock(&self.phases)[index] = Phase::Finalized;
+            }
+        }
+        Ok(1)
+    }
+
+    fn open(&self, index: usize) -> Result<usize> {
+        let (pipeline, morsels, context) = (&self.pipelines[index], &self.morsels[index], self.context);
+        let mut limit = 1;
+        if pipeline.sink.wants_nothing() || pipeline.operators.iter().any(|operator| operator.rejects_all()) {
+            context.note(Strategy::Skipped);
+            morsels.exhaust();
+        } else if context.is_parallel(morsels.open(pipeline, context)?) {
+            limit = context.crew().threads();
+        }
+        lock(&self.phases)[index] = Phase::Scanning(Workers { parked: Vec::new(), started: 0, combined: 0, limit });
+        Ok(limit)
+    }
+
+    fn work(&self, index: usize, mut worker: Worker<'q>, turn: Turn) -> Result<()> {
+        worker.work(&self.morsels[index], turn, self.context)?;
+        let unfinished = if self.morsels[index].is_exhausted() {
+            self.context.check()?;
+            worker.combine(self.context)?;
+            None
+        } else {
+            Some(worker)
+        };
+        if let Phase::Scanning(workers) = &mut lock(&self.phases)[index] {
+            match unfinished {
+                Some(worker) => workers.parked.push(worker),
+                None => workers.combined += 1,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'q> Workers<'q> {
+    fn claim(&mut self, exhausted: bool) -> Option<Task<'q>> {
+        if let Some(worker) = self.parked.pop() {
+            Some(Task::Resume(worker))
+        } else if exhausted {
+            (self.combined == self.started).then_some(Task::Finalize)
+        } else if self.started < self.limit {
+            self.started += 1;
+            Some(Task::Start(self.started - 1))
+        } else {
+            None
+        }
+    }
+}

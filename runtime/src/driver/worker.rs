@@ -1,0 +1,130 @@
+//! One worker of a pipeline: claims morsels and pushes their chunks through.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use super::crew::Turn;
+use super::pipeline::{Downstream, Local, Morsel, Pipeline, Scan, Stage};
+use crate::chunk::{Chunk, Scratch, check_rows};
+use crate::context::Context;
+use crate::error::Result;
+use crate::sink::Flow;
+
+/// Enough morsels per thread that the threads finish at about the same time.
+const MORSELS_PER_THREAD: usize = 16;
+
+/// Hands out the morsels of one pipeline, in order.
+#[derive(Default)]
+pub(super) struct Morsels {
+    rows: AtomicUsize,
+    morsel_rows: AtomicUsize,
+    claimed: AtomicUsize,
+    exhausted: AtomicBool,
+}
+
+impl Morsels {
+    /// Starts the scan, and returns a bound on its rows.
+    pub fn open(&self, pipeline: &Pipeline<'_>, context: &Context) -> Result<usize> {
+        match pipeline.source {
+            Scan::Streamed(stream) => Ok(stream.open(context)?.unwrap_or(usize::MAX)),
+            Scan::Resident(source) => {
+                let (rows, tuning) = (source.rows(), context.tuning());
+                check_rows(rows, "a source")?;
+                let morsels = if context.is_parallel(rows) { context.crew().threads() * MORSELS_PER_THREAD } else { 1 };
+                let morsel_rows = (rows / morsels + 1).next_multiple_of(tuning.chunk_rows);
+                self.rows.store(rows, Relaxed);
+                self.morsel_rows.store(morsel_rows.min(tuning.morsel_rows), Relaxed);
+                Ok(rows)
+            }
+        }
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.exhausted.load(Relaxed)
+    }
+
+    pub fn exhaust(&self) {
+        self.exhausted.store(true, Relaxed);
+    }
+
+    fn claim(&self, source: Scan<'_>, worker: usize, context: &Context) -> Result<Option<(usize, Range<usize>)>> {
+        if let Scan::Streamed(stream) = source {
+            return Ok(stream.next(worker, context)?.map(|(number, rows)| (number, 0..rows)));
+        }
+        let (rows, morsel_rows) = (self.rows.load(Relaxed), self.morsel_rows.load(Relaxed));
+        let number = self.claimed.fetch_add(1, Relaxed);
+        let start = number * morsel_rows;
+        if start + morsel_rows >= rows {
+            self.exhaust();
+        }
+        Ok((start < rows).then(|| (number, start..rows.min(start + morsel_rows))))
+    }
+}
+
+/// A worker is a state, not a thread: it moves between threads when a helper's turn ends.
+pub(super) struct Worker<'q> {
+    pipeline: &'q Pipeline<'q>,
+    chunk: Chunk,
+    scratch: Scratch,
+    stages: Vec<Box<dyn Stage + 'q>>,
+    sink: Box<dyn Local + 'q>,
+}
+
+impl<'q> Worker<'q> {
+    pub fn new(pipeline: &'q Pipeline<'q>, number: usize, context: &Context) -> Self {
+        Self {
+            pipeline,
+            chunk: Chunk::for_worker(number),
+            scratch: Scratch::default(),
+            stages: pipeline.operators.iter().map(|operator| operator.stage()).collect(),
+            sink: pipeline.sink.local(context),
+        }
+    }
+
+    /// Works through morsels until there are none or the turn is over.
+    pub fn work(&mut self, morsels: &Morsels, turn: Turn, context: &Context) -> Result<()> {
+        while !morsels.is_exhausted() {
+            context.check()?;
+            let flow = match morsels.claim(self.pipeline.source, self.chunk.worker, context)? {
+                Some((number, positions)) => self.push_morsel(number, positions, context)?,
+                None => Flow::Finished,
+            };
+            if flow == Flow::Finished {
+                morsels.exhaust();
+            }
+            if turn.is_over() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn push_morsel(&mut self, number: usize, positions: Range<usize>, context: &Context) -> Result<Flow> {
+        let Self { pipeline, chunk, scratch, stages, sink } = self;
+        let mut downstream = Downstream { stages, sink: &mut **sink, scratch, context };
+        let chunk_rows = context.tuning().chunk_rows;
+        let mut flow = Flow::Continue;
+        chunk.morsel = number;
+        for start in positions.clone().step_by(chunk_rows) {
+            let positions = start..positions.end.min(start + chunk_rows);
+            match pipeline.source {
+                Scan::Resident(source) => source.fill(positions, chunk),
+                Scan::Streamed(stream) => chunk.set_range(stream.slot(), positions),
+            }
+            flow = downstream.push(chunk)?;
+            if flow == Flow::Finished {
+                break;
+            }
+        }
+        let stream = match pipeline.source {
+            Scan::Resident(_) => None,
+            Scan::Streamed(stream) => Some(stream),
+        };
+        let end = sink.end_morsel(&Morsel { number, worker: chunk.worker, stream }, context)?;
+        Ok(if flow == Flow::Finished { flow } else { end })
+    }
+
+    pub fn combine(self, context: &Context) -> Result<()> {
+        self.sink.combine(context)
+    }
+}

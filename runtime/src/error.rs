@@ -1,0 +1,102 @@
+//! The one error type that running a query can return.
+
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a query stopped.
+///
+/// ```
+/// use pipewright::{ErrorKind, query};
+///
+/// let sizes = [100_000, 7];
+/// let error = query! { from n in &sizes select n * n }.run().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Overflow);
+/// assert_eq!(error.to_string(), "overflow in `n * n`");
+/// ```
+// One pointer wide, so that a kernel's `Result` travels in a register.
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    cause: Option<Cause>,
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Integer or decimal arithmetic, or a `sum`, does not fit its type.
+    Overflow,
+    /// An integer was divided by zero.
+    DivisionByZero,
+    /// Exactly one row was expected, and there were none or several.
+    RowCount,
+    /// A source that can be scanned only once was scanned again.
+    SpentSource,
+    /// A source, join, sort or grouping holds more rows than a row id can number.
+    TooManyRows,
+    /// Text is not a valid [`Date`](crate::Date) or [`Decimal`](crate::Decimal).
+    Parse,
+    /// The program's own code failed: a [`Source`](crate::Source), a [`Sink`](crate::Sink) or an
+    /// `or_fail()`. [`std::error::Error::source`] gives the cause.
+    Custom,
+}
+
+impl Error {
+    /// Wraps a failure of a [`Source`](crate::Source) or [`Sink`](crate::Sink).
+    pub fn custom(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::caused("the query was stopped".to_owned(), cause.into())
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Details { kind, message: message.into(), cause: None }))
+    }
+
+    #[cold]
+    pub(crate) fn caused(place: String, cause: Cause) -> Self {
+        let message = format!("{place}: {cause}");
+        Self(Arc::new(Details { kind: ErrorKind::Custom, message, cause: Some(cause) }))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn overflow(expression: &str) -> Self {
+        Self::new(ErrorKind::Overflow, format!("overflow in `{expression}`"))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn division_by_zero(expression: &str) -> Self {
+        Self::new(ErrorKind::DivisionByZero, format!("division by zero in `{expression}`"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Error").field(&self.0.kind).field(&self.0.message).finish()
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.as_deref().map(|cause| cause as _)
+    }
+}

@@ -1,0 +1,145 @@
+//! The filter operator: conditions that may be tested in any order, cheapest per rejected row first.
+
+pub(crate) mod predicate;
+
+use std::time::Instant;
+
+use crate::chunk::{Chunk, Scratch, sized};
+use crate::context::Context;
+use crate::driver::pipeline::{Downstream, Operator, Stage};
+use crate::error::Result;
+use crate::key::part::Keys;
+use crate::selection::select;
+use crate::sink::Flow;
+use crate::tuning::Strategy;
+
+/// A worker measures its conditions on its first chunks, and then on one chunk in this many.
+const SAMPLE_PERIOD: usize = 32;
+const FIRST_SAMPLES: usize = 4;
+
+/// An advisory condition that passes more than this share of rows costs more than it saves.
+const USELESS_SHARE: f64 = 0.85;
+
+/// One condition of a filter.
+pub trait Condition: Sync {
+    /// Whether it is known that no row can pass.
+    fn rejects_all(&self) -> bool {
+        false
+    }
+
+    /// Whether a later operator would reject the same rows.
+    fn is_advisory(&self) -> bool {
+        false
+    }
+
+    /// Whether every row passes for now.
+    fn is_idle(&self) -> bool {
+        false
+    }
+
+    /// Clears the mask for the rows that fail, if that is cheap enough to do for rows that have
+    /// failed already. Returns whether it did.
+    fn narrow(&self, _chunk: &Chunk, _mask: &mut [bool]) -> bool {
+        false
+    }
+
+    /// Sets the mask to whether each row passes.
+    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()>;
+}
+
+/// What a condition borrows from its worker.
+pub struct Tools<'a> {
+    pub(crate) scratch: &'a mut Scratch,
+    pub(crate) keys: &'a mut Keys,
+    pub(crate) context: &'a Context,
+}
+
+pub struct Filter<'a>(pub &'a [&'a dyn Condition]);
+
+impl Operator for Filter<'_> {
+    fn rejects_all(&self) -> bool {
+        self.0.iter().any(|condition| condition.rejects_all())
+    }
+
+    fn stage(&self) -> Box<dyn Stage + '_> {
+        let measured = self.0.iter().map(|&condition| Measured::new(condition)).collect();
+        Box::new(FilterStage { measured, chunks: 0, mask: Vec::new(), positions: Vec::new(), keys: Keys::default() })
+    }
+}
+
+struct Measured<'a> {
+    condition: &'a dyn Condition,
+    /// These decay, so that the order follows the data.
+    tested: f64,
+    passed: f64,
+    seconds: f64,
+    dropped: bool,
+    /// Whether the chunk in hand has been tested.
+    done: bool,
+}
+
+impl<'a> Measured<'a> {
+    fn new(condition: &'a dyn Condition) -> Self {
+        Self { condition, tested: 0.0, passed: 0.0, seconds: 0.0, dropped: false, done: false }
+    }
+
+    fn record(&mut self, tested: usize, passed: usize, start: Instant, context: &Context) {
+        const DECAY: f64 = 0.75;
+        self.tested = self.tested * DECAY + tested as f64;
+        self.passed = self.passed * DECAY + passed as f64;
+        self.seconds = self.seconds * DECAY + start.elapsed().as_secs_f64();
+        self.dropped = self.condition.is_advisory() && self.passed > self.tested * USELESS_SHARE;
+        if self.dropped {
+            context.note(Strategy::FilterDropped);
+        }
+    }
+
+    fn cost_per_rejection(&self) -> f64 {
+        self.seconds / (self.tested - self.passed + 0.01)
+    }
+}
+
+struct FilterStage<'a> {
+    measured: Vec<Measured<'a>>,
+    chunks: usize,
+    mask: Vec<bool>,
+    positions: Vec<u32>,
+    keys: Keys,
+}
+
+impl Stage for FilterStage<'_> {
+    fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let sampling = self.chunks < FIRST_SAMPLES || self.chunks.is_multiple_of(SAMPLE_PERIOD);
+        self.chunks += 1;
+
+        let mask = sized(&mut self.mask, chunk.len());
+        mask.fill(true);
+        let mut narrowed = false;
+        for measured in &mut self.measured {
+            let is_idle = measured.condition.is_idle() || (measured.dropped && !sampling);
+            measured.done = is_idle || measured.condition.narrow(chunk, mask);
+            narrowed |= measured.done && !is_idle;
+        }
+        if narrowed {
+            chunk.retain(select(mask, &mut self.positions));
+        }
+
+        for measured in self.measured.iter_mut().filter(|measured| !measured.done) {
+            let rows = chunk.len();
+            if rows == 0 {
+                break;
+            }
+            let start = sampling.then(Instant::now);
+            let tools = Tools { scratch: next.scratch, keys: &mut self.keys, context: next.context };
+            measured.condition.test(chunk, tools, &mut mask[..rows])?;
+            chunk.retain(select(&mask[..rows], &mut self.positions));
+            if let Some(start) = start {
+                measured.record(rows, chunk.len(), start, next.context);
+            }
+        }
+        if sampling {
+            self.measured.sort_by(|a, b| a.cost_per_rejection().total_cmp(&b.cost_per_rejection()));
+        }
+        next.push(chunk)
+    }
+}

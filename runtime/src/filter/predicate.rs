@@ -1,0 +1,123 @@
+//! A condition that the user wrote.
+
+use std::ops::RangeInclusive;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{Condition, Tools};
+use crate::chunk::{Chunk, Scratch};
+use crate::context::Context;
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::table::codes::{Codes, Memo};
+use crate::tuning::Strategy;
+
+pub struct Predicate<'a> {
+    kernel: Kernel<'a, [bool]>,
+    memo: Memo<'a, Verdicts>,
+    /// See [`Early`].
+    deferred: AtomicBool,
+}
+
+/// The condition's result for each code of its column.
+enum Verdicts {
+    Range(RangeInclusive<usize>),
+    Table(Vec<bool>),
+}
+
+impl<'a> Predicate<'a> {
+    /// `codes` are those of the condition's only column, if no row can make it fail.
+    pub fn new(kernel: Kernel<'a, [bool]>, codes: Option<Codes<'a>>) -> Self {
+        Self { kernel, memo: Memo::new(codes), deferred: AtomicBool::new(cfg!(not(panic = "unwind"))) }
+    }
+
+    pub fn early(&self) -> Early<'_> {
+        Early(self)
+    }
+
+    pub fn late(&self) -> Late<'_> {
+        Late(self)
+    }
+
+    fn verdicts(&self, codes: Codes<'_>, scratch: &mut Scratch, context: &Context) -> Result<Verdicts> {
+        let mut table = Vec::with_capacity(codes.count());
+        codes.for_each_chunk(|chunk| {
+            let start = table.len();
+            table.resize(start + chunk.len(), false);
+            (self.kernel)(chunk, scratch, &mut table[start..])
+        })?;
+        let admits_missing = codes.has_missing() && table.last() == Some(&true);
+        let ends = table.iter().position(|&passes| passes).zip(table.iter().rposition(|&passes| passes));
+        Ok(match ends {
+            Some((first, last)) if !admits_missing && !table[first..last].contains(&false) => {
+                context.note(Strategy::CodeRange);
+                Verdicts::Range(first..=last)
+            }
+            _ => {
+                context.note(Strategy::CodeTable);
+                Verdicts::Table(table)
+            }
+        })
+    }
+}
+
+impl Condition for Predicate<'_> {
+    fn narrow(&self, chunk: &Chunk, mask: &mut [bool]) -> bool {
+        match self.memo.get() {
+            Some((codes, Verdicts::Range(range))) if codes.are_consecutive(chunk) => {
+                codes.mask_range(chunk, range, mask);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        match self.memo.earn(chunk.len(), |codes| self.verdicts(codes, tools.scratch, tools.context))? {
+            None => (self.kernel)(chunk, tools.scratch, mask)?,
+            Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, table, mask),
+            Some((codes, Verdicts::Range(range))) => {
+                mask.fill(true);
+                codes.mask_range(chunk, range, mask);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A condition that has moved ahead of its guards, though a constant in it may fail.
+///
+/// That failure must show only if a row reaches the place where the condition was written. So it
+/// switches the condition off here, and on at that place, where [`Late`] stands.
+pub struct Early<'a>(&'a Predicate<'a>);
+
+impl Condition for Early<'_> {
+    fn is_idle(&self) -> bool {
+        self.0.deferred.load(Relaxed)
+    }
+
+    fn narrow(&self, chunk: &Chunk, mask: &mut [bool]) -> bool {
+        self.0.narrow(chunk, mask)
+    }
+
+    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        if !matches!(catch_unwind(AssertUnwindSafe(|| self.0.test(chunk, tools, mask))), Ok(Ok(()))) {
+            self.0.deferred.store(true, Relaxed);
+            mask.fill(true);
+        }
+        Ok(())
+    }
+}
+
+/// See [`Early`].
+pub struct Late<'a>(&'a Predicate<'a>);
+
+impl Condition for Late<'_> {
+    fn is_idle(&self) -> bool {
+        !self.0.deferred.load(Relaxed)
+    }
+
+    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        (self.0.kernel)(chunk, tools.scratch, mask)
+    }
+}

@@ -1,0 +1,105 @@
+//! Finds groups by hash, with linear probing. The keys are the caller's, word by word.
+
+use super::read::check_partition;
+use crate::error::Result;
+use crate::key::hash::WordHasher;
+
+/// The top bits of a hash choose the partition, and the next ones the slot.
+pub(super) const PARTITION_BITS: u32 = 6;
+
+const VACANT: u32 = u32::MAX;
+
+/// The table is grown ahead of a batch, as if all of its keys were new.
+const BATCH_ROWS: usize = 1 << 16;
+
+pub(super) struct HashedGroups {
+    hasher: WordHasher,
+    width: usize,
+    /// At most half are taken.
+    slots: Vec<u32>,
+    lookups: usize,
+}
+
+impl HashedGroups {
+    pub fn new(hasher: WordHasher, width: usize) -> Self {
+        Self { hasher, width, slots: Vec::new(), lookups: 0 }
+    }
+
+    /// The rows whose key differed from that of the row before.
+    pub fn lookups(&self) -> usize {
+        self.lookups
+    }
+
+    pub fn clear(&mut self) {
+        self.slots.fill(VACANT);
+        self.lookups = 0;
+    }
+
+    /// [`Self::assign`] for any number of rows, and for keys of no words.
+    pub fn assign_all(&mut self, rows: &[i64], len: usize, keys: &mut Vec<i64>, groups: &mut Vec<u32>) -> Result<()> {
+        groups.clear();
+        groups.resize(len, 0);
+        if self.width > 0 {
+            for (rows, groups) in rows.chunks(BATCH_ROWS * self.width).zip(groups.chunks_mut(BATCH_ROWS)) {
+                self.assign(rows, keys, groups);
+                check_partition(keys.len() / self.width)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds or adds the group of each row. New groups are numbered in order.
+    pub fn assign(&mut self, rows: &[i64], keys: &mut Vec<i64>, groups: &mut [u32]) {
+        let needed = (keys.len() + rows.len()) / self.width * 2;
+        if self.slots.len() < needed {
+            self.grow(needed.next_power_of_two(), keys);
+        }
+        match self.width {
+            1 => self.probe(rows, 1, keys, groups),
+            2 => self.probe(rows, 2, keys, groups),
+            3 => self.probe(rows, 3, keys, groups),
+            width => self.probe(rows, width, keys, groups),
+        }
+    }
+
+    #[inline(always)]
+    fn home(&self, key: &[i64]) -> usize {
+        (self.hasher.hash(key) << PARTITION_BITS >> (64 - self.slots.len().trailing_zeros())) as usize
+    }
+
+    fn grow(&mut self, len: usize, keys: &[i64]) {
+        self.slots = vec![VACANT; len];
+        for (group, key) in keys.chunks_exact(self.width).enumerate() {
+            let mut slot = self.home(key);
+            while self.slots[slot] != VACANT {
+                slot = (slot + 1) & (len - 1);
+            }
+            self.slots[slot] = group as u32;
+        }
+    }
+
+    #[inline(always)]
+    fn probe(&mut self, rows: &[i64], width: usize, keys: &mut Vec<i64>, groups: &mut [u32]) {
+        let equal = |a: &[i64], b: &[i64]| a.iter().zip(b).all(|(a, b)| a == b);
+        let (mut count, mask) = ((keys.len() / width) as u32, self.slots.len() - 1);
+        let mut previous = &rows[..width];
+        self.lookups += 1;
+        for (key, out) in rows.chunks_exact(width).zip(groups) {
+            self.lookups += usize::from(!equal(key, previous));
+            previous = key;
+            let mut slot = self.home(key);
+            *out = loop {
+                match self.slots[slot] {
+                    VACANT => {
+                        keys.extend_from_slice(key);
+                        self.slots[slot] = count;
+                        count += 1;
+                        break count - 1;
+                    }
+                    group if equal(key, &keys[group as usize * width..][..width]) => break group,
+                    _ => slot = (slot + 1) & mask,
+                }
+            };
+        }
+    }
+}

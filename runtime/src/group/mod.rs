@@ -1,0 +1,174 @@
+//! `group by`, and aggregates without one.
+//!
+//! A worker numbers its groups in a table that is not generic, and keeps their states in a `Vec`
+//! beside it. A table that outgrows the cache is flushed to radix partitions, which are merged
+//! one by one, in parallel.
+
+mod dense;
+mod hashed;
+mod read;
+mod table;
+
+use std::sync::{Mutex, OnceLock};
+
+use self::hashed::HashedGroups;
+use self::read::Numbering;
+use self::table::{GroupTable, PARTITIONS};
+use crate::aggregate::State;
+use crate::chunk::{Chunk, Scratch, Slot};
+use crate::context::Context;
+use crate::driver::pipeline::{Breaker, Local};
+use crate::error::Result;
+use crate::kernel::UpdateKernel;
+use crate::key::hash::WordHasher;
+use crate::key::part::{KeyPart, width};
+use crate::locks::{lock, take};
+use crate::sink::Flow;
+use crate::tuning::Strategy;
+
+pub struct Grouping<'a, S> {
+    key: &'a [&'a KeyPart<'a>],
+    update: UpdateKernel<'a, S>,
+    hasher: WordHasher,
+    partials: Mutex<Vec<Partial<S>>>,
+    numbering: Numbering,
+    /// By partition.
+    merged: OnceLock<Vec<Groups<S>>>,
+}
+
+/// Keys, word by word, and a state for each. Until they are merged, keys may repeat.
+struct Groups<S> {
+    keys: Vec<i64>,
+    states: Vec<S>,
+}
+
+impl<S> Default for Groups<S> {
+    fn default() -> Self {
+        Self { keys: Vec::new(), states: Vec::new() }
+    }
+}
+
+/// What one worker has aggregated.
+struct Partial<S> {
+    table: GroupTable,
+    states: Vec<S>,
+    /// By partition; empty until the first flush.
+    flushed: Vec<Groups<S>>,
+}
+
+impl<S> Partial<S> {
+    fn flush(&mut self) {
+        self.flushed.resize_with(PARTITIONS, Groups::default);
+        let mut keys = Vec::with_capacity(PARTITIONS);
+        for partition in &mut self.flushed {
+            keys.push(&mut partition.keys);
+        }
+        let partitions = self.table.flush(&mut keys);
+        for (state, partition) in self.states.drain(..).zip(partitions) {
+            self.flushed[usize::from(partition)].states.push(state);
+        }
+    }
+}
+
+impl<'a, S: State> Grouping<'a, S> {
+    pub fn new(slot: Slot, key: &'a [&'a KeyPart<'a>], update: UpdateKernel<'a, S>) -> Self {
+        let (hasher, numbering) = (WordHasher::default(), Numbering::new(slot));
+        Self { key, update, hasher, partials: Mutex::new(Vec::new()), numbering, merged: OnceLock::new() }
+    }
+
+    fn merge(&self, mut pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
+        let (width, mut states, mut groups) = (width(self.key), Vec::<S>::new(), Vec::new());
+        let mut index = HashedGroups::new(self.hasher, width);
+        let mut keys = Vec::new();
+        for piece in pieces.drain(..) {
+            context.check()?;
+            index.assign_all(&piece.keys, piece.states.len(), &mut keys, &mut groups)?;
+            for (state, &group) in piece.states.into_iter().zip(&groups) {
+                match states.get_mut(group as usize) {
+                    Some(merged) => merged.merge(state),
+                    None => states.push(state),
+                }
+            }
+        }
+        Ok(Groups { keys, states })
+    }
+
+    fn merge_partitions(&self, partials: Vec<Partial<S>>, context: &Context) -> Result<Vec<Groups<S>>> {
+        context.note(Strategy::PartitionedGroups);
+        let (mut partitions, mut groups) = (Vec::new(), 0);
+        partitions.resize_with(PARTITIONS, || Mutex::new(Vec::new()));
+        for mut partial in partials {
+            partial.flush();
+            for (piece, partition) in partial.flushed.into_iter().zip(&partitions) {
+                groups += piece.states.len();
+                lock(partition).push(piece);
+            }
+        }
+        context.fan_out(groups, PARTITIONS, &|index| {
+            let merged = self.merge(take(&partitions[index]), context)?;
+            lock(&partitions[index]).push(merged);
+            Ok(())
+        })?;
+        let mut merged = Vec::with_capacity(PARTITIONS);
+        for partition in &partitions {
+            merged.append(&mut lock(partition));
+        }
+        Ok(merged)
+    }
+}
+
+impl<S: State> Breaker for Grouping<'_, S> {
+    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
+        let table = GroupTable::new(self.hasher, width(self.key));
+        Box::new(LocalGrouping { grouping: self, partial: Partial { table, states: Vec::new(), flushed: Vec::new() } })
+    }
+
+    fn finalize(&self, context: &Context) -> Result<()> {
+        let partials = take(&self.partials);
+        let merged = if partials.iter().any(|partial| !partial.flushed.is_empty()) {
+            self.merge_partitions(partials, context)?
+        } else {
+            let mut pieces = Vec::new();
+            for partial in partials {
+                pieces.push(Groups { keys: partial.table.into_keys(), states: partial.states });
+            }
+            if self.key.is_empty() {
+                // Without `group by` there is one row, even if nothing was aggregated.
+                pieces.push(Groups { keys: Vec::new(), states: vec![S::default()] });
+            }
+            if pieces.len() == 1 { pieces } else { vec![self.merge(pieces, context)?] }
+        };
+        let mut sizes = Vec::with_capacity(merged.len());
+        for partition in &merged {
+            sizes.push(partition.states.len());
+        }
+        let _ = self.merged.set(merged);
+        self.numbering.set(&sizes)
+    }
+}
+
+struct LocalGrouping<'g, 'a, S> {
+    grouping: &'g Grouping<'a, S>,
+    partial: Partial<S>,
+}
+
+impl<S: State> Local for LocalGrouping<'_, '_, S> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let Partial { table, states, .. } = &mut self.partial;
+        table.assign(self.grouping.key, chunk, scratch, context)?;
+        states.resize_with(table.len(), S::default);
+        (self.grouping.update)(chunk, scratch, table.groups(chunk.len()), states)?;
+        if table.is_full(context) {
+            self.partial.flush();
+        }
+        Ok(Flow::Continue)
+    }
+
+    fn combine(mut self: Box<Self>, context: &Context) -> Result<()> {
+        if !self.partial.flushed.is_empty() || self.partial.table.is_worth_partitioning(context) {
+            self.partial.flush();
+        }
+        lock(&self.grouping.partials).push(self.partial);
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! A finished grouping as a relation, whose fields are its keys and aggregates.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::hashed::PARTITION_BITS;
+use super::{Grouping, Groups};
+use crate::aggregate::Finish;
+use crate::chunk::{Buffer, Chunk, Slot};
+use crate::driver::pipeline::{Resident, Scan};
+use crate::error::{Error, ErrorKind, Result};
+use crate::key::class::Class;
+use crate::key::part::width;
+use crate::key::space::Space;
+use crate::typing::missing::Presence;
+
+/// A group's row id is its partition, and then its index there in this many bits.
+const INDEX_BITS: u32 = u32::BITS - PARTITION_BITS;
+
+pub(super) fn check_partition(groups: usize) -> Result<()> {
+    if groups < 1 << INDEX_BITS {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::TooManyRows, "a grouping has more groups than the limit of about four billion"))
+}
+
+#[inline(always)]
+fn locate(id: u32) -> (usize, usize) {
+    ((id >> INDEX_BITS) as usize, (id % (1 << INDEX_BITS)) as usize)
+}
+
+/// Gives the groups their row ids.
+pub(super) struct Numbering {
+    slot: Slot,
+    /// Of each partition, the positions of its groups among all.
+    partitions: OnceLock<Vec<Range<usize>>>,
+}
+
+impl Numbering {
+    pub fn new(slot: Slot) -> Self {
+        Self { slot, partitions: OnceLock::new() }
+    }
+
+    pub fn set(&self, sizes: &[usize]) -> Result<()> {
+        let mut end = 0;
+        let positions = |&size: &usize| {
+            end += size;
+            check_partition(size).map(|()| end - size..end)
+        };
+        let _ = self.partitions.set(sizes.iter().map(positions).collect::<Result<_>>()?);
+        Ok(())
+    }
+}
+
+impl Resident for Numbering {
+    fn rows(&self) -> usize {
+        self.partitions.get().and_then(|partitions| partitions.last()).map_or(0, |last| last.end)
+    }
+
+    fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
+        chunk.reset(positions.len());
+        let ids = chunk.add_slot(self.slot);
+        for (number, partition) in self.partitions.get().into_iter().flatten().enumerate() {
+            for position in positions.start.max(partition.start)..positions.end.min(partition.end) {
+                ids[position - positions.start] = (number << INDEX_BITS | (position - partition.start)) as u32;
+            }
+        }
+    }
+}
+
+impl<S> Grouping<'_, S> {
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Resident(&self.numbering)
+    }
+
+    #[inline]
+    pub fn key<'g, C, P>(&'g self, part: usize, space: &'g Space<C, P>) -> KeyField<'g, S, C, P> {
+        let (offset, width) = (width(&self.key[..part]), width(self.key));
+        KeyField { groups: self.groups(), class: &space.class, offset, width, presence: PhantomData }
+    }
+
+    /// `expression` names the aggregate if it overflows.
+    #[inline]
+    pub fn aggregate<A, F: Fn(&S) -> &A>(&self, access: F, expression: &'static str) -> AggregateField<'_, S, F> {
+        AggregateField { groups: self.groups(), access, expression }
+    }
+
+    fn groups(&self) -> Merged<'_, S> {
+        Merged { partitions: &self.merged, slot: self.numbering.slot }
+    }
+}
+
+struct Merged<'a, S> {
+    partitions: &'a OnceLock<Vec<Groups<S>>>,
+    slot: Slot,
+}
+
+impl<'a, S> Merged<'a, S> {
+    #[inline]
+    fn read<'c, F>(&self, field: &'c F, chunk: &'c Chunk) -> GroupReader<'c, S, F>
+    where
+        'a: 'c,
+    {
+        let partitions = self.partitions.get().expect("groups are read after finalize");
+        GroupReader { field, partitions, ids: chunk.ids(self.slot) }
+    }
+}
+
+pub struct GroupReader<'a, S, F> {
+    field: &'a F,
+    partitions: &'a [Groups<S>],
+    ids: &'a [u32],
+}
+
+pub struct KeyField<'a, S, C, P> {
+    groups: Merged<'a, S>,
+    class: &'a C,
+    offset: usize,
+    width: usize,
+    presence: PhantomData<P>,
+}
+
+impl<S, C, P> KeyField<'_, S, C, P> {
+    #[inline]
+    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> GroupReader<'c, S, Self> {
+        self.groups.read(self, chunk)
+    }
+}
+
+impl<'a, S, C: Class, P: Presence> GroupReader<'_, S, KeyField<'a, S, C, P>> {
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> P::Of<C::Cell<'a>> {
+        let (partition, index) = locate(self.ids[position]);
+        let words = &self.partitions[partition].keys[index * self.field.width + self.field.offset..];
+        P::from_option(if P::OPTIONAL && words[1] == 1 { None } else { Some(self.field.class.cell(words[0])) })
+    }
+}
+
+pub struct AggregateField<'a, S, F> {
+    groups: Merged<'a, S>,
+    access: F,
+    expression: &'static str,
+}
+
+impl<S, F> AggregateField<'_, S, F> {
+    #[inline]
+    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> GroupReader<'c, S, Self> {
+        self.groups.read(self, chunk)
+    }
+}
+
+impl<'a, S, A: Finish + 'a, F: Fn(&S) -> &A> GroupReader<'a, S, AggregateField<'_, S, F>> {
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> Result<A::Cell<'a>> {
+        let (partition, index) = locate(self.ids[position]);
+        match (self.field.access)(&self.partitions[partition].states[index]).finish() {
+            Some(cell) => Ok(cell),
+            None => Err(Error::overflow(self.field.expression)),
+        }
+    }
+}

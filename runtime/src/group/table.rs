@@ -1,0 +1,159 @@
+//! Numbers one worker's groups, in the cheapest way that its keys have allowed so far.
+
+use super::dense::DenseGroups;
+use super::hashed::{HashedGroups, PARTITION_BITS};
+use crate::chunk::{Chunk, Scratch, sized};
+use crate::context::Context;
+use crate::error::Result;
+use crate::key::hash::WordHasher;
+use crate::key::part::{KeyPart, Keys};
+use crate::tuning::Strategy;
+
+pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
+
+/// A dense table may have this many slots per row seen, so that a small input allocates little.
+const SLOTS_PER_ROW: usize = 256;
+
+/// Hashing is not worth it if more than this share of the lookups find nothing.
+const MOSTLY_NEW: f64 = 0.8;
+/// It is then left out until this many flushes later.
+const UNHASHED_FLUSHES: usize = 15;
+
+pub(super) struct GroupTable {
+    hasher: WordHasher,
+    width: usize,
+    /// Of each group, word by word.
+    keys: Vec<i64>,
+    index: Index,
+    rows_seen: usize,
+    /// The key, and then the group, of each row of the chunk.
+    columns: Keys,
+    rows: Vec<i64>,
+    groups: Vec<u32>,
+}
+
+enum Index {
+    Dense(DenseGroups),
+    Hashed(HashedGroups),
+    /// Every run of equal keys is a new group, for this many more flushes.
+    Runs(usize),
+}
+
+impl GroupTable {
+    pub fn new(hasher: WordHasher, width: usize) -> Self {
+        Self {
+            hasher,
+            width,
+            keys: Vec::new(),
+            index: Index::Dense(DenseGroups::default()),
+            rows_seen: 0,
+            columns: Keys::default(),
+            rows: Vec::new(),
+            groups: Vec::new(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.keys.len().checked_div(self.width).unwrap_or(1)
+    }
+
+    pub fn into_keys(self) -> Vec<i64> {
+        self.keys
+    }
+
+    /// What [`Self::assign`] found.
+    pub fn groups(&self, rows: usize) -> &[u32] {
+        &self.groups[..rows]
+    }
+
+    /// Finds or adds the group of each row.
+    pub fn assign(
+        &mut self,
+        key: &[&KeyPart<'_>],
+        chunk: &Chunk,
+        scratch: &mut Scratch,
+        context: &Context,
+    ) -> Result<()> {
+        let groups = sized(&mut self.groups, chunk.len());
+        if key.is_empty() {
+            return Ok(());
+        }
+        self.columns.evaluate(key, chunk, scratch, context)?;
+        self.rows_seen += chunk.len();
+        if let Index::Dense(dense) = &mut self.index {
+            let max_slots = context.tuning().dense_slots.min(self.rows_seen.saturating_mul(SLOTS_PER_ROW));
+            if dense.assign(&self.columns.columns, max_slots, &mut self.keys, groups) {
+                context.note(Strategy::DenseGroups);
+                return Ok(());
+            }
+            self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width));
+        }
+        let rows = sized(&mut self.rows, chunk.len() * self.width);
+        for (offset, column) in self.columns.columns.iter().enumerate() {
+            rows.chunks_exact_mut(self.width).zip(column.words()).for_each(|(row, &word)| row[offset] = word);
+        }
+        if let Index::Hashed(hashed) = &mut self.index {
+            context.note(Strategy::LocalGroups);
+            hashed.assign(rows, &mut self.keys, groups);
+        } else {
+            context.note(Strategy::GroupedRuns);
+            match self.width {
+                1 => assign_runs(rows, 1, &mut self.keys, groups),
+                width => assign_runs(rows, width, &mut self.keys, groups),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_full(&self, context: &Context) -> bool {
+        !matches!(self.index, Index::Dense(_)) && self.len() >= context.tuning().local_groups
+    }
+
+    /// Whether merging these groups with those of other workers is work for several threads.
+    pub fn is_worth_partitioning(&self, context: &Context) -> bool {
+        self.width > 0 && context.is_parallel(self.len())
+    }
+
+    /// Moves each key to its partition, and returns the partition of each group.
+    pub fn flush(&mut self, partitions: &mut [&mut Vec<i64>]) -> Vec<u8> {
+        let numbers = match self.width {
+            1 => scatter(&self.keys, 1, self.hasher, partitions),
+            width => scatter(&self.keys, width, self.hasher, partitions),
+        };
+        let groups = self.len() as f64;
+        match &mut self.index {
+            Index::Hashed(hashed) if groups > hashed.lookups() as f64 * MOSTLY_NEW => {
+                self.index = Index::Runs(UNHASHED_FLUSHES);
+            }
+            Index::Hashed(hashed) => hashed.clear(),
+            Index::Runs(flushes @ 1..) => *flushes -= 1,
+            Index::Runs(_) | Index::Dense(_) => self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width)),
+        }
+        self.keys.clear();
+        numbers
+    }
+}
+
+#[inline(always)]
+fn scatter(keys: &[i64], width: usize, hasher: WordHasher, partitions: &mut [&mut Vec<i64>]) -> Vec<u8> {
+    let place = |key: &[i64]| {
+        let partition = (hasher.hash(key) >> (64 - PARTITION_BITS)) as u8;
+        partitions[usize::from(partition)].extend_from_slice(key);
+        partition
+    };
+    keys.chunks_exact(width).map(place).collect()
+}
+
+/// Free of branches, since runs have any length.
+#[inline(always)]
+fn assign_runs(rows: &[i64], width: usize, keys: &mut Vec<i64>, groups: &mut [u32]) {
+    let mut group = keys.len() / width;
+    keys.resize(keys.len() + rows.len(), 0);
+    let mut previous = &rows[..width];
+    for (key, out) in rows.chunks_exact(width).zip(groups) {
+        group += usize::from(key.iter().zip(previous).fold(false, |differs, (a, b)| differs | (a != b)));
+        keys[group * width..][..width].copy_from_slice(key);
+        (*out, previous) = (group as u32, key);
+    }
+    keys.truncate((group + 1) * width);
+}

@@ -1,0 +1,128 @@
+//! Sorts a join's build rows by bucket, in parallel and without atomics.
+//!
+//! Each piece first orders its rows by *partition*, a range of buckets. Each partition then counts
+//! and places its own rows, in its own part of the output, which fits the cache.
+
+use super::build::Piece;
+use crate::context::Context;
+use crate::error::Result;
+
+/// The rows of a partition, on average.
+const PARTITION_ROWS: usize = 1 << 14;
+const MAX_PARTITIONS: usize = 1 << 8;
+
+/// Build rows, in order of their bucket and then of their source.
+pub(super) struct Buckets {
+    /// Bucket `b` holds the entries `starts[b]..starts[b + 1]`.
+    pub starts: Vec<u32>,
+    pub ids: Vec<Vec<u32>>,
+    pub words: Vec<Vec<i64>>,
+}
+
+/// A piece's rows in order of partition, each with its bucket.
+struct Partitioned {
+    rows: Vec<(u32, u32)>,
+    starts: Vec<usize>,
+}
+
+impl Partitioned {
+    fn new(buckets: &[u32], shift: u32, partitions: usize) -> Self {
+        let partition = |bucket: u32| (u64::from(bucket) >> shift) as usize;
+        let mut starts = vec![0; partitions + 2];
+        buckets.iter().for_each(|&bucket| starts[partition(bucket) + 2] += 1);
+        (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        let mut rows = vec![(0, 0); buckets.len()];
+        for (row, &bucket) in buckets.iter().enumerate() {
+            let next = &mut starts[partition(bucket) + 1];
+            rows[*next] = (bucket, row as u32);
+            *next += 1;
+        }
+        Self { rows, starts }
+    }
+
+    fn of(&self, partition: usize) -> &[(u32, u32)] {
+        &self.rows[self.starts[partition]..self.starts[partition + 1]]
+    }
+}
+
+/// One partition's part of the output.
+struct Share<'a> {
+    partition: usize,
+    first_bucket: usize,
+    first_entry: usize,
+    /// Where each bucket ends.
+    ends: &'a mut [u32],
+    ids: Vec<&'a mut [u32]>,
+    words: Vec<&'a mut [i64]>,
+}
+
+impl Buckets {
+    /// Keeps the first `width` words of each key.
+    pub fn build(
+        pieces: &[Piece<'_>],
+        (buckets, width): (usize, usize),
+        buckets_of: &(dyn Fn(&Piece<'_>) -> Vec<u32> + Sync),
+        context: &Context,
+    ) -> Result<Self> {
+        let rows: usize = pieces.iter().map(|piece| piece.rows.len).sum();
+        let threads = if context.is_parallel(rows) { context.crew().threads() * 2 } else { 1 };
+        let wanted = (rows / PARTITION_ROWS).max(threads).min(MAX_PARTITIONS);
+        let shift = buckets.div_ceil(wanted).next_power_of_two().ilog2();
+        let partitions = buckets.div_ceil(1 << shift);
+        let partition = |piece| Ok(Partitioned::new(&buckets_of(piece), shift, partitions));
+        let partitioned = context.map(rows, pieces.iter().collect(), &partition)?;
+
+        let mut out = Self {
+            starts: vec![0; buckets + 1],
+            ids: pieces[0].rows.ids.iter().map(|_| vec![0; rows]).collect(),
+            words: (0..width).map(|_| vec![0; rows]).collect(),
+        };
+        let mut ids: Vec<_> = out.ids.iter_mut().map(Vec::as_mut_slice).collect();
+        let mut words: Vec<_> = out.words.iter_mut().map(Vec::as_mut_slice).collect();
+        let (mut shares, mut first_entry) = (Vec::new(), 0);
+        for (partition, ends) in out.starts[1..].chunks_mut(1 << shift).enumerate() {
+            let len = partitioned.iter().map(|piece| piece.of(partition).len()).sum();
+            let (ids, words) = (split_off(&mut ids, len), split_off(&mut words, len));
+            shares.push(Share { partition, first_bucket: partition << shift, first_entry, ends, ids, words });
+            first_entry += len;
+        }
+        context.map(rows, shares, &|share| {
+            share.fill(pieces, &partitioned);
+            Ok(())
+        })?;
+        Ok(out)
+    }
+}
+
+fn split_off<'a, T>(columns: &mut [&'a mut [T]], len: usize) -> Vec<&'a mut [T]> {
+    columns.iter_mut().map(|column| column.split_off_mut(..len).expect("the shares add up")).collect()
+}
+
+impl Share<'_> {
+    fn fill(mut self, pieces: &[Piece<'_>], partitioned: &[Partitioned]) {
+        for piece in partitioned {
+            piece
+                .of(self.partition)
+                .iter()
+                .for_each(|&(bucket, _)| self.ends[bucket as usize - self.first_bucket] += 1);
+        }
+        let mut start = self.first_entry as u32;
+        self.ends.iter_mut().for_each(|count| start += std::mem::replace(count, start));
+
+        let mut moves = Vec::new();
+        for (piece, partitioned) in pieces.iter().zip(partitioned) {
+            moves.clear();
+            moves.extend(partitioned.of(self.partition).iter().map(|&(bucket, row)| {
+                let next = &mut self.ends[bucket as usize - self.first_bucket];
+                *next += 1;
+                (row as usize, *next as usize - 1 - self.first_entry)
+            }));
+            for (to, from) in self.ids.iter_mut().zip(&piece.rows.ids) {
+                moves.iter().for_each(|&(row, entry)| to[entry] = from[row]);
+            }
+            for (to, from) in self.words.iter_mut().zip(&piece.words) {
+                moves.iter().for_each(|&(row, entry)| to[entry] = from[row]);
+            }
+        }
+    }
+}

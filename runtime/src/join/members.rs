@@ -1,0 +1,147 @@
+//! The set of the words in one column of a join's key: an exact bitmap, or else a Bloom filter.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::build::Piece;
+use crate::context::Context;
+use crate::error::Result;
+use crate::key::hash::{WordHasher, mix};
+use crate::tuning::Strategy;
+
+/// A bitmap may take this many bits per row, and this many more.
+const BITMAP_BITS_PER_ROW: u64 = 256;
+const BITMAP_FREE_BITS: u64 = 1 << 16;
+
+const BLOOM_BITS_PER_ROW: usize = 16;
+
+pub(super) enum Members {
+    Bitmap(Bitmap),
+    Bloom(Bloom),
+}
+
+impl Members {
+    pub fn build(pieces: &[Piece<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
+        let ranges = pieces.iter().map(|piece| piece.ranges[column]);
+        let (min, max) = ranges.fold((i64::MAX, i64::MIN), |all, piece| (all.0.min(piece.0), all.1.max(piece.1)));
+        let span = max.abs_diff(min);
+        if span < rows as u64 * BITMAP_BITS_PER_ROW + BITMAP_FREE_BITS {
+            let locate = |word: i64| Bitmap::locate(word, min);
+            let blocks = set_bits(pieces, column, (span / 64) as usize + 2, rows, context, locate)?;
+            return Ok(Self::Bitmap(Bitmap { min, blocks }));
+        }
+        let len = (rows * BLOOM_BITS_PER_ROW / 64).next_power_of_two().max(2);
+        let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: Vec::new() };
+        bloom.blocks = set_bits(pieces, column, len, rows, context, |word| bloom.locate(word))?;
+        Ok(Self::Bloom(bloom))
+    }
+
+    /// Sets the mask to whether each word may be a member.
+    pub fn test(&self, words: &[i64], mask: &mut [bool], context: &Context) {
+        match self {
+            Self::Bitmap(bitmap) => {
+                context.note(Strategy::BitmapFilter);
+                bitmap.test(words, mask);
+            }
+            Self::Bloom(bloom) => {
+                context.note(Strategy::BloomFilter);
+                for (passes, &word) in mask.iter_mut().zip(words) {
+                    let (block, pattern) = bloom.locate(word);
+                    *passes = bloom.blocks[block] & pattern == pattern;
+                }
+            }
+        }
+    }
+}
+
+fn set_bits(
+    pieces: &[Piece<'_>],
+    column: usize,
+    len: usize,
+    rows: usize,
+    context: &Context,
+    locate: impl Fn(i64) -> (usize, u64) + Sync,
+) -> Result<Vec<u64>> {
+    let blocks: Vec<_> = (0..len).map(|_| AtomicU64::new(0)).collect();
+    context.fan_out(rows, pieces.len(), &|piece| {
+        // Keys often ascend or repeat, and then few of them need an atomic write.
+        let publish = |block: usize, bits: u64| {
+            if blocks[block].load(Relaxed) & bits != bits {
+                blocks[block].fetch_or(bits, Relaxed);
+            }
+        };
+        let (mut current, mut pending) = (0, 0);
+        for &word in &pieces[piece].words[column] {
+            let (block, bits) = locate(word);
+            if block != current {
+                publish(current, pending);
+                (current, pending) = (block, 0);
+            }
+            pending |= bits;
+        }
+        publish(current, pending);
+        Ok(())
+    })?;
+    Ok(blocks.into_iter().map(AtomicU64::into_inner).collect())
+}
+
+pub(super) struct Bitmap {
+    min: i64,
+    /// The last one is empty, and stands for every word out of range.
+    blocks: Vec<u64>,
+}
+
+impl Bitmap {
+    #[inline(always)]
+    fn locate(word: i64, min: i64) -> (usize, u64) {
+        let offset = word.wrapping_sub(min) as u64;
+        (usize::try_from(offset / 64).unwrap_or(usize::MAX), 1 << (offset % 64))
+    }
+
+    pub fn test(&self, words: &[i64], mask: &mut [bool]) {
+        let (min, blocks) = (self.min, &self.blocks[..]);
+        let Some(last) = blocks.len().checked_sub(1) else { return };
+        for (passes, &word) in mask.iter_mut().zip(words) {
+            let (block, bit) = Self::locate(word, min);
+            *passes = blocks[block.min(last)] & bit != 0;
+        }
+    }
+
+    /// For each block, the number of members before it. The last is the number of all.
+    pub fn ranks(&self) -> Vec<u32> {
+        let mut before = 0;
+        self.blocks.iter().map(|block| (before, before += block.count_ones()).0).collect()
+    }
+
+    /// The position of a member among all.
+    #[inline(always)]
+    pub fn rank(&self, ranks: &[u32], member: i64) -> u32 {
+        let (block, bit) = Self::locate(member, self.min);
+        ranks[block] + (self.blocks[block] & (bit - 1)).count_ones()
+    }
+}
+
+/// All the bits of a word are in one block, so that a test is one multiplication and two loads.
+pub(super) struct Bloom {
+    hasher: WordHasher,
+    shift: u32,
+    blocks: Vec<u64>,
+}
+
+/// Blocks with four bits set, or rarely fewer.
+static PATTERNS: [u64; 1024] = {
+    let (mut patterns, mut state, mut bit) = ([0; 1024], 1_u64, 0);
+    while bit < 1024 * 4 {
+        state = state.wrapping_mul(0x5851_F42D_4C95_7F2D).wrapping_add(1);
+        patterns[bit / 4] |= 1 << (state >> 58);
+        bit += 1;
+    }
+    patterns
+};
+
+impl Bloom {
+    #[inline(always)]
+    fn locate(&self, word: i64) -> (usize, u64) {
+        let hash = mix(self.hasher.seed, word);
+        ((hash >> self.shift) as usize, PATTERNS[(hash >> 16) as usize % PATTERNS.len()])
+    }
+}

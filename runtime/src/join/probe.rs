@@ -1,0 +1,137 @@
+//! The probe of an inner join.
+
+use std::sync::OnceLock;
+
+use super::table::{JoinTable, Lookup};
+use crate::chunk::{Chunk, Slot, sized};
+use crate::driver::pipeline::{Downstream, Operator, Stage};
+use crate::error::Result;
+use crate::key::part::{KeyPart, Keys};
+use crate::selection::gather;
+use crate::sink::Flow;
+
+pub struct Probe<'a> {
+    pub(super) table: &'a OnceLock<JoinTable>,
+    pub(super) key: &'a [&'a KeyPart<'a>],
+    pub(super) carried: &'a [Slot],
+    pub(super) added: &'a [Slot],
+}
+
+impl Operator for Probe<'_> {
+    fn rejects_all(&self) -> bool {
+        self.table.get().is_none()
+    }
+
+    fn stage(&self) -> Box<dyn Stage + '_> {
+        Box::new(ProbeStage {
+            probe: self,
+            table: self.table.get().expect("an empty build skips the pipeline"),
+            keys: Keys::default(),
+            lookup: Lookup::default(),
+            pairs: Pairs::default(),
+            out: Chunk::default(),
+        })
+    }
+}
+
+struct ProbeStage<'a> {
+    probe: &'a Probe<'a>,
+    table: &'a JoinTable,
+    keys: Keys,
+    lookup: Lookup,
+    pairs: Pairs,
+    out: Chunk,
+}
+
+impl Stage for ProbeStage<'_> {
+    fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let Self { probe, table, keys, lookup, pairs, out } = self;
+        keys.evaluate(probe.key, chunk, next.scratch, next.context)?;
+        let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
+        let add_slots = |chunk: &mut Chunk, entries: &[u32]| {
+            probe.added.iter().zip(&table.ids).for_each(|(&slot, ids)| gather(ids, entries, chunk.add_slot(slot)));
+        };
+        if table.starts.is_empty() {
+            chunk.retain(positions);
+            add_slots(chunk, buckets);
+            return next.push(chunk);
+        }
+        let mut candidates = Candidates { positions, buckets, starts: &table.starts, taken: 0 };
+        while !candidates.positions.is_empty() {
+            pairs.take_from(&mut candidates, next.context.tuning().chunk_rows);
+            for (built, probed) in table.words.iter().zip(&keys.columns) {
+                pairs.keep_equal(built, probed.words());
+            }
+            out.gather_from(chunk, probe.carried, &pairs.positions[..pairs.len]);
+            add_slots(out, &pairs.entries[..pairs.len]);
+            if next.push(out)? == Flow::Finished {
+                return Ok(Flow::Finished);
+            }
+        }
+        Ok(Flow::Continue)
+    }
+}
+
+/// The rows of a chunk that have yet to meet the entries of their buckets.
+struct Candidates<'a> {
+    positions: &'a [u32],
+    buckets: &'a [u32],
+    starts: &'a [u32],
+    /// The entries that the first row has met.
+    taken: u32,
+}
+
+/// Probe rows, each beside an entry of the table.
+#[derive(Default)]
+struct Pairs {
+    positions: Vec<u32>,
+    entries: Vec<u32>,
+    len: usize,
+}
+
+/// This many pairs are written for every row, so that a short bucket costs no branch.
+const UNROLL: usize = 4;
+
+impl Pairs {
+    fn take_from(&mut self, candidates: &mut Candidates<'_>, limit: usize) {
+        let (positions, entries) =
+            (sized(&mut self.positions, limit + UNROLL), sized(&mut self.entries, limit + UNROLL));
+        let (mut len, mut finished, mut taken) = (0, 0, candidates.taken);
+        for (&position, &bucket) in candidates.positions.iter().zip(candidates.buckets) {
+            let first = candidates.starts[bucket as usize] + taken;
+            let left = (candidates.starts[bucket as usize + 1] - first) as usize;
+            let count = left.min(limit - len);
+            let mut write = |count: usize| {
+                positions[len..len + count].fill(position);
+                for (offset, entry) in entries[len..len + count].iter_mut().enumerate() {
+                    *entry = first.wrapping_add(offset as u32);
+                }
+            };
+            if count <= UNROLL {
+                write(UNROLL)
+            } else {
+                write(count)
+            }
+            len += count;
+            if count < left {
+                taken += count as u32;
+                break;
+            }
+            (finished, taken) = (finished + 1, 0);
+        }
+        candidates.positions = &candidates.positions[finished..];
+        candidates.buckets = &candidates.buckets[finished..];
+        (candidates.taken, self.len) = (taken, len);
+    }
+
+    fn keep_equal(&mut self, built: &[i64], probed: &[i64]) {
+        let (positions, entries) = (&mut self.positions[..self.len], &mut self.entries[..self.len]);
+        let mut kept = 0;
+        for pair in 0..positions.len() {
+            let (position, entry) = (positions[pair], entries[pair]);
+            (positions[kept], entries[kept]) = (position, entry);
+            kept += usize::from(built[entry as usize] == probed[position as usize]);
+        }
+        self.len = kept;
+    }
+}

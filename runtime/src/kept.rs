@@ -1,0 +1,112 @@
+//! The row ids that a breaker holds on to, and a scan of them.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::chunk::{Chunk, Slot};
+use crate::driver::pipeline::{Morsel, Resident};
+use crate::error::Result;
+
+/// Rows, as one column of ids for each slot that is still read after the breaker.
+#[derive(Default)]
+pub(crate) struct Kept<'a> {
+    pub slots: &'a [Slot],
+    pub ids: Vec<Vec<u32>>,
+    pub len: usize,
+    /// The rows before this one are from earlier morsels.
+    settled: usize,
+    /// Of each column, the settled ids that [`Self::retain`] has dropped since the last morsel.
+    dropped: Vec<Vec<u32>>,
+}
+
+impl<'a> Kept<'a> {
+    pub fn new(slots: &'a [Slot]) -> Self {
+        Self { slots, ids: vec![Vec::new(); slots.len()], ..Self::default() }
+    }
+
+    /// Appends the first `rows` of the chunk.
+    pub fn push(&mut self, chunk: &Chunk, rows: usize) {
+        for (ids, &slot) in self.ids.iter_mut().zip(self.slots) {
+            ids.extend_from_slice(&chunk.ids(slot)[..rows]);
+        }
+        self.len += rows;
+    }
+
+    pub fn push_positions(&mut self, chunk: &Chunk, positions: &[u32]) {
+        for (ids, &slot) in self.ids.iter_mut().zip(self.slots) {
+            let source = chunk.ids(slot);
+            ids.extend(positions.iter().map(|&position| source[position as usize]));
+        }
+        self.len += positions.len();
+    }
+
+    pub fn append(&mut self, other: &Self, rows: Range<usize>) {
+        for (ids, other) in self.ids.iter_mut().zip(&other.ids) {
+            ids.extend_from_slice(&other[rows.clone()]);
+        }
+        self.len += rows.len();
+    }
+
+    /// Keeps the flagged rows, in order. Returns how many rows were dropped before each.
+    pub fn retain(&mut self, flags: &[bool]) -> Vec<u32> {
+        self.dropped.resize(self.ids.len(), Vec::new());
+        for (ids, dropped) in self.ids.iter_mut().zip(&mut self.dropped) {
+            dropped.extend((0..self.settled).filter(|&row| !flags[row]).map(|row| ids[row]));
+            let mut flags = flags.iter();
+            ids.retain(|_| flags.next() == Some(&true));
+        }
+        let count = |flags: &[bool]| flags.iter().filter(|&&flag| flag).count();
+        (self.settled, self.len) = (count(&flags[..self.settled]), count(flags));
+        let mut dropped = 0;
+        flags.iter().map(|&flag| (dropped, dropped += u32::from(!flag)).0).collect()
+    }
+
+    /// Makes this morsel's ids last, which matters if they point into a streamed batch.
+    pub fn settle(&mut self, morsel: &Morsel<'_>) -> Result<()> {
+        let first_new = std::mem::replace(&mut self.settled, self.len);
+        let mut dropped = std::mem::take(&mut self.dropped);
+        let Some(stream) = morsel.stream else { return Ok(()) };
+        let Some(column) = self.slots.iter().position(|&slot| slot == stream.slot()) else { return Ok(()) };
+        let (old, new) = self.ids[column].split_at_mut(first_new);
+        if let Some(dropped) = dropped.get_mut(column) {
+            // After a join, several rows can share one id.
+            let mut held = old.to_vec();
+            held.sort_unstable();
+            dropped.sort_unstable();
+            dropped.dedup();
+            dropped.retain(|id| held.binary_search(id).is_err());
+            stream.release(dropped);
+        }
+        if new.is_empty() { Ok(()) } else { stream.keep(morsel.worker, new) }
+    }
+
+    /// Settles and takes the rows of the morsel, leaving none.
+    pub fn take_morsel(&mut self, morsel: &Morsel<'_>) -> Result<Self> {
+        self.settle(morsel)?;
+        Ok(std::mem::replace(self, Self::new(self.slots)))
+    }
+}
+
+/// The output of a breaker that picks and orders rows: the source of the next pipeline.
+#[derive(Default)]
+pub(crate) struct Picked<'a>(OnceLock<Kept<'a>>);
+
+impl<'a> Picked<'a> {
+    pub fn set(&self, rows: Kept<'a>) {
+        let _ = self.0.set(rows);
+    }
+}
+
+impl Resident for Picked<'_> {
+    fn rows(&self) -> usize {
+        self.0.get().map_or(0, |kept| kept.len)
+    }
+
+    fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
+        chunk.reset(positions.len());
+        let Some(kept) = self.0.get() else { return };
+        for (ids, &slot) in kept.ids.iter().zip(kept.slots) {
+            chunk.add_slot(slot).copy_from_slice(&ids[positions.clone()]);
+        }
+    }
+}

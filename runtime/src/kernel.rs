@@ -1,0 +1,40 @@
+//! *Kernels*: the loops that `query!` emits around the user's expressions, called once per chunk.
+//!
+//! The functions here return their argument. They give a closure its signature, so that the
+//! emitted code needs no type annotations.
+
+use crate::chunk::{Chunk, Scratch};
+use crate::error::Result;
+use crate::key::words::Words;
+use crate::sort::entries::Entries;
+
+/// Reads columns of the chunk, and writes something for each row.
+pub type Kernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, &mut Out) -> Result<()> + Sync + 'a);
+
+/// Adds each row of the chunk to the state at its group's position.
+pub type UpdateKernel<'a, S> = &'a (dyn Fn(&Chunk, &mut Scratch, &[u32], &mut [S]) -> Result<()> + Sync + 'a);
+
+#[inline(always)]
+pub fn predicate_kernel<F: Fn(&Chunk, &mut Scratch, &mut [bool]) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}
+
+#[inline(always)]
+pub fn key_kernel<F: Fn(&Chunk, &mut Scratch, &mut Words) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}
+
+#[inline(always)]
+pub fn update_kernel<S, F: Fn(&Chunk, &mut Scratch, &[u32], &mut [S]) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}
+
+#[inline(always)]
+pub fn sort_kernel<K, F: Fn(&Chunk, &mut Scratch, &mut Entries<K>) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}
+
+#[inline(always)]
+pub fn project_kernel<R, F: Fn(&Chunk, &mut Scratch, &mut Vec<R>) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}

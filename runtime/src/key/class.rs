@@ -1,0 +1,179 @@
+//! The ways in which a value becomes a word, and which of them can meet in a join.
+
+use std::hash::Hash;
+use std::marker::PhantomData;
+
+use super::distinct::{Distinct, Store, Strings, Values};
+use super::interner::Interner;
+use super::words::WordsMut;
+use crate::error::Result;
+use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
+use crate::typing::view::Text;
+use crate::value::word::Word;
+
+/// The words of one part of a key. All workers share one.
+pub trait Class: Default + Sync {
+    const INTERNS: bool = false;
+    type Item: ?Sized;
+    /// What a kernel gathers over one chunk.
+    type Staged: Default;
+    /// What a grouping gives back for a word.
+    type Cell<'a>
+    where
+        Self: 'a;
+
+    /// The item's word, or a stand-in that `publish` replaces.
+    fn stage(&self, staged: &mut Self::Staged, item: &Self::Item) -> i64;
+
+    #[inline(always)]
+    fn publish(&self, _staged: &Self::Staged, _words: &mut WordsMut<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn cell(&self, word: i64) -> Self::Cell<'_>;
+}
+
+/// A class whose items can be looked up among those of `C`. `A` and `B` are for the message.
+#[diagnostic::on_unimplemented(
+    message = "cannot join `{A}` with `{B}`",
+    label = "this side is `{A}`, and the other is `{B}`",
+    note = "keys join if they have one type, or are both integers or decimals, or both text"
+)]
+pub trait Joins<C, A: ?Sized, B: ?Sized>: Class {
+    fn find(among: &C, item: &Self::Item) -> Option<i64>;
+}
+
+/// Values that are their own word.
+pub struct Number<T>(PhantomData<T>);
+
+impl<T> Default for Number<T> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: Word> Class for Number<T> {
+    type Item = T;
+    type Staged = ();
+    type Cell<'a>
+        = T
+    where
+        T: 'a;
+
+    #[inline(always)]
+    fn stage(&self, (): &mut (), item: &T) -> i64 {
+        item.to_word()
+    }
+
+    #[inline(always)]
+    fn cell(&self, word: i64) -> T {
+        T::from_word(word)
+    }
+}
+
+/// Unlike `Family = ..`, this bound fails with the message of [`Joins`].
+pub trait SameFamily<F> {}
+
+impl<F> SameFamily<F> for F {}
+
+#[diagnostic::do_not_recommend]
+impl<A: Word<Family: SameFamily<B::Family>>, B: Word> Joins<Number<B>, A, B> for Number<A> {
+    #[inline(always)]
+    fn find(_: &Number<B>, item: &A) -> Option<i64> {
+        item.word_as::<B>()
+    }
+}
+
+impl<S: Store> Class for Interner<S> {
+    const INTERNS: bool = true;
+    type Item = S::Item;
+    type Staged = Distinct<S>;
+    type Cell<'a>
+        = &'a S::Item
+    where
+        S: 'a;
+
+    #[inline]
+    fn stage(&self, staged: &mut Distinct<S>, item: &S::Item) -> i64 {
+        Interner::stage(self, staged, item).into()
+    }
+
+    fn publish(&self, staged: &Distinct<S>, words: &mut WordsMut<'_>) -> Result<()> {
+        words.translate(&Interner::publish(self, staged)?);
+        Ok(())
+    }
+
+    #[inline]
+    fn cell(&self, word: i64) -> &S::Item {
+        self.get(word as usize)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: Store> Joins<Self, S::Item, S::Item> for Interner<S> {
+    #[inline]
+    fn find(among: &Self, item: &S::Item) -> Option<i64> {
+        among.find(item).map(i64::from)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    label = "not a key",
+    note = "a key is a float, or any type that is `Clone + Hash + Eq + Send + Sync`"
+)]
+pub trait Key {}
+
+/// Stands in for a type that is no [`Key`], so that one mistake is one error.
+pub struct Refused<T: ?Sized>(PhantomData<fn(&T)>);
+
+impl<T: ?Sized> Default for Refused<T> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: ?Sized> Class for Refused<T> {
+    type Item = T;
+    type Staged = ();
+    type Cell<'a>
+        = &'a T
+    where
+        T: 'a;
+
+    fn stage(&self, (): &mut (), _: &T) -> i64 {
+        unreachable!("no type is a Key")
+    }
+
+    fn cell(&self, _: i64) -> &T {
+        unreachable!("no type is a Key")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<C, A: ?Sized, B: ?Sized> Joins<C, A, B> for Refused<A> {
+    fn find(_: &C, _: &A) -> Option<i64> {
+        None
+    }
+}
+
+/// One row's value of one part of a key.
+pub struct Keyed<'a, C: Class, P>(pub(super) Option<&'a C::Item>, PhantomData<P>);
+
+macro_rules! classes {
+    ($($arm:ident[$($bound:tt)*] => $class:ty $(where $refusal:ident)?, $item:expr;)*) => {$(
+        impl<'a, T: $($bound)*, P> $arm<Peeled<'a, T, P>> {
+            #[inline(always)]
+            pub fn key(&self) -> Keyed<'a, $class, P> $(where T: $refusal)? {
+                Keyed($item(self.get().value), PhantomData)
+            }
+        }
+    )*};
+}
+
+classes! {
+    Arm0[Word] => Number<T>, std::convert::identity;
+    Arm1[Text + ?Sized] => Interner<Strings>, (|value: Option<&'a T>| value.map(T::text));
+    Arm2[ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized] => Interner<Values<T>>, std::convert::identity;
+    Arm3[?Sized] => Refused<T> where Key, std::convert::identity;
+}

@@ -1,0 +1,114 @@
+//! A set of values that numbers them in the order of their arrival.
+
+use std::borrow::Borrow;
+use std::hash::Hash;
+
+use hashbrown::HashTable;
+
+/// A list of values that are given and taken by reference.
+pub trait Store: Default + Send + Sync {
+    type Item: ?Sized + Hash + Eq;
+
+    fn len(&self) -> usize;
+    fn get(&self, index: usize) -> &Self::Item;
+    fn push(&mut self, item: &Self::Item);
+}
+
+/// Strings in one buffer.
+#[derive(Clone, Default)]
+pub struct Strings {
+    text: String,
+    /// Empty, or one more than there are strings.
+    bounds: Vec<usize>,
+}
+
+impl Store for Strings {
+    type Item = str;
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.bounds.len().saturating_sub(1)
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> &str {
+        &self.text[self.bounds[index]..self.bounds[index + 1]]
+    }
+
+    #[inline]
+    fn push(&mut self, item: &str) {
+        if self.bounds.is_empty() {
+            self.bounds.push(0);
+        }
+        self.text.push_str(item);
+        self.bounds.push(self.text.len());
+    }
+}
+
+/// Clones of any other type.
+pub struct Values<T: ToOwned + ?Sized>(Vec<T::Owned>);
+
+impl<T: ToOwned + ?Sized> Default for Values<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized> Store for Values<T> {
+    type Item = T;
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    fn get(&self, index: usize) -> &T {
+        self.0[index].borrow()
+    }
+
+    fn push(&mut self, item: &T) {
+        self.0.push(item.to_owned());
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Distinct<S> {
+    indexes: HashTable<u32>,
+    hashes: Vec<u64>,
+    store: S,
+}
+
+impl<S: Store> Distinct<S> {
+    pub fn len(&self) -> usize {
+        self.hashes.len()
+    }
+
+    pub fn store(&self) -> &S {
+        &self.store
+    }
+
+    pub fn hashes(&self) -> &[u64] {
+        &self.hashes
+    }
+
+    #[inline]
+    pub fn find(&self, hash: u64, item: &S::Item) -> Option<u32> {
+        self.indexes.find(hash, |&index| self.store.get(index as usize) == item).copied()
+    }
+
+    /// The index of the item, which is added if it is new.
+    #[inline]
+    pub fn insert(&mut self, hash: u64, item: &S::Item) -> u32 {
+        self.find(hash, item).unwrap_or_else(|| {
+            self.store.push(item);
+            number(&mut self.indexes, &mut self.hashes, hash)
+        })
+    }
+}
+
+fn number(indexes: &mut HashTable<u32>, hashes: &mut Vec<u64>, hash: u64) -> u32 {
+    let index = hashes.len() as u32;
+    hashes.push(hash);
+    indexes.insert_unique(hash, index, |&index| hashes[index as usize]);
+    index
+}

@@ -1,0 +1,109 @@
+//! Evaluates the parts of a key over a chunk.
+
+use super::words::{Mark, Words};
+use crate::chunk::{Chunk, Scratch, sized};
+use crate::context::Context;
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::table::codes::{Codes, Memo};
+use crate::tuning::Strategy;
+
+/// One expression of a key.
+pub struct KeyPart<'a> {
+    kernel: Kernel<'a, Words>,
+    memo: Memo<'a, Words>,
+    /// Whether `None` is a value like any other. It then takes a second word.
+    keeps_missing: bool,
+}
+
+impl<'a> KeyPart<'a> {
+    /// `codes` are those of the expression's only column, if it cannot fail.
+    pub fn new(kernel: Kernel<'a, Words>, codes: Option<Codes<'a>>, keeps_missing: bool) -> Self {
+        Self { kernel, memo: Memo::new(codes), keeps_missing }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        1 + usize::from(self.keeps_missing)
+    }
+
+    fn evaluate(&self, chunk: &Chunk, scratch: &mut Scratch, out: &mut Words, context: &Context) -> Result<()> {
+        let memo = self.memo.earn(chunk.len(), |codes| {
+            context.note(Strategy::KeyPerCode);
+            let mut table = Words::default();
+            codes.for_each_chunk(|codes| (self.kernel)(codes, scratch, out).map(|()| table.append(out)))?;
+            Ok(table)
+        })?;
+        if let Some((codes, table)) = memo {
+            let out = out.reset(chunk.len());
+            codes.look_up(chunk, table.words(), out.words);
+            if let Some(marks) = table.marks() {
+                codes.look_up(chunk, marks, out.marks);
+                *out.marked = true;
+            }
+        } else {
+            (self.kernel)(chunk, scratch, out)?;
+        }
+        if out.interned {
+            context.note(Strategy::InternedKey);
+        }
+        Ok(())
+    }
+}
+
+/// The number of words in a key.
+pub(crate) fn width(parts: &[&KeyPart<'_>]) -> usize {
+    parts.iter().map(|part| part.width()).sum()
+}
+
+/// A worker's buffers for a whole key.
+#[derive(Default)]
+pub(crate) struct Keys {
+    pub columns: Vec<Words>,
+    /// The rows that can match: those with a word in every part.
+    usable: Vec<bool>,
+    all_usable: bool,
+}
+
+impl Keys {
+    pub fn evaluate(
+        &mut self,
+        parts: &[&KeyPart<'_>],
+        chunk: &Chunk,
+        scratch: &mut Scratch,
+        context: &Context,
+    ) -> Result<()> {
+        self.columns.resize_with(width(parts), Words::default);
+        self.all_usable = true;
+        let mut rest = &mut self.columns[..];
+        for part in parts {
+            let columns;
+            (columns, rest) = rest.split_at_mut(part.width());
+            part.evaluate(chunk, scratch, &mut columns[0], context)?;
+            if let Some(marks) = columns[0].marks() {
+                let usable = sized(&mut self.usable, chunk.len());
+                if std::mem::take(&mut self.all_usable) {
+                    usable.fill(true);
+                }
+                let tolerated = if part.keeps_missing { Mark::Missing } else { Mark::Present };
+                for (usable, &mark) in usable.iter_mut().zip(marks) {
+                    *usable &= (mark == Mark::Present) | (mark == tolerated);
+                }
+            }
+            if let [words, flags] = columns {
+                flags.flag_missing(words);
+            }
+        }
+        Ok(())
+    }
+
+    /// Clears the mask for the rows that can match nothing.
+    pub fn mask_unusable(&self, mask: &mut [bool]) {
+        if !self.all_usable {
+            mask.iter_mut().zip(&self.usable).for_each(|(passes, &usable)| *passes &= usable);
+        }
+    }
+
+    pub fn all_usable(&self) -> bool {
+        self.all_usable
+    }
+}

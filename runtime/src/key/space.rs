@@ -1,0 +1,70 @@
+//! The typed side of one part of a key, as kernels use it.
+
+use std::marker::PhantomData;
+
+use super::class::{Class, Joins, Keyed};
+use super::words::{Mark, Words, WordsMut};
+use crate::error::Result;
+use crate::typing::missing::Presence;
+
+/// The words of one part of a key. rustc infers its parameters from the kernel that inserts.
+pub struct Space<C, P> {
+    pub(crate) class: C,
+    presence: PhantomData<P>,
+}
+
+impl<C: Class, P: Presence> Space<C, P> {
+    #[inline]
+    #[expect(clippy::new_without_default, reason = "only emitted code calls it")]
+    pub fn new() -> Self {
+        Self { class: C::default(), presence: PhantomData }
+    }
+
+    #[inline]
+    pub fn is_optional(&self) -> bool {
+        P::OPTIONAL
+    }
+
+    #[inline(always)]
+    pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> Writer<'a, C, P> {
+        out.interned = C::INTERNS;
+        let WordsMut { words, marks, marked } = out.reset(rows);
+        // With the lengths in view, the kernel's loop has no bounds checks.
+        let out = WordsMut { words: &mut words[..rows], marks: &mut marks[..rows], marked };
+        Writer { space: self, staged: C::Staged::default(), out }
+    }
+}
+
+/// Writes the words of one chunk.
+pub struct Writer<'a, C: Class, P> {
+    space: &'a Space<C, P>,
+    staged: C::Staged,
+    out: WordsMut<'a>,
+}
+
+impl<C: Class, P> Writer<'_, C, P> {
+    /// For a grouping or the build side of a join. [`Self::publish`] must follow.
+    #[inline(always)]
+    pub fn insert(&mut self, position: usize, key: Keyed<'_, C, P>) {
+        let word = match key.0 {
+            Some(item) => Ok(self.space.class.stage(&mut self.staged, item)),
+            None => Err(Mark::Missing),
+        };
+        self.out.set(position, word);
+    }
+
+    #[inline(always)]
+    pub fn publish(mut self) -> Result<()> {
+        self.space.class.publish(&self.staged, &mut self.out)
+    }
+
+    /// For the probe side of a join.
+    #[inline(always)]
+    pub fn find<K: Class + Joins<C, <K as Class>::Item, C::Item>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
+        let word = match key.0 {
+            Some(item) => K::find(&self.space.class, item).ok_or(Mark::Foreign),
+            None => Err(Mark::Missing),
+        };
+        self.out.set(position, word);
+    }
+}

@@ -1,0 +1,86 @@
+//! One part of a key, for the rows of a chunk.
+
+use crate::chunk::sized;
+
+/// Whether a row has a word. If not, its word is zero.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Mark {
+    #[default]
+    Present,
+    /// The value is `None`.
+    Missing,
+    /// The value is one that the build side of the join cannot hold.
+    Foreign,
+}
+
+#[derive(Default)]
+pub struct Words {
+    words: Vec<i64>,
+    /// All `Present` unless `marked`.
+    marks: Vec<Mark>,
+    marked: bool,
+    pub(super) interned: bool,
+    len: usize,
+}
+
+impl Words {
+    /// Makes room for `len` rows, all present.
+    pub(super) fn reset(&mut self, len: usize) -> WordsMut<'_> {
+        if std::mem::take(&mut self.marked) {
+            self.marks.fill(Mark::Present);
+        }
+        self.len = len;
+        WordsMut { words: sized(&mut self.words, len), marks: sized(&mut self.marks, len), marked: &mut self.marked }
+    }
+
+    pub(crate) fn words(&self) -> &[i64] {
+        &self.words[..self.len]
+    }
+
+    /// `None` if all rows are present.
+    pub(crate) fn marks(&self) -> Option<&[Mark]> {
+        self.marked.then(|| &self.marks[..self.len])
+    }
+
+    pub(super) fn append(&mut self, other: &Self) {
+        self.words.extend_from_slice(other.words());
+        self.marks.extend_from_slice(&other.marks[..other.len]);
+        (self.marked, self.len) = (self.marked | other.marked, self.len + other.len);
+    }
+
+    /// Becomes the column that tells `None` from zero: one for a missing value of `other`.
+    pub(super) fn flag_missing(&mut self, other: &Self) {
+        let flags = self.reset(other.len).words;
+        flags.iter_mut().zip(&other.marks).for_each(|(flag, &mark)| *flag = i64::from(mark == Mark::Missing));
+    }
+}
+
+pub struct WordsMut<'a> {
+    pub(super) words: &'a mut [i64],
+    pub(super) marks: &'a mut [Mark],
+    pub(super) marked: &'a mut bool,
+}
+
+impl WordsMut<'_> {
+    #[inline(always)]
+    pub(super) fn set(&mut self, position: usize, word: Result<i64, Mark>) {
+        match word {
+            Ok(word) => self.words[position] = word,
+            Err(mark) => (self.words[position], self.marks[position], *self.marked) = (0, mark, true),
+        }
+    }
+
+    /// Replaces each present word with its entry in `codes`.
+    pub(super) fn translate(&mut self, codes: &[u32]) {
+        for (word, &mark) in self.words.iter_mut().zip(&*self.marks) {
+            if mark == Mark::Present {
+                *word = codes[*word as usize].into();
+            }
+        }
+    }
+}
+
+/// The least and the greatest word.
+pub(crate) fn range(words: &[i64]) -> (i64, i64) {
+    words.iter().fold((i64::MAX, i64::MIN), |(min, max), &word| (min.min(word), max.max(word)))
+}

@@ -1,0 +1,73 @@
+//! Queries over your own Rust data, planned at build time and run as parallel push pipelines.
+//!
+//! ```
+//! use pipewright::query;
+//!
+//! struct Order { customer: u32, total: i64 }
+//! struct Customer { id: u32, name: String }
+//!
+//! let customers = [Customer { id: 1, name: "Ada".into() }, Customer { id: 2, name: "Grace".into() }];
+//! let orders = [Order { customer: 1, total: 30 }, Order { customer: 2, total: 50 }, Order { customer: 1, total: 45 }];
+//!
+//! let top = query! {
+//!     from o in &orders
+//!     join c in &customers on o.customer == c.id
+//!     group by c.name
+//!     select c.name, revenue: sum(o.total)
+//!     order by revenue desc
+//! }
+//! .run()?;
+//!
+//! assert_eq!((top[0].name.as_str(), top[0].revenue), ("Ada", 75));
+//! # Ok::<(), pipewright::Error>(())
+//! ```
+//!
+//! [`query!`] describes the language and [`Query`] the ways to run it. A [`Table`] is the fastest
+//! source; [`Source`] and [`Sink`] connect a query to anything else.
+
+mod aggregate;
+mod chunk;
+mod constant;
+mod context;
+mod driver;
+mod error;
+mod filter;
+mod group;
+mod join;
+mod kept;
+mod kernel;
+mod key;
+mod limit;
+mod locks;
+mod macros;
+mod output;
+mod print;
+mod query;
+mod rows;
+mod scan;
+mod selection;
+mod sink;
+mod sort;
+mod source;
+mod table;
+mod tuning;
+mod typing;
+mod value;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use context::Context;
+pub use error::{Error, ErrorKind};
+/// Lets a struct with named fields be stored in a [`Table`].
+///
+/// If the dependency is renamed, say so with `#[record(crate = other_name)]`.
+pub use pipewright_macros::Record;
+pub use query::{Explain, Plan, Query};
+pub use rows::Rows;
+pub use sink::{Batch, Flow, Sink};
+pub use source::{Source, Stream, stream};
+pub use table::{Record, Table};
+pub use value::date::{Date, Unit, Weekday};
+pub use value::decimal::{Decimal, Decimal128};

@@ -1,0 +1,121 @@
+//! `offset` and `limit` in source order, which stop the scan as soon as they can.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::chunk::{Chunk, Scratch, Slot};
+use crate::context::Context;
+use crate::driver::pipeline::{Breaker, Local, Morsel, Scan};
+use crate::error::Result;
+use crate::kept::{Kept, Picked};
+use crate::locks::{lock, take};
+use crate::sink::Flow;
+
+/// The rows that a run of `offset` and `limit` clauses lets through.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+impl Window {
+    /// Every row.
+    pub const ALL: Self = Self { start: 0, end: usize::MAX };
+
+    /// Then `offset rows`.
+    #[must_use]
+    pub fn offset(self, rows: usize) -> Self {
+        Self { start: self.start.saturating_add(rows).min(self.end), end: self.end }
+    }
+
+    /// Then `limit rows`.
+    #[must_use]
+    pub fn limit(self, rows: usize) -> Self {
+        Self { start: self.start, end: self.start.saturating_add(rows).min(self.end) }
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    /// The rows in the window, of all those in these consecutive parts.
+    pub(crate) fn cut<'a>(self, slots: &'a [Slot], parts: Vec<Kept<'a>>) -> Kept<'a> {
+        let (mut picked, mut before) = (Kept::new(slots), 0);
+        for rows in parts {
+            let within = |position: usize| position.saturating_sub(before).min(rows.len);
+            picked.append(&rows, within(self.start)..within(self.end));
+            before += rows.len;
+        }
+        picked
+    }
+}
+
+/// The sink of `offset` and `limit`.
+///
+/// Morsels are claimed in order, and each is scanned to its end or until it fills the window by
+/// itself. So once the finished morsels hold enough rows, the claimed ones hold the first rows.
+pub struct Limit<'a> {
+    slots: &'a [Slot],
+    window: Window,
+    seen: AtomicUsize,
+    morsels: Mutex<Vec<(usize, Kept<'a>)>>,
+    picked: Picked<'a>,
+}
+
+impl<'a> Limit<'a> {
+    /// Keeps these slots of the rows in the window.
+    pub fn new(slots: &'a [Slot], window: Window) -> Self {
+        Self { slots, window, seen: AtomicUsize::new(0), morsels: Mutex::default(), picked: Picked::default() }
+    }
+
+    /// The rows in the window.
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Resident(&self.picked)
+    }
+}
+
+impl Breaker for Limit<'_> {
+    fn wants_nothing(&self) -> bool {
+        self.window.is_empty()
+    }
+
+    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
+        Box::new(LocalLimit { limit: self, rows: Kept::new(self.slots), morsels: Vec::new() })
+    }
+
+    fn finalize(&self, _: &Context) -> Result<()> {
+        let mut morsels = take(&self.morsels);
+        morsels.sort_unstable_by_key(|&(number, _)| number);
+        self.picked.set(self.window.cut(self.slots, morsels.into_iter().map(|(_, rows)| rows).collect()));
+        Ok(())
+    }
+}
+
+struct LocalLimit<'l, 'a> {
+    limit: &'l Limit<'a>,
+    rows: Kept<'a>,
+    morsels: Vec<(usize, Kept<'a>)>,
+}
+
+impl Local for LocalLimit<'_, '_> {
+    fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, _: &Context) -> Result<Flow> {
+        let end = self.limit.window.end;
+        self.rows.push(chunk, chunk.len().min(end - self.rows.len));
+        Ok(if self.rows.len == end { Flow::Finished } else { Flow::Continue })
+    }
+
+    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
+        let rows = self.rows.len;
+        if rows == 0 {
+            return Ok(Flow::Continue);
+        }
+        self.morsels.push((morsel.number, self.rows.take_morsel(morsel)?));
+        let seen = self.limit.seen.fetch_add(rows, Relaxed) + rows;
+        Ok(if seen >= self.limit.window.end { Flow::Finished } else { Flow::Continue })
+    }
+
+    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
+        lock(&self.limit.morsels).extend(self.morsels);
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! The exported macros. They pass `$crate` on, so that the dependency can have any name.
+
+/// Builds a [`Query`](crate::Query).
+///
+/// Clauses run top to bottom, and may repeat in any order. Expressions are Rust, and the local
+/// variables that they name are the query's parameters.
+///
+/// | clause | meaning |
+/// | --- | --- |
+/// | `from o in SOURCE` | Starts the query. Write the largest source here. |
+/// | `join c in SOURCE on COND` | An inner join. Its equalities are the keys. |
+/// | `where COND` | A filter. |
+/// | `let name = EXPR` | A computed column. |
+/// | `group by o.region, year: EXPR` | Groups, for `count`, `sum`, `min`, `max` and `avg`. |
+/// | `select o.id, name: EXPR` | Anonymous rows. Also `select Struct { .. }`, and `select EXPR` for plain values. |
+/// | `order by a desc, b nulls first` | A stable sort. |
+/// | `offset N`, `limit N` | Skips or keeps the first rows. |
+///
+/// ```
+/// use pipewright::query;
+///
+/// let words = ["push", "pull", "sink", "combine", "finalize"];
+/// let least = 2;
+/// let lengths = query! {
+///     from w in &words
+///     group by length: w.len()
+///     where count() >= least
+///     select (length, min(w))
+/// };
+/// assert_eq!(lengths.one()?, (4, "pull".to_owned()));
+/// # Ok::<(), pipewright::Error>(())
+/// ```
+#[macro_export]
+macro_rules! query {
+    ($($query:tt)*) => { $crate::__private::query! { $crate $($query)* } };
+}
+
+/// A [`Date`](crate::Date), checked at build time.
+///
+/// ```
+/// assert_eq!(pipewright::date!(1995-03-15).year(), 1995);
+/// ```
+#[macro_export]
+macro_rules! date {
+    ($($date:tt)*) => { $crate::__private::date!($crate $($date)*) };
+}
+
+/// A [`Decimal`](crate::Decimal), whose scale is the number of digits written after the point.
+///
+/// ```
+/// let rate: pipewright::Decimal<2> = pipewright::dec!(0.05);
+/// assert_eq!(rate.units(), 5);
+/// ```
+#[macro_export]
+macro_rules! dec {
+    ($($number:tt)*) => { $crate::__private::dec!($crate $($number)*) };
+}
+
+/// Declares the struct of anonymous rows.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __anonymous_row {
+    ($row:ident { $($field:ident $name:literal : $type:ident),* }) => {
+        #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq)]
+        struct $row<$($type),*> { $(pub $field: $type),* }
+        $crate::__serialize_row!($row { $($field $name: $type),* });
+    };
+}
+
+// The feature is this crate's, so the test for it cannot be part of an expansion.
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __serialize_row {
+    ($row:ident { $($field:ident $name:literal : $type:ident),* }) => {
+        impl<$($type: $crate::__private::serde::Serialize),*> $crate::__private::serde::Serialize for $row<$($type),*> {
+            fn serialize<S: $crate::__private::serde::Serializer>(&self, to: S) -> ::core::result::Result<S::Ok, S::Error> {
+                use $crate::__private::serde::ser::SerializeStruct as _;
+                let mut row = to.serialize_struct("Row", [$($name),*].len())?;
+                $(row.serialize_field($name, &self.$field)?;)*
+                row.end()
+            }
+        }
+    };
+}
+
+#[cfg(not(feature = "serde"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __serialize_row {
+    ($($row:tt)*) => {};
+}

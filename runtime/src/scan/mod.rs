@@ -1,0 +1,92 @@
+//! *Relations*: the sources of a query, as its kernels read them.
+//!
+//! All relations have the same methods, so that one expansion serves each of them:
+//!
+//! | call | when | gives |
+//! | --- | --- | --- |
+//! | `relation.scan()` | per query | the source of a pipeline |
+//! | `relation.field(\|row\| &row.x)`, `relation.whole()` | per query | a *field* |
+//! | `field.codes(..)` | per query | the column's codes, if it has any |
+//! | `field.read(chunk, buffer)` | per chunk | a *reader* |
+//! | `reader.get(position)` | per row | a cell |
+//!
+//! The closure is a plain field access, which rustc checks and an editor completes. It is applied
+//! to each row of a slice, but once to a table's struct of columns.
+
+pub(crate) mod slice;
+pub(crate) mod stream;
+pub(crate) mod table;
+
+use std::sync::Arc;
+
+use self::slice::SliceRelation;
+use self::table::TableRelation;
+use crate::chunk::Slot;
+use crate::{Record, Rows, Table};
+
+/// A source that stays in memory.
+#[diagnostic::on_unimplemented(
+    message = "a query cannot read rows from `{Self}`",
+    label = "not a source",
+    note = "a source is a slice, array, `Vec` or `Table`, an earlier result, or a `Source`",
+    note = "to read an iterator or another collection, write `stream(..)` around it"
+)]
+pub trait InMemory {
+    /// How a query reads it.
+    type Relation<'a>
+    where
+        Self: 'a;
+
+    /// Gives it a slot in a query.
+    fn relation(&self, slot: Slot) -> Self::Relation<'_>;
+}
+
+macro_rules! slices {
+    ($([$($generics:tt)*] $source:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T, $($generics)*> InMemory for $source {
+            type Relation<'a> = SliceRelation<'a, T> where T: 'a;
+
+            #[inline]
+            fn relation(&self, slot: Slot) -> SliceRelation<'_, T> {
+                SliceRelation { rows: self, slot }
+            }
+        }
+    )*};
+}
+
+slices! {
+    [] [T];
+    [const N: usize] [T; N];
+    [] Vec<T>;
+    [] Rows<T>;
+}
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<S: InMemory + ?Sized> InMemory for $pointer {
+            type Relation<'a> = S::Relation<'a> where Self: 'a;
+
+            #[inline]
+            fn relation(&self, slot: Slot) -> S::Relation<'_> {
+                S::relation(self, slot)
+            }
+        }
+    )*};
+}
+
+pointers!(&S, &mut S, Box<S>, Arc<S>, std::rc::Rc<S>, std::sync::MutexGuard<'_, S>, std::sync::RwLockReadGuard<'_, S>);
+
+#[diagnostic::do_not_recommend]
+impl<T: Record> InMemory for Table<T> {
+    type Relation<'a>
+        = TableRelation<'a, T>
+    where
+        T: 'a;
+
+    #[inline]
+    fn relation(&self, slot: Slot) -> TableRelation<'_, T> {
+        TableRelation::new(self, slot)
+    }
+}

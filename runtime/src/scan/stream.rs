@@ -1,0 +1,162 @@
+//! A [`Source`], whose batches are dropped after their morsel.
+//!
+//! While it is scanned, a row id points into the batch of the chunk's worker. A breaker that
+//! holds ids has those rows moved to a store at the end of the morsel, and gets new ids. Once the
+//! scan is closed, all ids point into the store. Kernels cannot tell the difference.
+
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+
+use super::slice::RowReader;
+use crate::chunk::{Buffer, Chunk, Slot, check_rows};
+use crate::context::Context;
+use crate::driver::pipeline::{Scan, Streamed};
+use crate::error::Result;
+use crate::locks::{lock, read, take, write};
+use crate::source::Source;
+use crate::table::codes::Codes;
+
+/// See [`crate::scan`].
+pub struct StreamRelation<'a, S: Source> {
+    source: &'a S,
+    /// With the number of the next morsel; `None` outside the scan.
+    cursor: Mutex<Option<(S::Cursor, usize)>>,
+    batches: Batches<S::Row>,
+}
+
+pub struct Batches<T> {
+    slot: Slot,
+    by_worker: RwLock<Vec<Arc<Vec<T>>>>,
+    store: Mutex<Store<T>>,
+    closed: OnceLock<Arc<Vec<T>>>,
+}
+
+struct Store<T> {
+    rows: Vec<T>,
+    /// The ids of released rows, which later rows overwrite.
+    free: Vec<u32>,
+}
+
+impl<T> Default for Store<T> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), free: Vec::new() }
+    }
+}
+
+impl<'a, S: Source> StreamRelation<'a, S> {
+    pub(crate) fn new(source: &'a S, slot: Slot) -> Self {
+        let batches = Batches { slot, by_worker: RwLock::default(), store: Mutex::default(), closed: OnceLock::new() };
+        Self { source, cursor: Mutex::new(None), batches }
+    }
+
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Streamed(self)
+    }
+
+    #[inline(always)]
+    pub fn field<F: ?Sized, A: Fn(&S::Row) -> &F + Copy>(&self, access: A) -> StreamField<'_, S::Row, A> {
+        StreamField { batches: &self.batches, access }
+    }
+
+    pub fn whole(&self) -> StreamField<'_, S::Row, impl Fn(&S::Row) -> &S::Row + Copy + use<S>> {
+        self.field(|row| row)
+    }
+}
+
+impl<T> Batches<T> {
+    fn of(&self, worker: usize) -> Arc<Vec<T>> {
+        match self.closed.get() {
+            Some(rows) => Arc::clone(rows),
+            None => Arc::clone(&read(&self.by_worker)[worker]),
+        }
+    }
+
+    /// Returns the worker's earlier batch, so that it is dropped outside the lock.
+    fn replace(&self, worker: usize, rows: Vec<T>) -> Vec<T> {
+        let mut by_worker = write(&self.by_worker);
+        if by_worker.len() <= worker {
+            by_worker.resize_with(worker + 1, Arc::default);
+        }
+        let batch = Arc::get_mut(&mut by_worker[worker]).expect("no reader outlives its kernel");
+        std::mem::replace(batch, rows)
+    }
+}
+
+impl<S: Source> Streamed for StreamRelation<'_, S> {
+    fn slot(&self) -> Slot {
+        self.batches.slot
+    }
+
+    fn open(&self, context: &Context) -> Result<Option<usize>> {
+        let max_rows = self.source.max_rows();
+        *lock(&self.cursor) = Some((self.source.open(context)?, 0));
+        Ok(max_rows)
+    }
+
+    fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
+        self.batches.replace(worker, Vec::new());
+        let (morsel, number) = {
+            // The cursor is put back only after a morsel, so an error or a panic ends the scan too.
+            let mut guard = lock(&self.cursor);
+            let Some((mut cursor, number)) = guard.take() else { return Ok(None) };
+            let Some(morsel) = self.source.claim(&mut cursor, context)? else { return Ok(None) };
+            *guard = Some((cursor, number + 1));
+            (morsel, number)
+        };
+        let rows = self.source.read(morsel, context)?;
+        let len = rows.len();
+        check_rows(len, "a morsel")?;
+        self.batches.replace(worker, rows);
+        Ok(Some((number, len)))
+    }
+
+    fn keep(&self, worker: usize, ids: &mut [u32]) -> Result<()> {
+        let mut batch = self.batches.replace(worker, Vec::new());
+        let mut wanted = vec![false; batch.len()];
+        ids.iter().for_each(|&id| wanted[id as usize] = true);
+        let mut flags = wanted.iter();
+        batch.retain(|_| flags.next() == Some(&true));
+
+        let mut new_ids = vec![0; wanted.len()];
+        let mut store = lock(&self.batches.store);
+        check_rows(store.rows.len() + batch.len(), "a breaker")?;
+        for (row, old_id) in batch.into_iter().zip((0..wanted.len()).filter(|&id| wanted[id])) {
+            new_ids[old_id] = if let Some(id) = store.free.pop() {
+                store.rows[id as usize] = row;
+                id
+            } else {
+                store.rows.push(row);
+                store.rows.len() as u32 - 1
+            };
+        }
+        drop(store);
+        ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
+        Ok(())
+    }
+
+    fn release(&self, ids: &[u32]) {
+        lock(&self.batches.store).free.extend(ids);
+    }
+
+    fn close(&self) {
+        take(&self.cursor);
+        write(&self.batches.by_worker).clear();
+        let _ = self.batches.closed.set(Arc::new(take(&self.batches.store).rows));
+    }
+}
+
+pub struct StreamField<'a, T, A> {
+    batches: &'a Batches<T>,
+    access: A,
+}
+
+impl<'a, T, A: Copy> StreamField<'a, T, A> {
+    #[inline(always)]
+    pub fn codes(&self, _of_integers: bool) -> Option<Codes<'a>> {
+        None
+    }
+
+    #[inline(always)]
+    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, Arc<Vec<T>>, A> {
+        RowReader { rows: self.batches.of(chunk.worker), ids: chunk.ids(self.batches.slot), access: self.access }
+    }
+}

@@ -1,0 +1,159 @@
+//! `order by`, alone or with the `offset` and `limit` that follow it.
+//!
+//! Workers sort runs of keys, and `finalize` merges them. With a limit, a worker keeps only its
+//! best rows, and the last of them turns most later rows away after one comparison.
+
+pub(crate) mod entries;
+mod key;
+mod merge;
+pub(crate) mod order;
+
+use std::sync::Mutex;
+
+use self::entries::{Entries, Entry};
+use self::merge::{Run, Runs};
+use crate::chunk::{Chunk, Scratch, Slot, check_rows};
+use crate::context::Context;
+use crate::driver::pipeline::{Breaker, Local, Morsel, Scan};
+use crate::error::Result;
+use crate::kept::{Kept, Picked};
+use crate::kernel::Kernel;
+use crate::limit::Window;
+use crate::locks::{lock, take};
+use crate::sink::Flow;
+use crate::tuning::Strategy;
+
+pub struct Sort<'a, K> {
+    keys: Kernel<'a, Entries<K>>,
+    runs: Mutex<Vec<Run<K>>>,
+    rows: Rows<'a>,
+}
+
+/// The part of a sort that does not depend on the type of its key.
+struct Rows<'a> {
+    slots: &'a [Slot],
+    window: Window,
+    by_worker: Mutex<Vec<Kept<'a>>>,
+    picked: Picked<'a>,
+}
+
+impl<'a, K> Sort<'a, K> {
+    /// Keeps these slots of the rows that sort into the window.
+    pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], window: Window) -> Self {
+        let rows = Rows { slots, window, by_worker: Mutex::default(), picked: Picked::default() };
+        Self { keys, runs: Mutex::new(Vec::new()), rows }
+    }
+
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Resident(&self.rows.picked)
+    }
+}
+
+impl<'a> Rows<'a> {
+    /// Returns the worker's number.
+    fn add(&self, rows: Kept<'a>) -> u32 {
+        let mut by_worker = lock(&self.by_worker);
+        by_worker.push(rows);
+        by_worker.len() as u32 - 1
+    }
+
+    fn pick(&self, runs: &dyn Runs, context: &Context) -> Result<()> {
+        let by_worker = take(&self.by_worker);
+        let parts = merge::merge(runs, context)?;
+        let rows = parts.iter().map(Vec::len).sum();
+        let parts = context.map(rows, parts, &|part| {
+            let mut kept = Kept::new(self.slots);
+            for (column, ids) in kept.ids.iter_mut().enumerate() {
+                ids.extend(part.iter().map(|&(worker, row)| by_worker[worker as usize].ids[column][row as usize]));
+            }
+            kept.len = part.len();
+            Ok(kept)
+        })?;
+        self.picked.set(self.window.cut(self.slots, parts));
+        Ok(())
+    }
+}
+
+impl<K: Ord + Send + Sync> Breaker for Sort<'_, K> {
+    fn wants_nothing(&self) -> bool {
+        self.rows.window.is_empty()
+    }
+
+    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
+        Box::new(LocalSort { sort: self, rows: Kept::new(self.rows.slots), open: Entries::new(), runs: Vec::new() })
+    }
+
+    fn finalize(&self, context: &Context) -> Result<()> {
+        self.rows.pick(&take(&self.runs), context)
+    }
+}
+
+struct LocalSort<'s, 'a, K> {
+    sort: &'s Sort<'a, K>,
+    rows: Kept<'a>,
+    open: Entries<K>,
+    runs: Vec<Run<K>>,
+}
+
+impl<K: Ord> LocalSort<'_, '_, K> {
+    #[inline(never)]
+    fn sort_open(&mut self) {
+        self.open.entries.sort_unstable_by(Entry::compare);
+        self.open.entries.truncate(self.sort.rows.window.end);
+    }
+
+    fn close_run(&mut self) {
+        self.sort_open();
+        self.runs.push(Run { worker: 0, entries: std::mem::take(&mut self.open.entries) });
+    }
+
+    /// Drops all but the top N, with their rows.
+    fn prune(&mut self) {
+        self.sort_open();
+        let mut survives = vec![false; self.rows.len];
+        for entry in &self.open.entries {
+            survives[entry.row() as usize] = true;
+        }
+        let dropped_before = self.rows.retain(&survives);
+        for entry in &mut self.open.entries {
+            entry.place -= u64::from(dropped_before[entry.row() as usize]);
+        }
+        self.open.threshold = self.open.entries.len() - 1;
+    }
+}
+
+impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        check_rows(chunk.morsel.max(self.rows.len + chunk.len()), "a sort")?;
+        self.open.next_place = (chunk.morsel as u64) << 32 | self.rows.len as u64;
+        self.open.taken.clear();
+        (self.sort.keys)(chunk, scratch, &mut self.open)?;
+        self.rows.push_positions(chunk, &self.open.taken);
+
+        let (top, tuning) = (self.sort.rows.window.end, context.tuning());
+        if top > tuning.run_rows {
+            if self.open.entries.len() >= tuning.run_rows {
+                self.close_run();
+            }
+        } else if self.open.entries.len() >= top * 2 {
+            context.note(Strategy::TopN);
+            self.prune();
+        }
+        Ok(Flow::Continue)
+    }
+
+    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
+        self.rows.settle(morsel)?;
+        Ok(Flow::Continue)
+    }
+
+    fn combine(mut self: Box<Self>, _: &Context) -> Result<()> {
+        self.close_run();
+        let worker = self.sort.rows.add(self.rows);
+        for run in &mut self.runs {
+            run.worker = worker;
+        }
+        lock(&self.sort.runs).append(&mut self.runs);
+        Ok(())
+    }
+}

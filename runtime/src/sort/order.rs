@@ -1,0 +1,196 @@
+//! How values of each type are ordered, and kept for later comparison.
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+
+use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
+use crate::typing::view::Text;
+use crate::value::word::Word;
+
+pub trait Order {
+    type Item: ?Sized;
+    /// An owned form that sorts as the item does.
+    type Key: Ord + Send + Sync;
+    /// What `min` and `max` give back for a key.
+    type Cell<'a>
+    where
+        Self: 'a;
+
+    fn key(item: &Self::Item) -> Self::Key;
+    fn compare(item: &Self::Item, key: &Self::Key) -> Ordering;
+    fn cell(key: &Self::Key) -> Self::Cell<'_>;
+}
+
+/// All words have one type of key, so sorts by them share their code.
+pub struct ByRank<T>(PhantomData<T>);
+
+impl<T: Word> Order for ByRank<T> {
+    type Item = T;
+    type Key = i64;
+    type Cell<'a>
+        = T
+    where
+        T: 'a;
+
+    #[inline(always)]
+    fn key(item: &T) -> i64 {
+        item.rank()
+    }
+
+    #[inline(always)]
+    fn compare(item: &T, key: &i64) -> Ordering {
+        item.rank().cmp(key)
+    }
+
+    #[inline(always)]
+    fn cell(key: &i64) -> T {
+        T::from_word(key ^ if T::WRAPS { i64::MIN } else { 0 })
+    }
+}
+
+pub struct ByText;
+
+const INLINE: usize = 22;
+
+/// Short text needs no allocation, and long text has its start at hand.
+#[derive(PartialEq, Eq)]
+pub enum TextKey {
+    Short { bytes: [u8; INLINE], len: u8 },
+    Long { start: [u8; 7], text: Box<str> },
+}
+
+impl TextKey {
+    #[inline(always)]
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Short { bytes, len } => &bytes[..usize::from(*len)],
+            Self::Long { text, .. } => text.as_bytes(),
+        }
+    }
+
+    /// The first seven bytes, padded with zeros.
+    #[inline(always)]
+    fn prefix(&self) -> u64 {
+        let (Self::Short { bytes: [a, b, c, d, e, f, g, ..], .. } | Self::Long { start: [a, b, c, d, e, f, g], .. }) =
+            *self;
+        u64::from_be_bytes([a, b, c, d, e, f, g, 0])
+    }
+}
+
+impl Ord for TextKey {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.prefix().cmp(&other.prefix()).then_with(|| self.bytes().cmp(other.bytes()))
+    }
+}
+
+impl PartialOrd for TextKey {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Order for ByText {
+    type Item = str;
+    type Key = TextKey;
+    type Cell<'a> = &'a str;
+
+    fn key(text: &str) -> TextKey {
+        match text.as_bytes().first_chunk() {
+            Some(&start) if text.len() > INLINE => TextKey::Long { start, text: text.into() },
+            _ => {
+                let mut bytes = [0; INLINE];
+                bytes[..text.len()].copy_from_slice(text.as_bytes());
+                TextKey::Short { bytes, len: text.len() as u8 }
+            }
+        }
+    }
+
+    #[inline]
+    fn compare(text: &str, key: &TextKey) -> Ordering {
+        text.as_bytes().cmp(key.bytes())
+    }
+
+    fn cell(key: &TextKey) -> &str {
+        str::from_utf8(key.bytes()).expect("the bytes are those of a str")
+    }
+}
+
+/// Any other type, by its own `Ord`.
+pub struct ByOrd<T: ?Sized>(PhantomData<T>);
+
+impl<T: Ord + ToOwned<Owned: Ord + Send + Sync> + ?Sized> Order for ByOrd<T> {
+    type Item = T;
+    type Key = T::Owned;
+    type Cell<'a>
+        = &'a T
+    where
+        T: 'a;
+
+    #[inline]
+    fn key(item: &T) -> T::Owned {
+        item.to_owned()
+    }
+
+    #[inline]
+    fn compare(item: &T, key: &T::Owned) -> Ordering {
+        item.cmp(key.borrow())
+    }
+
+    #[inline]
+    fn cell(key: &T::Owned) -> &T {
+        key.borrow()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "values of type `{Self}` have no order",
+    label = "cannot be ordered",
+    note = "`order by`, `min` and `max` take a float, or any type that is `Clone + Ord + Send + Sync`"
+)]
+pub trait Sortable {}
+
+/// Stands in for a type that is not [`Sortable`], so that one mistake is one error.
+pub struct Refused<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized> Order for Refused<T> {
+    type Item = T;
+    type Key = ();
+    type Cell<'a>
+        = &'a T
+    where
+        T: 'a;
+
+    fn key(_: &T) {}
+
+    fn compare(_: &T, (): &()) -> Ordering {
+        Ordering::Equal
+    }
+
+    fn cell((): &()) -> &T {
+        unreachable!("no type is Sortable")
+    }
+}
+
+/// One row's value, with its order.
+pub struct Ordered<'a, O: Order, P>(pub(crate) Option<&'a O::Item>, PhantomData<P>);
+
+macro_rules! orders {
+    ($($arm:ident[$($bound:tt)*] => $order:ty $(where $refusal:ident)?, $item:expr;)*) => {$(
+        impl<'a, T: $($bound)*, P> $arm<Peeled<'a, T, P>> {
+            #[inline(always)]
+            pub fn order(&self) -> Ordered<'a, $order, P> $(where T: $refusal)? {
+                Ordered($item(self.get().value), PhantomData)
+            }
+        }
+    )*};
+}
+
+orders! {
+    Arm0[Word] => ByRank<T>, std::convert::identity;
+    Arm1[Text + ?Sized] => ByText, (|value: Option<&'a T>| value.map(T::text));
+    Arm2[Ord + ToOwned<Owned: Ord + Send + Sync> + ?Sized] => ByOrd<T>, std::convert::identity;
+    Arm3[?Sized] => Refused<T> where Sortable, std::convert::identity;
+}

@@ -1,0 +1,237 @@
+//! Typed columns over the untyped encodings, and the choice of one for each field of a record.
+
+use std::marker::PhantomData;
+
+use super::codes::{Codes, MAX_INTEGER_CODES};
+use super::integers::Integers;
+use super::text::Texts;
+use crate::chunk::{Buffer, Chunk, Slot};
+use crate::key::distinct::{Store, Strings};
+use crate::typing::missing::{Optional, Presence, Required};
+use crate::value::word::Word;
+use crate::{Date, Decimal};
+
+/// One field of all the rows of a table.
+pub trait Column: Default + Clone + Send + Sync {
+    /// The type of the field.
+    type Value;
+    /// Has a method `get(position)` that gives the cell of a row in a chunk.
+    type Reader<'a>
+    where
+        Self: 'a;
+
+    /// Appends a value.
+    fn push(&mut self, value: Self::Value);
+
+    /// Rebuilds one value.
+    fn value(&self, row: usize) -> Self::Value;
+
+    /// Prepares the chunk's cells. The encoding is matched here, so that `get` need not.
+    fn read<'a>(&'a self, chunk: &'a Chunk, slot: Slot, buffer: &'a mut Buffer) -> Self::Reader<'a>;
+
+    /// The column's codes, if it has few enough. An integer's count only if `of_integers`.
+    fn codes(&self, _slot: Slot, _of_integers: bool) -> Option<Codes<'_>> {
+        None
+    }
+}
+
+/// A column of integer-like values.
+#[derive(Clone)]
+pub struct WordColumn<T, P>(Integers, PhantomData<(T, P)>);
+
+impl<T, P> Default for WordColumn<T, P> {
+    fn default() -> Self {
+        Self(Integers::default(), PhantomData)
+    }
+}
+
+impl<T: Word, P: Presence> Column for WordColumn<T, P> {
+    type Value = P::Of<T>;
+    type Reader<'a>
+        = WordReader<'a, T, P>
+    where
+        Self: 'a;
+
+    #[inline]
+    fn push(&mut self, value: P::Of<T>) {
+        self.0.push(P::to_option(value).map(T::to_word));
+    }
+
+    fn value(&self, row: usize) -> P::Of<T> {
+        P::from_option(self.0.get(row).map(T::from_word))
+    }
+
+    #[inline(always)]
+    fn read<'a>(&'a self, chunk: &'a Chunk, slot: Slot, buffer: &'a mut Buffer) -> WordReader<'a, T, P> {
+        let decoded = self.0.read(chunk, slot, P::OPTIONAL, buffer);
+        WordReader { words: &decoded.words[..chunk.len()], present: decoded.present, marker: PhantomData }
+    }
+
+    fn codes(&self, slot: Slot, of_integers: bool) -> Option<Codes<'_>> {
+        (of_integers && self.0.span() <= MAX_INTEGER_CODES).then_some(Codes { column: &self.0, slot })
+    }
+}
+
+/// The cells of a [`WordColumn`] in one chunk.
+pub struct WordReader<'a, T, P> {
+    words: &'a [i64],
+    present: &'a [bool],
+    marker: PhantomData<(T, P)>,
+}
+
+impl<T: Word, P: Presence> WordReader<'_, T, P> {
+    /// The cell at a position of the chunk.
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> P::Of<T> {
+        P::from_option(if !P::OPTIONAL || self.present[position] {
+            Some(T::from_word(self.words[position]))
+        } else {
+            None
+        })
+    }
+}
+
+/// A column of strings.
+#[derive(Clone, Default)]
+pub struct TextColumn<P>(Texts, PhantomData<P>);
+
+impl<P: Presence> Column for TextColumn<P> {
+    type Value = P::Of<String>;
+    type Reader<'a> = TextReader<'a, P>;
+
+    fn push(&mut self, value: P::Of<String>) {
+        self.0.push(P::to_option(value).as_deref());
+    }
+
+    fn value(&self, row: usize) -> P::Of<String> {
+        P::from_option(self.0.get(row).map(str::to_owned))
+    }
+
+    #[inline(always)]
+    fn read<'a>(&'a self, chunk: &'a Chunk, slot: Slot, buffer: &'a mut Buffer) -> TextReader<'a, P> {
+        let located = self.0.read(chunk, slot, P::OPTIONAL, buffer);
+        TextReader { values: located.values, indexes: located.indexes, present: located.present, marker: PhantomData }
+    }
+
+    fn codes(&self, slot: Slot, _: bool) -> Option<Codes<'_>> {
+        self.0.dictionary_codes().map(|column| Codes { column, slot })
+    }
+}
+
+/// The cells of a [`TextColumn`] in one chunk.
+pub struct TextReader<'a, P> {
+    values: &'a Strings,
+    indexes: &'a [i64],
+    present: &'a [bool],
+    marker: PhantomData<P>,
+}
+
+impl<'a, P: Presence> TextReader<'a, P> {
+    /// The cell at a position of the chunk.
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> P::Of<&'a str> {
+        let present = !P::OPTIONAL || self.present[position];
+        P::from_option(if present { Some(self.values.get(self.indexes[position] as usize)) } else { None })
+    }
+}
+
+/// A column of any other type.
+#[derive(Clone)]
+pub struct PlainColumn<T>(Vec<T>);
+
+impl<T> Default for PlainColumn<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Clone + Send + Sync> Column for PlainColumn<T> {
+    type Value = T;
+    type Reader<'a>
+        = PlainReader<'a, T>
+    where
+        T: 'a;
+
+    fn push(&mut self, value: T) {
+        self.0.push(value);
+    }
+
+    fn value(&self, row: usize) -> T {
+        self.0[row].clone()
+    }
+
+    #[inline(always)]
+    fn read<'a>(&'a self, chunk: &'a Chunk, slot: Slot, _: &'a mut Buffer) -> PlainReader<'a, T> {
+        PlainReader { values: &self.0, ids: chunk.ids(slot) }
+    }
+}
+
+/// The cells of a [`PlainColumn`] in one chunk.
+pub struct PlainReader<'a, T> {
+    values: &'a [T],
+    ids: &'a [u32],
+}
+
+impl<'a, T> PlainReader<'a, T> {
+    /// The cell at a position of the chunk.
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> &'a T {
+        &self.values[self.ids[position] as usize]
+    }
+}
+
+/// A field type with an encoding of its own.
+pub trait Encoded {
+    /// Its column.
+    type Column;
+}
+
+macro_rules! encoded {
+    ($([$($generics:tt)*] $field:ty => $column:ident $(<$value:ty>)?;)*) => {$(
+        impl<$($generics)*> Encoded for $field {
+            type Column = $column<$($value,)? Required>;
+        }
+
+        impl<$($generics)*> Encoded for Option<$field> {
+            type Column = $column<$($value,)? Optional>;
+        }
+    )*};
+    ($($word:ty),*) => { encoded!($([] $word => WordColumn<$word>;)*); };
+}
+
+encoded!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, bool, Date);
+encoded! {
+    [const S: u32] Decimal<S> => WordColumn<Decimal<S>>;
+    [] String => TextColumn;
+}
+
+/// `Field::<T>::IS_ENCODED` is the inherent constant if `T` is [`Encoded`], and that of
+/// [`NotEncoded`] otherwise. So the derive goes by a field's type and not by how it is spelt.
+pub struct Field<T>(PhantomData<T>);
+
+impl<T: Encoded> Field<T> {
+    /// See [`Field`].
+    pub const IS_ENCODED: bool = true;
+}
+
+/// See [`Field`].
+pub trait NotEncoded {
+    /// See [`Field`].
+    const IS_ENCODED: bool = false;
+}
+
+impl<T> NotEncoded for Field<T> {}
+
+/// The column for a field, given [`Field::IS_ENCODED`].
+pub trait Choose<const IS_ENCODED: bool> {
+    /// The column.
+    type Column;
+}
+
+impl<T: Encoded> Choose<true> for Field<T> {
+    type Column = T::Column;
+}
+
+impl<T> Choose<false> for Field<T> {
+    type Column = PlainColumn<T>;
+}

@@ -1,0 +1,183 @@
+//! A column of words, stored as offsets from a base in the narrowest width that holds them.
+
+use crate::chunk::{Buffer, Chunk, Form, Slot, sized};
+
+#[derive(Clone)]
+pub struct Integers {
+    pub(super) offsets: Offsets,
+    pub(super) base: i64,
+    /// Of the values that are present; `min > max` while there are none.
+    pub(super) min: i64,
+    pub(super) max: i64,
+    /// Empty until a value is missing. A missing value's offset means nothing.
+    pub(super) present: Vec<bool>,
+}
+
+#[derive(Clone)]
+pub(super) enum Offsets {
+    U8(Vec<u8>),
+    U16(Vec<u16>),
+    U32(Vec<u32>),
+    U64(Vec<u64>),
+}
+
+/// Runs `$body` with the offsets at their own width, so that a loop in it has no dispatch.
+macro_rules! with_offsets {
+    ($offsets:expr, $name:ident => $body:expr) => {
+        match $offsets {
+            Offsets::U8($name) => $body,
+            Offsets::U16($name) => $body,
+            Offsets::U32($name) => $body,
+            Offsets::U64($name) => $body,
+        }
+    };
+}
+pub(super) use with_offsets;
+
+impl Default for Integers {
+    fn default() -> Self {
+        Self { offsets: Offsets::U8(Vec::new()), base: 0, min: i64::MAX, max: i64::MIN, present: Vec::new() }
+    }
+}
+
+impl Integers {
+    pub(super) fn len(&self) -> usize {
+        with_offsets!(&self.offsets, offsets => offsets.len())
+    }
+
+    pub(super) fn push(&mut self, word: Option<i64>) {
+        if word.is_none() || !self.present.is_empty() {
+            self.present.resize(self.len(), true);
+            self.present.push(word.is_some());
+        }
+        let Some(word) = word else { return self.offsets.push(0) };
+        (self.min, self.max) = (self.min.min(word), self.max.max(word));
+        if word < self.base || word.abs_diff(self.base) > self.offsets.greatest() {
+            self.recode();
+        }
+        self.offsets.push(word.abs_diff(self.base));
+    }
+
+    /// Moves to a width that holds the range, and splits the room that is left evenly between its
+    /// ends. Each move halves that room or widens, so a column is recoded a bounded number of times.
+    #[cold]
+    fn recode(&mut self) {
+        let span = self.max.abs_diff(self.min);
+        let mut recoded = match span {
+            0..=0xFF => Offsets::U8(Vec::new()),
+            0x100..=0xFFFF => Offsets::U16(Vec::new()),
+            0x1_0000..=0xFFFF_FFFF => Offsets::U32(Vec::new()),
+            _ => Offsets::U64(Vec::new()),
+        };
+        let base = match recoded {
+            Offsets::U64(_) => i64::MIN,
+            _ => self.min.saturating_sub_unsigned((recoded.greatest() - span) / 2),
+        };
+        let shift = self.base.wrapping_sub(base) as u64;
+        with_offsets!(&self.offsets, old => old.iter().for_each(|&old| recoded.push(widen(old).wrapping_add(shift))));
+        (self.offsets, self.base) = (recoded, base);
+    }
+
+    pub(super) fn get(&self, row: usize) -> Option<i64> {
+        let offset = with_offsets!(&self.offsets, offsets => widen(offsets[row]));
+        self.present.get(row).is_none_or(|&present| present).then(|| self.base.wrapping_add_unsigned(offset))
+    }
+
+    /// Decodes the chunk's rows, and says which are present if `optional`.
+    pub(super) fn read<'a>(&self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &'a mut Buffer) -> Decoded<'a> {
+        let words = sized(&mut buffer.words, chunk.len());
+        let present = sized(&mut buffer.present, if optional { chunk.len() } else { 0 });
+        if chunk.form(slot) == Form::Codes {
+            let codes = chunk.ids(slot);
+            words.iter_mut().zip(codes).for_each(|(word, &code)| *word = self.min.wrapping_add(code.into()));
+            present.iter_mut().zip(codes).for_each(|(present, &code)| *present = u64::from(code) < self.span());
+        } else {
+            let base = self.base;
+            with_offsets!(&self.offsets, offsets => {
+                for_rows(offsets, chunk, slot, words, |offset, word| *word = base.wrapping_add_unsigned(widen(offset)));
+            });
+            if self.present.is_empty() {
+                present.fill(true);
+            } else if optional {
+                for_rows(&self.present, chunk, slot, present, |flag, present| *present = flag);
+            }
+        }
+        Decoded { words, present }
+    }
+
+    /// The number of values from the minimum to the maximum, saturating.
+    pub(super) fn span(&self) -> u64 {
+        if self.min > self.max { 0 } else { self.max.abs_diff(self.min).saturating_add(1) }
+    }
+}
+
+/// One column of a chunk.
+pub(super) struct Decoded<'a> {
+    pub words: &'a [i64],
+    pub present: &'a [bool],
+}
+
+impl Offsets {
+    fn greatest(&self) -> u64 {
+        match self {
+            Self::U8(_) => u8::MAX.into(),
+            Self::U16(_) => u16::MAX.into(),
+            Self::U32(_) => u32::MAX.into(),
+            Self::U64(_) => u64::MAX,
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, offset: u64) {
+        with_offsets!(self, offsets => offsets.push(offset as _));
+    }
+}
+
+#[inline(always)]
+pub(super) fn widen(offset: impl Into<u64>) -> u64 {
+    offset.into()
+}
+
+/// Calls `each` with the stored item and the output of every row in the chunk.
+#[inline(always)]
+pub(super) fn for_rows<T: Copy, U>(items: &[T], chunk: &Chunk, slot: Slot, out: &mut [U], each: impl Fn(T, &mut U)) {
+    if let Form::Consecutive(first) = chunk.form(slot) {
+        items[first..first + out.len()].iter().zip(out).for_each(|(&item, out)| each(item, out));
+    } else {
+        chunk.ids(slot).iter().zip(out).for_each(|(&id, out)| each(items[id as usize], out));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn column(words: impl IntoIterator<Item = Option<i64>>) -> Integers {
+        let mut column = Integers::default();
+        words.into_iter().for_each(|word| column.push(word));
+        column
+    }
+
+    #[test]
+    fn takes_the_narrowest_width() {
+        let width = |low: i64, high: i64| column([Some(high), None, Some(low)]).offsets.greatest().count_ones();
+        assert_eq!(width(1_000_000, 1_000_255), 8);
+        assert_eq!(width(-1, 255), 16);
+        assert_eq!(width(0, 65_536), 32);
+        assert_eq!(width(i64::MIN, i64::MAX), 64);
+        assert_eq!(width(i64::MAX - 9, i64::MAX), 8);
+    }
+
+    #[test]
+    fn gives_back_what_was_pushed() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..500 {
+            let centre = [0, i64::MIN, i64::MAX, random.i64(..)][random.usize(..4)];
+            let words: Vec<_> = (0..64)
+                .map(|row| (random.u8(..9) > 0).then(|| centre.saturating_add(random.i64(..) >> (63 - row))))
+                .collect();
+            let column = column(words.iter().copied());
+            assert_eq!((0..64).map(|row| column.get(row)).collect::<Vec<_>>(), words);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Columnar storage: [`Table`], and the encodings of its columns.
+
+pub(crate) mod codes;
+pub(crate) mod column;
+pub(crate) mod integers;
+pub(crate) mod text;
+
+use std::fmt;
+
+/// A struct that can be stored in a [`Table`]. Implement it with `#[derive(Record)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored in a `Table`",
+    note = "add `#[derive(Record)]` to the struct"
+)]
+pub trait Record: Sized {
+    /// A struct with the same field names, each a column.
+    #[doc(hidden)]
+    type Columns: Default + Clone + Send + Sync;
+
+    #[doc(hidden)]
+    fn push_to(self, columns: &mut Self::Columns);
+
+    #[doc(hidden)]
+    fn rebuild(columns: &Self::Columns, row: usize) -> Self;
+}
+
+/// Rows stored column by column, which queries scan several times faster than a `Vec` of structs.
+///
+/// Each column picks its encoding from the values pushed so far:
+///
+/// | field | stored as |
+/// | --- | --- |
+/// | integers up to 64 bits, `bool`, `Date`, `Decimal` | offsets from a base in 1, 2, 4 or 8 bytes, with the minimum and maximum |
+/// | `String` | codes into a dictionary; one contiguous buffer once the values prove mostly distinct |
+/// | an `Option` of those | the same, with a flag per row once a value is missing |
+/// | anything else that is `Clone` | a `Vec` |
+///
+/// ```
+/// use pipewright::{Record, Table, query};
+///
+/// #[derive(Record)]
+/// struct Visit {
+///     page: String,
+///     millis: Option<i32>,
+/// }
+///
+/// let mut visits = Table::new();
+/// visits.push(Visit { page: "/".into(), millis: Some(12) });
+/// visits.push(Visit { page: "/docs".into(), millis: None });
+///
+/// let timed = query! { from v in &visits where v.millis.is_some() select v.page }.run()?;
+/// assert_eq!(*timed, ["/"]);
+/// # Ok::<(), pipewright::Error>(())
+/// ```
+pub struct Table<T: Record> {
+    pub(crate) columns: T::Columns,
+    len: usize,
+}
+
+impl<T: Record> Table<T> {
+    /// A table with no rows.
+    pub fn new() -> Self {
+        Self { columns: T::Columns::default(), len: 0 }
+    }
+
+    /// Appends a row, in amortized constant time.
+    pub fn push(&mut self, row: T) {
+        row.push_to(&mut self.columns);
+        self.len += 1;
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
+impl<T: Record> Default for Table<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: Record> Clone for Table<T> {
+    fn clone(&self) -> Self {
+        Self { columns: self.columns.clone(), len: self.len }
+    }
+}
+
+impl<T: Record> Extend<T> for Table<T> {
+    fn extend<I: IntoIterator<Item = T>>(&mut self, rows: I) {
+        rows.into_iter().for_each(|row| self.push(row));
+    }
+}
+
+impl<T: Record> FromIterator<T> for Table<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(rows: I) -> Self {
+        let mut table = Self::new();
+        table.extend(rows);
+        table
+    }
+}
+
+impl<T: Record + fmt::Debug> fmt::Debug for Table<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries((0..self.len).map(|row| T::rebuild(&self.columns, row))).finish()
+    }
+}

@@ -1,0 +1,119 @@
+//! A column of strings: a dictionary while they repeat, and plain contiguous text otherwise.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+
+use super::integers::Integers;
+use crate::chunk::{Buffer, Chunk, Slot, sized};
+use crate::key::distinct::{Distinct, Store, Strings};
+
+/// A dictionary is judged each time its size doubles, from this size on. The first rows of a
+/// column with 100,000 values look distinct, so an earlier verdict would often be wrong.
+const FIRST_VERDICT: usize = 1 << 16;
+
+/// A dictionary is given up if more than this share of the rows brought a new value.
+const MOSTLY_DISTINCT: f64 = 0.8;
+
+#[derive(Clone)]
+pub enum Texts {
+    Dictionary {
+        values: Distinct<Strings>,
+        hasher: RandomState,
+        codes: Integers,
+    },
+    /// `present` is empty until a value is missing.
+    Plain {
+        values: Strings,
+        present: Vec<bool>,
+    },
+}
+
+impl Default for Texts {
+    fn default() -> Self {
+        Self::Dictionary { values: Distinct::default(), hasher: RandomState::default(), codes: Integers::default() }
+    }
+}
+
+impl Texts {
+    pub(super) fn push(&mut self, text: Option<&str>) {
+        match self {
+            Self::Plain { values, present } => {
+                if text.is_none() || !present.is_empty() {
+                    present.resize(values.len(), true);
+                    present.push(text.is_some());
+                }
+                values.push(text.unwrap_or_default());
+            }
+            Self::Dictionary { values, hasher, codes } => {
+                let before = values.len();
+                codes.push(text.map(|text| values.insert(hasher.hash_one(text), text).into()));
+                let (size, rows) = (values.len(), codes.len());
+                let is_verdict = size > before && size >= FIRST_VERDICT && size.is_power_of_two();
+                if is_verdict && (size as f64 > rows as f64 * MOSTLY_DISTINCT || size >= 1 << 31) {
+                    let mut plain = Self::Plain { values: Strings::default(), present: Vec::new() };
+                    (0..rows).for_each(|row| plain.push(self.get(row)));
+                    *self = plain;
+                }
+            }
+        }
+    }
+
+    pub(super) fn get(&self, row: usize) -> Option<&str> {
+        match self {
+            Self::Dictionary { values, codes, .. } => codes.get(row).map(|code| values.store().get(code as usize)),
+            Self::Plain { values, present } => present.get(row).is_none_or(|&present| present).then(|| values.get(row)),
+        }
+    }
+
+    pub(super) fn dictionary_codes(&self) -> Option<&Integers> {
+        match self {
+            Self::Dictionary { codes, .. } => Some(codes),
+            Self::Plain { .. } => None,
+        }
+    }
+
+    /// Finds the chunk's strings, and says which are present if `optional`.
+    pub(super) fn read<'a>(&'a self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &'a mut Buffer) -> Located<'a> {
+        match self {
+            Self::Dictionary { values, codes, .. } => {
+                let decoded = codes.read(chunk, slot, optional, buffer);
+                Located { values: values.store(), indexes: decoded.words, present: decoded.present }
+            }
+            Self::Plain { values, present: flags } => {
+                let ids = chunk.ids(slot);
+                let indexes = sized(&mut buffer.words, ids.len());
+                let present = sized(&mut buffer.present, if optional { ids.len() } else { 0 });
+                indexes.iter_mut().zip(ids).for_each(|(index, &id)| *index = id.into());
+                present
+                    .iter_mut()
+                    .zip(ids)
+                    .for_each(|(out, &id)| *out = flags.get(id as usize).is_none_or(|&flag| flag));
+                Located { values, indexes, present }
+            }
+        }
+    }
+}
+
+/// One string column of a chunk.
+pub(super) struct Located<'a> {
+    pub values: &'a Strings,
+    pub indexes: &'a [i64],
+    pub present: &'a [bool],
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_a_dictionary_only_while_values_repeat() {
+        for (repeats, is_dictionary) in [(1, false), (2, true)] {
+            let text = |row: usize| (row % 1000 != 7).then(|| (row / repeats).to_string());
+            let mut column = Texts::default();
+            (0..150_000).for_each(|row| column.push(text(row).as_deref()));
+            assert_eq!(column.dictionary_codes().is_some(), is_dictionary);
+            assert!((0..150_000).all(|row| column.get(row) == text(row).as_deref()));
+        }
+    }
+}

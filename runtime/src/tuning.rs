@@ -1,0 +1,76 @@
+//! The size thresholds at which the runtime changes strategy, and the names of the strategies.
+//!
+//! Tests shrink the thresholds, so that small inputs reach every strategy, and assert which ran.
+
+/// The size thresholds of one query.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The most rows in a morsel.
+    pub morsel_rows: usize,
+    /// The most rows in a chunk.
+    pub chunk_rows: usize,
+    /// Work on fewer rows than this stays on one thread, since waking a helper costs more.
+    pub parallel_rows: usize,
+    /// The most slots in a worker's dense group table.
+    pub dense_slots: usize,
+    /// The number of groups at which a worker's hash table is flushed to radix partitions.
+    pub local_groups: usize,
+    /// The most rows in a sorted run.
+    pub run_rows: usize,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            morsel_rows: 1 << 16,
+            chunk_rows: 1 << 10,
+            parallel_rows: 1 << 13,
+            dense_slots: 1 << 18,
+            local_groups: 1 << 15,
+            run_rows: 1 << 19,
+        }
+    }
+}
+
+/// A choice that the runtime made from what it measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strategy {
+    /// A condition on one narrow column became a range of its codes.
+    CodeRange,
+    /// A condition on one narrow column became a truth table over its codes.
+    CodeTable,
+    /// A key was computed once per code of its column.
+    KeyPerCode,
+    /// A key that is no integer was interned.
+    InternedKey,
+    /// A join's keys are unique and addressed directly.
+    DirectJoin,
+    /// A join's keys repeat and are addressed directly.
+    DirectMultiJoin,
+    /// A join's keys are hashed.
+    HashJoin,
+    /// A join table was built by several threads.
+    ParallelBuild,
+    /// Rows were tested against an exact bitmap of a join's keys.
+    BitmapFilter,
+    /// Rows were tested against a Bloom filter of a join's keys.
+    BloomFilter,
+    /// A join's filter was switched off, since it rejected little.
+    FilterDropped,
+    /// A pipeline was skipped, since no row could pass it.
+    Skipped,
+    /// Groups were found in an array, by packed key.
+    DenseGroups,
+    /// Groups were found in a worker's hash table.
+    LocalGroups,
+    /// Hashing reduced too little, so only neighbouring rows were grouped before partitioning.
+    GroupedRuns,
+    /// Groups were merged by radix partition.
+    PartitionedGroups,
+    /// A sort kept only its first rows.
+    TopN,
+    /// A sort's runs were merged by one thread.
+    SerialSort,
+    /// A sort's runs were merged by several threads.
+    ParallelSort,
+}

@@ -1,0 +1,213 @@
+//! Operators that are checked in every build profile, for integers and decimals.
+//!
+//! The arms are: one primitive type; the same behind references; decimals; and Rust's own operator.
+//! The first keeps the type of `n + 1` known while `n` is still an unsuffixed integer.
+
+use std::ops;
+
+use super::probe::{Arm0, Arm1, Arm2, Arm3, Moved};
+use crate::error::{Error, Result};
+use crate::value::decimal::Scaled;
+use crate::value::decimal_ops::{DecimalProduct, DecimalSum, FromUnits};
+use crate::{Decimal, Decimal128};
+
+pub trait Primitive: Copy {
+    fn is_zero(self) -> bool;
+    fn add(self, other: Self) -> Option<Self>;
+    fn sub(self, other: Self) -> Option<Self>;
+    fn mul(self, other: Self) -> Option<Self>;
+    fn div(self, other: Self) -> Option<Self>;
+    fn rem(self, other: Self) -> Option<Self>;
+}
+
+/// The right side of a shift.
+pub trait Bits {
+    /// More than any type has, if it does not fit.
+    fn bits(self) -> u32;
+}
+
+pub trait Integer: Copy {
+    fn shl(self, bits: u32) -> Option<Self>;
+    fn shr(self, bits: u32) -> Option<Self>;
+}
+
+pub trait Signed: Copy {
+    fn neg(self) -> Option<Self>;
+}
+
+macro_rules! implement {
+    ($trait:ident $methods:tt for $($type:ty),*) => { $(impl $trait for $type { implement!(@ $methods); })* };
+    (@ { $($name:ident($($parameters:tt)*) -> $result:ty = $body:expr;)* }) => {$(
+        #[inline(always)]
+        fn $name($($parameters)*) -> $result {
+            $body
+        }
+    )*};
+}
+
+implement! {
+    Primitive {
+        is_zero(self) -> bool = self == 0;
+        add(self, other: Self) -> Option<Self> = self.checked_add(other);
+        sub(self, other: Self) -> Option<Self> = self.checked_sub(other);
+        mul(self, other: Self) -> Option<Self> = self.checked_mul(other);
+        div(self, other: Self) -> Option<Self> = self.checked_div(other);
+        rem(self, other: Self) -> Option<Self> = self.checked_rem(other);
+    } for i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+}
+
+implement! {
+    Primitive {
+        is_zero(self) -> bool = self == 0.0;
+        add(self, other: Self) -> Option<Self> = Some(self + other);
+        sub(self, other: Self) -> Option<Self> = Some(self - other);
+        mul(self, other: Self) -> Option<Self> = Some(self * other);
+        div(self, other: Self) -> Option<Self> = Some(self / other);
+        rem(self, other: Self) -> Option<Self> = Some(self % other);
+    } for f32, f64
+}
+
+implement! {
+    Integer {
+        shl(self, bits: u32) -> Option<Self> = self.checked_shl(bits);
+        shr(self, bits: u32) -> Option<Self> = self.checked_shr(bits);
+    } for i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize
+}
+
+macro_rules! bits {
+    ($($integer:ty),*) => {$(
+        implement!(Bits { bits(self) -> u32 = self.try_into().unwrap_or(u32::MAX); } for $integer);
+        implement!(Bits { bits(self) -> u32 = (*self).bits(); } for &$integer);
+    )*};
+}
+
+bits!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+
+implement!(Signed { neg(self) -> Option<Self> = self.checked_neg(); } for i8, i16, i32, i64, i128, isize);
+implement!(Signed { neg(self) -> Option<Self> = Some(-self); } for f32, f64);
+
+impl<const S: u32> Signed for Decimal<S> {
+    implement!(@ { neg(self) -> Option<Self> = self.units().checked_neg().map(Self::from_units); });
+}
+
+impl<const S: u32> Signed for Decimal128<S> {
+    implement!(@ { neg(self) -> Option<Self> = self.units().checked_neg().map(Self::from_units); });
+}
+
+#[inline(always)]
+fn fits<T>(result: Option<T>, expression: &str) -> Result<T> {
+    match result {
+        Some(value) => Ok(value),
+        None => Err(Error::overflow(expression)),
+    }
+}
+
+/// Adding, subtracting or multiplying by zero never fails, so a failure with zero is a division.
+#[inline(always)]
+fn checked<T: Primitive>(result: Option<T>, right: T, expression: &str) -> Result<T> {
+    match result {
+        None if right.is_zero() => Err(Error::division_by_zero(expression)),
+        _ => fits(result, expression),
+    }
+}
+
+/// Defines `$method` for the operands `($a, $b)`.
+macro_rules! arm {
+    ($arm:ident[$($generics:tt)*] $method:ident($x:tt: $a:ty, $y:tt: $b:ty, $text:tt) -> $result:ty
+        $(where [$($bound:tt)*])? { $($body:tt)* }) => {
+        impl<$($generics)*> $arm<Moved<($a, $b)>> {
+            #[inline(always)]
+            pub fn $method(&self, $text: &str) -> Result<$result> $(where $($bound)*)? {
+                let ($x, $y) = self.get().take();
+                $($body)*
+            }
+        }
+    };
+}
+
+macro_rules! operators {
+    ($($method:ident $assigning:ident: $trait:ident::$op:ident $assign_trait:ident::$assign:ident;)*) => {$(
+        arm!(Arm3[A, B] $method(a: A, b: B, _) -> A::Output where [A: ops::$trait<B>] { Ok(ops::$trait::$op(a, b)) });
+        arm!(Arm3[A, B] $assigning(a: &mut A, b: B, _) -> () where [A: ops::$assign_trait<B>] {
+            ops::$assign_trait::$assign(a, b);
+            Ok(())
+        });
+    )*};
+}
+
+// The names differ from those of `std::ops`, which the user may have imported.
+operators! {
+    plus plus_assign: Add::add AddAssign::add_assign;
+    minus minus_assign: Sub::sub SubAssign::sub_assign;
+    times times_assign: Mul::mul MulAssign::mul_assign;
+    over over_assign: Div::div DivAssign::div_assign;
+    modulo modulo_assign: Rem::rem RemAssign::rem_assign;
+    left left_assign: Shl::shl ShlAssign::shl_assign;
+    right right_assign: Shr::shr ShrAssign::shr_assign;
+}
+
+macro_rules! primitives {
+    ($($method:ident $assigning:ident: $op:ident),*) => {$(
+        arm!(Arm0[T: Primitive] $method(a: T, b: T, text) -> T { checked(a.$op(b), b, text) });
+        arm!(Arm1[T: Primitive] $method(a: &T, b: T, text) -> T { checked(a.$op(b), b, text) });
+        arm!(Arm1[T: Primitive] $method(a: T, b: &T, text) -> T { checked(a.$op(*b), *b, text) });
+        arm!(Arm1[T: Primitive] $method(a: &T, b: &T, text) -> T { checked(a.$op(*b), *b, text) });
+        arm!(Arm0[T: Primitive] $assigning(a: &mut T, b: T, text) -> () { checked(a.$op(b), b, text).map(|c| *a = c) });
+        arm!(Arm1[T: Primitive] $assigning(a: &mut T, b: &T, text) -> () { checked(a.$op(*b), *b, text).map(|c| *a = c) });
+    )*};
+}
+
+primitives!(plus plus_assign: add, minus minus_assign: sub, times times_assign: mul);
+primitives!(over over_assign: div, modulo modulo_assign: rem);
+
+macro_rules! shifts {
+    ($($method:ident $assigning:ident: $op:ident),*) => {$(
+        arm!(Arm0[T: Integer, U: Bits] $method(a: T, b: U, text) -> T { fits(a.$op(b.bits()), text) });
+        arm!(Arm1[T: Integer, U: Bits] $method(a: &T, b: U, text) -> T { fits(a.$op(b.bits()), text) });
+        arm!(Arm0[T: Integer, U: Bits] $assigning(a: &mut T, b: U, text) -> () {
+            fits(a.$op(b.bits()), text).map(|c| *a = c)
+        });
+    )*};
+}
+
+shifts!(left left_assign: shl, right right_assign: shr);
+
+arm!(Arm2[A: DecimalSum<B>, B: Scaled] plus(a: A, b: B, text) -> A::Output {
+    fits(FromUnits::sum::<false, A, B>(a, b), text)
+});
+arm!(Arm2[A: DecimalSum<B>, B: Scaled] minus(a: A, b: B, text) -> A::Output {
+    fits(FromUnits::sum::<true, A, B>(a, b), text)
+});
+arm!(Arm2[A: DecimalProduct<B>, B: Scaled] times(a: A, b: B, text) -> A::Output {
+    fits(FromUnits::product(a, b), text)
+});
+arm!(Arm2[A: FromUnits] plus_assign(a: &mut A, b: A, text) -> () {
+    fits(A::sum::<false, A, A>(*a, b), text).map(|c| *a = c)
+});
+arm!(Arm2[A: FromUnits] minus_assign(a: &mut A, b: A, text) -> () {
+    fits(A::sum::<true, A, A>(*a, b), text).map(|c| *a = c)
+});
+
+impl<T: Signed> Arm0<Moved<T>> {
+    #[inline(always)]
+    pub fn negated(&self, expression: &str) -> Result<T> {
+        fits(self.get().take().neg(), expression)
+    }
+}
+
+impl<T: Signed> Arm1<Moved<&T>> {
+    #[inline(always)]
+    pub fn negated(&self, expression: &str) -> Result<T> {
+        fits(self.get().take().neg(), expression)
+    }
+}
+
+impl<T> Arm2<Moved<T>> {
+    #[inline(always)]
+    pub fn negated(&self, _: &str) -> Result<T::Output>
+    where
+        T: ops::Neg,
+    {
+        Ok(-self.get().take())
+    }
+}

@@ -1,0 +1,82 @@
+//! Comparisons where Rust's meaning of `None` and SQL's differ.
+
+use super::probe::{Arm0, Arm1, Arm2, Arm3};
+use crate::value::word::Word;
+
+#[diagnostic::on_unimplemented(
+    message = "this value may be missing, and Rust would order `None` before every other",
+    label = "this is an `Option<{Self}>`",
+    note = "write `?` after it, so that a missing value makes the comparison unknown"
+)]
+pub trait OrderedWhenMissing {}
+
+#[diagnostic::on_unimplemented(
+    message = "both sides may be missing: say whether `None` equals `None`",
+    label = "this is an `Option<{Self}>`",
+    note = "with `a? == b?` it does not, and with `a.same_as(b)` it does"
+)]
+pub trait EqualWhenMissing {}
+
+macro_rules! refuse_options {
+    ($($method:ident: $refusal:ident),*) => {$(
+        impl<'a, T> Arm0<&'a Option<T>> {
+            pub fn $method(&self) -> &'a Anything where T: $refusal {
+                &Anything
+            }
+        }
+
+        impl<'a, T> Arm0<&'a &Option<T>> {
+            pub fn $method(&self) -> &'a Anything where T: $refusal {
+                &Anything
+            }
+        }
+
+        impl<'a, T: ?Sized> Arm1<&'a T> {
+            #[inline(always)]
+            pub fn $method(&self) -> &'a T {
+                self.get()
+            }
+        }
+    )*};
+}
+
+refuse_options!(ordered: OrderedWhenMissing, equated: EqualWhenMissing);
+
+/// Stands in for a refused operand, so that one mistake is one error.
+pub struct Anything;
+
+impl<T: ?Sized> PartialEq<T> for Anything {
+    fn eq(&self, _: &T) -> bool {
+        false
+    }
+}
+
+impl<T: ?Sized> PartialOrd<T> for Anything {
+    fn partial_cmp(&self, _: &T) -> Option<std::cmp::Ordering> {
+        None
+    }
+}
+
+macro_rules! equalities {
+    ($($arm:ident[$($generics:tt)*] $a:ty, $b:ty $(where [$($bound:tt)*])?, |$x:ident, $y:ident| $equal:expr;)*) => {$(
+        impl<$($generics)*> $arm<(Option<&$a>, Option<&$b>)> {
+            /// `==` in `on`, or `same_as` if `none_matches`. It agrees with the comparison of join keys.
+            #[inline(always)]
+            pub fn equal(&self, none_matches: bool) -> bool $(where $($bound)*)? {
+                match *self.get() {
+                    (Some($x), Some($y)) => $equal,
+                    (None, None) => none_matches,
+                    _ => false,
+                }
+            }
+        }
+    )*};
+}
+
+equalities! {
+    Arm0[] f64, f64, |a, b| a.to_word() == b.to_word();
+    Arm0[] f32, f32, |a, b| a.to_word() == b.to_word();
+    Arm1[A: PartialEq<B> + ?Sized, B: ?Sized] A, B, |a, b| a == b;
+    Arm2[A: Word, B: Word<Family = A::Family>] A, B, |a, b| a.word_as::<B>() == Some(b.to_word());
+    Arm3[A: ?Sized, B: ?Sized] A, B where [A: PartialEq<B>], |a, b| a == b;
+}

@@ -1,0 +1,161 @@
+//! Missing values: `?`, three-valued logic, and whether a type is an `Option`.
+
+use super::probe::{Arm0, Arm1, Moved};
+use crate::error::{Error, Result};
+
+/// Whether a value may be missing.
+pub trait Presence: Default + Clone + Send + Sync + 'static {
+    const OPTIONAL: bool;
+    /// `T` or `Option<T>`.
+    type Of<T>;
+
+    fn to_option<T>(value: Self::Of<T>) -> Option<T>;
+    fn as_option<T>(value: &Self::Of<T>) -> Option<&T>;
+    fn from_option<T>(value: Option<T>) -> Self::Of<T>;
+}
+
+#[derive(Clone, Default)]
+pub struct Required;
+
+#[derive(Clone, Default)]
+pub struct Optional;
+
+impl Presence for Required {
+    const OPTIONAL: bool = false;
+    type Of<T> = T;
+
+    #[inline(always)]
+    fn to_option<T>(value: T) -> Option<T> {
+        Some(value)
+    }
+
+    #[inline(always)]
+    fn as_option<T>(value: &T) -> Option<&T> {
+        Some(value)
+    }
+
+    #[inline(always)]
+    fn from_option<T>(value: Option<T>) -> T {
+        value.expect("a value that is no Option is present")
+    }
+}
+
+impl Presence for Optional {
+    const OPTIONAL: bool = true;
+    type Of<T> = Option<T>;
+
+    #[inline(always)]
+    fn to_option<T>(value: Option<T>) -> Option<T> {
+        value
+    }
+
+    #[inline(always)]
+    fn as_option<T>(value: &Option<T>) -> Option<&T> {
+        value.as_ref()
+    }
+
+    #[inline(always)]
+    fn from_option<T>(value: Option<T>) -> Option<T> {
+        value
+    }
+}
+
+/// The operand of `?`.
+#[diagnostic::on_unimplemented(
+    message = "`?` in a query needs an `Option`, and this is `{Self}`",
+    label = "not an `Option`",
+    note = "to unwrap a `Result` or stop the query, write `.or_fail()`"
+)]
+pub trait MayBeMissing {
+    type Value;
+
+    fn into_option(self) -> Option<Self::Value>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> MayBeMissing for Option<T> {
+    type Value = T;
+
+    #[inline(always)]
+    fn into_option(self) -> Self {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T> MayBeMissing for &'a Option<T> {
+    type Value = &'a T;
+
+    #[inline(always)]
+    fn into_option(self) -> Option<&'a T> {
+        self.as_ref()
+    }
+}
+
+#[inline(always)]
+pub fn known<M: MayBeMissing>(operand: M) -> Option<M::Value> {
+    operand.into_option()
+}
+
+impl<T> Arm0<Moved<Option<T>>> {
+    /// Makes the result of an expression with a `?` an `Option`, without nesting one.
+    #[inline(always)]
+    pub fn lift(&self) -> Option<T> {
+        self.get().take()
+    }
+}
+
+impl<T> Arm1<Moved<T>> {
+    #[inline(always)]
+    pub fn lift(&self) -> Option<T> {
+        Some(self.get().take())
+    }
+}
+
+/// A condition.
+#[diagnostic::on_unimplemented(message = "a condition must be a `bool`, and this is `{Self}`", label = "not a `bool`")]
+pub trait Truth {
+    fn is_true(self) -> bool;
+}
+
+#[diagnostic::do_not_recommend]
+impl Truth for bool {
+    #[inline(always)]
+    fn is_true(self) -> bool {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Truth for Option<bool> {
+    #[inline(always)]
+    fn is_true(self) -> bool {
+        self == Some(true)
+    }
+}
+
+/// Whether a row passes a condition: an unknown one drops it.
+#[inline(always)]
+pub fn holds(condition: impl Truth) -> bool {
+    condition.is_true()
+}
+
+/// SQL's `AND`, where the left side is not false.
+#[inline(always)]
+pub fn and(left: Option<bool>, right: Option<bool>) -> Option<bool> {
+    if right == Some(true) { left } else { right }
+}
+
+/// SQL's `OR`, where the left side is not true.
+#[inline(always)]
+pub fn or(left: Option<bool>, right: Option<bool>) -> Option<bool> {
+    if right == Some(false) { left } else { right }
+}
+
+#[inline(always)]
+pub fn or_fail<T, E>(result: Result<T, E>, expression: &str) -> Result<T>
+where
+    E: Into<Box<dyn std::error::Error + Send + Sync>>,
+{
+    result.map_err(|cause| Error::caused(format!("`{expression}` failed"), cause.into()))
+}

@@ -1,0 +1,11 @@
+//! Gives plain Rust values their meaning in a query, by their types.
+//!
+//! The macro sees no types, so it emits the same method call for every value, and rustc picks the
+//! method: see [`probe`]. The arms for keys, aggregates, sorting and printing are beside those.
+
+mod arithmetic;
+mod compare;
+pub(crate) mod missing;
+pub(crate) mod own;
+pub(crate) mod probe;
+pub(crate) mod view;

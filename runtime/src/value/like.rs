@@ -1,0 +1,120 @@
+//! SQL's `LIKE`.
+
+use memchr::memmem::Finder;
+
+/// A prepared pattern: `%` stands for any text and `_` for any one character.
+///
+/// The pattern is cut at each `%`. The first piece must start the text, the last must end it, and
+/// taking the earliest match of each piece in between is enough, so there is no backtracking.
+pub struct Pattern {
+    first: Piece,
+    middle: Vec<Piece>,
+    /// `None` if there is no `%`.
+    last: Option<Piece>,
+}
+
+enum Piece {
+    Literal(Box<Finder<'static>>),
+    WithWildcards(Vec<char>),
+}
+
+impl Pattern {
+    /// Prepares a pattern.
+    pub fn new(pattern: &(impl AsRef<str> + ?Sized)) -> Self {
+        Self::parse(pattern.as_ref())
+    }
+
+    fn parse(pattern: &str) -> Self {
+        let mut pieces = pattern.split('%');
+        let first = Piece::new(pieces.next().unwrap_or_default());
+        let last = pieces.next_back().map(Piece::new);
+        Self { first, middle: pieces.filter(|piece| !piece.is_empty()).map(Piece::new).collect(), last }
+    }
+
+    /// Whether the whole of `text` matches.
+    #[inline]
+    pub fn matches(&self, text: &(impl AsRef<str> + ?Sized)) -> bool {
+        self.run(text.as_ref()).is_some()
+    }
+
+    fn run(&self, text: &str) -> Option<()> {
+        let rest = self.first.strip_from_start(text)?;
+        let Some(last) = &self.last else { return rest.is_empty().then_some(()) };
+        self.middle.iter().try_fold(last.strip_from_end(rest)?, |rest, piece| piece.skip_past(rest)).map(drop)
+    }
+}
+
+// A literal is whole characters, so a match of its bytes starts and ends between characters.
+impl Piece {
+    fn new(piece: &str) -> Self {
+        if piece.contains('_') {
+            Self::WithWildcards(piece.chars().collect())
+        } else {
+            Self::Literal(Box::new(Finder::new(piece).into_owned()))
+        }
+    }
+
+    #[inline]
+    fn strip_from_start<'a>(&self, text: &'a str) -> Option<&'a str> {
+        match self {
+            Self::Literal(finder) => match finder.needle() {
+                [] => Some(text),
+                needle => text.as_bytes().starts_with(needle).then(|| &text[needle.len()..]),
+            },
+            Self::WithWildcards(wanted) => {
+                let mut chars = text.chars();
+                wanted.iter().all(|&wanted| accepts(wanted, chars.next())).then_some(chars.as_str())
+            }
+        }
+    }
+
+    #[inline]
+    fn strip_from_end<'a>(&self, text: &'a str) -> Option<&'a str> {
+        match self {
+            Self::Literal(finder) => match finder.needle() {
+                [] => Some(text),
+                needle => text.as_bytes().ends_with(needle).then(|| &text[..text.len() - needle.len()]),
+            },
+            Self::WithWildcards(wanted) => {
+                let mut chars = text.chars();
+                wanted.iter().rev().all(|&wanted| accepts(wanted, chars.next_back())).then_some(chars.as_str())
+            }
+        }
+    }
+
+    #[inline]
+    fn skip_past<'a>(&self, text: &'a str) -> Option<&'a str> {
+        match self {
+            Self::Literal(finder) => finder.find(text.as_bytes()).map(|start| &text[start + finder.needle().len()..]),
+            Self::WithWildcards(_) => text.char_indices().find_map(|(start, _)| self.strip_from_start(&text[start..])),
+        }
+    }
+}
+
+fn accepts(wanted: char, found: Option<char>) -> bool {
+    found.is_some_and(|found| wanted == '_' || wanted == found)
+}
+
+#[cfg(test)]
+mod tests {
+    fn by_definition(pattern: &[char], text: &[char]) -> bool {
+        match pattern {
+            [] => text.is_empty(),
+            ['%', rest @ ..] => (0..=text.len()).any(|skipped| by_definition(rest, &text[skipped..])),
+            [wanted, rest @ ..] => super::accepts(*wanted, text.first().copied()) && by_definition(rest, &text[1..]),
+        }
+    }
+
+    #[test]
+    fn agrees_with_the_definition() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut draw = |alphabet: &[char]| -> Vec<char> {
+            (0..random.usize(0..7)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
+        };
+        for _ in 0..50_000 {
+            let (pattern, text) = (draw(&['a', 'é', '%', '%', '_']), draw(&['a', 'a', 'é', '%']));
+            let found = super::Pattern::new(&String::from_iter(&pattern)).matches(&String::from_iter(&text));
+            assert_eq!(found, by_definition(&pattern, &text), "{text:?} like {pattern:?}");
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The value types that the language adds to Rust's.
+
+pub(crate) mod date;
+pub(crate) mod decimal;
+pub(crate) mod decimal_ops;
+pub(crate) mod like;
+pub(crate) mod word;
