@@ -60,12 +60,6 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             #[doc(hidden)]
             #visibility struct #store #declared #bounds { #(#columns),* }
 
-            impl #declared ::core::default::Default for #store #applied #bounds {
-                fn default() -> Self {
-                    Self { #(#names: ::core::default::Default::default()),* }
-                }
-            }
-
             impl #declared ::core::clone::Clone for #store #applied #bounds {
                 fn clone(&self) -> Self {
                     Self { #(#names: ::core::clone::Clone::clone(&self.#names)),* }
@@ -74,6 +68,10 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
 
             impl #declared #krate::Record for #row #applied #bounds {
                 type Columns = #store #applied;
+
+                fn no_columns() -> Self::Columns {
+                    #store { #(#names: ::core::default::Default::default()),* }
+                }
 
                 fn push_to(self, __columns: &mut Self::Columns) {
                     #(#pushes;)*

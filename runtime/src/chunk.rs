@@ -61,8 +61,9 @@ impl Chunk {
         self.len == 0
     }
 
+    /// The rows' ids in one slot.
     #[inline]
-    pub(crate) fn ids(&self, slot: Slot) -> &[u32] {
+    pub fn ids(&self, slot: Slot) -> &[u32] {
         &self.ids[slot][..self.len]
     }
 
@@ -86,12 +87,16 @@ impl Chunk {
         sized(&mut self.ids[slot], self.len)
     }
 
+    /// Adds a slot whose ids count up from `first`.
+    pub(crate) fn add_range(&mut self, slot: Slot, first: usize) {
+        for (offset, id) in self.add_slot(slot).iter_mut().enumerate() {
+            *id = (first as u32).wrapping_add(offset as u32);
+        }
+    }
+
     pub(crate) fn set_range(&mut self, slot: Slot, ids: Range<usize>) {
         self.reset(ids.len());
-        let first = ids.start as u32;
-        for (offset, id) in self.add_slot(slot).iter_mut().enumerate() {
-            *id = first.wrapping_add(offset as u32);
-        }
+        self.add_range(slot, ids.start);
         self.form = Form::Consecutive(ids.start);
     }
 

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::error::Result;
+use crate::typing::probe::{Arm0, Arm1};
 
 /// Evaluated once per run, when the first row reaches it.
 pub struct Constant<T, F> {
@@ -23,5 +24,20 @@ impl<T, F: Fn() -> Result<T>> Constant<T, F> {
             Ok(value) => Ok(value),
             Err(error) => Err(error.clone()),
         }
+    }
+}
+
+impl<T: Clone, F: Fn() -> Result<T>> Arm0<&Constant<T, F>> {
+    /// For an expression that takes the constant by value.
+    #[inline]
+    pub fn value(&self) -> Result<T> {
+        self.get().get().cloned()
+    }
+}
+
+impl<T, F: Fn() -> Result<T>> Arm1<&Constant<T, F>> {
+    #[inline]
+    pub fn value(&self) -> Result<T> {
+        (self.get().evaluate)()
     }
 }

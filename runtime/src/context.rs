@@ -15,6 +15,7 @@ use crate::tuning::{Strategy, Tuning};
 pub(crate) struct Settings {
     /// `None` takes the size of the current rayon pool.
     pub threads: Option<usize>,
+    pub recursion_limit: Option<usize>,
     pub tuning: Tuning,
     pub strategies: Option<Arc<Mutex<BTreeSet<Strategy>>>>,
 }
@@ -50,6 +51,10 @@ impl Context {
 
     pub(crate) fn crew(&self) -> &Crew {
         &self.crew
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     pub(crate) fn tuning(&self) -> &Tuning {

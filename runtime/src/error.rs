@@ -41,7 +41,11 @@ pub enum ErrorKind {
     SpentSource,
     /// A source, join, sort or grouping holds more rows than a row id can number.
     TooManyRows,
-    /// Text is not a valid [`Date`](crate::Date) or [`Decimal`](crate::Decimal).
+    /// A recursive query was still adding rows at its [limit](crate::Query::recursion_limit).
+    RecursionLimit,
+    /// A setting in the query, such as a quantile or a number of tiles, is out of its range.
+    InvalidArgument,
+    /// Text is not a valid [`Date`](crate::Date), [`Timestamp`](crate::Timestamp) or [`Decimal`](crate::Decimal).
     Parse,
     /// The program's own code failed: a [`Source`](crate::Source), a [`Sink`](crate::Sink) or an
     /// `or_fail()`. [`std::error::Error::source`] gives the cause.

@@ -47,6 +47,12 @@ impl<'a> Kept<'a> {
         self.len += rows.len();
     }
 
+    /// A copy of these rows.
+    pub fn pick(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
+        let ids = self.ids.iter().map(|ids| rows.clone().map(|row| ids[row]).collect()).collect();
+        Self { slots: self.slots, ids, len: rows.count(), ..Self::default() }
+    }
+
     /// Keeps the flagged rows, in order. Returns how many rows were dropped before each.
     pub fn retain(&mut self, flags: &[bool]) -> Vec<u32> {
         self.dropped.resize(self.ids.len(), Vec::new());
@@ -80,6 +86,14 @@ impl<'a> Kept<'a> {
         if new.is_empty() { Ok(()) } else { stream.keep(morsel.worker, new) }
     }
 
+    /// Makes `chunk` the rows at these positions.
+    pub fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
+        chunk.reset(positions.len());
+        for (ids, &slot) in self.ids.iter().zip(self.slots) {
+            chunk.add_slot(slot).copy_from_slice(&ids[positions.clone()]);
+        }
+    }
+
     /// Settles and takes the rows of the morsel, leaving none.
     pub fn take_morsel(&mut self, morsel: &Morsel<'_>) -> Result<Self> {
         self.settle(morsel)?;
@@ -103,10 +117,6 @@ impl Resident for Picked<'_> {
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
-        chunk.reset(positions.len());
-        let Some(kept) = self.0.get() else { return };
-        for (ids, &slot) in kept.ids.iter().zip(kept.slots) {
-            chunk.add_slot(slot).copy_from_slice(&ids[positions.clone()]);
-        }
+        self.0.get().expect("only a finalized breaker has rows").fill(positions, chunk);
     }
 }

@@ -3,16 +3,18 @@
 //! The functions here return their argument. They give a closure its signature, so that the
 //! emitted code needs no type annotations.
 
+use crate::aggregate::Place;
 use crate::chunk::{Chunk, Scratch};
 use crate::error::Result;
 use crate::key::words::Words;
 use crate::sort::entries::Entries;
+use crate::store::Items;
 
 /// Reads columns of the chunk, and writes something for each row.
 pub type Kernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, &mut Out) -> Result<()> + Sync + 'a);
 
 /// Adds each row of the chunk to the state at its group's position.
-pub type UpdateKernel<'a, S> = &'a (dyn Fn(&Chunk, &mut Scratch, &[u32], &mut [S]) -> Result<()> + Sync + 'a);
+pub type UpdateKernel<'a, S> = &'a (dyn Fn(&Chunk, &mut Scratch, &[u32], Place, &mut [S]) -> Result<()> + Sync + 'a);
 
 #[inline(always)]
 pub fn predicate_kernel<F: Fn(&Chunk, &mut Scratch, &mut [bool]) -> Result<()> + Sync>(kernel: F) -> F {
@@ -25,7 +27,7 @@ pub fn key_kernel<F: Fn(&Chunk, &mut Scratch, &mut Words) -> Result<()> + Sync>(
 }
 
 #[inline(always)]
-pub fn update_kernel<S, F: Fn(&Chunk, &mut Scratch, &[u32], &mut [S]) -> Result<()> + Sync>(kernel: F) -> F {
+pub fn update_kernel<S, F: Fn(&Chunk, &mut Scratch, &[u32], Place, &mut [S]) -> Result<()> + Sync>(kernel: F) -> F {
     kernel
 }
 
@@ -36,5 +38,10 @@ pub fn sort_kernel<K, F: Fn(&Chunk, &mut Scratch, &mut Entries<K>) -> Result<()>
 
 #[inline(always)]
 pub fn project_kernel<R, F: Fn(&Chunk, &mut Scratch, &mut Vec<R>) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}
+
+#[inline(always)]
+pub fn store_kernel<T, F: Fn(&Chunk, &mut Scratch, &mut Items<T>) -> Result<()> + Sync>(kernel: F) -> F {
     kernel
 }

@@ -27,37 +27,58 @@
 
 mod aggregate;
 mod chunk;
-mod constant;
 mod context;
 mod driver;
 mod error;
-mod filter;
-mod group;
-mod join;
+mod in_order;
 mod kept;
-mod kernel;
-mod key;
 mod limit;
 mod locks;
 mod macros;
 mod output;
-mod print;
 mod query;
 mod rows;
 mod scan;
 mod selection;
 mod sink;
-mod sort;
 mod source;
 mod table;
 mod tuning;
-mod typing;
 mod value;
+
+// What these make `pub` is for the code that `query!` emits, and is no part of the API.
+#[allow(missing_docs)]
+mod constant;
+#[allow(missing_docs)]
+mod filter;
+#[allow(missing_docs)]
+mod fixpoint;
+#[allow(missing_docs)]
+mod group;
+#[allow(missing_docs)]
+mod join;
+#[allow(missing_docs)]
+mod kernel;
+#[allow(missing_docs)]
+mod key;
+#[allow(missing_docs)]
+mod print;
+#[allow(missing_docs)]
+mod repeat;
+#[allow(missing_docs)]
+mod sort;
+#[allow(missing_docs)]
+mod store;
+#[allow(missing_docs)]
+mod typing;
+#[allow(missing_docs)]
+mod window;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 
+pub use aggregate::user::Aggregate;
 pub use context::Context;
 pub use error::{Error, ErrorKind};
 /// Lets a struct with named fields be stored in a [`Table`].
@@ -71,3 +92,5 @@ pub use source::{Source, Stream, stream};
 pub use table::{Record, Table};
 pub use value::date::{Date, Unit, Weekday};
 pub use value::decimal::{Decimal, Decimal128};
+pub use value::duration::SignedDuration;
+pub use value::timestamp::Timestamp;

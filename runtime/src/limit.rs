@@ -5,20 +5,21 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Morsel, Scan};
+use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan};
 use crate::error::Result;
+use crate::filter::{Condition, Tools};
 use crate::kept::{Kept, Picked};
 use crate::locks::{lock, take};
 use crate::sink::Flow;
 
 /// The rows that a run of `offset` and `limit` clauses lets through.
 #[derive(Clone, Copy)]
-pub struct Window {
+pub struct Bounds {
     pub(crate) start: usize,
     pub(crate) end: usize,
 }
 
-impl Window {
+impl Bounds {
     /// Every row.
     pub const ALL: Self = Self { start: 0, end: usize::MAX };
 
@@ -38,7 +39,7 @@ impl Window {
         self.start == self.end
     }
 
-    /// The rows in the window, of all those in these consecutive parts.
+    /// The rows in the bounds, of all those in these consecutive parts.
     pub(crate) fn cut<'a>(self, slots: &'a [Slot], parts: Vec<Kept<'a>>) -> Kept<'a> {
         let (mut picked, mut before) = (Kept::new(slots), 0);
         for rows in parts {
@@ -52,23 +53,23 @@ impl Window {
 
 /// The sink of `offset` and `limit`.
 ///
-/// Morsels are claimed in order, and each is scanned to its end or until it fills the window by
+/// Morsels are claimed in order, and each is scanned to its end or until it fills the bounds by
 /// itself. So once the finished morsels hold enough rows, the claimed ones hold the first rows.
 pub struct Limit<'a> {
     slots: &'a [Slot],
-    window: Window,
+    bounds: Bounds,
     seen: AtomicUsize,
     morsels: Mutex<Vec<(usize, Kept<'a>)>>,
     picked: Picked<'a>,
 }
 
 impl<'a> Limit<'a> {
-    /// Keeps these slots of the rows in the window.
-    pub fn new(slots: &'a [Slot], window: Window) -> Self {
-        Self { slots, window, seen: AtomicUsize::new(0), morsels: Mutex::default(), picked: Picked::default() }
+    /// Keeps these slots of the rows in the bounds.
+    pub fn new(slots: &'a [Slot], bounds: Bounds) -> Self {
+        Self { slots, bounds, seen: AtomicUsize::new(0), morsels: Mutex::default(), picked: Picked::default() }
     }
 
-    /// The rows in the window.
+    /// The rows in the bounds.
     pub fn scan(&self) -> Scan<'_> {
         Scan::Resident(&self.picked)
     }
@@ -76,7 +77,7 @@ impl<'a> Limit<'a> {
 
 impl Breaker for Limit<'_> {
     fn wants_nothing(&self) -> bool {
-        self.window.is_empty()
+        self.bounds.is_empty()
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
@@ -86,7 +87,23 @@ impl Breaker for Limit<'_> {
     fn finalize(&self, _: &Context) -> Result<()> {
         let mut morsels = take(&self.morsels);
         morsels.sort_unstable_by_key(|&(number, _)| number);
-        self.picked.set(self.window.cut(self.slots, morsels.into_iter().map(|(_, rows)| rows).collect()));
+        self.picked.set(self.bounds.cut(self.slots, morsels.into_iter().map(|(_, rows)| rows).collect()));
+        Ok(())
+    }
+}
+
+/// As a condition, it skips a pipeline if it has no rows itself.
+impl Condition for Limit<'_> {
+    fn rejects_all(&self) -> bool {
+        self.picked.rows() == 0
+    }
+
+    fn is_idle(&self) -> bool {
+        true
+    }
+
+    fn test(&self, _: &Chunk, _: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        mask.fill(true);
         Ok(())
     }
 }
@@ -99,7 +116,7 @@ struct LocalLimit<'l, 'a> {
 
 impl Local for LocalLimit<'_, '_> {
     fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, _: &Context) -> Result<Flow> {
-        let end = self.limit.window.end;
+        let end = self.limit.bounds.end;
         self.rows.push(chunk, chunk.len().min(end - self.rows.len));
         Ok(if self.rows.len == end { Flow::Finished } else { Flow::Continue })
     }
@@ -111,7 +128,7 @@ impl Local for LocalLimit<'_, '_> {
         }
         self.morsels.push((morsel.number, self.rows.take_morsel(morsel)?));
         let seen = self.limit.seen.fetch_add(rows, Relaxed) + rows;
-        Ok(if seen >= self.limit.window.end { Flow::Finished } else { Flow::Continue })
+        Ok(if seen >= self.limit.bounds.end { Flow::Finished } else { Flow::Continue })
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {

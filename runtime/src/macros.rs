@@ -63,6 +63,21 @@ macro_rules! __anonymous_row {
     ($row:ident { $($field:ident $name:literal : $type:ident),* }) => {
         #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq)]
         struct $row<$($type),*> { $(pub $field: $type),* }
+        impl<$($type: $crate::__private::Plain),*> $crate::Record for $row<$($type),*> {
+            type Columns = $row<$($crate::__private::PlainColumn<$type>),*>;
+
+            fn no_columns() -> Self::Columns {
+                $row { $($field: $crate::__private::PlainColumn::EMPTY),* }
+            }
+
+            fn push_to(self, columns: &mut Self::Columns) {
+                $($crate::__private::Column::push(&mut columns.$field, self.$field);)*
+            }
+
+            fn rebuild(columns: &Self::Columns, row: usize) -> Self {
+                $row { $($field: $crate::__private::Column::value(&columns.$field, row)),* }
+            }
+        }
         $crate::__serialize_row!($row { $($field $name: $type),* });
     };
 }

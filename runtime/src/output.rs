@@ -23,6 +23,13 @@ impl<'a, R> Run<'a, R> {
         Output { project, destination: self.destination }
     }
 
+    /// Evaluates a setting, such as a limit. An error that is raised inside a closure is caught.
+    pub fn evaluate<T>(&self, evaluate: impl Fn() -> Result<T>) -> Result<T> {
+        let mut value = None;
+        self.context.attempt(&mut || evaluate().map(|evaluated| value = Some(evaluated)));
+        self.context.conclude().map(|()| value.expect("an evaluation gives a value or fails"))
+    }
+
     #[inline]
     pub fn drive(&self, pipelines: &[Pipeline<'_>]) -> Result<()> {
         drive(pipelines, self.context)

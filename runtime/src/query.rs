@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex};
 
 use crate::context::{Context, Settings};
 use crate::error::{Error, ErrorKind};
+use crate::in_order::InOrder;
 use crate::output::{Collect, Combining, Run};
 use crate::print::Layout;
 use crate::tuning::{Strategy, Tuning};
-use crate::{Rows, Sink};
+use crate::{Record, Rows, Sink, Table};
 
 /// What [`query!`](crate::query!) gives. It does nothing until asked, and can be run again.
 ///
@@ -62,6 +63,26 @@ impl<P: Plan> Query<P> {
         Ok(self.execute(sink)?.0)
     }
 
+    /// Runs the query and calls `each` with every row, in order, without collecting them.
+    ///
+    /// One call runs at a time, on any of the query's threads.
+    pub fn for_each(&self, each: impl FnMut(P::Row) + Send) -> Result<(), Error> {
+        let context = Context::new(&self.settings);
+        self.plan.execute(Run { context: &context, destination: &InOrder::new(each) }).map(drop)
+    }
+
+    /// Runs the query and stores its rows column by column, for later queries.
+    ///
+    /// The rows are anonymous, or of a struct that derives [`Record`]. Only the latter get narrow encodings.
+    pub fn to_table(&self) -> Result<Table<P::Row>, Error>
+    where
+        P::Row: Record,
+    {
+        let mut table = Table::new();
+        self.for_each(|row| table.push(row))?;
+        Ok(table)
+    }
+
     fn execute<S: Sink<P::Row>>(&self, sink: S) -> Result<(S::Output, Layout<P::Row>), Error> {
         let context = Context::new(&self.settings);
         let combining = Combining::new(&sink);
@@ -75,6 +96,13 @@ impl<P: Plan> Query<P> {
     /// The default is the size of the current rayon pool.
     pub fn threads(mut self, threads: usize) -> Self {
         self.settings.threads = Some(threads.max(1));
+        self
+    }
+
+    /// Lets a `with recursive` add rows in this many rounds, and fails with
+    /// [`ErrorKind::RecursionLimit`] if it goes on. The default is 10,000.
+    pub fn recursion_limit(mut self, rounds: usize) -> Self {
+        self.settings.recursion_limit = Some(rounds);
         self
     }
 
@@ -124,6 +152,7 @@ impl<S, F: Fn(&S, Run<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan for Com
     }
 }
 
+/// What `query!` expands to.
 #[inline]
 pub fn compiled<S, F, R>(sources: S, explain: &'static str, body: F) -> Query<Compiled<S, F, R>>
 where

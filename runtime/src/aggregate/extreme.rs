@@ -18,6 +18,12 @@ impl<O: Order, P, const MAX: bool> Default for Extreme<O, P, MAX> {
     }
 }
 
+impl<O: Order, P, const MAX: bool> Clone for Extreme<O, P, MAX> {
+    fn clone(&self) -> Self {
+        Self { best: self.best.clone(), presence: PhantomData }
+    }
+}
+
 impl<O: Order, P: Presence, const MAX: bool> State for Extreme<O, P, MAX> {
     #[inline]
     fn merge(&mut self, other: Self) {

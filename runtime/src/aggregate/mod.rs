@@ -2,14 +2,49 @@
 //!
 //! A kernel updates one with `probe(&value).peel().sum(state)`, which also tells rustc its type.
 
+mod collect;
 mod extreme;
+mod moments;
+mod pick;
+mod quantile;
 mod sum;
 mod total;
+pub(crate) mod user;
 
+use std::ops::Range;
+
+use crate::chunk::Chunk;
 use crate::typing::probe::{Arm0, Arm1, Peeled};
 
-pub trait State: Default + Send + Sync {
+pub trait State: Default + Clone + Send + Sync {
     fn merge(&mut self, other: Self);
+
+    /// Runs once, after the last merge.
+    #[inline(always)]
+    fn seal(&mut self) {}
+
+    /// The sealed state of each frame of a window, from that of each row. No end of a frame moves back.
+    fn slide(rows: &[Self], frames: &[Range<usize>]) -> Vec<Self> {
+        crate::window::slide::by_two_stacks(rows, frames)
+    }
+}
+
+/// Where a row comes in the input: its morsel, and then its number among those of its worker.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place(usize, usize);
+
+impl Place {
+    /// The place of the row at this position, if `self` is that of the chunk.
+    #[inline(always)]
+    pub fn at(self, position: usize) -> Self {
+        Self(self.0, self.1 + position)
+    }
+
+    /// The place of a worker's next chunk.
+    pub(crate) fn advance(&mut self, chunk: &Chunk) -> Self {
+        self.1 += chunk.len();
+        Self(chunk.morsel, self.1 - chunk.len())
+    }
 }
 
 impl State for () {
@@ -23,6 +58,12 @@ impl<A: State, B: State> State for (A, B) {
         self.0.merge(other.0);
         self.1.merge(other.1);
     }
+
+    #[inline(always)]
+    fn seal(&mut self) {
+        self.0.seal();
+        self.1.seal();
+    }
 }
 
 pub trait Finish {
@@ -34,10 +75,12 @@ pub trait Finish {
     fn finish(&self) -> Option<Self::Cell<'_>>;
 }
 
-#[derive(Default)]
+/// The state of `count`.
+#[derive(Clone, Default)]
 pub struct Count(i64);
 
 impl Count {
+    /// Counts this many more rows.
     #[inline(always)]
     pub fn add(&mut self, rows: usize) {
         self.0 += rows as i64;

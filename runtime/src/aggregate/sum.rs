@@ -8,6 +8,7 @@ use super::{Finish, State};
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
 
+#[derive(Clone)]
 pub struct Sum<T: Summand>(T::Total);
 
 impl<T: Summand> Default for Sum<T> {
@@ -57,6 +58,7 @@ sums! {
 }
 
 /// The sum of another type, such as `Duration`, by its own rules.
+#[derive(Clone)]
 pub struct OtherSum<T>(T);
 
 impl<T: iter::Sum> Default for OtherSum<T> {
@@ -65,7 +67,7 @@ impl<T: iter::Sum> Default for OtherSum<T> {
     }
 }
 
-impl<T: iter::Sum + Send + Sync> State for OtherSum<T> {
+impl<T: iter::Sum + Clone + Send + Sync> State for OtherSum<T> {
     #[inline]
     fn merge(&mut self, other: Self) {
         self.0 = [std::mem::take(self).0, other.0].into_iter().sum();
@@ -107,6 +109,7 @@ impl<T: ?Sized, P> Arm3<Peeled<'_, T, P>> {
     }
 }
 
+#[derive(Clone)]
 pub struct Average<T: Summand, P> {
     total: T::Total,
     count: u64,

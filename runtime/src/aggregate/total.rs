@@ -12,12 +12,19 @@ pub trait Summand: Copy {
     /// `None` if it does not fit.
     fn sum(total: &Self::Total) -> Option<Self::Sum>;
     fn to_f64(total: &Self::Total) -> f64;
+
+    #[inline(always)]
+    fn real(self) -> f64 {
+        let mut total = Self::Total::default();
+        self.add_to(&mut total);
+        Self::to_f64(&total)
+    }
 }
 
 macro_rules! carrying {
     ($($name:ident: $low:ty),*) => {$(
         /// `low + carry * 2^BITS`. The carry is all but never touched, so this is as fast as one word.
-        #[derive(Default)]
+        #[derive(Clone, Default)]
         pub struct $name {
             low: $low,
             carry: i64,
@@ -66,7 +73,7 @@ macro_rules! carrying {
 
 carrying!(Total64: i64, Total128: i128);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FloatTotal(f64);
 
 impl FloatTotal {

@@ -20,6 +20,8 @@ pub struct Pipeline<'a> {
     pub sink: &'a dyn Breaker,
     /// The positions of the pipelines that must be finalized before this one starts.
     pub after: &'a [usize],
+    /// Whether the next pipeline goes on into the same sink, which is then not finalized yet.
+    pub continued: bool,
 }
 
 /// The source of a pipeline.

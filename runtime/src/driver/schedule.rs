@@ -109,7 +109,11 @@ impl<'q> Schedule<'q> {
                 if let Scan::Streamed(stream) = pipeline.source {
                     stream.close();
                 }
-                pipeline.sink.finalize(context)?;
+                if pipeline.continued {
+                    self.morsels[index + 1].follow(&self.morsels[index]);
+                } else {
+                    pipeline.sink.finalize(context)?;
+                }
                 lock(&self.phases)[index] = Phase::Finalized;
             }
         }
@@ -119,7 +123,8 @@ impl<'q> Schedule<'q> {
     fn open(&self, index: usize) -> Result<usize> {
         let (pipeline, morsels, context) = (&self.pipelines[index], &self.morsels[index], self.context);
         let mut limit = 1;
-        if pipeline.sink.wants_nothing() || pipeline.operators.iter().any(|operator| operator.rejects_all()) {
+        let is_unwanted = morsels.is_satisfied() || pipeline.sink.wants_nothing();
+        if is_unwanted || pipeline.operators.iter().any(|operator| operator.rejects_all()) {
             context.note(Strategy::Skipped);
             morsels.exhaust();
         } else if context.is_parallel(morsels.open(pipeline, context)?) {

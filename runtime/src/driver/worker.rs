@@ -20,6 +20,11 @@ pub(super) struct Morsels {
     morsel_rows: AtomicUsize,
     claimed: AtomicUsize,
     exhausted: AtomicBool,
+    /// Pipelines that share a sink number their morsels in one sequence.
+    first_number: AtomicUsize,
+    next_number: AtomicUsize,
+    /// Whether the sink has said that it is finished.
+    satisfied: AtomicBool,
 }
 
 impl Morsels {
@@ -37,6 +42,17 @@ impl Morsels {
                 Ok(rows)
             }
         }
+    }
+
+    /// Takes over the sink of an earlier pipeline.
+    pub fn follow(&self, earlier: &Self) {
+        self.first_number.store(earlier.next_number.load(Relaxed), Relaxed);
+        self.next_number.store(earlier.next_number.load(Relaxed), Relaxed);
+        self.satisfied.store(earlier.is_satisfied(), Relaxed);
+    }
+
+    pub fn is_satisfied(&self) -> bool {
+        self.satisfied.load(Relaxed)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -85,11 +101,14 @@ impl<'q> Worker<'q> {
     pub fn work(&mut self, morsels: &Morsels, turn: Turn, context: &Context) -> Result<()> {
         while !morsels.is_exhausted() {
             context.check()?;
-            let flow = match morsels.claim(self.pipeline.source, self.chunk.worker, context)? {
-                Some((number, positions)) => self.push_morsel(number, positions, context)?,
-                None => Flow::Finished,
+            let Some((number, positions)) = morsels.claim(self.pipeline.source, self.chunk.worker, context)? else {
+                morsels.exhaust();
+                break;
             };
-            if flow == Flow::Finished {
+            let number = morsels.first_number.load(Relaxed) + number;
+            morsels.next_number.fetch_max(number + 1, Relaxed);
+            if self.push_morsel(number, positions, context)? == Flow::Finished {
+                morsels.satisfied.store(true, Relaxed);
                 morsels.exhaust();
             }
             if turn.is_over() {

@@ -54,15 +54,17 @@ pub struct Tools<'a> {
     pub(crate) context: &'a Context,
 }
 
-pub struct Filter<'a>(pub &'a [&'a dyn Condition]);
+pub struct Filter<'a> {
+    pub conditions: &'a [&'a dyn Condition],
+}
 
 impl Operator for Filter<'_> {
     fn rejects_all(&self) -> bool {
-        self.0.iter().any(|condition| condition.rejects_all())
+        self.conditions.iter().any(|condition| condition.rejects_all())
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        let measured = self.0.iter().map(|&condition| Measured::new(condition)).collect();
+        let measured = self.conditions.iter().map(|&condition| Measured::new(condition)).collect();
         Box::new(FilterStage { measured, chunks: 0, mask: Vec::new(), positions: Vec::new(), keys: Keys::default() })
     }
 }
@@ -109,6 +111,9 @@ struct FilterStage<'a> {
 
 impl Stage for FilterStage<'_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        if self.measured.iter().all(|measured| measured.condition.is_idle()) {
+            return next.push(chunk);
+        }
         let sampling = self.chunks < FIRST_SAMPLES || self.chunks.is_multiple_of(SAMPLE_PERIOD);
         self.chunks += 1;
 

@@ -12,9 +12,10 @@ mod table;
 use std::sync::{Mutex, OnceLock};
 
 use self::hashed::HashedGroups;
+pub(crate) use self::read::EMPTY_GROUP;
 use self::read::Numbering;
 use self::table::{GroupTable, PARTITIONS};
-use crate::aggregate::State;
+use crate::aggregate::{Place, State};
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local};
@@ -34,6 +35,10 @@ pub struct Grouping<'a, S> {
     numbering: Numbering,
     /// By partition.
     merged: OnceLock<Vec<Groups<S>>>,
+    /// What a row gets that a subquery has no group for.
+    empty: S,
+    /// The number of the grouping set without keys.
+    grand_total: Option<usize>,
 }
 
 /// Keys, word by word, and a state for each. Until they are merged, keys may repeat.
@@ -46,6 +51,21 @@ impl<S> Default for Groups<S> {
     fn default() -> Self {
         Self { keys: Vec::new(), states: Vec::new() }
     }
+}
+
+impl<S: State> Groups<S> {
+    fn sealed(mut self) -> Self {
+        for state in &mut self.states {
+            state.seal();
+        }
+        self
+    }
+}
+
+/// The key of the group that exists even without rows, if there is one.
+fn total_key(parts: usize, grand_total: Option<usize>) -> Option<Vec<i64>> {
+    let Some(subtotalled) = parts.checked_sub(1) else { return Some(Vec::new()) };
+    Some([[0, 1].repeat(subtotalled), vec![grand_total? as i64]].concat())
 }
 
 /// What one worker has aggregated.
@@ -73,7 +93,14 @@ impl<S> Partial<S> {
 impl<'a, S: State> Grouping<'a, S> {
     pub fn new(slot: Slot, key: &'a [&'a KeyPart<'a>], update: UpdateKernel<'a, S>) -> Self {
         let (hasher, numbering) = (WordHasher::default(), Numbering::new(slot));
-        Self { key, update, hasher, partials: Mutex::new(Vec::new()), numbering, merged: OnceLock::new() }
+        let (partials, merged) = (Mutex::new(Vec::new()), OnceLock::new());
+        Self { key, update, hasher, partials, numbering, merged, empty: S::default(), grand_total: None }
+    }
+
+    /// The last part of the key is the grouping set, and all others are missing in this one.
+    #[must_use]
+    pub fn with_grand_total(self, set: usize) -> Self {
+        Self { grand_total: Some(set), ..self }
     }
 
     fn merge(&self, mut pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
@@ -90,7 +117,7 @@ impl<'a, S: State> Grouping<'a, S> {
                 }
             }
         }
-        Ok(Groups { keys, states })
+        Ok(Groups { keys, states }.sealed())
     }
 
     fn merge_partitions(&self, partials: Vec<Partial<S>>, context: &Context) -> Result<Vec<Groups<S>>> {
@@ -120,7 +147,11 @@ impl<'a, S: State> Grouping<'a, S> {
 impl<S: State> Breaker for Grouping<'_, S> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         let table = GroupTable::new(self.hasher, width(self.key));
-        Box::new(LocalGrouping { grouping: self, partial: Partial { table, states: Vec::new(), flushed: Vec::new() } })
+        Box::new(LocalGrouping {
+            grouping: self,
+            place: Place::default(),
+            partial: Partial { table, states: Vec::new(), flushed: Vec::new() },
+        })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
@@ -132,11 +163,10 @@ impl<S: State> Breaker for Grouping<'_, S> {
             for partial in partials {
                 pieces.push(Groups { keys: partial.table.into_keys(), states: partial.states });
             }
-            if self.key.is_empty() {
-                // Without `group by` there is one row, even if nothing was aggregated.
-                pieces.push(Groups { keys: Vec::new(), states: vec![S::default()] });
+            if let Some(keys) = total_key(self.key.len(), self.grand_total) {
+                pieces.push(Groups { keys, states: vec![S::default()] });
             }
-            if pieces.len() == 1 { pieces } else { vec![self.merge(pieces, context)?] }
+            vec![if pieces.len() == 1 { pieces.swap_remove(0).sealed() } else { self.merge(pieces, context)? }]
         };
         let mut sizes = Vec::with_capacity(merged.len());
         for partition in &merged {
@@ -149,6 +179,7 @@ impl<S: State> Breaker for Grouping<'_, S> {
 
 struct LocalGrouping<'g, 'a, S> {
     grouping: &'g Grouping<'a, S>,
+    place: Place,
     partial: Partial<S>,
 }
 
@@ -157,7 +188,7 @@ impl<S: State> Local for LocalGrouping<'_, '_, S> {
         let Partial { table, states, .. } = &mut self.partial;
         table.assign(self.grouping.key, chunk, scratch, context)?;
         states.resize_with(table.len(), S::default);
-        (self.grouping.update)(chunk, scratch, table.groups(chunk.len()), states)?;
+        (self.grouping.update)(chunk, scratch, table.groups(chunk.len()), self.place.advance(chunk), states)?;
         if table.is_full(context) {
             self.partial.flush();
         }

@@ -18,6 +18,9 @@ use crate::typing::missing::Presence;
 /// A group's row id is its partition, and then its index there in this many bits.
 const INDEX_BITS: u32 = u32::BITS - PARTITION_BITS;
 
+/// The id that no group has. It stands for the aggregates of no rows.
+pub(crate) const EMPTY_GROUP: u32 = u32::MAX;
+
 pub(super) fn check_partition(groups: usize) -> Result<()> {
     if groups < 1 << INDEX_BITS {
         return Ok(());
@@ -83,7 +86,7 @@ impl<S> Grouping<'_, S> {
     /// `expression` names the aggregate if it overflows.
     #[inline]
     pub fn aggregate<A, F: Fn(&S) -> &A>(&self, access: F, expression: &'static str) -> AggregateField<'_, S, F> {
-        AggregateField { groups: self.groups(), access, expression }
+        AggregateField { groups: self.groups(), empty: &self.empty, access, expression }
     }
 
     fn groups(&self) -> Merged<'_, S> {
@@ -139,6 +142,7 @@ impl<'a, S, C: Class, P: Presence> GroupReader<'_, S, KeyField<'a, S, C, P>> {
 
 pub struct AggregateField<'a, S, F> {
     groups: Merged<'a, S>,
+    empty: &'a S,
     access: F,
     expression: &'static str,
 }
@@ -154,7 +158,8 @@ impl<'a, S, A: Finish + 'a, F: Fn(&S) -> &A> GroupReader<'a, S, AggregateField<'
     #[inline(always)]
     pub fn get(&self, position: usize) -> Result<A::Cell<'a>> {
         let (partition, index) = locate(self.ids[position]);
-        match (self.field.access)(&self.partitions[partition].states[index]).finish() {
+        let states = self.partitions.get(partition).and_then(|groups| groups.states.get(index));
+        match (self.field.access)(states.unwrap_or(self.field.empty)).finish() {
             Some(cell) => Ok(cell),
             None => Err(Error::overflow(self.field.expression)),
         }

@@ -1,14 +1,15 @@
 //! A worker's side of a join's build: it gathers keys and row ids, morsel by morsel.
 
-use super::Join;
-use crate::chunk::{Chunk, Scratch, sized};
+use std::sync::Mutex;
+
+use crate::chunk::{Chunk, Scratch, Slot, sized};
 use crate::context::Context;
 use crate::driver::pipeline::{Local, Morsel};
 use crate::error::Result;
 use crate::kept::Kept;
-use crate::key::part::{Keys, width};
+use crate::key::part::{KeyPart, Keys, width};
 use crate::key::words::range;
-use crate::locks::lock;
+use crate::locks::{lock, take};
 use crate::selection::select;
 use crate::sink::Flow;
 
@@ -22,63 +23,102 @@ pub(super) struct Piece<'a> {
     pub ranges: Vec<(i64, i64)>,
 }
 
-pub(super) struct LocalBuild<'j, 'a> {
-    join: &'j Join<'a>,
+impl<'a> Piece<'a> {
+    pub fn new(morsel: usize, rows: Kept<'a>, words: Vec<Vec<i64>>) -> Self {
+        Self { morsel, rows, ranges: words.iter().map(|words| range(words)).collect(), words }
+    }
+}
+
+/// What the workers of a build have gathered.
+pub(super) struct Gathered<'a> {
+    pub key: Vec<&'a KeyPart<'a>>,
+    pub slots: &'a [Slot],
+    pieces: Mutex<Vec<Piece<'a>>>,
+    /// If they are kept: the rows that can match nothing, by morsel.
+    pub keyless: Option<Mutex<Vec<(usize, Kept<'a>)>>>,
+}
+
+impl<'a> Gathered<'a> {
+    pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_keyless: bool) -> Self {
+        Self { key: key.to_vec(), slots, pieces: Mutex::default(), keyless: keeps_keyless.then(Mutex::default) }
+    }
+
+    pub fn local(&self) -> Box<dyn Local + '_> {
+        Box::new(LocalBuild {
+            gathered: self,
+            keys: Keys::default(),
+            mask: Vec::new(),
+            positions: Vec::new(),
+            rows: Kept::new(self.slots),
+            words: vec![Vec::new(); width(&self.key)],
+            is_usable: Vec::new(),
+            pieces: Vec::new(),
+        })
+    }
+
+    /// In source order.
+    pub fn take_pieces(&self) -> Vec<Piece<'a>> {
+        let mut pieces = take(&self.pieces);
+        pieces.sort_unstable_by_key(|piece| piece.morsel);
+        pieces
+    }
+}
+
+struct LocalBuild<'g, 'a> {
+    gathered: &'g Gathered<'a>,
     keys: Keys,
     mask: Vec<bool>,
     positions: Vec<u32>,
     rows: Kept<'a>,
     words: Vec<Vec<i64>>,
+    /// By row, if the keyless ones are kept.
+    is_usable: Vec<bool>,
     pieces: Vec<Piece<'a>>,
-}
-
-impl<'j, 'a> LocalBuild<'j, 'a> {
-    pub fn new(join: &'j Join<'a>) -> Self {
-        Self {
-            join,
-            keys: Keys::default(),
-            mask: Vec::new(),
-            positions: Vec::new(),
-            rows: Kept::new(join.slots),
-            words: vec![Vec::new(); width(join.key)],
-            pieces: Vec::new(),
-        }
-    }
 }
 
 impl Local for LocalBuild<'_, '_> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        self.keys.evaluate(self.join.key, chunk, scratch, context)?;
-        let columns = self.words.iter_mut().zip(&self.keys.columns);
-        if self.keys.all_usable() {
+        self.keys.evaluate(&self.gathered.key, chunk, scratch, context)?;
+        let (columns, keeps_all) = (self.words.iter_mut().zip(&self.keys.columns), self.gathered.keyless.is_some());
+        if self.keys.all_usable() && !keeps_all {
             self.rows.push(chunk, chunk.len());
             columns.for_each(|(words, column)| words.extend_from_slice(column.words()));
+            return Ok(Flow::Continue);
+        }
+        let mask = sized(&mut self.mask, chunk.len());
+        mask.fill(true);
+        self.keys.mask_unusable(mask);
+        let positions = select(mask, &mut self.positions);
+        for (words, column) in columns {
+            words.extend(positions.iter().map(|&position| column.words()[position as usize]));
+        }
+        if keeps_all {
+            self.rows.push(chunk, chunk.len());
+            self.is_usable.extend_from_slice(mask);
         } else {
-            let mask = sized(&mut self.mask, chunk.len());
-            mask.fill(true);
-            self.keys.mask_unusable(mask);
-            let positions = select(mask, &mut self.positions);
             self.rows.push_positions(chunk, positions);
-            for (words, column) in columns {
-                words.extend(positions.iter().map(|&position| column.words()[position as usize]));
-            }
         }
         Ok(Flow::Continue)
     }
 
     fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
-        if self.rows.len > 0 {
+        let mut rows = self.rows.take_morsel(morsel)?;
+        if let Some(keyless) = self.gathered.keyless.as_ref().filter(|_| self.is_usable.contains(&false)) {
+            let pick = |usable: bool| rows.pick((0..rows.len).filter(|&row| self.is_usable[row] == usable));
+            lock(keyless).push((morsel.number, pick(false)));
+            rows = pick(true);
+        }
+        self.is_usable.clear();
+        if rows.len > 0 {
             // The copies are exact in size, and the buffers serve the next morsel.
-            let words = self.words.clone();
+            self.pieces.push(Piece::new(morsel.number, rows, self.words.clone()));
             self.words.iter_mut().for_each(Vec::clear);
-            let ranges = words.iter().map(|words| range(words)).collect();
-            self.pieces.push(Piece { morsel: morsel.number, rows: self.rows.take_morsel(morsel)?, words, ranges });
         }
         Ok(Flow::Continue)
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        lock(&self.join.pieces).extend(self.pieces);
+        lock(&self.gathered.pieces).extend(self.pieces);
         Ok(())
     }
 }

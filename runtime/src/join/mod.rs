@@ -1,16 +1,21 @@
-//! The equi-join: a breaker that builds a table, an operator that probes it, and filters that
-//! test rows against its keys long before they reach the probe.
+//! Joins: a breaker that builds a table, operators that probe it, and filters that test rows
+//! against its keys long before they reach the probe.
 
 mod buckets;
 mod build;
+pub(crate) mod classes;
+pub(crate) mod matcher;
 mod members;
-mod probe;
+pub(crate) mod probe;
+pub(crate) mod range;
 mod table;
+mod unmatched;
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
-use self::build::{LocalBuild, Piece};
-use self::probe::Probe;
+use self::build::Gathered;
+use self::range::MaxTree;
 use self::table::JoinTable;
 use crate::chunk::{Chunk, Slot};
 use crate::context::Context;
@@ -18,44 +23,62 @@ use crate::driver::pipeline::{Breaker, Local};
 use crate::error::Result;
 use crate::filter::{Condition, Tools};
 use crate::key::part::{KeyPart, width};
-use crate::locks::take;
+use crate::key::scale::Ranks;
 
 pub struct Join<'a> {
-    key: &'a [&'a KeyPart<'a>],
-    /// The slots of the build side that are read after the join.
-    slots: &'a [Slot],
-    pieces: Mutex<Vec<Piece<'a>>>,
-    /// Stays unset if the build side has no rows.
+    /// Its key has one more part for each scale.
+    gathered: Gathered<'a>,
+    scales: Vec<&'a dyn Ranks>,
+    /// Stays unset if the build side has no rows. After the slots, its ids hold each scale's ranks.
     table: OnceLock<JoinTable>,
+    /// Over the ranks of the second scale.
+    tree: OnceLock<MaxTree>,
+    /// By entry, for a right or full join.
+    matched: OnceLock<Vec<AtomicBool>>,
 }
 
 impl<'a> Join<'a> {
-    pub fn new(key: &'a [&'a KeyPart<'a>], slots: &'a [Slot]) -> Self {
-        Self { key, slots, pieces: Mutex::default(), table: OnceLock::new() }
+    /// `slots` are those of the build side that are read after the join.
+    pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_unmatched: bool) -> Self {
+        let (table, tree, matched) = Default::default();
+        Self { gathered: Gathered::new(key, slots, keeps_unmatched), scales: Vec::new(), table, tree, matched }
     }
 
-    /// `carried` are the slots of the probe side that are read after the join.
-    pub fn probe<'p>(&'p self, key: &'p [&'p KeyPart<'p>], carried: &'p [Slot]) -> Probe<'p> {
-        Probe { table: &self.table, key, carried, added: self.slots }
+    /// Adds a dimension that inequalities can search.
+    #[must_use]
+    pub fn sorted_by(mut self, part: &'a KeyPart<'a>, scale: &'a dyn Ranks) -> Self {
+        self.gathered.key.push(part);
+        self.scales.push(scale);
+        self
     }
 
     /// Rejects rows whose `value` is not among those of one part of the build side's key.
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
-        JoinFilter { table: &self.table, column: width(&self.key[..part]), value }
+        JoinFilter { table: &self.table, column: width(&self.gathered.key[..part]), value }
     }
 }
 
 impl Breaker for Join<'_> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalBuild::new(self))
+        self.gathered.local()
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let mut pieces = take(&self.pieces);
-        if !pieces.is_empty() {
-            pieces.sort_unstable_by_key(|piece| piece.morsel);
-            let _ = self.table.set(JoinTable::build(&pieces, context)?);
+        let mut pieces = self.gathered.take_pieces();
+        if pieces.is_empty() {
+            return Ok(());
         }
+        if !self.scales.is_empty() {
+            pieces = self.sort_by_rank(pieces, context)?;
+        }
+        let table = JoinTable::build(&pieces, context)?;
+        if let Some(ranks) = table.ids.get(self.gathered.slots.len() + 1) {
+            let _ = self.tree.set(MaxTree::new(ranks));
+        }
+        if self.gathered.keyless.is_some() {
+            let _ = self.matched.set((0..table.rows).map(|_| AtomicBool::new(false)).collect());
+        }
+        let _ = self.table.set(table);
         Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! The probe of an inner join.
 
-use std::sync::OnceLock;
-
+use super::Join;
 use super::table::{JoinTable, Lookup};
 use crate::chunk::{Chunk, Slot, sized};
 use crate::driver::pipeline::{Downstream, Operator, Stage};
@@ -10,22 +9,22 @@ use crate::key::part::{KeyPart, Keys};
 use crate::selection::gather;
 use crate::sink::Flow;
 
-pub struct Probe<'a> {
-    pub(super) table: &'a OnceLock<JoinTable>,
-    pub(super) key: &'a [&'a KeyPart<'a>],
-    pub(super) carried: &'a [Slot],
-    pub(super) added: &'a [Slot],
+pub struct Probe<'a, 'j> {
+    pub join: &'a Join<'j>,
+    pub key: &'a [&'a KeyPart<'a>],
+    /// The slots of the probe side that are read after the join.
+    pub carried: &'a [Slot],
 }
 
-impl Operator for Probe<'_> {
+impl Operator for Probe<'_, '_> {
     fn rejects_all(&self) -> bool {
-        self.table.get().is_none()
+        self.join.table.get().is_none()
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
         Box::new(ProbeStage {
             probe: self,
-            table: self.table.get().expect("an empty build skips the pipeline"),
+            table: self.join.table.get().expect("an empty build skips the pipeline"),
             keys: Keys::default(),
             lookup: Lookup::default(),
             pairs: Pairs::default(),
@@ -34,8 +33,8 @@ impl Operator for Probe<'_> {
     }
 }
 
-struct ProbeStage<'a> {
-    probe: &'a Probe<'a>,
+struct ProbeStage<'a, 'j> {
+    probe: &'a Probe<'a, 'j>,
     table: &'a JoinTable,
     keys: Keys,
     lookup: Lookup,
@@ -43,13 +42,19 @@ struct ProbeStage<'a> {
     out: Chunk,
 }
 
-impl Stage for ProbeStage<'_> {
+impl Stage for ProbeStage<'_, '_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let Self { probe, table, keys, lookup, pairs, out } = self;
         keys.evaluate(probe.key, chunk, next.scratch, next.context)?;
         let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
         let add_slots = |chunk: &mut Chunk, entries: &[u32]| {
-            probe.added.iter().zip(&table.ids).for_each(|(&slot, ids)| gather(ids, entries, chunk.add_slot(slot)));
+            probe
+                .join
+                .gathered
+                .slots
+                .iter()
+                .zip(&table.ids)
+                .for_each(|(&slot, ids)| gather(ids, entries, chunk.add_slot(slot)));
         };
         if table.starts.is_empty() {
             chunk.retain(positions);
@@ -83,10 +88,10 @@ struct Candidates<'a> {
 
 /// Probe rows, each beside an entry of the table.
 #[derive(Default)]
-struct Pairs {
-    positions: Vec<u32>,
-    entries: Vec<u32>,
-    len: usize,
+pub(super) struct Pairs {
+    pub positions: Vec<u32>,
+    pub entries: Vec<u32>,
+    pub len: usize,
 }
 
 /// This many pairs are written for every row, so that a short bucket costs no branch.
@@ -124,7 +129,7 @@ impl Pairs {
         (candidates.taken, self.len) = (taken, len);
     }
 
-    fn keep_equal(&mut self, built: &[i64], probed: &[i64]) {
+    pub fn keep_equal(&mut self, built: &[i64], probed: &[i64]) {
         let (positions, entries) = (&mut self.positions[..self.len], &mut self.entries[..self.len]);
         let mut kept = 0;
         for pair in 0..positions.len() {

@@ -1,5 +1,6 @@
 //! A join's table, whose form is chosen from the range and the number of its keys.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::buckets::Buckets;
@@ -15,6 +16,7 @@ use crate::tuning::Strategy;
 
 /// The build rows as *entries*, in order of their key's *bucket*.
 pub(super) struct JoinTable {
+    pub rows: usize,
     /// One per word of the key.
     pub members: Vec<Members>,
     directory: Directory,
@@ -60,7 +62,29 @@ impl JoinTable {
             [Members::Bitmap(bitmap)] => build_direct(pieces, bitmap, rows, context)?,
             _ => build_hashed(pieces, rows, context)?,
         };
-        Ok(Self { members, directory, starts, ids, words })
+        Ok(Self { rows, members, directory, starts, ids, words })
+    }
+
+    pub fn entries(&self, bucket: u32) -> Range<u32> {
+        if self.starts.is_empty() {
+            bucket..bucket + 1
+        } else {
+            self.starts[bucket as usize]..self.starts[bucket as usize + 1]
+        }
+    }
+
+    /// The first entry with the key of a row that is in the table.
+    pub fn first_entry(&self, piece: &Piece<'_>, row: usize) -> usize {
+        let bucket = match (&self.directory, &self.members[..]) {
+            (Directory::Direct { ranks }, [Members::Bitmap(bitmap)]) => bitmap.rank(ranks, piece.words[0][row]),
+            (&Directory::Hashed { hasher, shift }, _) => {
+                (piece.words.iter().fold(hasher.seed, |hash, words| mix(hash, words[row])) >> shift) as u32
+            }
+            (Directory::Direct { .. }, _) => unreachable!("a direct table has one bitmap"),
+        };
+        let is_equal =
+            |&entry: &usize| self.words.iter().zip(&piece.words).all(|(built, words)| built[entry] == words[row]);
+        self.entries(bucket).map(|entry| entry as usize).find(is_equal).expect("the row is in the table")
     }
 
     /// The positions of the rows that may have a match, and the bucket of each.
@@ -124,7 +148,8 @@ fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Co
 
 fn build_hashed(pieces: &[Piece<'_>], rows: usize, context: &Context) -> Result<(Directory, Buckets)> {
     context.note(Strategy::HashJoin);
-    let (hasher, bits) = (WordHasher::default(), (rows.ilog2() + 2).min(31));
+    let (hasher, bits) =
+        (WordHasher::default(), if pieces[0].words.is_empty() { 1 } else { (rows.ilog2() + 2).min(31) });
     let shift = 64 - bits;
     let buckets_of = |piece: &Piece<'_>| {
         let mut hashes = vec![0; piece.rows.len];

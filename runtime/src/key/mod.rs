@@ -7,5 +7,6 @@ pub(crate) mod distinct;
 pub(crate) mod hash;
 pub(crate) mod interner;
 pub(crate) mod part;
+pub(crate) mod scale;
 pub(crate) mod space;
 pub(crate) mod words;

@@ -1,5 +1,8 @@
 //! Evaluates the parts of a key over a chunk.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::words::{Mark, Words};
 use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
@@ -14,12 +17,24 @@ pub struct KeyPart<'a> {
     memo: Memo<'a, Words>,
     /// Whether `None` is a value like any other. It then takes a second word.
     keeps_missing: bool,
+    /// Of an advisory part: whether it has failed, after which its words are zero and mean nothing.
+    failed: Option<AtomicBool>,
 }
 
 impl<'a> KeyPart<'a> {
     /// `codes` are those of the expression's only column, if it cannot fail.
     pub fn new(kernel: Kernel<'a, Words>, codes: Option<Codes<'a>>, keeps_missing: bool) -> Self {
-        Self { kernel, memo: Memo::new(codes), keeps_missing }
+        Self { kernel, memo: Memo::new(codes), keeps_missing, failed: None }
+    }
+
+    /// For an expression that only narrows a search, and is evaluated ahead of its guards.
+    #[must_use]
+    pub fn advisory(self) -> Self {
+        Self { failed: Some(AtomicBool::new(cfg!(not(panic = "unwind")))), ..self }
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.failed.as_ref().is_some_and(|failed| failed.load(Relaxed))
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -27,6 +42,14 @@ impl<'a> KeyPart<'a> {
     }
 
     fn evaluate(&self, chunk: &Chunk, scratch: &mut Scratch, out: &mut Words, context: &Context) -> Result<()> {
+        if let Some(failed) = &self.failed {
+            let attempt = AssertUnwindSafe(|| (self.kernel)(chunk, scratch, out));
+            if self.has_failed() || !matches!(catch_unwind(attempt), Ok(Ok(()))) {
+                failed.store(true, Relaxed);
+                out.reset(chunk.len()).words.fill(0);
+            }
+            return Ok(());
+        }
         let memo = self.memo.earn(chunk.len(), |codes| {
             context.note(Strategy::KeyPerCode);
             let mut table = Words::default();

@@ -13,6 +13,8 @@
 //! The closure is a plain field access, which rustc checks and an editor completes. It is applied
 //! to each row of a slice, but once to a table's struct of columns.
 
+mod collection;
+mod range;
 pub(crate) mod slice;
 pub(crate) mod stream;
 pub(crate) mod table;
@@ -28,7 +30,7 @@ use crate::{Record, Rows, Table};
 #[diagnostic::on_unimplemented(
     message = "a query cannot read rows from `{Self}`",
     label = "not a source",
-    note = "a source is a slice, array, `Vec` or `Table`, an earlier result, or a `Source`",
+    note = "a source is a slice, array, `Vec`, `Table`, collection of `std`, integer range, earlier result or `Source`",
     note = "to read an iterator or another collection, write `stream(..)` around it"
 )]
 pub trait InMemory {

@@ -8,8 +8,8 @@ use crate::table::codes::Codes;
 
 /// See [`crate::scan`].
 pub struct SliceRelation<'a, T> {
-    pub(super) rows: &'a [T],
-    pub(super) slot: Slot,
+    pub(crate) rows: &'a [T],
+    pub(crate) slot: Slot,
 }
 
 impl<'a, T: Sync> SliceRelation<'a, T> {
@@ -59,9 +59,9 @@ impl<'a, T, A: Copy> SliceField<'a, T, A> {
 
 /// One field of the rows of a chunk, where rows are structs.
 pub struct RowReader<'c, R, A> {
-    pub(super) rows: R,
-    pub(super) ids: &'c [u32],
-    pub(super) access: A,
+    pub(crate) rows: R,
+    pub(crate) ids: &'c [u32],
+    pub(crate) access: A,
 }
 
 impl<R, A> RowReader<'_, R, A> {
@@ -73,4 +73,21 @@ impl<R, A> RowReader<'_, R, A> {
     {
         (self.access)(&self.rows[self.ids[position] as usize])
     }
+}
+
+/// The source of a query that has none: one row, with no columns.
+pub fn one_row() -> Scan<'static> {
+    struct OneRow;
+
+    impl Resident for OneRow {
+        fn rows(&self) -> usize {
+            1
+        }
+
+        fn fill(&self, _: Range<usize>, chunk: &mut Chunk) {
+            chunk.reset(1);
+        }
+    }
+
+    Scan::Resident(&OneRow)
 }

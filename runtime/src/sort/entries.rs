@@ -30,8 +30,14 @@ pub struct Entries<K> {
 }
 
 impl<K> Entries<K> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { entries: Vec::new(), threshold: usize::MAX, next_place: 0, taken: Vec::new() }
+    }
+
+    /// For an operator that wants the key of every row.
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = K> {
+        self.taken.clear();
+        self.entries.drain(..).map(|entry| entry.key)
     }
 
     #[inline(always)]

@@ -40,6 +40,12 @@ impl<'a, O: Order, P> Ordered<'a, O, P> {
     }
 }
 
+impl<K: Clone, P: Presence, Rest: Clone, const D: bool, const N: bool> Clone for Key<K, P, Rest, D, N> {
+    fn clone(&self) -> Self {
+        Self(P::from_option(P::as_option(&self.0).cloned()), self.1.clone())
+    }
+}
+
 #[inline(always)]
 fn compare<A, B, const DESCENDING: bool, const NONE_FIRST: bool>(
     a: Option<A>,

@@ -4,9 +4,10 @@
 //! best rows, and the last of them turns most later rows away after one comparison.
 
 pub(crate) mod entries;
-mod key;
+pub(crate) mod key;
 mod merge;
 pub(crate) mod order;
+pub(crate) mod top_per;
 
 use std::sync::Mutex;
 
@@ -18,7 +19,7 @@ use crate::driver::pipeline::{Breaker, Local, Morsel, Scan};
 use crate::error::Result;
 use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
-use crate::limit::Window;
+use crate::limit::Bounds;
 use crate::locks::{lock, take};
 use crate::sink::Flow;
 use crate::tuning::Strategy;
@@ -32,15 +33,15 @@ pub struct Sort<'a, K> {
 /// The part of a sort that does not depend on the type of its key.
 struct Rows<'a> {
     slots: &'a [Slot],
-    window: Window,
+    bounds: Bounds,
     by_worker: Mutex<Vec<Kept<'a>>>,
     picked: Picked<'a>,
 }
 
 impl<'a, K> Sort<'a, K> {
-    /// Keeps these slots of the rows that sort into the window.
-    pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], window: Window) -> Self {
-        let rows = Rows { slots, window, by_worker: Mutex::default(), picked: Picked::default() };
+    /// Keeps these slots of the rows that sort into the bounds.
+    pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], bounds: Bounds) -> Self {
+        let rows = Rows { slots, bounds, by_worker: Mutex::default(), picked: Picked::default() };
         Self { keys, runs: Mutex::new(Vec::new()), rows }
     }
 
@@ -69,14 +70,14 @@ impl<'a> Rows<'a> {
             kept.len = part.len();
             Ok(kept)
         })?;
-        self.picked.set(self.window.cut(self.slots, parts));
+        self.picked.set(self.bounds.cut(self.slots, parts));
         Ok(())
     }
 }
 
 impl<K: Ord + Send + Sync> Breaker for Sort<'_, K> {
     fn wants_nothing(&self) -> bool {
-        self.rows.window.is_empty()
+        self.rows.bounds.is_empty()
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
@@ -99,7 +100,7 @@ impl<K: Ord> LocalSort<'_, '_, K> {
     #[inline(never)]
     fn sort_open(&mut self) {
         self.open.entries.sort_unstable_by(Entry::compare);
-        self.open.entries.truncate(self.sort.rows.window.end);
+        self.open.entries.truncate(self.sort.rows.bounds.end);
     }
 
     fn close_run(&mut self) {
@@ -130,7 +131,7 @@ impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
         (self.sort.keys)(chunk, scratch, &mut self.open)?;
         self.rows.push_positions(chunk, &self.open.taken);
 
-        let (top, tuning) = (self.sort.rows.window.end, context.tuning());
+        let (top, tuning) = (self.sort.rows.bounds.end, context.tuning());
         if top > tuning.run_rows {
             if self.open.entries.len() >= tuning.run_rows {
                 self.close_run();

@@ -11,7 +11,7 @@ use crate::value::word::Word;
 pub trait Order {
     type Item: ?Sized;
     /// An owned form that sorts as the item does.
-    type Key: Ord + Send + Sync;
+    type Key: Ord + Clone + Send + Sync;
     /// What `min` and `max` give back for a key.
     type Cell<'a>
     where
@@ -54,7 +54,7 @@ pub struct ByText;
 const INLINE: usize = 22;
 
 /// Short text needs no allocation, and long text has its start at hand.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum TextKey {
     Short { bytes: [u8; INLINE], len: u8 },
     Long { start: [u8; 7], text: Box<str> },
@@ -121,7 +121,7 @@ impl Order for ByText {
 /// Any other type, by its own `Ord`.
 pub struct ByOrd<T: ?Sized>(PhantomData<T>);
 
-impl<T: Ord + ToOwned<Owned: Ord + Send + Sync> + ?Sized> Order for ByOrd<T> {
+impl<T: Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized> Order for ByOrd<T> {
     type Item = T;
     type Key = T::Owned;
     type Cell<'a>
@@ -191,6 +191,6 @@ macro_rules! orders {
 orders! {
     Arm0[Word] => ByRank<T>, std::convert::identity;
     Arm1[Text + ?Sized] => ByText, (|value: Option<&'a T>| value.map(T::text));
-    Arm2[Ord + ToOwned<Owned: Ord + Send + Sync> + ?Sized] => ByOrd<T>, std::convert::identity;
+    Arm2[Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized] => ByOrd<T>, std::convert::identity;
     Arm3[?Sized] => Refused<T> where Sortable, std::convert::identity;
 }

@@ -9,7 +9,7 @@ use crate::chunk::{Buffer, Chunk, Slot};
 use crate::key::distinct::{Store, Strings};
 use crate::typing::missing::{Optional, Presence, Required};
 use crate::value::word::Word;
-use crate::{Date, Decimal};
+use crate::{Date, Decimal, Timestamp};
 
 /// One field of all the rows of a table.
 pub trait Column: Default + Clone + Send + Sync {
@@ -139,9 +139,19 @@ impl<'a, P: Presence> TextReader<'a, P> {
 #[derive(Clone)]
 pub struct PlainColumn<T>(Vec<T>);
 
+/// What a [`PlainColumn`] can hold.
+pub trait Plain: Clone + Send + Sync {}
+
+impl<T: Clone + Send + Sync> Plain for T {}
+
+impl<T> PlainColumn<T> {
+    /// A column of no rows.
+    pub const EMPTY: Self = Self(Vec::new());
+}
+
 impl<T> Default for PlainColumn<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self::EMPTY
     }
 }
 
@@ -199,7 +209,7 @@ macro_rules! encoded {
     ($($word:ty),*) => { encoded!($([] $word => WordColumn<$word>;)*); };
 }
 
-encoded!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, bool, Date);
+encoded!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, bool, Date, Timestamp);
 encoded! {
     [const S: u32] Decimal<S> => WordColumn<Decimal<S>>;
     [] String => TextColumn;

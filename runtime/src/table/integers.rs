@@ -91,7 +91,8 @@ impl Integers {
             let codes = chunk.ids(slot);
             words.iter_mut().zip(codes).for_each(|(word, &code)| *word = self.min.wrapping_add(code.into()));
             present.iter_mut().zip(codes).for_each(|(present, &code)| *present = u64::from(code) < self.span());
-        } else {
+        } else if self.len() > 0 {
+            // An outer join gives its missing rows the id zero, which an empty table does not have.
             let base = self.base;
             with_offsets!(&self.offsets, offsets => {
                 for_rows(offsets, chunk, slot, words, |offset, word| *word = base.wrapping_add_unsigned(widen(offset)));

@@ -15,7 +15,10 @@ use std::fmt;
 pub trait Record: Sized {
     /// A struct with the same field names, each a column.
     #[doc(hidden)]
-    type Columns: Default + Clone + Send + Sync;
+    type Columns: Clone + Send + Sync;
+
+    #[doc(hidden)]
+    fn no_columns() -> Self::Columns;
 
     #[doc(hidden)]
     fn push_to(self, columns: &mut Self::Columns);
@@ -30,7 +33,7 @@ pub trait Record: Sized {
 ///
 /// | field | stored as |
 /// | --- | --- |
-/// | integers up to 64 bits, `bool`, `Date`, `Decimal` | offsets from a base in 1, 2, 4 or 8 bytes, with the minimum and maximum |
+/// | integers up to 64 bits, `bool`, `Date`, `Timestamp`, `Decimal` | offsets from a base in 1, 2, 4 or 8 bytes, with the minimum and maximum |
 /// | `String` | codes into a dictionary; one contiguous buffer once the values prove mostly distinct |
 /// | an `Option` of those | the same, with a flag per row once a value is missing |
 /// | anything else that is `Clone` | a `Vec` |
@@ -60,7 +63,7 @@ pub struct Table<T: Record> {
 impl<T: Record> Table<T> {
     /// A table with no rows.
     pub fn new() -> Self {
-        Self { columns: T::Columns::default(), len: 0 }
+        Self { columns: T::no_columns(), len: 0 }
     }
 
     /// Appends a row, in amortized constant time.

@@ -1,6 +1,7 @@
 //! Comparisons where Rust's meaning of `None` and SQL's differ.
 
-use super::probe::{Arm0, Arm1, Arm2, Arm3};
+use super::missing::Optional;
+use super::probe::{Arm0, Arm1, Arm2, Arm3, Peeled, peeled};
 use crate::value::word::Word;
 
 #[diagnostic::on_unimplemented(
@@ -41,6 +42,41 @@ macro_rules! refuse_options {
 }
 
 refuse_options!(ordered: OrderedWhenMissing, equated: EqualWhenMissing);
+
+impl<'a, T> Arm0<&'a Option<T>> {
+    /// Nothing compares with [`Anything`] on its right, so this stands in as if there were a `?`.
+    pub fn ordered_right(&self) -> &'a T
+    where
+        T: OrderedWhenMissing,
+    {
+        unreachable!("no type is ordered when missing")
+    }
+}
+
+impl<'a, T: ?Sized> Arm1<&'a T> {
+    #[inline(always)]
+    pub fn ordered_right(&self) -> &'a T {
+        self.get()
+    }
+}
+
+macro_rules! comparable {
+    ($($arm:ident[$($generics:tt)*] $type:ty, $equals_itself:expr;)*) => {$(
+        impl<'a, P, $($generics)*> $arm<Peeled<'a, $type, P>> {
+            /// For a key that stands for Rust's `==`, under which NaN matches nothing.
+            #[inline(always)]
+            pub fn comparable(&self) -> Arm0<Peeled<'a, $type, Optional>> {
+                peeled(self.get().value.filter($equals_itself))
+            }
+        }
+    )*};
+}
+
+comparable! {
+    Arm0[] f64, |value| !value.is_nan();
+    Arm0[] f32, |value| !value.is_nan();
+    Arm1[T: ?Sized] T, |_| true;
+}
 
 /// Stands in for a refused operand, so that one mistake is one error.
 pub struct Anything;

@@ -8,6 +8,8 @@ pub trait Presence: Default + Clone + Send + Sync + 'static {
     const OPTIONAL: bool;
     /// `T` or `Option<T>`.
     type Of<T>;
+    /// Optional if either is.
+    type Or<Q: Presence>: Presence;
 
     fn to_option<T>(value: Self::Of<T>) -> Option<T>;
     fn as_option<T>(value: &Self::Of<T>) -> Option<&T>;
@@ -23,6 +25,7 @@ pub struct Optional;
 impl Presence for Required {
     const OPTIONAL: bool = false;
     type Of<T> = T;
+    type Or<Q: Presence> = Q;
 
     #[inline(always)]
     fn to_option<T>(value: T) -> Option<T> {
@@ -43,6 +46,7 @@ impl Presence for Required {
 impl Presence for Optional {
     const OPTIONAL: bool = true;
     type Of<T> = Option<T>;
+    type Or<Q: Presence> = Self;
 
     #[inline(always)]
     fn to_option<T>(value: Option<T>) -> Option<T> {
@@ -115,29 +119,35 @@ impl<T> Arm1<Moved<T>> {
 /// A condition.
 #[diagnostic::on_unimplemented(message = "a condition must be a `bool`, and this is `{Self}`", label = "not a `bool`")]
 pub trait Truth {
-    fn is_true(self) -> bool;
+    fn truth(self) -> Option<bool>;
 }
 
 #[diagnostic::do_not_recommend]
 impl Truth for bool {
     #[inline(always)]
-    fn is_true(self) -> bool {
-        self
+    fn truth(self) -> Option<bool> {
+        Some(self)
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl Truth for Option<bool> {
     #[inline(always)]
-    fn is_true(self) -> bool {
-        self == Some(true)
+    fn truth(self) -> Self {
+        self
     }
 }
 
 /// Whether a row passes a condition: an unknown one drops it.
 #[inline(always)]
 pub fn holds(condition: impl Truth) -> bool {
-    condition.is_true()
+    matches!(condition.truth(), Some(true))
+}
+
+/// Whether a condition is false, and not merely unknown.
+#[inline(always)]
+pub fn fails(condition: impl Truth) -> bool {
+    matches!(condition.truth(), Some(false))
 }
 
 /// SQL's `AND`, where the left side is not false.

@@ -52,6 +52,9 @@ pub struct Target<F>(PhantomData<fn() -> F>);
 impl<F> Target<F> {
     pub const UNKNOWN: Self = Self(PhantomData);
 
+    /// Lets rustc learn the type from a pattern.
+    pub fn is(&self, _: &F) {}
+
     pub fn witness(self) -> F {
         unreachable!("a witness is only type-checked")
     }

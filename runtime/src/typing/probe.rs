@@ -79,7 +79,7 @@ impl<T: ?Sized, P> Clone for Peeled<'_, T, P> {
 impl<T: ?Sized, P> Copy for Peeled<'_, T, P> {}
 
 #[inline(always)]
-fn peeled<T: ?Sized, P>(value: Option<&T>) -> Arm0<Peeled<'_, T, P>> {
+pub(crate) fn peeled<T: ?Sized, P>(value: Option<&T>) -> Arm0<Peeled<'_, T, P>> {
     probe(Peeled { value, presence: PhantomData })
 }
 
@@ -108,6 +108,11 @@ impl<'a, T: ?Sized, P> Arm0<Peeled<'a, T, P>> {
     #[inline(always)]
     pub fn optional(&self) -> Arm0<Peeled<'a, T, Optional>> {
         peeled(self.get().value)
+    }
+
+    #[inline(always)]
+    pub fn is_present(&self) -> bool {
+        self.get().value.is_some()
     }
 
     /// For a method of two values.

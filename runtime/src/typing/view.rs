@@ -26,6 +26,7 @@ see! {
     Arm0['a, T] &'a Vec<T> => &'a [T], |list| list;
     Arm0['a, T] &'a Option<Vec<T>> => Option<&'a [T]>, |list| list.as_deref();
     Arm1[T: Copy] &T => T, |value| *value;
+    Arm1[T: Copy] Option<&T> => Option<T>, |value| value.copied();
     Arm2['a, T] &'a Option<T> => Option<&'a T>, |value| value.as_ref();
     Arm3[T: Copy] T => T, |view| view;
 }

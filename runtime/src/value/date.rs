@@ -34,7 +34,7 @@ pub enum Weekday {
     Sunday,
 }
 
-/// A calendar period, for [`Date::trunc`].
+/// A period, for [`Date::trunc`] and [`Timestamp::trunc`](crate::Timestamp::trunc).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -45,6 +45,9 @@ pub enum Unit {
     /// From Monday to Sunday.
     Week,
     Day,
+    Hour,
+    Minute,
+    Second,
 }
 
 impl Date {
@@ -153,7 +156,7 @@ impl Date {
             Unit::Month => datealgo::date_to_rd((year, month, 1)),
             // `Date::MIN` is a Monday, so this stays in range.
             Unit::Week => self.0 - (self.weekday() as i32 - 1),
-            Unit::Day => self.0,
+            Unit::Day | Unit::Hour | Unit::Minute | Unit::Second => self.0,
         })
     }
 

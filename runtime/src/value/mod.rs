@@ -3,5 +3,8 @@
 pub(crate) mod date;
 pub(crate) mod decimal;
 pub(crate) mod decimal_ops;
+pub(crate) mod duration;
+mod interop;
 pub(crate) mod like;
+pub(crate) mod timestamp;
 pub(crate) mod word;

@@ -2,6 +2,8 @@
 
 use super::date::Date;
 use super::decimal::Decimal;
+use super::duration::SignedDuration;
+use super::timestamp::Timestamp;
 
 /// A value that is equal to another exactly when their words are.
 pub trait Word: Copy + Send + Sync {
@@ -86,6 +88,8 @@ words! {
     impl[] bool: bool, 0, |value| i64::from(value), |word| word != 0;
     impl[] char: char, 0, |value| value as i64, |word| char::from_u32(word as u32).unwrap_or_default();
     impl[] Date: Date, 0, |value| i64::from(value.0), |word| Date(word as i32);
+    impl[] Timestamp: Timestamp, 0, |value| value.0, |word| Timestamp(word);
+    impl[] SignedDuration: SignedDuration, 0, |value| value.as_micros(), |word| SignedDuration::from_micros(word);
     impl[const S: u32] Decimal<S>: Exact, S, |value| value.units(), |word| Decimal::from_units(word);
     impl[] f64: f64, 0, |value| float_word(value), |word| f64::from_bits(flip_negative(word) as u64);
     impl[] f32: f64, 0, |value| float_word(f64::from(value)), |word| f64::from_word(word) as f32;

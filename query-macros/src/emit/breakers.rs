@@ -1,0 +1,152 @@
+//! The sinks of pipelines.
+
+use proc_macro2::{Ident, TokenStream};
+
+use super::kernel::Body;
+use super::{Emitter, Thing, slot_list};
+use crate::code::{local, propagate};
+use crate::pipelines::{Breaker, BreakerId};
+use crate::plan::{Aggregate, Bound, Classes, Expr, Frame, Grouping, Slot, SortKey, WindowFunction};
+
+fn bounds(bounds: &[Bound]) -> TokenStream {
+    bounds.iter().fold(code!(__pw::Bounds::ALL), |earlier, bound| {
+        let (Bound::Offset(rows) | Bound::Limit(rows)) = bound;
+        let code = rows.code();
+        let rows = propagate(&code_at!(rows.span=> __run.evaluate::<usize>(|| __pw::Ok(#code))));
+        if matches!(bound, Bound::Offset(_)) { code!(#earlier.offset(#rows)) } else { code!(#earlier.limit(#rows)) }
+    })
+}
+
+impl Emitter<'_> {
+    pub(super) fn sink(&mut self, id: BreakerId, branch: usize) -> Ident {
+        let breaker = self.once(Thing::Breaker(id), |emitter| {
+            let breaker = emitter.new_breaker(id);
+            emitter.declare("sink", &breaker)
+        });
+        let (exprs, per_row) = match &self.graph.breakers[id] {
+            Breaker::Union { columns, .. } => {
+                let codes = columns[branch].iter().map(Expr::code);
+                let span = columns[branch].first().map_or_else(proc_macro2::Span::call_site, |first| first.span);
+                (&columns[branch][..], code_at!(span=> __out.push(__i, (#(#codes,)*));))
+            }
+            Breaker::Expand { items, arity, .. } => (std::slice::from_ref(*items), expansion(items, *arity)),
+            _ => return breaker,
+        };
+        self.once(Thing::Branch(id, branch), |emitter| {
+            let body = Body { before: code!(#breaker.takes(__out);), ..Body::per_row(per_row) };
+            let kernel = emitter.kernel(&code!(store_kernel), exprs, body);
+            emitter.declare("sink", &code!(#breaker.sink(&#kernel)))
+        })
+    }
+
+    fn new_breaker(&mut self, id: BreakerId) -> TokenStream {
+        match &self.graph.breakers[id] {
+            Breaker::Build { join, slots } => self.build(id, join, slots),
+            Breaker::Group(Grouping { slot, keys, aggregates, grand_total }) => {
+                let key = self.key_parts(id, keys.iter().map(|key| (key, None)));
+                let (update, total) = (self.update(aggregates, keys.is_empty()), grand_total.iter());
+                code!(__pw::Grouping::new(#slot, &#key, &#update) #(.with_grand_total(#total))*)
+            }
+            Breaker::Sort { class, keys, bounds: limits, slots } => {
+                let (kernel, bounds, slots) = (self.sort_kernel(*class, keys), bounds(limits), slot_list(slots));
+                code!(__pw::Sort::new(&#kernel, #slots, #bounds))
+            }
+            Breaker::Limit { bounds: limits, slots } => {
+                let (bounds, slots) = (limits.map_or(code!(__pw::Bounds::ALL.limit(1)), bounds), slot_list(slots));
+                code!(__pw::Limit::new(#slots, #bounds))
+            }
+            Breaker::Union { slot, .. } => code!(__pw::Store::new(#slot, &[])),
+            Breaker::Expand { slot, slots, .. } => {
+                let slots = slot_list(slots);
+                code!(__pw::Store::new(#slot, #slots))
+            }
+            Breaker::Classes { classes: Classes { class, number, keys, .. }, slots } => {
+                let (key, slots) = (self.key_parts(id, keys.iter().map(|key| (key, None))), slot_list(slots));
+                code!(__pw::Classes::new(&#key, #slots, #class, #number))
+            }
+            Breaker::TopPer { classes, order, bounds: limits } => {
+                let (kernel, rows, bounds) =
+                    (self.sort_kernel(None, order), self.breaker(self.graph.owners[&classes.class]), bounds(limits));
+                code!(__pw::TopPer::new(&#kernel, &#rows, #bounds))
+            }
+            Breaker::Peers(window) => {
+                let (kernel, Classes { class, number, .. }) = (self.sort_kernel(None, &window.order), &window.classes);
+                code!(__pw::Peers::new(&#kernel, #class, #number))
+            }
+            Breaker::Frames { window, function, peers } => {
+                let WindowFunction::Aggregate(aggregate, frame) = &window.functions[*function] else {
+                    unreachable!("a ranking has no frame")
+                };
+                let frame = match frame {
+                    Frame::Fixed(frame) => frame.clone(),
+                    Frame::Range(reach) => {
+                        let code = reach.code();
+                        let kernel =
+                            self.kernel(&code!(project_kernel), [reach], Body::per_row(code!(__out.push(#code);)));
+                        code!(__pw::Frame::Range(&#kernel))
+                    }
+                };
+                let (update, peers, distinct) = (
+                    self.update(std::slice::from_ref(aggregate), false),
+                    self.breaker(*peers),
+                    aggregate.distinct.iter(),
+                );
+                code!(__pw::Frames::new(#peers.partitions(), #frame, &#update) #(.distinct_by(#distinct))*)
+            }
+            Breaker::Fixpoint { .. } => unreachable!("no pipeline ends in a fixpoint"),
+            Breaker::Output => {
+                let row = self.program.output.iter().map(|output| &output.row);
+                let code = row.clone().map(Expr::code);
+                let kernel = self.kernel(&code!(project_kernel), row, Body::per_row(code!(#(__out.push(#code);)*)));
+                code!(__run.output(&#kernel))
+            }
+        }
+    }
+
+    fn sort_kernel(&mut self, class: Option<Slot>, keys: &[SortKey]) -> Ident {
+        let (mut view, class) = (SortKey::view(keys), class.into_iter());
+        if class.len() > 0 {
+            view = code!(__pw::probe(&__classes[__i]).peel().order().then::<false, false, _>(#view));
+        }
+        let body = Body {
+            before: code!(#(let __classes = __chunk.ids(#class);)*),
+            ..Body::per_row(code!(__out.offer(__i, #view);))
+        };
+        self.kernel(&code!(sort_kernel), keys.iter().map(|key| &key.value), body)
+    }
+
+    /// With one group, its states are found once and its rows are counted by the chunk.
+    fn update(&mut self, aggregates: &[Aggregate], is_one_group: bool) -> Ident {
+        let states = Vec::from_iter((0..aggregates.len()).map(|index| local("state", index)));
+        let pattern = states.iter().rfold(code!(()), |rest, state| code!((#state, #rest)));
+        let types = states.iter().fold(code!(()), |rest, _| code!((_, #rest)));
+        let mut body = Body { parameters: code!(__groups, __place,), ..Body::default() };
+        if is_one_group {
+            body.before.extend(code!(let #pattern = &mut __out[0];));
+        } else {
+            body.before.extend(code!(let __groups = &__groups[..__len];));
+            body.per_row.extend(code!(let #pattern = &mut __out[__groups[__i] as usize];));
+        }
+        for (aggregate, state) in aggregates.iter().zip(&states) {
+            match &aggregate.update {
+                Some(Expr { body: update, .. }) => body.per_row.extend(code!({ let __state = &mut *#state; #update })),
+                None if is_one_group => body.before.extend(code!(__pw::Count::add(#state, __len);)),
+                None => body.per_row.extend(code!(__pw::Count::add(#state, 1);)),
+            }
+        }
+        self.kernel(&code!(update_kernel::<#types, _>), aggregates.iter().flat_map(|aggregate| &aggregate.update), body)
+    }
+}
+
+fn expansion(items: &Expr, arity: Option<usize>) -> TokenStream {
+    let parts = Vec::from_iter((0..arity.unwrap_or(1)).map(|index| local("item", index)));
+    let owned = parts.iter().map(|part| code_at!(items.span=> __pw::moved(#part).own()));
+    let (pattern, owned) = if arity.is_some() {
+        (code!((#(#parts,)*)), code!((#(#owned,)*)))
+    } else {
+        (code!(#(#parts)*), code!(#(#owned)*))
+    };
+    let code = items.code();
+    let list = if items.label.is_some() { code!(#code.into_iter().flatten()) } else { code };
+    code_at!(items.span=> for #pattern in #list { __out.push(__i, #owned); })
+}

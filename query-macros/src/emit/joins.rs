@@ -1,0 +1,172 @@
+//! Keys, and the two sides of a join.
+
+use proc_macro2::{Ident, TokenStream};
+
+use super::kernel::Body;
+use super::{Emitter, Thing, slot_list};
+use crate::code::propagate;
+use crate::pipelines::BreakerId;
+use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots};
+
+fn key(value: &Expr, equality: Equality) -> TokenStream {
+    let peeled = value.peeled();
+    if equality == Equality::Rust {
+        code_at!(value.span=> #peeled.comparable().key())
+    } else {
+        code_at!(value.span=> #peeled.key())
+    }
+}
+
+/// The value as an `Option` that is `None` only if the value is unknown.
+fn if_known(value: &Expr) -> TokenStream {
+    let code = value.code();
+    if value.label.is_some() { code } else { code!(__pw::Some(#code)) }
+}
+
+/// The first range of each expression of the build side, which is sorted so that its matches come last.
+fn dimensions(join: &Join) -> Vec<&JoinRange> {
+    let is_first = |range: &&JoinRange| {
+        join.ranges
+            .iter()
+            .find(|other| other.build.text == range.build.text)
+            .is_some_and(|first| std::ptr::eq(first, *range))
+    };
+    join.ranges.iter().filter(is_first).collect()
+}
+
+impl Emitter<'_> {
+    fn key_part(&mut self, value: &Expr, body: Body, keeps_missing: &TokenStream) -> TokenStream {
+        let kernel = self.kernel(&code!(key_kernel), [value], body);
+        // A column of integers is its own key already.
+        let is_column = value.value().is_some_and(|value| self.program.values[value].slot().is_some());
+        let codes = self.codes(value, Risk::None, !is_column);
+        code!(__pw::KeyPart::new(&#kernel, #codes, #keeps_missing))
+    }
+
+    /// The parts of a breaker's key. Without an `Equality`, it groups, and `None` is a key too.
+    pub(super) fn key_parts<'e>(
+        &mut self,
+        breaker: BreakerId,
+        parts: impl Iterator<Item = (&'e Expr, Option<Equality>)>,
+    ) -> Ident {
+        let mut names = Vec::new();
+        for (part, (value, equality)) in parts.enumerate() {
+            let space =
+                self.once(Thing::Space(breaker, part), |emitter| emitter.declare("space", &code!(__pw::Space::new())));
+            let (key, published) = (key(value, equality.unwrap_or(Equality::Key)), propagate(&code!(__out.publish())));
+            let body = Body {
+                before: code!(let mut __out = #space.writer(__out, __len);),
+                per_row: code_at!(value.span=> __out.insert(__i, #key);),
+                after: code!(#published;),
+                ..Body::default()
+            };
+            let keeps_missing = equality
+                .map(|equality| equality == Equality::SameAs)
+                .map_or(code!(#space.is_optional()), |keeps| code!(#keeps));
+            let part = self.key_part(value, body, &keeps_missing);
+            names.push(self.declare("part", &part));
+        }
+        self.declare("key", &code!([#(&#names),*]))
+    }
+
+    /// Looks a value up among one part of a breaker's key.
+    pub(super) fn lookup(&mut self, breaker: BreakerId, part: usize, value: &Expr, equality: Equality) -> Ident {
+        self.once(Thing::Lookup(breaker, part, value.text.clone(), value.values.clone()), |emitter| {
+            let (space, key, keeps_missing) =
+                (&emitter.declared[&Thing::Space(breaker, part)], key(value, equality), equality == Equality::SameAs);
+            let body = Body {
+                before: code!(let mut __out = #space.writer(__out, __len);),
+                ..Body::per_row(code_at!(value.span=> __out.find(__i, #key);))
+            };
+            let part = emitter.key_part(value, body, &code!(#keeps_missing));
+            emitter.declare("part", &part)
+        })
+    }
+
+    pub(super) fn build(&mut self, breaker: BreakerId, join: &Join, slots: &Slots) -> TokenStream {
+        let key = self.key_parts(breaker, join.keys.iter().map(|key| (&key.build, Some(key.equality))));
+        let (slots, mut scales) = (slot_list(slots), Vec::new());
+        for (dimension, range) in dimensions(join).into_iter().enumerate() {
+            let (value, descending) = (if_known(&range.build), !range.build_is_greater);
+            let scale = self.once(Thing::Scale(breaker, dimension), |emitter| {
+                emitter.declare("scale", &code!(__pw::Scale::new(#descending)))
+            });
+            let body = Body {
+                before: code!(let mut __out = #scale.writer(__out, __len);),
+                per_row: code_at!(range.build.span=> __out.insert(__i, match #value {
+                    __pw::Some(__value) => __pw::Some(__pw::moved(__value).own()),
+                    __pw::None => __pw::None,
+                });),
+                after: code!(__out.publish();),
+                ..Body::default()
+            };
+            let part = self.range_part(join, &range.build, body);
+            scales.push(code!(.sorted_by(&#part, &#scale)));
+        }
+        let keeps_unmatched = join.unmatched.is_some();
+        code!(__pw::Join::new(&#key, #slots, #keeps_unmatched) #(#scales)*)
+    }
+
+    /// A range that fails is ignored, and its condition then fails in its written place, if at all.
+    fn range_part(&mut self, join: &Join, value: &Expr, body: Body) -> Ident {
+        let kernel = self.kernel(&code!(key_kernel), [value], body);
+        let advisory = (value.risk != Risk::None && !join.asof).then(|| code!(.advisory()));
+        self.declare("part", &code!(__pw::KeyPart::new(&#kernel, __pw::None, false) #advisory))
+    }
+
+    pub(super) fn probe(&mut self, join: &Join, breaker: BreakerId, carried: &Slots) -> TokenStream {
+        let parts: Vec<_> = join
+            .keys
+            .iter()
+            .enumerate()
+            .map(|(part, key)| self.lookup(breaker, part, &key.probe, key.equality))
+            .collect();
+        let (build, carried) = (self.breaker(breaker), slot_list(carried));
+        if join.is_inner() && join.ranges.is_empty() {
+            return code!(__pw::Probe { join: &#build, key: &[#(&#parts),*], carried: #carried });
+        }
+        let ranges: Vec<_> = join.ranges.iter().map(|range| self.inequality(join, breaker, range)).collect();
+        let conditions: Vec<_> =
+            join.conditions.iter().map(|condition| self.predicate(condition, Risk::None)).collect();
+        let kind = match join.kind {
+            JoinKind::Inner => code!(Inner),
+            JoinKind::Left(marker) => code!(Left(#marker)),
+            JoinKind::Semi => code!(Semi),
+            JoinKind::Anti => code!(Anti),
+            JoinKind::Mark(marker) => code!(Mark(#marker)),
+            JoinKind::Single(marker) => code!(Single(#marker)),
+            JoinKind::OrEmpty => code!(OrEmpty),
+        };
+        let (scratch, nearest) = (join.id, join.asof);
+        let probed = join.unmatched.map_or(code!(__pw::None), |slot| code!(__pw::Some(#slot)));
+        code!(__pw::Matcher {
+            probe: __pw::Probe { join: &#build, key: &[#(&#parts),*], carried: #carried },
+            kind: __pw::JoinKind::#kind,
+            ranges: &[#(#ranges),*],
+            conditions: &[#(&#conditions),*],
+            nearest: #nearest,
+            probed: #probed,
+            scratch: #scratch,
+        })
+    }
+
+    /// The user's own comparison searches the sorted values, so any types that compare will do.
+    fn inequality(&mut self, join: &Join, breaker: BreakerId, range: &JoinRange) -> TokenStream {
+        let dimensions = dimensions(join);
+        let dimension = dimensions.iter().take_while(|first| first.build.text != range.build.text).count();
+        let suffix = range.build_is_greater == dimensions[dimension].build_is_greater;
+        let (scale, value) = (&self.declared[&Thing::Scale(breaker, dimension)], if_known(&range.probe));
+        let (less, greater) = (code!(__pw::probe(&__value).see()), code!(__pw::probe(__built).see()));
+        let (less, greater) = if range.build_is_greater { (less, greater) } else { (greater, less) };
+        let op = if range.inclusive { code!(<=) } else { code!(<) };
+        let body = Body {
+            before: code!(let mut __out = #scale.writer(__out, __len);),
+            ..Body::per_row(code_at!(range.probe.span=> match #value {
+                __pw::Some(__value) => __out.search(__i, |__built| (#less #op #greater) != #suffix),
+                __pw::None => __out.insert(__i, __pw::None),
+            }))
+        };
+        let part = self.range_part(join, &range.probe, body);
+        code!(__pw::Inequality { dimension: #dimension, bound: &#part, suffix: #suffix })
+    }
+}

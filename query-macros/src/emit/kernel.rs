@@ -1,0 +1,234 @@
+//! Kernels: closures that read the columns of a chunk and loop over its rows.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
+
+use super::{Emitter, Thing};
+use crate::code::{local, propagate};
+use crate::pipelines::Breaker;
+use crate::plan::{Access, Expr, Risk, Value, ValueId, WindowFunction};
+
+/// The code around a kernel's reading. It writes to `__out`.
+#[derive(Default)]
+pub struct Body {
+    /// Those between `__scratch` and `__out`.
+    pub parameters: TokenStream,
+    pub before: TokenStream,
+    pub per_row: TokenStream,
+    pub after: TokenStream,
+}
+
+impl Body {
+    pub fn per_row(per_row: TokenStream) -> Self {
+        Self { per_row, ..Self::default() }
+    }
+}
+
+impl Emitter<'_> {
+    /// `head` is the runtime's function that gives the closure its signature.
+    pub(super) fn kernel<'e>(
+        &mut self,
+        head: &TokenStream,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        body: Body,
+    ) -> Ident {
+        let named: BTreeSet<_> = exprs.into_iter().flat_map(|expr| expr.values.iter().copied()).collect();
+        let closure = self.closure(&named, body);
+        self.declare("kernel", &code!(__pw::#head(#closure)))
+    }
+
+    fn closure(&mut self, named: &BTreeSet<ValueId>, Body { parameters, before, per_row, after }: Body) -> TokenStream {
+        let values = &self.program.values;
+        let (mut readers, mut buffers) = (TokenStream::new(), Vec::new());
+        for value in values.closure(named.iter().copied()) {
+            self.checked.insert(value);
+            let reader = value.reader();
+            if let Value::Id(slot) = values[value] {
+                readers.extend(code!(let #reader = __chunk.ids(#slot);));
+            } else if values[value].slot().is_some() {
+                let (field, buffer) = (self.field(value), local("buffer", buffers.len()));
+                readers.extend(code!(let #reader = #field.read(__chunk, #buffer);));
+                buffers.push(buffer);
+            }
+        }
+        let lets = self.lets(named.iter().copied());
+        code!(|__chunk, __scratch, #parameters __out| {
+            let __len = __chunk.len();
+            #before
+            let [#(#buffers),*] = __scratch.buffers();
+            #readers
+            let mut __i = 0;
+            while __i < __len {
+                #lets
+                #per_row
+                __i += 1;
+            }
+            #after
+            __pw::Ok(())
+        })
+    }
+
+    /// Binds these values for the row in hand, after those that they are computed from.
+    fn lets(&self, named: impl IntoIterator<Item = ValueId>) -> TokenStream {
+        let values = &self.program.values;
+        let (mut bound, mut open) = (BTreeSet::new(), Vec::from_iter(named));
+        while let Some(value) = open.pop() {
+            match values[value] {
+                _ if !bound.insert(value) => {}
+                Value::Nullable { marker, .. } => open.push(marker),
+                ref other => open.extend(other.operands()),
+            }
+        }
+        bound.into_iter().map(|value| self.binding(value)).collect()
+    }
+
+    fn binding(&self, id: ValueId) -> TokenStream {
+        let values = &self.program.values;
+        let (name, cell, span) = (id.name(), local("cell", id.0), values.span(id));
+        let held = |code| code_at!(span=> let #cell = #code; let #name = __pw::probe(&#cell).see(););
+        match &values[id] {
+            Value::Column { access: Access::Reader, .. } => TokenStream::new(),
+            Value::Column { access: Access::Whole, .. } => {
+                let reader = id.reader();
+                code_at!(span=> let #cell = #reader.get(__i); let #name = __pw::probe(&*#cell).see();)
+            }
+            Value::View(view) => {
+                let view = view.code();
+                code!(let #name = #view;)
+            }
+            Value::Computed(expr) => held(expr.code()),
+            // Without a match, the ids mean nothing, so the value must not be touched.
+            &Value::Nullable { marker, value } => {
+                let (marker, reader) = (marker.name(), value.reader());
+                match &values[value] {
+                    Value::Column { access: Access::Whole, .. } => code_at!(span=>
+                        let #cell = if #marker == 0 { __pw::None } else { __pw::Some(#reader.get(__i)) };
+                        let #name = match &#cell {
+                            __pw::Some(__cell) => __pw::moved(__pw::probe(&**__cell).see()).lift(),
+                            __pw::None => __pw::None,
+                        };
+                    ),
+                    Value::View(expr) | Value::Computed(expr) => {
+                        let (lets, code) = (self.lets(expr.values.iter().copied()), expr.code());
+                        held(
+                            code_at!(span=> if #marker == 0 { __pw::None } else { #lets __pw::moved(__pw::moved(#code).own()).lift() }),
+                        )
+                    }
+                    Value::Nullable { .. } => {
+                        let (lets, inner) = (self.lets([value]), value.name());
+                        held(code_at!(span=> if #marker == 0 { __pw::None } else { #lets __pw::moved(#inner).own() }))
+                    }
+                    _ => {
+                        let view = self.stored_view(value);
+                        code_at!(span=> let #name = if #marker == 0 { __pw::None } else { __pw::moved(#view).lift() };)
+                    }
+                }
+            }
+            _ => {
+                let view = self.stored_view(id);
+                code!(let #name = #view;)
+            }
+        }
+    }
+
+    fn stored_view(&self, id: ValueId) -> TokenStream {
+        let (reader, span) = (id.reader(), self.program.values.span(id));
+        let cell = match self.program.values[id] {
+            Value::Id(_) => return code!(#reader[__i]),
+            Value::Aggregate { .. } | Value::Window { .. } => propagate(&code_at!(span=> #reader.get(__i))),
+            _ => code_at!(span=> #reader.get(__i)),
+        };
+        code_at!(span=> __pw::probe(#cell).see())
+    }
+
+    fn field(&mut self, id: ValueId) -> Ident {
+        self.once(Thing::Field(id), |emitter| {
+            let (graph, values) = (emitter.graph, &emitter.program.values);
+            let (text, span) = (values.text(id), values.span(id));
+            let field = match values[id] {
+                Value::Column { slot, ref access } => {
+                    let rows = emitter.once(Thing::Relation(slot), |emitter| {
+                        let store = emitter.breaker(graph.owners[&slot]);
+                        emitter.declare("rows", &code!(#store.relation(#slot)))
+                    });
+                    match access {
+                        Access::Field(member) => code_at!(span=> #rows.field(|__row| &__row.#member)),
+                        Access::Whole | Access::Reader => code_at!(span=> #rows.whole()),
+                    }
+                }
+                Value::Key { slot, part } => {
+                    let (grouping, space) = (
+                        emitter.breaker(graph.owners[&slot]),
+                        &emitter.declared[&Thing::Space(graph.owners[&slot], part)],
+                    );
+                    code!(#grouping.key(#part, &#space))
+                }
+                Value::Aggregate { slot, index, .. } => {
+                    let grouping = emitter.breaker(graph.owners[&slot]);
+                    let state = (0..index).fold(code!(__states), |states, _| code!((#states.1)));
+                    code!(#grouping.aggregate(|__states| &#state.0, #text))
+                }
+                Value::Window { slot, index, .. } => {
+                    let breaker = graph.window_functions[&(slot, index)];
+                    let results = emitter.breaker(breaker);
+                    match &graph.breakers[breaker] {
+                        Breaker::Peers(window)
+                            if let WindowFunction::Ranking(ranking, _) = &window.functions[index] =>
+                        {
+                            code!(#results.ranking(#ranking))
+                        }
+                        _ => code!(#results.field(#text)),
+                    }
+                }
+                _ => unreachable!("only a stored value has a field"),
+            };
+            emitter.declare("field", &field)
+        })
+    }
+
+    /// The codes by which the runtime may evaluate an expression once for each value of its column.
+    pub(super) fn codes(&mut self, expr: &Expr, tolerated: Risk, of_integers: bool) -> TokenStream {
+        match self.program.values.only_column(expr).filter(|_| expr.risk <= tolerated) {
+            Some(column) => {
+                let field = self.field(column);
+                code!(#field.codes(#of_integers))
+            }
+            None => code!(__pw::None),
+        }
+    }
+
+    /// A mistake is a build error even in a value that nothing reads.
+    pub(super) fn check_unused(&mut self) {
+        let values = &self.program.values;
+        for id in values.ids().rev() {
+            let is_written = matches!(
+                values[id],
+                Value::Computed(_) | Value::View(_) | Value::Column { access: Access::Field(_), .. }
+            );
+            if is_written
+                && !values.was_inlined(id)
+                && !self.checked.contains(&id)
+                && values.closure([id]).into_iter().all(|id| self.is_in_scope(id))
+            {
+                let closure = self.closure(&BTreeSet::from([id]), Body::default());
+                self.code.extend(code!(if false { __pw::predicate_kernel(#closure); }));
+            }
+        }
+    }
+
+    fn is_in_scope(&self, id: ValueId) -> bool {
+        let is_declared = |breaker: Option<&usize>| {
+            breaker.is_some_and(|&breaker| self.declared.contains_key(&Thing::Breaker(breaker)))
+        };
+        match self.program.values[id] {
+            Value::Column { slot, .. } if self.declared.contains_key(&Thing::Relation(slot)) => true,
+            // The store of a `with` is read through relations of other slots.
+            Value::Column { slot, .. } | Value::Key { slot, .. } | Value::Aggregate { slot, .. } => {
+                is_declared(self.graph.owners.get(&slot))
+            }
+            Value::Window { slot, index, .. } => is_declared(self.graph.window_functions.get(&(slot, index))),
+            _ => true,
+        }
+    }
+}

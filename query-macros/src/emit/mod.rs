@@ -1,0 +1,182 @@
+//! Stage five: writes the graph as calls that compose the runtime's operators with kernels.
+//!
+//! Things are declared in the order in which they run. So rustc has inferred the type of each
+//! breaker's rows by the time that a later kernel reads them.
+
+mod breakers;
+mod joins;
+mod kernel;
+mod operators;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use crate::code::{last_span, local, propagate};
+use crate::parse::syntax::Invocation;
+use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step};
+use crate::plan::{Origin, Output, Program, Slots, ValueId};
+
+pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> TokenStream {
+    let mut emitter = Emitter {
+        program,
+        graph,
+        code: TokenStream::new(),
+        declared: BTreeMap::new(),
+        checked: BTreeSet::new(),
+        names: 0,
+    };
+    for (number, constant) in program.constants.iter().enumerate() {
+        let name = local("constant", number);
+        emitter.code.extend(code!(let #name = __pw::Constant::new(|| __pw::Ok(#constant));));
+    }
+    graph.steps.iter().for_each(|step| emitter.step(step));
+    emitter.check_unused();
+
+    let Some(Output { names, print, .. }) = &program.output else { unreachable!("a resolved query has an output") };
+    let (runtime, body, sources, explain) = (&invocation.runtime, emitter.code, &program.sources, graph.to_string());
+    let moves = invocation.moves.then(|| quote!(move));
+    // No block encloses the sources, since it would drop their temporaries.
+    code!(#runtime::__private::compiled((#(#sources,)*), #explain, #moves |__sources, __run| {
+        use #runtime::__private as __pw;
+        #body
+        __pw::Ok(__pw::Layout { names: &[#(#names),*], print: |__row, __grid| { #print } })
+    }))
+}
+
+struct Emitter<'a> {
+    program: &'a Program,
+    graph: &'a Graph<'a>,
+    code: TokenStream,
+    /// The variables in scope.
+    declared: BTreeMap<Thing, Ident>,
+    /// The values that rustc has seen in some kernel.
+    checked: BTreeSet<ValueId>,
+    names: usize,
+}
+
+/// What is declared once, and then used by name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Thing {
+    Relation(usize),
+    Field(ValueId),
+    Breaker(BreakerId),
+    /// One input of a store.
+    Branch(BreakerId, usize),
+    Operator(usize),
+    Predicate(usize),
+    /// Of one part of a breaker's key.
+    Space(BreakerId, usize),
+    /// Of one dimension of a range join.
+    Scale(BreakerId, usize),
+    /// An expression's place in such a space, by its text and values.
+    Lookup(BreakerId, usize, String, BTreeSet<ValueId>),
+}
+
+fn slot_list(slots: &Slots) -> TokenStream {
+    code!(&[#(#slots),*])
+}
+
+impl Emitter<'_> {
+    fn declare(&mut self, kind: &str, value: &TokenStream) -> Ident {
+        self.names += 1;
+        let name = local(kind, self.names);
+        self.code.extend(code!(let #name = #value;));
+        name
+    }
+
+    fn once(&mut self, thing: Thing, declare: impl FnOnce(&mut Self) -> Ident) -> Ident {
+        self.declared.get(&thing).cloned().unwrap_or_else(|| {
+            let name = declare(self);
+            self.declared.insert(thing, name.clone());
+            name
+        })
+    }
+
+    fn breaker(&self, breaker: BreakerId) -> Ident {
+        self.declared[&Thing::Breaker(breaker)].clone()
+    }
+
+    fn step(&mut self, step: &Step) {
+        let Some(fixpoint) = step.repeats_for else { return self.drive(step) };
+        let Breaker::Fixpoint { with, seed, step: added } = self.graph.breakers[fixpoint] else {
+            unreachable!("only a fixpoint repeats")
+        };
+        let with = &self.program.withs[with];
+        let identity = with.recursion.as_ref().and_then(|recursion| recursion.distinct_columns).map(|columns| {
+            let indexes = (0..columns).map(syn::Index::from);
+            let identity =
+                indexes.rfold(code!(()), |rest, index| code!((__pw::probe(&__row.#index).peel().identity(), #rest)));
+            code!(.distinct(|__row| #identity))
+        });
+        let (name, seed, label) = (local("fixpoint", fixpoint), self.breaker(seed), &with.name);
+        self.code.extend(code!(let mut #name = __pw::Fixpoint::new(#label, #seed.into_rows()) #identity;));
+        self.declared.insert(Thing::Breaker(fixpoint), name.clone());
+
+        let (before, declared) = (std::mem::take(&mut self.code), self.declared.clone());
+        self.drive(step);
+        self.check_unused();
+        let (round, added, more) =
+            (std::mem::replace(&mut self.code, before), self.breaker(added), propagate(&code!(#name.advance(&__run))));
+        self.declared = declared;
+        self.code.extend(code!(while #more { let __added = { #round #added.into_rows() }; #name.add(__added); }));
+    }
+
+    fn drive(&mut self, step: &Step) {
+        let (graph, first) = (self.graph, step.pipelines.start);
+        let mut pipelines = Vec::new();
+        for index in step.pipelines.clone() {
+            let pipeline = &graph.pipelines[index];
+            let source = self.source(&pipeline.source);
+            let operators: Vec<_> = pipeline.operators.iter().map(|&operator| self.operator(operator)).collect();
+            let sink = self.sink(pipeline.sink, pipeline.branch);
+            let after = graph.after(index).into_iter().filter_map(|other| other.checked_sub(first));
+            let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
+            pipelines.push(code!(__pw::Pipeline { source: #source, operators: &[#(&#operators),*], sink: &#sink, after: &[#(#after),*], continued: #continued }));
+        }
+        let driven = propagate(&code!(__run.drive(&[#(#pipelines),*])));
+        self.code.extend(code!(#driven;));
+    }
+
+    fn source(&mut self, source: &Source<'_>) -> TokenStream {
+        let (rows, method) = match *source {
+            Source::Unit => return code!(__pw::one_row()),
+            Source::Relation { slot, origin, .. } => (self.relation(slot, origin), code!(scan)),
+            Source::Breaker(breaker) => (self.breaker(breaker), code!(scan)),
+            Source::Rescan { class, firsts } => {
+                (self.breaker(self.graph.owners[&class]), if firsts { code!(firsts) } else { code!(scan) })
+            }
+            Source::Unmatched { build, ref missing } => {
+                let Breaker::Build { join, .. } = &self.graph.breakers[build] else {
+                    unreachable!("only a join has unmatched rows")
+                };
+                let (build, missing, probed, marker) =
+                    (self.breaker(build), slot_list(missing), join.unmatched, join.kind.marker().into_iter());
+                (self.declare("unmatched", &code!(#build.unmatched(#missing, #probed, &[#(#marker),*]))), code!(scan))
+            }
+        };
+        code!(#rows.#method())
+    }
+
+    fn relation(&mut self, slot: usize, origin: Origin) -> Ident {
+        self.once(Thing::Relation(slot), |emitter| {
+            let relation = match origin {
+                Origin::Source(source) => {
+                    let span = last_span(&emitter.program.sources[source]);
+                    let index = syn::Index { index: source as u32, span: crate::code::at(span) };
+                    code_at!(span=> __pw::probe(&__sources.#index).relation(#slot))
+                }
+                Origin::With(with) | Origin::Frontier(with) => {
+                    let rows = emitter.breaker(emitter.graph.withs[with]);
+                    if matches!(origin, Origin::With(_)) {
+                        code!(#rows.relation(#slot))
+                    } else {
+                        code!(#rows.frontier(#slot))
+                    }
+                }
+            };
+            emitter.declare("rows", &relation)
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Wraps the parts of an expression that are not Rust in a macro call, so that syn can parse the rest.
+//!
+//! They are aggregates, windows and subqueries. [`super::call`] parses what is inside a mark.
+
+use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTree};
+
+pub const MARK: &str = "__pipewright";
+
+pub const AGGREGATES: &[&str] = &[
+    "aggregate",
+    "all",
+    "any",
+    "arg_max",
+    "arg_min",
+    "avg",
+    "collect",
+    "corr",
+    "count",
+    "first",
+    "last",
+    "max",
+    "median",
+    "min",
+    "quantile",
+    "stddev",
+    "sum",
+    "variance",
+];
+
+pub const WINDOW_FUNCTIONS: &[&str] = &["dense_rank", "lag", "lead", "ntile", "rank", "row_number"];
+
+fn is_word(token: Option<&TokenTree>, word: &str) -> bool {
+    matches!(token, Some(TokenTree::Ident(ident)) if ident == word)
+}
+
+fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
+    matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character)
+}
+
+fn is_parenthesized(token: Option<&TokenTree>) -> bool {
+    matches!(token, Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Parenthesis)
+}
+
+/// Whether the word after these tokens is a name of its own, and no field, method or end of a path.
+pub fn is_bare(before: &[TokenTree]) -> bool {
+    let back = |steps: usize| before.len().checked_sub(steps).map(|index| &before[index]);
+    let is_member = is_punct(back(1), '.') && !is_punct(back(2), '.');
+    let is_in_path = is_punct(back(1), ':') && is_punct(back(2), ':');
+    !(is_member || is_in_path || is_word(back(1), "fn") || is_punct(back(1), '\''))
+}
+
+fn is_query(group: &Group) -> bool {
+    let start: Vec<_> = group.stream().into_iter().take(3).collect();
+    let is_with =
+        is_word(start.first(), "with") && matches!(start.get(1), Some(TokenTree::Ident(name)) if name != "as");
+    group.delimiter() == Delimiter::Parenthesis
+        && (is_with || is_word(start.first(), "from") && is_word(start.get(2), "in"))
+}
+
+fn with_stream(group: &Group, stream: TokenStream) -> TokenTree {
+    let mut new = Group::new(group.delimiter(), stream);
+    new.set_span(group.span());
+    new.into()
+}
+
+pub fn mark(tokens: TokenStream) -> TokenStream {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let descend = |token: &TokenTree| match token {
+        TokenTree::Group(group) => with_stream(group, mark(group.stream())),
+        other => other.clone(),
+    };
+    let (mut out, mut index) = (Vec::new(), 0);
+    while let Some(token) = tokens.get(index) {
+        let next = |steps: usize| tokens.get(index + steps);
+        let marked = match token {
+            TokenTree::Ident(name) if name == "query" && is_punct(next(1), '!') && next(2).is_some() => {
+                out.extend_from_slice(&tokens[index..index + 3]);
+                index += 3;
+                continue;
+            }
+            TokenTree::Ident(name) if is_parenthesized(next(1)) && is_bare(&tokens[..index]) => {
+                let name = name.to_string();
+                let follows_set_word = ["union", "intersect", "except"].iter().any(|word| is_word(out.last(), word));
+                let reserved =
+                    [AGGREGATES, WINDOW_FUNCTIONS, &["exists", "is_total"]].concat().contains(&name.as_str());
+                if !reserved || follows_set_word {
+                    0
+                } else if is_word(next(2), "over") && is_parenthesized(next(3)) {
+                    4
+                } else {
+                    2
+                }
+            }
+            TokenTree::Group(group) if is_query(group) => 1,
+            _ => 0,
+        };
+        if marked == 0 {
+            out.push(descend(token));
+        } else {
+            let mut group =
+                Group::new(Delimiter::Parenthesis, tokens[index..index + marked].iter().map(descend).collect());
+            group.set_span(tokens[index + marked - 1].span());
+            let mut bang = Punct::new('!', Spacing::Alone);
+            bang.set_span(token.span());
+            out.extend([Ident::new(MARK, token.span()).into(), bang.into(), group.into()]);
+        }
+        index += marked.max(1);
+    }
+    out.into_iter().collect()
+}
+
+/// Gives back the tokens as they were written.
+pub fn unmark(tokens: TokenStream) -> TokenStream {
+    let (mut out, mut tokens) = (Vec::new(), tokens.into_iter());
+    while let Some(token) = tokens.next() {
+        match token {
+            TokenTree::Ident(name) if name == MARK => {
+                if let Some(TokenTree::Group(group)) = tokens.nth(1) {
+                    out.extend(unmark(group.stream()));
+                }
+            }
+            TokenTree::Group(group) => out.push(with_stream(&group, unmark(group.stream()))),
+            other => out.push(other),
+        }
+    }
+    out.into_iter().collect()
+}
+
+/// Whether there is a mark whose contents pass the test. Marks inside subqueries do not count.
+fn has_mark(tokens: TokenStream, test: &dyn Fn(&[TokenTree]) -> bool) -> bool {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    tokens.iter().enumerate().any(|(index, token)| {
+        let TokenTree::Group(group) = token else { return false };
+        let is_mark = index >= 2 && is_word(tokens.get(index - 2), MARK);
+        is_mark && test(&group.stream().into_iter().collect::<Vec<_>>())
+            || !is_query(group) && has_mark(group.stream(), test)
+    })
+}
+
+/// Whether there is an aggregate that is no window.
+pub fn has_aggregate(tokens: TokenStream) -> bool {
+    has_mark(tokens, &|inner| inner.len() == 2 && AGGREGATES.contains(&inner[0].to_string().as_str()))
+}
+
+pub fn has_window(tokens: TokenStream) -> bool {
+    has_mark(tokens, &|inner| inner.len() == 4)
+}
+
+pub fn has_subquery(tokens: TokenStream) -> bool {
+    has_mark(tokens, &|inner| inner.len() == 1 || is_word(inner.first(), "exists"))
+}

@@ -1,0 +1,181 @@
+//! Stage one: from tokens to clauses.
+
+mod call;
+mod marks;
+mod order;
+pub mod syntax;
+
+use proc_macro2::{Ident, TokenStream};
+use syn::buffer::Cursor;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{Expr, Result, Token, parenthesized, token};
+
+pub use self::call::marked;
+pub use self::marks::{MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, unmark};
+use self::syntax::*;
+
+pub fn parse(input: TokenStream) -> Result<Invocation> {
+    let invocation = |input: ParseStream<'_>| {
+        Ok(Invocation { runtime: input.parse()?, moves: eat(input, "move"), query: input.parse()? })
+    };
+    invocation.parse2(marks::mark(input))
+}
+
+fn peek(input: ParseStream<'_>, word: &str) -> bool {
+    input.cursor().ident().is_some_and(|(ident, _)| ident == word)
+}
+
+fn eat(input: ParseStream<'_>, word: &str) -> bool {
+    peek(input, word) && input.call(Ident::parse_any).is_ok()
+}
+
+fn expect(input: ParseStream<'_>, word: &str) -> Result<()> {
+    if eat(input, word) { Ok(()) } else { Err(input.error(format!("expected `{word}`"))) }
+}
+
+fn list<T>(input: ParseStream<'_>, item: fn(ParseStream<'_>) -> Result<T>) -> Result<Vec<T>> {
+    let mut items = vec![item(input)?];
+    while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() && !starts_clause(input) {
+        items.push(item(input)?);
+    }
+    Ok(items)
+}
+
+/// Whether what follows a comma can only be a clause, which makes the comma a trailing one.
+fn starts_clause(input: ParseStream<'_>) -> bool {
+    let Some((first, rest)) = input.cursor().ident() else { return false };
+    let second = rest.ident().map(|(second, _)| second.to_string());
+    match first.to_string().as_str() {
+        "where" | "let" => true,
+        "group" | "order" => second.as_deref() == Some("by"),
+        "limit" | "offset" => rest.literal().is_some(),
+        _ => false,
+    }
+}
+
+fn tokens_between(mut from: Cursor<'_>, to: Cursor<'_>) -> TokenStream {
+    let mut tokens = TokenStream::new();
+    while let Some((token, rest)) = from.token_tree().filter(|_| from < to) {
+        tokens.extend([token]);
+        from = rest;
+    }
+    tokens
+}
+
+impl Parse for Query {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let (mut withs, mut clauses) = (Vec::new(), Vec::new());
+        while eat(input, "with") {
+            let recursive = !input.peek2(Token![=]) && eat(input, "recursive");
+            let name = input.parse()?;
+            input.parse::<Token![=]>()?;
+            withs.push(With { name, recursive, query: subquery(input)? });
+        }
+        if !peek(input, "from") {
+            return Err(input.error("a query starts with `from NAME in SOURCE`"));
+        }
+        while !input.is_empty() {
+            let start = input.cursor();
+            let kind = clause(input)?;
+            clauses.push(Clause { kind, tokens: tokens_between(start, input.cursor()) });
+        }
+        Ok(Self { withs, clauses })
+    }
+}
+
+fn subquery(input: ParseStream<'_>) -> Result<Query> {
+    let error = input.error("expected a query in parentheses: `(from ..)`");
+    match input.parse::<syn::Macro>().ok().as_ref().and_then(marked).transpose()? {
+        Some(Marked::Subquery(query)) => Ok(query),
+        _ => Err(error),
+    }
+}
+
+const CLAUSES: &str = "`from`, `join`, `where`, `let`, `group by`, `select`, `distinct`, `order by`, `offset`, \
+                       `limit`, `union`, `intersect` or `except`";
+
+fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
+    if ["join", "left", "right", "full", "asof"].iter().any(|word| peek(input, word)) {
+        return join(input);
+    }
+    let word = input.call(Ident::parse_any).map_err(|_| input.error(format!("expected a clause: {CLAUSES}")))?;
+    let set = |operation| Result::Ok(ClauseKind::Set { operation, all: eat(input, "all"), query: subquery(input)? });
+    Ok(match word.to_string().as_str() {
+        "from" => ClauseKind::From(source(input)?),
+        "where" => ClauseKind::Where(input.parse()?),
+        "let" => {
+            let name = input.parse()?;
+            input.parse::<Token![=]>()?;
+            ClauseKind::Let(name, input.parse()?)
+        }
+        "group" => ClauseKind::Group(expect(input, "by").and_then(|()| list(input, group_item))?),
+        "select" if peek(input, "distinct") && input.peek2(syn::Ident) => {
+            return Err(input.error("`distinct` is a clause of its own: write it after the selected items"));
+        }
+        "select" if input.peek(Token![*]) && input.cursor().punct().is_some_and(|(_, rest)| rest.eof()) => {
+            return Err(input.error("there is no `select *`: select an alias for its whole rows"));
+        }
+        "select" => ClauseKind::Select(list(input, item)?),
+        "distinct" => ClauseKind::Distinct,
+        "order" => ClauseKind::Order(order::by(input)?),
+        "offset" => ClauseKind::Offset(input.parse()?),
+        "limit" => {
+            let count = input.parse()?;
+            ClauseKind::Limit { count, per: if eat(input, "per") { list(input, Expr::parse)? } else { Vec::new() } }
+        }
+        "union" => set(SetOperation::Union)?,
+        "intersect" => set(SetOperation::Intersect)?,
+        "except" => set(SetOperation::Except)?,
+        "with" => refuse!(word, "`with` goes before the first `from`"),
+        "having" | "qualify" => refuse!(&word, "write `where` for SQL's `{word}`"),
+        "and" => refuse!(word, "expressions are Rust: write `&&`"),
+        "or" => refuse!(word, "expressions are Rust: write `||`"),
+        "inner" => refuse!(word, "write `join` for an inner join"),
+        "cross" => refuse!(word, "write another `from` for a cross join"),
+        "over" => refuse!(word, "`over` follows an aggregate or a window function"),
+        _ => refuse!(&word, "`{word}` is no clause: expected {CLAUSES}"),
+    })
+}
+
+fn join(input: ParseStream<'_>) -> Result<ClauseKind> {
+    let sides = [("left", Side::Left), ("right", Side::Right), ("full", Side::Both)];
+    let side = sides.iter().find(|(word, _)| eat(input, word)).map_or(Side::Neither, |&(_, side)| side);
+    if peek(input, "asof") && matches!(side, Side::Right | Side::Both) {
+        return Err(input.error("an as-of join is `asof join` or `left asof join`"));
+    }
+    let asof = eat(input, "asof");
+    expect(input, "join")?;
+    let source = source(input)?;
+    expect(input, "on")?;
+    Ok(ClauseKind::Join { side, asof, source, on: input.parse()? })
+}
+
+fn source(input: ParseStream<'_>) -> Result<Source> {
+    let alias = if input.peek(token::Paren) {
+        let names;
+        parenthesized!(names in input);
+        Alias::Tuple(list(&names, Ident::parse_any)?)
+    } else {
+        Alias::Name(input.parse()?)
+    };
+    input.parse::<Token![in]>()?;
+    Ok(Source { alias, rows: input.parse()? })
+}
+
+fn item(input: ParseStream<'_>) -> Result<Item> {
+    let is_named = input.peek(syn::Ident) && input.peek2(Token![:]) && !input.peek2(Token![::]);
+    let name = if is_named { Some((input.parse()?, input.parse::<Token![:]>()?).0) } else { None };
+    Ok(Item { name, value: input.parse()? })
+}
+
+fn group_item(input: ParseStream<'_>) -> Result<GroupItem> {
+    for (word, subtotals) in [("rollup", GroupItem::Rollup as fn(_) -> _), ("cube", GroupItem::Cube)] {
+        if input.peek2(token::Paren) && eat(input, word) {
+            let keys;
+            parenthesized!(keys in input);
+            return Ok(subtotals(list(&keys, item)?));
+        }
+    }
+    item(input).map(GroupItem::Key)
+}

@@ -1,0 +1,93 @@
+//! The graph as the text of `.explain()`.
+
+use std::fmt;
+
+use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source};
+use crate::plan::{Condition, Expr, WindowFunction, bounds_text, conditions_text, order_text};
+use crate::text::list;
+
+impl fmt::Display for Graph<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for step in &self.steps {
+            for index in step.pipelines.clone() {
+                write!(f, "pipeline {}", index + 1)?;
+                if let after @ [_, ..] = &self.after(index)[..] {
+                    write!(f, ", after {}", list(after, |other| (other + 1).to_string()))?;
+                }
+                writeln!(f, "{}", if step.repeats_for.is_some() { ", in each round of the recursion" } else { "" })?;
+                self.lines(&self.pipelines[index]).iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `head`, and then the list if there is one.
+fn with<'a>(head: String, word: &str, exprs: impl IntoIterator<Item = &'a Expr>) -> String {
+    let texts = list(exprs, |expr| expr.text.clone());
+    if texts.is_empty() { head } else { format!("{head}{word}{texts}") }
+}
+
+impl Graph<'_> {
+    fn lines(&self, pipeline: &Pipeline<'_>) -> Vec<String> {
+        let source = match &pipeline.source {
+            Source::Unit => "one row".to_owned(),
+            Source::Relation { text, .. } => format!("scan {text}"),
+            Source::Breaker(breaker) => format!("scan {}", self.result(*breaker)),
+            Source::Rescan { class, firsts: false } => format!("scan {}", self.result(self.owners[class])),
+            Source::Rescan { class, firsts: true } => {
+                format!("scan one per key of {}", self.result(self.owners[class]))
+            }
+            Source::Unmatched { build, .. } => format!("scan the unmatched rows of {}", self.result(*build)),
+        };
+        let operators = pipeline.operators.iter().filter_map(|&operator| self.operator(&self.operators[operator]));
+        [source].into_iter().chain(operators).chain([self.sink(pipeline)]).collect()
+    }
+
+    fn result(&self, breaker: BreakerId) -> String {
+        let last = self.pipelines.iter().rposition(|pipeline| pipeline.sink == breaker);
+        format!("the result of {}", last.map_or(0, |last| last + 1))
+    }
+
+    fn operator(&self, operator: &Operator<'_>) -> Option<String> {
+        Some(match operator {
+            // It does nothing unless a constant has failed.
+            Operator::Filter([Condition::Late(..)]) => return None,
+            Operator::Filter(conditions) => format!("filter {}", conditions_text(conditions)),
+            Operator::Probe { join, .. } => {
+                let keys = join.keys.iter().map(|key| &key.probe).chain(join.ranges.iter().map(|range| &range.probe));
+                with(with(format!("{} {}", join.kind_text(), join.name), " by ", keys), " where ", &join.conditions)
+            }
+            Operator::Repeat { count, .. } => format!("repeat for {}", count.text),
+            Operator::Gate(gate) => format!("skip if {} is empty", self.result(*gate)),
+            Operator::Chosen(top) => format!("keep {}", self.result(*top)),
+        })
+    }
+
+    fn sink(&self, pipeline: &Pipeline<'_>) -> String {
+        let by = |keys: &[_]| if keys.is_empty() { String::new() } else { format!(" by {}", order_text(keys)) };
+        match &self.breakers[pipeline.sink] {
+            Breaker::Build { join, .. } => {
+                let keys = with(format!("build {}", join.name), " by ", join.keys.iter().map(|key| &key.build));
+                with(keys, ", sorted by ", join.ranges.first().map(|range| &range.build))
+            }
+            Breaker::Group(grouping) => grouping.to_string(),
+            Breaker::Sort { class: Some(_), keys, .. } => format!("sort each partition{}", by(keys)),
+            Breaker::Sort { keys, bounds: [], .. } => format!("sort{}", by(keys)),
+            Breaker::Sort { keys, bounds, .. } => format!("top{}, {}", by(keys), bounds_text(bounds)),
+            Breaker::Limit { bounds, .. } => bounds.map_or("limit 1".to_owned(), bounds_text),
+            Breaker::Union { columns, .. } => with("store".to_owned(), " ", &columns[pipeline.branch]),
+            Breaker::Expand { items, .. } => format!("store the items of {}", items.text),
+            Breaker::Classes { classes, .. } => with("number the rows".to_owned(), " by ", &classes.keys),
+            Breaker::TopPer { order, bounds, .. } => format!("top of each key{}, {}", by(order), bounds_text(bounds)),
+            Breaker::Peers(window) => {
+                let rankings =
+                    window.functions.iter().filter(|function| matches!(function, WindowFunction::Ranking(..)));
+                rankings.fold("find partitions and peers".to_owned(), |line, ranking| format!("{line}, {ranking}"))
+            }
+            Breaker::Frames { window, function, .. } => format!("window {}", window.functions[*function]),
+            Breaker::Fixpoint { .. } => unreachable!("no pipeline ends in a fixpoint"),
+            Breaker::Output => "output".to_owned(),
+        }
+    }
+}

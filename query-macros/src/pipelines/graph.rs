@@ -1,0 +1,151 @@
+//! The pipelines of a query and what they wait for. Both `explain` and the emitter read this.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use crate::plan::{Bound, Classes, Condition, Expr, Grouping, Join, Origin, Slot, Slots, SortKey, Window};
+
+/// An index into [`Graph::breakers`].
+pub type BreakerId = usize;
+
+#[derive(Default)]
+pub struct Graph<'p> {
+    /// Each comes after those that it waits for.
+    pub pipelines: Vec<Pipeline<'p>>,
+    pub operators: Vec<Operator<'p>>,
+    pub breakers: Vec<Breaker<'p>>,
+    /// The breaker that a join's id, or the slot of a grouping, store or class, belongs to.
+    pub owners: BTreeMap<Slot, BreakerId>,
+    /// By the slot of a window's row number and the position of a function.
+    pub window_functions: BTreeMap<(Slot, usize), BreakerId>,
+    /// The breaker that holds the rows of each `with`.
+    pub withs: Vec<BreakerId>,
+    pub steps: Vec<Step>,
+}
+
+/// Pipelines that are handed to the driver together.
+pub struct Step {
+    pub pipelines: Range<usize>,
+    /// The fixpoint for which they are run again and again.
+    pub repeats_for: Option<BreakerId>,
+}
+
+pub struct Pipeline<'p> {
+    pub source: Source<'p>,
+    /// Indexes into [`Graph::operators`].
+    pub operators: Vec<usize>,
+    /// Pipelines that share a sink are neighbours, and run in order.
+    pub sink: BreakerId,
+    /// Which input of a union this is.
+    pub branch: usize,
+    pub needs: BTreeSet<BreakerId>,
+}
+
+pub enum Source<'p> {
+    Unit,
+    Relation {
+        slot: Slot,
+        origin: Origin,
+        text: &'p str,
+    },
+    Breaker(BreakerId),
+    /// The rows of the classes that have this slot, or the first of each.
+    Rescan {
+        class: Slot,
+        firsts: bool,
+    },
+    /// The build rows that a right or full join has not matched. The `missing` slots are zero.
+    Unmatched {
+        build: BreakerId,
+        missing: Slots,
+    },
+}
+
+/// `carried` are the slots of the input that are read later.
+pub enum Operator<'p> {
+    Filter(&'p [Condition]),
+    Probe {
+        join: &'p Join,
+        build: BreakerId,
+        carried: Slots,
+    },
+    Repeat {
+        slot: Slot,
+        count: &'p Expr,
+        carried: Slots,
+    },
+    /// Skips the pipeline if that limit has no rows.
+    Gate(BreakerId),
+    /// Passes the rows that a `TopPer` chose.
+    Chosen(BreakerId),
+}
+
+/// `slots` are those that it keeps.
+pub enum Breaker<'p> {
+    Build {
+        join: &'p Join,
+        slots: Slots,
+    },
+    Group(&'p Grouping),
+    /// With a `class`, rows are sorted by that first.
+    Sort {
+        class: Option<Slot>,
+        keys: &'p [SortKey],
+        bounds: &'p [Bound],
+        slots: Slots,
+    },
+    /// `None` keeps one row.
+    Limit {
+        bounds: Option<&'p [Bound]>,
+        slots: Slots,
+    },
+    Union {
+        slot: Slot,
+        columns: &'p [Vec<Expr>],
+    },
+    Expand {
+        slot: Slot,
+        items: &'p Expr,
+        arity: Option<usize>,
+        slots: Slots,
+    },
+    Classes {
+        classes: &'p Classes,
+        slots: Slots,
+    },
+    TopPer {
+        classes: &'p Classes,
+        order: &'p [SortKey],
+        bounds: &'p [Bound],
+    },
+    /// Finds where a window's partitions and peers begin.
+    Peers(&'p Window),
+    Frames {
+        window: &'p Window,
+        function: usize,
+        peers: BreakerId,
+    },
+    /// It is the sink of no pipeline: each round moves rows to it from `step`.
+    Fixpoint {
+        with: usize,
+        seed: BreakerId,
+        step: BreakerId,
+    },
+    Output,
+}
+
+impl Graph<'_> {
+    /// The positions of the pipelines that this one waits for.
+    pub fn after(&self, index: usize) -> Vec<usize> {
+        let last_of = |mut breaker: BreakerId| {
+            if let Breaker::Fixpoint { step, .. } = self.breakers[breaker] {
+                breaker = step;
+            }
+            self.pipelines[..index].iter().rposition(|pipeline| pipeline.sink == breaker)
+        };
+        let pipeline = &self.pipelines[index];
+        let after: BTreeSet<_> =
+            pipeline.needs.iter().chain([&pipeline.sink]).filter_map(|&breaker| last_of(breaker)).collect();
+        after.into_iter().collect()
+    }
+}

@@ -1,0 +1,199 @@
+//! Stage four: cuts the plan into pipelines, at each operator that needs all of its input.
+//!
+//! On the way down, the recursion gathers the slots that are read later, so that a breaker keeps no others.
+
+mod explain;
+mod graph;
+mod order;
+
+use std::collections::BTreeSet;
+
+pub use self::graph::*;
+use crate::plan::{Classes, Join, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction};
+
+pub fn build(program: &Program) -> Graph<'_> {
+    let mut builder = Builder { graph: Graph::default(), values: &program.values };
+    for (index, with) in program.withs.iter().enumerate() {
+        let seed = builder.store(&with.plan);
+        builder.graph.withs.push(seed);
+        if let Some(recursion) = &with.recursion {
+            let step = builder.store(&recursion.step);
+            builder.graph.withs[index] = builder.breaker(Breaker::Fixpoint { with: index, seed, step });
+        }
+    }
+    let reads = program.values.slots(program.output.iter().map(|output| &output.row));
+    let output = builder.sink(&program.root, &reads, Breaker::Output);
+    order::arrange(builder.graph, output)
+}
+
+struct Builder<'p> {
+    graph: Graph<'p>,
+    values: &'p Values,
+}
+
+/// Pipelines that have no sink yet. There are several above a right or full join.
+type Open<'p> = Vec<Pipeline<'p>>;
+
+fn start(source: Source<'_>, needs: impl IntoIterator<Item = BreakerId>) -> Open<'_> {
+    vec![Pipeline { source, operators: Vec::new(), sink: 0, branch: 0, needs: BTreeSet::from_iter(needs) }]
+}
+
+fn scan<'p>(breaker: BreakerId) -> Open<'p> {
+    start(Source::Breaker(breaker), [breaker])
+}
+
+impl<'p> Builder<'p> {
+    fn breaker(&mut self, breaker: Breaker<'p>) -> BreakerId {
+        self.graph.breakers.push(breaker);
+        self.graph.breakers.len() - 1
+    }
+
+    fn close(&mut self, open: Open<'p>, sink: BreakerId, branch: usize) -> BreakerId {
+        self.graph.pipelines.extend(open.into_iter().map(|pipeline| Pipeline { sink, branch, ..pipeline }));
+        sink
+    }
+
+    fn close_into(&mut self, open: Open<'p>, breaker: Breaker<'p>) -> BreakerId {
+        let sink = self.breaker(breaker);
+        self.close(open, sink, 0)
+    }
+
+    fn sink(&mut self, input: &'p Plan, reads: &Slots, breaker: Breaker<'p>) -> BreakerId {
+        let open = self.open(input, reads);
+        self.close_into(open, breaker)
+    }
+
+    fn operate(&mut self, mut open: Open<'p>, operator: Operator<'p>, needs: Option<BreakerId>) -> Open<'p> {
+        for pipeline in &mut open {
+            pipeline.operators.push(self.graph.operators.len());
+            pipeline.needs.extend(needs);
+        }
+        self.graph.operators.push(operator);
+        open
+    }
+
+    /// `later` are the slots that are read above the plan.
+    fn open(&mut self, plan: &'p Plan, later: &Slots) -> Open<'p> {
+        let own = self.values.slots(plan.op.exprs());
+        let slots = plan.inputs.first().map(|input| later & &input.slots()).unwrap_or_default();
+        let reads = &slots | &own;
+        let (breaker, owned) = match &plan.op {
+            Op::Unit => return start(Source::Unit, []),
+            &Op::Scan { slot, origin, ref text } => {
+                let with = if let Origin::With(with) = origin { Some(self.graph.withs[with]) } else { None };
+                return start(Source::Relation { slot, origin, text }, with);
+            }
+            &Op::Rescan { class, firsts, .. } => return start(Source::Rescan { class, firsts }, []),
+            Op::Filter(conditions) => {
+                let open = self.open(&plan.inputs[0], &reads);
+                return self.operate(open, Operator::Filter(conditions), None);
+            }
+            Op::Repeat { slot, count } => {
+                let open = self.open(&plan.inputs[0], &reads);
+                return self.operate(open, Operator::Repeat { slot: *slot, count, carried: slots }, None);
+            }
+            Op::Join(join) => return self.join(join, &plan.inputs, later),
+            Op::Gate => return self.gate(&plan.inputs, later),
+            Op::Union { .. } => return scan(self.store(plan)),
+            Op::Classify(classes) => return scan(self.classify(classes, &plan.inputs[0], &slots)),
+            Op::LimitPer { classes, order, bounds } => {
+                let rows = self.classify(classes, &plan.inputs[0], &reads);
+                let top = self.close_into(scan(rows), Breaker::TopPer { classes, order, bounds });
+                return self.operate(scan(rows), Operator::Chosen(top), Some(top));
+            }
+            Op::Window(window) => return self.window(window, &plan.inputs[0], &slots),
+            Op::Apply { .. } => unreachable!("rewriting has removed it"),
+            &Op::Expand { slot, ref items, arity } => (Breaker::Expand { slot, items, arity, slots }, Some(slot)),
+            Op::Group(grouping) => (Breaker::Group(grouping), Some(grouping.slot)),
+            Op::Sort { keys, bounds } => (Breaker::Sort { class: None, keys, bounds, slots }, None),
+            Op::Limit(bounds) => (Breaker::Limit { bounds: Some(bounds), slots }, None),
+        };
+        let sink = self.sink(&plan.inputs[0], if matches!(plan.op, Op::Group(_)) { &own } else { &reads }, breaker);
+        self.graph.owners.extend(owned.map(|slot| (slot, sink)));
+        scan(sink)
+    }
+
+    fn store(&mut self, union: &'p Plan) -> BreakerId {
+        let &Op::Union { slot, ref columns } = &union.op else { unreachable!("only a union is stored") };
+        let sink = self.breaker(Breaker::Union { slot, columns });
+        self.graph.owners.insert(slot, sink);
+        for (branch, (input, columns)) in union.inputs.iter().zip(columns).enumerate() {
+            let open = self.open(input, &self.values.slots(columns));
+            self.close(open, sink, branch);
+        }
+        sink
+    }
+
+    fn classify(&mut self, classes: &'p Classes, input: &'p Plan, later: &Slots) -> BreakerId {
+        let slots = later | &classes.shared;
+        let sink = self.sink(input, &(&slots | &self.values.slots(&classes.keys)), Breaker::Classes { classes, slots });
+        self.graph.owners.insert(classes.class, sink);
+        sink
+    }
+
+    fn join(&mut self, join: &'p Join, inputs: &'p [Plan], later: &Slots) -> Open<'p> {
+        let per_pair = self.values.slots(&join.conditions);
+        let (probe_slots, reads) = (inputs[0].slots(), later | &per_pair);
+        let carried = &reads & &probe_slots;
+        let mut slots = if join.kind.adds_rows() { &reads } else { &per_pair } & &inputs[1].slots();
+        // A subquery's rows can have slots of the outer row on both sides.
+        if join.unmatched.is_none() {
+            slots = &slots - &probe_slots;
+        }
+        let sides = join
+            .keys
+            .iter()
+            .map(|key| (&key.probe, &key.build))
+            .chain(join.ranges.iter().map(|range| (&range.probe, &range.build)));
+        let (probed, built): (Vec<_>, Vec<_>) = sides.unzip();
+        let missing = &carried - &slots;
+
+        let build = self.sink(&inputs[1], &(&slots | &self.values.slots(built)), Breaker::Build { join, slots });
+        self.graph.owners.insert(join.id, build);
+        let open = self.open(&inputs[0], &(&carried | &self.values.slots(probed)));
+        let mut open = self.operate(open, Operator::Probe { join, build, carried }, Some(build));
+        if join.unmatched.is_some() {
+            open.extend(start(Source::Unmatched { build, missing }, [build]));
+        }
+        open
+    }
+
+    fn gate(&mut self, inputs: &'p [Plan], later: &Slots) -> Open<'p> {
+        let gate = self.sink(&inputs[1], &Slots::new(), Breaker::Limit { bounds: None, slots: Slots::new() });
+        let first = self.graph.pipelines.len();
+        let open = self.open(&inputs[0], later);
+        let mut inside = self.graph.pipelines.split_off(first);
+        let closed = inside.len();
+        inside.extend(open);
+        let mut inside = self.operate(inside, Operator::Gate(gate), Some(gate));
+        self.graph.pipelines.extend(inside.drain(..closed));
+        inside
+    }
+
+    /// The rows are numbered and sorted, each function is computed over them, and they go on in their old order.
+    fn window(&mut self, window: &'p Window, input: &'p Plan, later: &Slots) -> Open<'p> {
+        let Window { classes, order, functions, .. } = window;
+        let mut slots = self
+            .values
+            .slots(order.iter().map(|key| &key.value).chain(functions.iter().flat_map(WindowFunction::exprs)));
+        slots.extend(functions.iter().filter_map(|function| match function {
+            WindowFunction::Aggregate(aggregate, _) => aggregate.distinct,
+            WindowFunction::Ranking(..) => None,
+        }));
+        let rows = self.classify(classes, input, &(later | &slots));
+        slots.extend([classes.class, classes.number]);
+        let sort = Breaker::Sort { class: Some(classes.class), keys: order, bounds: &[], slots };
+        let sorted = if classes.keys.is_empty() && order.is_empty() { rows } else { self.close_into(scan(rows), sort) };
+        let (peers, mut open) = (self.close_into(scan(sorted), Breaker::Peers(window)), scan(rows));
+        for (function, kind) in functions.iter().enumerate() {
+            let result = match kind {
+                WindowFunction::Ranking(..) => peers,
+                WindowFunction::Aggregate(..) => self
+                    .close_into(start(Source::Breaker(sorted), [peers]), Breaker::Frames { window, function, peers }),
+            };
+            self.graph.window_functions.insert((classes.number, function), result);
+            open[0].needs.insert(result);
+        }
+        open
+    }
+}

@@ -1,0 +1,133 @@
+//! An expression: the Rust that computes it, and what the planner knows about that Rust.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use proc_macro2::{Span, TokenStream};
+use syn::Lifetime;
+
+use super::ValueId;
+
+#[derive(Clone)]
+pub struct Expr {
+    /// With a `label`, this breaks to it when a `?` meets `None`.
+    pub body: TokenStream,
+    pub label: Option<Lifetime>,
+    pub text: String,
+    /// Where an error about its type points.
+    pub span: Span,
+    /// The values that the body names.
+    pub values: BTreeSet<ValueId>,
+    /// Those of its values included.
+    pub risk: Risk,
+    pub form: Form,
+}
+
+/// What can make an expression fail.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Risk {
+    #[default]
+    None,
+    /// Only a part that names no column.
+    Constant,
+    Row,
+}
+
+/// The structure that rewrites look for.
+#[derive(Clone)]
+pub enum Form {
+    Other,
+    Value(ValueId),
+    And(Rc<[Expr; 2]>),
+    Or(Rc<[Expr; 2]>),
+    Equal(Equality, Rc<[Expr; 2]>),
+    /// The first is less than the second, or also equal if `inclusive`.
+    Less {
+        inclusive: bool,
+        sides: Rc<[Expr; 2]>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Equality {
+    /// `==` in `on`: `None` matches nothing, and NaN matches NaN.
+    Key,
+    /// `None` matches `None`.
+    SameAs,
+    /// Rust's `==`: NaN matches nothing.
+    Rust,
+}
+
+impl Expr {
+    /// Code of our own around some expressions, which adds no way to fail.
+    pub fn derived(body: TokenStream, text: impl Into<String>, parts: &[&Self]) -> Self {
+        Self {
+            body,
+            label: None,
+            text: text.into(),
+            span: parts.first().map_or_else(Span::call_site, |part| part.span),
+            values: parts.iter().flat_map(|part| &part.values).copied().collect(),
+            risk: parts.iter().map(|part| part.risk).max().unwrap_or_default(),
+            form: Form::Other,
+        }
+    }
+
+    /// The expression as an operand. It is an `Option` if it has a `?`.
+    pub fn code(&self) -> TokenStream {
+        let body = &self.body;
+        match (&self.label, &self.form) {
+            (Some(label), _) => code_at!(self.span=> (#label: { __pw::moved(#body).lift() })),
+            (None, Form::Value(_)) => body.clone(),
+            (None, _) => code_at!(self.span=> (#body)),
+        }
+    }
+
+    /// The expression as an `Option`.
+    pub fn lifted(&self) -> TokenStream {
+        let code = self.code();
+        if self.label.is_some() { code } else { code_at!(self.span=> __pw::moved(#code).lift()) }
+    }
+
+    /// The expression as a `bool`, which is false if it is unknown.
+    pub fn holds(&self) -> TokenStream {
+        let code = self.code();
+        code_at!(self.span=> __pw::holds(#code))
+    }
+
+    /// The value without its `Option` and its reference, for the runtime to choose a method by its type.
+    pub fn peeled(&self) -> TokenStream {
+        let code = self.code();
+        code_at!(self.span=> __pw::probe(&#code).peel())
+    }
+
+    pub fn value(&self) -> Option<ValueId> {
+        if let Form::Value(value) = self.form { Some(value) } else { None }
+    }
+
+    /// The condition that holds if all of these do.
+    pub fn all(conditions: &[Self]) -> Self {
+        if let [only] = conditions {
+            return only.clone();
+        }
+        let (codes, texts) = (conditions.iter().map(Self::holds), conditions.iter().map(Self::operand_text));
+        Self::derived(code!(#(#codes)&&*), texts.collect::<Vec<_>>().join(" && "), &Vec::from_iter(conditions))
+    }
+
+    /// The condition that holds if one of these does.
+    pub fn any(conditions: &[Self]) -> Self {
+        let (codes, texts) = (conditions.iter().map(Self::holds), conditions.iter().map(|part| part.text.as_str()));
+        Self::derived(code!(#(#codes)||*), texts.collect::<Vec<_>>().join(" || "), &Vec::from_iter(conditions))
+    }
+
+    fn operand_text(&self) -> String {
+        if matches!(self.form, Form::Or(_)) { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    pub fn conjuncts(&self) -> Vec<&Self> {
+        if let Form::And(sides) = &self.form { sides.iter().flat_map(Self::conjuncts).collect() } else { vec![self] }
+    }
+
+    pub fn disjuncts(&self) -> Vec<&Self> {
+        if let Form::Or(sides) = &self.form { sides.iter().flat_map(Self::disjuncts).collect() } else { vec![self] }
+    }
+}

@@ -1,0 +1,121 @@
+//! The tree of operators that resolving gives and rewriting improves.
+
+mod expr;
+mod op;
+mod print;
+mod value;
+
+use proc_macro2::TokenStream;
+
+pub use self::expr::{Equality, Expr, Form, Risk};
+pub use self::op::*;
+pub use self::print::{bounds_text, conditions_text, order_text};
+pub use self::value::{Access, Slot, Slots, Value, ValueId, Values};
+
+/// A whole query.
+#[derive(Default)]
+pub struct Program {
+    pub sources: Vec<TokenStream>,
+    /// The subexpressions that are evaluated once.
+    pub constants: Vec<TokenStream>,
+    pub values: Values,
+    pub withs: Vec<With>,
+    pub root: Plan,
+    pub output: Option<Output>,
+}
+
+pub struct With {
+    pub name: String,
+    /// A `Union` of one input, as is the step.
+    pub plan: Plan,
+    pub recursion: Option<Recursion>,
+}
+
+pub struct Recursion {
+    pub step: Plan,
+    /// With `union`, the number of columns by which rows that were seen before are dropped.
+    pub distinct_columns: Option<usize>,
+}
+
+/// The rows of the result.
+pub struct Output {
+    pub row: Expr,
+    pub names: Vec<String>,
+    /// Adds the cells of `__row` to `__grid`.
+    pub print: TokenStream,
+}
+
+pub struct Plan {
+    pub op: Op,
+    pub inputs: Vec<Plan>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self::leaf(Op::Unit)
+    }
+}
+
+impl Plan {
+    pub fn leaf(op: Op) -> Self {
+        Self { op, inputs: Vec::new() }
+    }
+
+    pub fn then(self, op: Op) -> Self {
+        Self { op, inputs: vec![self] }
+    }
+
+    pub fn push(&mut self, op: Op) {
+        *self = std::mem::take(self).then(op);
+    }
+
+    pub fn filter(self, condition: Expr) -> Self {
+        self.then(Op::Filter(vec![Condition::Test(condition)]))
+    }
+
+    pub fn join(self, build: Self, join: Join) -> Self {
+        Self { op: Op::Join(Box::new(join)), inputs: vec![self, build] }
+    }
+
+    /// Whether some operator passes the test.
+    pub fn contains(&self, test: &dyn Fn(&Op) -> bool) -> bool {
+        test(&self.op) || self.inputs.iter().any(|input| input.contains(test))
+    }
+
+    pub fn reads_frontier(&self) -> bool {
+        self.contains(&|op| matches!(op, Op::Scan { origin: Origin::Frontier(_), .. }))
+    }
+
+    /// The slots of the rows that it gives.
+    pub fn slots(&self) -> Slots {
+        let mut slots = self.inputs.first().map(Self::slots).unwrap_or_default();
+        let mut joined = |kind: JoinKind, unmatched: Option<Slot>| {
+            slots.extend(kind.marker().into_iter().chain(unmatched));
+            slots.extend(kind.adds_rows().then(|| self.inputs[1].slots()).into_iter().flatten());
+        };
+        match &self.op {
+            Op::Scan { slot, .. } | Op::Union { slot, .. } | Op::Group(Grouping { slot, .. }) => return [*slot].into(),
+            Op::Rescan { slots, .. } => return slots.clone(),
+            Op::Join(join) => joined(join.kind, join.unmatched),
+            Op::Apply { kind, .. } => joined(*kind, None),
+            Op::Repeat { slot, .. } | Op::Expand { slot, .. } => slots.extend([slot]),
+            Op::Window(Window { classes, .. }) | Op::Classify(classes) => slots.extend([classes.class, classes.number]),
+            Op::Unit | Op::Filter(_) | Op::Gate | Op::Sort { .. } | Op::Limit(_) | Op::LimitPer { .. } => {}
+        }
+        slots
+    }
+
+    /// The slots of an outer query that it reads.
+    pub fn free_slots(&self, values: &Values) -> Slots {
+        let mut free = values.slots(self.op.exprs());
+        if matches!(self.op, Op::Apply { .. }) {
+            free.extend(self.inputs[1].free_slots(values));
+        }
+        for input in &self.inputs {
+            free = &free - &input.slots();
+        }
+        let own_inputs = if matches!(self.op, Op::Apply { .. }) { &self.inputs[..1] } else { &self.inputs };
+        free.extend(own_inputs.iter().flat_map(|input| input.free_slots(values)));
+        free
+    }
+}

@@ -1,0 +1,281 @@
+//! The operators of a plan. Unless it says otherwise, each has one input.
+
+use proc_macro2::TokenStream;
+
+use super::{Equality, Expr, Slot, Slots, Values};
+
+pub enum Op {
+    /// One row with no slots. It has no input.
+    Unit,
+    /// It has no input.
+    Scan {
+        slot: Slot,
+        origin: Origin,
+        text: String,
+    },
+    /// Its conditions may be tested in any order.
+    Filter(Vec<Condition>),
+    /// The inputs are the probe side and the build side.
+    Join(Box<Join>),
+    /// A join whose second input may name the slots of its first. Rewriting removes it.
+    Apply {
+        kind: JoinKind,
+        guard: Option<Expr>,
+        name: String,
+    },
+    /// The first input, none of which runs if the second has no rows.
+    Gate,
+    /// Each row `count` times, with the ids `0..count` in `slot`.
+    Repeat {
+        slot: Slot,
+        count: Expr,
+    },
+    /// Each row once for each of its items, which are stored in `slot`. With an `arity` they are tuples.
+    Expand {
+        slot: Slot,
+        items: Expr,
+        arity: Option<usize>,
+    },
+    /// The rows of all inputs, stored in `slot` as tuples of each input's columns.
+    Union {
+        slot: Slot,
+        columns: Vec<Vec<Expr>>,
+    },
+    Group(Grouping),
+    Sort {
+        keys: Vec<SortKey>,
+        bounds: Vec<Bound>,
+    },
+    Limit(Vec<Bound>),
+    /// The rows within the bounds in each class, under `order` or else as they come.
+    LimitPer {
+        classes: Classes,
+        order: Vec<SortKey>,
+        bounds: Vec<Bound>,
+    },
+    Window(Window),
+    Classify(Classes),
+    /// The rows of a `Classify` again, or the first of each class. It has no input.
+    Rescan {
+        class: Slot,
+        firsts: bool,
+        slots: Slots,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// An index into the query's sources.
+    Source(usize),
+    /// An index into the query's `with`s.
+    With(usize),
+    /// The rows that the last round of a recursive `with` added.
+    Frontier(usize),
+}
+
+#[derive(Clone)]
+pub enum Condition {
+    Test(Expr),
+    /// A test that has moved ahead of its guards, though a constant in it may fail. If one does,
+    /// the `Late` with the same number tests the rows in the place where it was written.
+    Early(usize, Expr),
+    Late(usize, Expr),
+    /// Whether a value is among one part of the keys of a join's build side, or of a `Classify`.
+    Member {
+        of: Slot,
+        name: String,
+        part: usize,
+        value: Expr,
+        equality: Equality,
+    },
+}
+
+pub struct Join {
+    /// Names the join, and serves the probe as a scratch slot.
+    pub id: Slot,
+    pub name: String,
+    pub kind: JoinKind,
+    /// If the build rows without a match are kept: the slot that is zero for those.
+    pub unmatched: Option<Slot>,
+    pub asof: bool,
+    /// In written order. After rewriting, those that are tested per pair.
+    pub conditions: Vec<Expr>,
+    pub keys: Vec<JoinKey>,
+    pub ranges: Vec<JoinRange>,
+}
+
+/// A slot here is the *marker*, which counts a probe row's matches up to one, or two for `Single`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum JoinKind {
+    Inner,
+    Left(Slot),
+    Semi,
+    Anti,
+    Mark(Slot),
+    Single(Slot),
+    /// The build side is a grouping, and a row without a match gets the aggregates of no rows.
+    OrEmpty,
+}
+
+pub struct JoinKey {
+    pub probe: Expr,
+    pub build: Expr,
+    pub equality: Equality,
+}
+
+/// An inequality between the sides of a join.
+pub struct JoinRange {
+    pub probe: Expr,
+    pub build: Expr,
+    pub build_is_greater: bool,
+    pub inclusive: bool,
+}
+
+pub struct Grouping {
+    pub slot: Slot,
+    pub keys: Vec<Expr>,
+    pub aggregates: Vec<Aggregate>,
+    /// With `rollup` or `cube`: the last key's value in the grand total, which exists even without rows.
+    pub grand_total: Option<usize>,
+}
+
+pub struct Aggregate {
+    /// A statement that adds the row to `__state`. `None` counts rows.
+    pub update: Option<Expr>,
+    /// For `distinct` in a window: the class of the argument.
+    pub distinct: Option<Slot>,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct SortKey {
+    pub value: Expr,
+    pub descending: bool,
+    pub none_first: bool,
+}
+
+#[derive(Clone)]
+pub enum Bound {
+    Offset(Expr),
+    Limit(Expr),
+}
+
+/// Numbers the rows in `number`, and puts in `class` the number of the first row with the same key.
+pub struct Classes {
+    pub class: Slot,
+    pub number: Slot,
+    pub keys: Vec<Expr>,
+    /// The slots that a `Rescan` reads.
+    pub shared: Slots,
+}
+
+pub struct Window {
+    pub classes: Classes,
+    pub order: Vec<SortKey>,
+    pub arrangement: String,
+    pub functions: Vec<WindowFunction>,
+}
+
+pub enum WindowFunction {
+    /// The code gives the runtime's `Ranking`.
+    Ranking(TokenStream, String),
+    Aggregate(Aggregate, Frame),
+}
+
+pub enum Frame {
+    /// The code gives the runtime's `Frame`.
+    Fixed(TokenStream),
+    /// The expression gives a row's `Reach`.
+    Range(Expr),
+}
+
+impl Join {
+    pub fn new(id: Slot, name: impl Into<String>, kind: JoinKind, conditions: Vec<Expr>) -> Self {
+        let (keys, ranges) = (Vec::new(), Vec::new());
+        Self { id, name: name.into(), kind, unmatched: None, asof: false, conditions, keys, ranges }
+    }
+
+    /// Whether it is a filtered cross product, so that conditions move freely through it.
+    pub fn is_inner(&self) -> bool {
+        self.kind == JoinKind::Inner && self.unmatched.is_none() && !self.asof
+    }
+}
+
+impl JoinKind {
+    pub fn marker(self) -> Option<Slot> {
+        match self {
+            Self::Left(marker) | Self::Mark(marker) | Self::Single(marker) => Some(marker),
+            _ => None,
+        }
+    }
+
+    /// Whether the build side can be read after the join.
+    pub fn adds_rows(self) -> bool {
+        !matches!(self, Self::Semi | Self::Anti | Self::Mark(_))
+    }
+}
+
+impl Classes {
+    pub fn new(keys: Vec<Expr>, values: &mut Values) -> Self {
+        Self { class: values.new_slot(), number: values.new_slot(), keys, shared: Slots::new() }
+    }
+}
+
+impl SortKey {
+    /// The code of a whole key that borrows from its row.
+    pub fn view(keys: &[Self]) -> TokenStream {
+        keys.iter().rfold(code!(()), |rest, Self { value, descending, none_first }| {
+            let peeled = value.peeled();
+            code_at!(value.span=> #peeled.order().then::<#descending, #none_first, _>(#rest))
+        })
+    }
+}
+
+impl Condition {
+    pub fn expr(&self) -> &Expr {
+        let (Self::Test(expr) | Self::Early(_, expr) | Self::Late(_, expr) | Self::Member { value: expr, .. }) = self;
+        expr
+    }
+}
+
+impl WindowFunction {
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Self::Ranking(..) => Vec::new(),
+            Self::Aggregate(aggregate, Frame::Fixed(_)) => aggregate.update.iter().collect(),
+            Self::Aggregate(aggregate, Frame::Range(reach)) => aggregate.update.iter().chain([reach]).collect(),
+        }
+    }
+}
+
+impl Op {
+    /// All that the operator evaluates per row.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        fn sorted(keys: &[SortKey]) -> impl Iterator<Item = &Expr> {
+            keys.iter().map(|key| &key.value)
+        }
+        match self {
+            Self::Unit | Self::Scan { .. } | Self::Gate | Self::Limit(_) | Self::Rescan { .. } => Vec::new(),
+            Self::Filter(conditions) => conditions.iter().map(Condition::expr).collect(),
+            Self::Join(join) => {
+                let keys = join.keys.iter().flat_map(|key| [&key.probe, &key.build]);
+                keys.chain(&join.conditions).collect()
+            }
+            Self::Apply { guard, .. } => guard.iter().collect(),
+            Self::Repeat { count: expr, .. } | Self::Expand { items: expr, .. } => vec![expr],
+            Self::Union { columns, .. } => columns.iter().flatten().collect(),
+            Self::Group(Grouping { keys, aggregates, .. }) => {
+                keys.iter().chain(aggregates.iter().flat_map(|aggregate| &aggregate.update)).collect()
+            }
+            Self::Sort { keys, .. } => sorted(keys).collect(),
+            Self::LimitPer { classes, order, .. } => classes.keys.iter().chain(sorted(order)).collect(),
+            Self::Window(Window { classes, order, functions, .. }) => classes
+                .keys
+                .iter()
+                .chain(sorted(order))
+                .chain(functions.iter().flat_map(WindowFunction::exprs))
+                .collect(),
+            Self::Classify(classes) => classes.keys.iter().collect(),
+        }
+    }
+}

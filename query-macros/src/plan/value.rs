@@ -1,0 +1,211 @@
+//! The values that expressions name.
+//!
+//! A row is one id per *slot* and nothing else. A value is either *stored*, and read by one of
+//! those ids, or computed from other values by each kernel that needs it.
+
+use std::collections::BTreeSet;
+use std::ops::Index;
+
+use proc_macro2::{Ident, Span};
+
+use super::{Expr, Form, Risk};
+use crate::code::{at, local};
+
+pub type Slot = usize;
+pub type Slots = BTreeSet<Slot>;
+
+/// A value names only those with a lower id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ValueId(pub usize);
+
+pub enum Value {
+    Column {
+        slot: Slot,
+        access: Access,
+    },
+    Key {
+        slot: Slot,
+        part: usize,
+    },
+    Aggregate {
+        slot: Slot,
+        index: usize,
+        can_overflow: bool,
+    },
+    /// `slot` is the window's row number.
+    Window {
+        slot: Slot,
+        index: usize,
+        can_overflow: bool,
+    },
+    /// A slot's id itself, as a `u32`.
+    Id(Slot),
+    /// Code that gives a view of something stored, such as a nested field.
+    View(Expr),
+    Computed(Expr),
+    /// `None` where the id in `marker` is zero, since an outer join found no match.
+    Nullable {
+        marker: ValueId,
+        value: ValueId,
+    },
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Access {
+    Field(syn::Member),
+    Whole,
+    /// The whole row, for code that calls the reader itself so as to own it.
+    Reader,
+}
+
+struct Entry {
+    value: Value,
+    text: String,
+    span: Span,
+    inlined: bool,
+}
+
+#[derive(Default)]
+pub struct Values {
+    entries: Vec<Entry>,
+    slots: usize,
+}
+
+impl Index<ValueId> for Values {
+    type Output = Value;
+
+    fn index(&self, id: ValueId) -> &Value {
+        &self.entries[id.0].value
+    }
+}
+
+impl ValueId {
+    pub fn name(self) -> Ident {
+        local("value", self.0)
+    }
+
+    pub fn reader(self) -> Ident {
+        local("reader", self.0)
+    }
+}
+
+impl Value {
+    fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Column { slot, access }, Self::Column { slot: other, access: by }) => slot == other && access == by,
+            (Self::Id(slot), Self::Id(other)) => slot == other,
+            (Self::View(view), Self::View(other)) => view.values == other.values && view.text == other.text,
+            (Self::Nullable { marker, value }, Self::Nullable { marker: m, value: v }) => (marker, value) == (m, v),
+            _ => false,
+        }
+    }
+
+    /// The slot that a stored value is read by.
+    pub fn slot(&self) -> Option<Slot> {
+        match *self {
+            Self::Column { slot, .. }
+            | Self::Key { slot, .. }
+            | Self::Aggregate { slot, .. }
+            | Self::Window { slot, .. }
+            | Self::Id(slot) => Some(slot),
+            Self::View(_) | Self::Computed(_) | Self::Nullable { .. } => None,
+        }
+    }
+
+    pub fn operands(&self) -> Vec<ValueId> {
+        match self {
+            Self::View(expr) | Self::Computed(expr) => expr.values.iter().copied().collect(),
+            Self::Nullable { marker, value } => vec![*marker, *value],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Values {
+    pub fn new_slot(&mut self) -> Slot {
+        self.slots += 1;
+        self.slots - 1
+    }
+
+    pub fn add(&mut self, value: Value, text: impl Into<String>, span: Span) -> ValueId {
+        ValueId(self.entries.iter().position(|entry| entry.value.is_same(&value)).unwrap_or_else(|| {
+            self.entries.push(Entry { value, text: text.into(), span, inlined: false });
+            self.entries.len() - 1
+        }))
+    }
+
+    pub fn computed(&mut self, expr: Expr) -> ValueId {
+        let (text, span) = (expr.text.clone(), expr.span);
+        expr.value().unwrap_or_else(|| self.add(Value::Computed(expr), text, span))
+    }
+
+    pub fn id(&mut self, slot: Slot, text: &str) -> Expr {
+        let value = self.add(Value::Id(slot), text, Span::call_site());
+        self.name(value)
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + use<> {
+        (0..self.entries.len()).map(ValueId)
+    }
+
+    pub fn text(&self, id: ValueId) -> &str {
+        &self.entries[id.0].text
+    }
+
+    pub fn span(&self, id: ValueId) -> Span {
+        self.entries[id.0].span
+    }
+
+    /// The expression that is just this value.
+    pub fn name(&self, id: ValueId) -> Expr {
+        self.name_at(id, self.span(id))
+    }
+
+    pub fn name_at(&self, id: ValueId, span: Span) -> Expr {
+        let mut name = id.name();
+        name.set_span(at(span));
+        let (text, values) = (self.text(id).to_owned(), BTreeSet::from([id]));
+        Expr { body: code!(#name), label: None, text, span, values, risk: self.risk(id), form: Form::Value(id) }
+    }
+
+    /// Like [`Self::name`], but a computed value is written out, so that it may borrow a temporary.
+    pub fn inline(&mut self, id: ValueId) -> Expr {
+        self.entries[id.0].inlined = true;
+        if let Value::Computed(expr) = &self[id] { expr.clone() } else { self.name(id) }
+    }
+
+    pub fn was_inlined(&self, id: ValueId) -> bool {
+        self.entries[id.0].inlined
+    }
+
+    fn risk(&self, id: ValueId) -> Risk {
+        match &self[id] {
+            Value::Aggregate { can_overflow: true, .. } | Value::Window { can_overflow: true, .. } => Risk::Row,
+            Value::View(expr) | Value::Computed(expr) => expr.risk,
+            Value::Nullable { value, .. } => self.risk(*value),
+            _ => Risk::None,
+        }
+    }
+
+    /// These values, and all that they are computed from.
+    pub fn closure(&self, roots: impl IntoIterator<Item = ValueId>) -> BTreeSet<ValueId> {
+        let (mut all, mut open) = (BTreeSet::new(), Vec::from_iter(roots));
+        while let Some(id) = open.pop() {
+            if all.insert(id) {
+                open.extend(self[id].operands());
+            }
+        }
+        all
+    }
+
+    pub fn slots<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Slots {
+        let roots = exprs.into_iter().flat_map(|expr| expr.values.iter().copied());
+        self.closure(roots).into_iter().filter_map(|id| self[id].slot()).collect()
+    }
+
+    /// The column that an expression reads, if it reads nothing else.
+    pub fn only_column(&self, expr: &Expr) -> Option<ValueId> {
+        let mut stored = self.closure(expr.values.iter().copied()).into_iter().filter(|&id| self[id].slot().is_some());
+        stored.next().filter(|&id| stored.next().is_none() && matches!(self[id], Value::Column { .. }))
+    }
+}

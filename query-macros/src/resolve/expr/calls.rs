@@ -1,0 +1,100 @@
+//! Calls of functions and methods, of which the language adds a few.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Result;
+
+use super::names::is_capitalized;
+use super::operators::equal;
+use super::{Lowered, Lowering, Position};
+use crate::plan::{Equality, Form};
+use crate::resolve::row::Row;
+use crate::text::text;
+
+/// The methods that are taken not to fail. The manual lists them too.
+const INFALLIBLE: &str = "as_bytes as_deref as_ref as_slice as_str clone cloned contains contains_key copied date day \
+    days_since ends_with eq_ignore_ascii_case get hour is_empty is_err is_finite is_nan is_none is_none_or is_ok \
+    is_some is_some_and len minute month months_since second starts_with to_ascii_lowercase to_ascii_uppercase \
+    to_f64 to_lowercase to_owned to_string to_uppercase trim trim_end trim_start unwrap_or unwrap_or_default \
+    weekday year";
+
+/// The methods that take their receiver by value, which therefore cannot be a shared constant.
+const CONSUMING: &str = "and and_then cloned copied expect flatten into is_none_or is_some_and map_err map_or \
+    map_or_else ok ok_or ok_or_else or or_else try_into unwrap unwrap_or unwrap_or_default unwrap_or_else xor";
+
+/// The methods of iterators, which may not be `Clone` either.
+const ITERATING: &str = "all any chain collect count enumerate filter filter_map find find_map flat_map fold last map \
+    max max_by_key min min_by_key next nth position rev skip skip_while sum take take_while zip";
+
+pub fn is_among(names: &str, name: &syn::Ident) -> bool {
+    let name = name.to_string();
+    names.split(' ').any(|known| known == name)
+}
+
+pub fn is_infallible(method: &syn::Ident) -> bool {
+    is_among(INFALLIBLE, method)
+}
+
+impl Lowering<'_> {
+    fn arguments<'a>(&mut self, arguments: impl IntoIterator<Item = &'a syn::Expr>) -> Result<Vec<TokenStream>> {
+        arguments.into_iter().map(|argument| self.code(argument, Position::Value)).collect()
+    }
+
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<TokenStream> {
+        let function = match &*call.func {
+            syn::Expr::Path(path) => path.to_token_stream(),
+            other => self.code(other, Position::Place)?,
+        };
+        if !matches!(&*call.func, syn::Expr::Path(path) if is_capitalized(&path.path)) {
+            self.may_fail(call);
+        }
+        let arguments = self.arguments(&call.args)?;
+        Ok(quote_spanned!(call.paren_token.span.join()=> #function(#(#arguments),*)))
+    }
+
+    pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Lowered> {
+        let syn::ExprMethodCall { receiver, dot_token, method, turbofish, .. } = call;
+        let code = match (method.to_string().as_str(), &Vec::from_iter(&call.args)[..]) {
+            ("same_as", [other]) => {
+                return Ok(equal(
+                    Equality::SameAs,
+                    self.part(receiver, Position::Borrowed)?,
+                    self.part(other, Position::Borrowed)?,
+                ));
+            }
+            ("like", [pattern]) => {
+                let (text, pattern) = (self.code(receiver, Position::Borrowed)?, self.pattern(pattern)?);
+                code_at!(method.span()=> #pattern.matches(&(#text)))
+            }
+            ("or_fail", []) => {
+                self.may_fail(call);
+                let (result, text) = (self.code(receiver, Position::Iterator)?, text(receiver));
+                self.unwrap(&code_at!(method.span()=> __pw::or_fail(#result, #text)))
+            }
+            (test @ ("is_none" | "is_some"), [])
+                if let Some(Row::Outer { marker, row }) = self.place(receiver)?
+                    && !matches!(*row, Row::Value(_)) =>
+            {
+                let (marker, is_none) = (self.resolver.program.values.name(marker), test == "is_none");
+                let marker = self.embed(marker).0;
+                code!(((#marker == 0) == #is_none))
+            }
+            (name, _) => {
+                if !is_infallible(method) {
+                    self.may_fail(call);
+                }
+                let position = if is_among(ITERATING, method) {
+                    Position::Iterator
+                } else if is_among(CONSUMING, method) || name.starts_with("into_") {
+                    Position::Value
+                } else {
+                    Position::Borrowed
+                };
+                let (receiver, arguments) = (self.code(receiver, position)?, self.arguments(&call.args)?);
+                let arguments = quote_spanned!(call.paren_token.span.join()=> (#(#arguments),*));
+                quote!(#receiver #dot_token #method #turbofish #arguments)
+            }
+        };
+        Ok((code, Form::Other))
+    }
+}

@@ -1,0 +1,88 @@
+//! Moves calls that name no column out of the loop over the rows.
+
+use std::mem::replace;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::Result;
+
+use super::calls::{is_among, is_infallible};
+use super::names::is_capitalized;
+use super::{Lowering, Position};
+use crate::code::{last_span, local};
+use crate::resolve::bare;
+
+/// The results of these borrow from their receiver, so they cannot outlive a temporary one.
+const BORROWING: &str =
+    "borrow bytes char_indices chars chunks deref first get iter keys last lines peekable values windows";
+
+fn borrows(method: &syn::Ident) -> bool {
+    let name = method.to_string();
+    is_among(BORROWING, method)
+        || ["as_", "trim", "split", "rsplit", "strip_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether a chain of methods borrows from the result of an earlier call.
+fn borrows_temporary(expr: &syn::Expr) -> bool {
+    let syn::Expr::MethodCall(call) = bare(expr) else { return false };
+    let is_call = matches!(bare(&call.receiver), syn::Expr::MethodCall(_) | syn::Expr::Call(_) | syn::Expr::Macro(_));
+    borrows(&call.method) && is_call || borrows_temporary(&call.receiver)
+}
+
+impl Lowering<'_> {
+    pub(super) fn is_worth_hoisting(&self, expr: &syn::Expr, position: Position) -> bool {
+        let is_costly = match expr {
+            syn::Expr::Call(call) => !matches!(&*call.func, syn::Expr::Path(path) if is_capitalized(&path.path)),
+            syn::Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                let is_cheap =
+                    is_infallible(&call.method) && !name.starts_with("to_") || name == "into" || name == "into_iter";
+                let owns_again =
+                    name == "collect" || name == "unwrap" && !borrows_temporary(expr) || name.starts_with("to_");
+                !is_cheap && (owns_again || !borrows(&call.method) && !borrows_temporary(expr))
+            }
+            syn::Expr::Macro(call) => call.mac.path.is_ident("format") || call.mac.path.is_ident("vec"),
+            _ => false,
+        };
+        is_costly && position != Position::Iterator && !self.in_constant && !self.varies(expr.to_token_stream())
+    }
+
+    pub(super) fn hoist(&mut self, expr: &syn::Expr, position: Position) -> Result<TokenStream> {
+        let code = self.in_constant(expr)?;
+        if position != Position::Value {
+            return Ok(self.constant(code));
+        }
+        let constant = self.declare(code);
+        Ok(self.unwrap(&code_at!(last_span(expr)=> __pw::probe(&#constant).value())))
+    }
+
+    fn in_constant(&mut self, expr: &syn::Expr) -> Result<TokenStream> {
+        let around = (replace(&mut self.in_constant, true), replace(&mut self.in_closure, false));
+        let code = self.code(expr, Position::Value);
+        (self.in_constant, self.in_closure) = around;
+        code
+    }
+
+    fn declare(&mut self, code: TokenStream) -> syn::Ident {
+        let constants = &mut self.resolver.program.constants;
+        constants.push(code);
+        local("constant", constants.len() - 1)
+    }
+
+    /// The place of the code's value.
+    pub fn constant(&mut self, code: TokenStream) -> TokenStream {
+        let constant = self.declare(code);
+        let reference = self.unwrap(&code!(#constant.get()));
+        code!((*#reference))
+    }
+
+    /// The pattern of `like`, prepared once if it can be.
+    pub(super) fn pattern(&mut self, pattern: &syn::Expr) -> Result<TokenStream> {
+        let prepare = |text| code_at!(last_span(pattern)=> __pw::Pattern::new(&(#text)));
+        if self.in_constant || self.varies(pattern.to_token_stream()) {
+            return self.code(pattern, Position::Borrowed).map(prepare);
+        }
+        let text = self.in_constant(pattern)?;
+        Ok(self.constant(prepare(text)))
+    }
+}

@@ -1,0 +1,175 @@
+//! Turns an expression of the user's into the Rust that a kernel runs.
+//!
+//! Columns become the kernel's variables, arithmetic is checked, `?` leaves a labelled block, and
+//! calls that name no column move out of the loop. The rest is copied, with its spans.
+
+mod calls;
+mod children;
+mod constants;
+mod logic;
+mod macros;
+mod names;
+mod operators;
+
+use std::collections::BTreeSet;
+use std::mem::{replace, take};
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::ToTokens;
+use syn::{BinOp, Lifetime, Result};
+
+use super::Resolver;
+use crate::code::{last_span, propagate};
+use crate::plan::{Expr, Form, Risk, ValueId};
+use crate::text::text;
+
+pub struct Lowering<'r> {
+    resolver: &'r mut Resolver,
+    /// The variables that the expression itself has bound.
+    locals: Vec<Ident>,
+    /// The conditions under which the part in hand is reached.
+    guards: Vec<Expr>,
+    /// The number of `?` boundaries around the part in hand.
+    depth: usize,
+    in_closure: bool,
+    in_constant: bool,
+    in_on: bool,
+    facts: Facts,
+}
+
+/// What has been seen of the part in hand.
+#[derive(Default)]
+struct Facts {
+    values: BTreeSet<ValueId>,
+    risk: Risk,
+    has_question: bool,
+}
+
+/// How an expression's parent uses it.
+#[derive(Clone, Copy, PartialEq)]
+enum Position {
+    Value,
+    /// By reference, as the operand of a comparison or the receiver of most methods.
+    Borrowed,
+    /// As the place itself: under `&`, or before a field.
+    Place,
+    /// As the receiver of a method that may advance it, so that it cannot be shared.
+    Iterator,
+}
+
+type Lowered = (TokenStream, Form);
+
+impl<'r> Lowering<'r> {
+    pub fn new(resolver: &'r mut Resolver) -> Self {
+        let (locals, guards, facts) = Default::default();
+        Self { resolver, locals, guards, depth: 0, in_closure: false, in_constant: false, in_on: false, facts }
+    }
+
+    pub fn in_on(self, in_on: bool) -> Self {
+        Self { in_on, ..self }
+    }
+
+    pub fn guarded(self, guard: Option<&Expr>) -> Self {
+        Self { guards: guard.into_iter().cloned().collect(), ..self }
+    }
+
+    pub fn under(mut self, pattern: &syn::Pat) -> Self {
+        self.bind(pattern);
+        self
+    }
+
+    /// An expression at which `?` stops.
+    pub fn expression(&mut self, expr: &syn::Expr) -> Result<Expr> {
+        self.depth += 1;
+        let had_question = self.facts.has_question;
+        let part = self.part(super::bare(expr), Position::Value);
+        (self.depth, self.facts.has_question) = (self.depth - 1, had_question);
+        part
+    }
+
+    /// An expression that becomes a column. A variable is then seen as a field is, and not moved.
+    pub fn item(&mut self, expr: &syn::Expr) -> Result<Expr> {
+        let mut item = self.expression(expr)?;
+        if item.values.is_empty() && names::is_variable(expr) {
+            let code = item.code();
+            item.body = code_at!(item.span=> __pw::probe(&#code).see());
+        }
+        Ok(item)
+    }
+
+    /// A part of an expression, with facts of its own. Its body can stand in that of its parent.
+    fn part(&mut self, expr: &syn::Expr, position: Position) -> Result<Expr> {
+        let around = take(&mut self.facts);
+        let (body, form) = self.lower(expr, position)?;
+        let Facts { values, risk, has_question } = replace(&mut self.facts, around);
+        self.facts.has_question |= has_question;
+        let (label, text, span) = (has_question.then(|| self.label()), text(expr), last_span(expr));
+        let part = Expr { body, label, text, span, values, risk, form };
+        self.note(&part);
+        Ok(part)
+    }
+
+    fn code(&mut self, expr: &syn::Expr, position: Position) -> Result<TokenStream> {
+        Ok(self.lower(expr, position)?.0)
+    }
+
+    fn note(&mut self, part: &Expr) {
+        self.facts.values.extend(&part.values);
+        self.facts.risk = self.facts.risk.max(part.risk);
+    }
+
+    fn embed(&mut self, part: Expr) -> Lowered {
+        self.note(&part);
+        (part.code(), part.value().map_or(Form::Other, Form::Value))
+    }
+
+    /// Notes that this node can fail.
+    fn may_fail(&mut self, node: &impl ToTokens) {
+        let risk = if self.varies(node.to_token_stream()) { Risk::Row } else { Risk::Constant };
+        self.facts.risk = self.facts.risk.max(risk);
+    }
+
+    fn label(&self) -> Lifetime {
+        Lifetime::new(&format!("'__unknown{}", self.depth), Span::mixed_site())
+    }
+
+    /// Unwraps a `Result` of the runtime's, or stops the query.
+    fn unwrap(&self, result: &TokenStream) -> TokenStream {
+        if self.in_closure { code!(__pw::raise(#result)) } else { propagate(result) }
+    }
+
+    fn lower(&mut self, expr: &syn::Expr, position: Position) -> Result<Lowered> {
+        if let Some(row) = self.place(expr)? {
+            let value = self.resolver.named(&row, last_span(expr));
+            return Ok(self.embed(value));
+        }
+        if self.is_worth_hoisting(expr, position) {
+            return Ok((self.hoist(expr, position)?, Form::Other));
+        }
+        let code = match expr {
+            syn::Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | syn::Expr::Group(syn::ExprGroup { expr: inner, .. }) => {
+                let (code, form) = self.lower(inner, position)?;
+                return Ok((code_at!(last_span(expr)=> (#code)), form));
+            }
+            syn::Expr::Binary(binary) => match binary.op {
+                BinOp::And(_) | BinOp::Or(_) if !logic::has_let(expr) => return self.connective(binary),
+                _ => return self.binary(binary),
+            },
+            syn::Expr::MethodCall(call) => return self.method(call),
+            syn::Expr::Macro(call) => return self.macro_call(&call.mac),
+            syn::Expr::Unary(unary) => self.unary(unary)?,
+            syn::Expr::Try(question) if !self.in_closure => self.question(question)?,
+            syn::Expr::If(branch) => self.branch(branch)?,
+            syn::Expr::Call(call) => self.call(call)?,
+            syn::Expr::Field(_) | syn::Expr::Index(_) => self.access(expr, position)?,
+            syn::Expr::Reference(syn::ExprReference { and_token, mutability, expr, .. }) => {
+                let place = self.code(expr, if mutability.is_some() { Position::Iterator } else { Position::Place })?;
+                quote::quote!(#and_token #mutability #place)
+            }
+            syn::Expr::Return(_) if !self.in_closure => refuse!(expr, "a query's expression cannot `return`"),
+            _ => self.children(expr)?,
+        };
+        Ok((code, Form::Other))
+    }
+}

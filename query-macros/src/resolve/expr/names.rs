@@ -1,0 +1,129 @@
+//! Tells the query's names from Rust's.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::Result;
+
+use super::{Lowering, Position};
+use crate::code::last_span;
+use crate::parse::MARK;
+use crate::resolve::bare;
+use crate::resolve::row::Row;
+use crate::resolve::scope::{Scope, bare_names};
+use crate::text::text;
+
+impl Lowering<'_> {
+    fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        self.resolver.outer.iter().chain([&self.resolver.level.scope]).rev()
+    }
+
+    pub(super) fn lookup(&self, name: &Ident) -> Result<Option<Row>> {
+        if self.locals.contains(name) {
+            return Ok(None);
+        }
+        for scope in self.scopes() {
+            match (scope.get(name), scope.dropped_by(name)) {
+                (Some(row), _) => return Ok(Some(row.clone())),
+                (None, Some("group by")) => {
+                    refuse!(name, "after grouping, `{name}` can be used only in a key or inside an aggregate")
+                }
+                (None, Some(clause)) => refuse!(name, "`{name}` is out of scope: an earlier `{clause}` dropped it"),
+                (None, None) => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// A key or selected item that is written again.
+    pub(super) fn remembered(&self, tokens: &impl ToTokens) -> Option<Row> {
+        self.scopes().find(|scope| !scope.expressions.is_empty())?;
+        let (text, mut shadows) = (text(tokens), Vec::from_iter(&self.locals));
+        for scope in self.scopes() {
+            if let Some(known) = scope.expressions.iter().find(|known| known.text == text) {
+                return known.names.iter().all(|name| !shadows.contains(&name)).then(|| known.row.clone());
+            }
+            shadows.extend(scope.names.iter().map(|(name, _)| name));
+        }
+        None
+    }
+
+    /// What the expression stands for, if it is a name of the query's or a field of one.
+    pub fn place(&mut self, expr: &syn::Expr) -> Result<Option<Row>> {
+        let expr = bare(expr);
+        if let Some(row) = self.remembered(expr) {
+            return Ok(Some(row));
+        }
+        match expr {
+            syn::Expr::Path(path) if path.qself.is_none() => {
+                path.path.get_ident().map_or(Ok(None), |name| self.lookup(name))
+            }
+            syn::Expr::Field(field) => {
+                self.place(&field.base)?.map(|row| self.resolver.member(&row, &field.member)).transpose()
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether these tokens may have another value in each row. It errs towards yes.
+    pub fn varies(&self, tokens: TokenStream) -> bool {
+        let is_bound =
+            |name: &Ident| self.scopes().any(|scope| scope.get(name).is_some() || scope.dropped_by(name).is_some());
+        has_question(tokens.clone())
+            || bare_names(tokens).iter().any(|name| name == MARK || self.locals.contains(name) || is_bound(name))
+    }
+
+    /// A field or an element of something that is no column. It is seen as a column would be.
+    pub(super) fn access(&mut self, expr: &syn::Expr, position: Position) -> Result<TokenStream> {
+        let place = match expr {
+            syn::Expr::Field(syn::ExprField { base, dot_token, member, .. }) => {
+                let base = self.code(base, Position::Place)?;
+                quote!(#base #dot_token #member)
+            }
+            syn::Expr::Index(element) => {
+                self.may_fail(expr);
+                let (base, index) =
+                    (self.code(&element.expr, Position::Place)?, self.code(&element.index, Position::Value)?);
+                quote::quote_spanned!(element.bracket_token.span.join()=> #base[#index])
+            }
+            _ => unreachable!("only fields and elements are accessed"),
+        };
+        let is_seen = matches!(position, Position::Value | Position::Borrowed)
+            && self.is_borrowed_from_outside(expr)
+            && self.varies(expr.to_token_stream());
+        Ok(if is_seen { code_at!(last_span(expr)=> __pw::probe(&#place).see()) } else { place })
+    }
+
+    /// Whether a place is in something that outlives the expression, and so cannot be moved from.
+    fn is_borrowed_from_outside(&self, expr: &syn::Expr) -> bool {
+        match bare(expr) {
+            syn::Expr::Field(field) => self.is_borrowed_from_outside(&field.base),
+            syn::Expr::Index(element) => self.is_borrowed_from_outside(&element.expr),
+            syn::Expr::Try(_) => !self.in_closure,
+            syn::Expr::Macro(call) => call.mac.path.is_ident(MARK),
+            syn::Expr::Path(path) => path.path.get_ident().is_none_or(|name| !self.locals.contains(name)),
+            _ => false,
+        }
+    }
+}
+
+fn has_question(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Punct(punct) => punct.as_char() == '?',
+        TokenTree::Group(group) => has_question(group.stream()),
+        _ => false,
+    })
+}
+
+/// Whether a path names a constant, a variant or a struct, by Rust's convention.
+pub fn is_capitalized(path: &syn::Path) -> bool {
+    path.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase))
+}
+
+pub fn is_variable(expr: &syn::Expr) -> bool {
+    match bare(expr) {
+        syn::Expr::Path(path) => !is_capitalized(&path.path),
+        syn::Expr::Field(field) => is_variable(&field.base),
+        syn::Expr::Index(element) => is_variable(&element.expr),
+        _ => false,
+    }
+}

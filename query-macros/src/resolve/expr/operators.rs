@@ -1,0 +1,119 @@
+//! Checked arithmetic, and comparisons that know about `None`.
+
+use std::rc::Rc;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::spanned::Spanned;
+use syn::{BinOp, Result, UnOp};
+
+use super::{Lowered, Lowering, Position};
+use crate::code::at;
+use crate::plan::{Equality, Expr, Form};
+use crate::resolve::bare;
+use crate::text::text;
+
+impl Lowering<'_> {
+    pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<TokenStream> {
+        let (op, operand) = (&unary.op, self.code(&unary.expr, Position::Value)?);
+        if !matches!(op, UnOp::Neg(_)) || matches!(*unary.expr, syn::Expr::Lit(_)) {
+            return Ok(quote!(#op #operand));
+        }
+        self.may_fail(unary);
+        let text = text(unary);
+        Ok(self.unwrap(&code_at!(op.span()=> __pw::moved(#operand).negated(#text))))
+    }
+
+    pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Result<Lowered> {
+        let op = &binary.op;
+        if matches!(op, BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_)) {
+            return self.comparison(binary);
+        }
+        let symbol = quote!(#op).to_string();
+        let (symbol, assigns) = symbol.strip_suffix('=').map_or((symbol.as_str(), false), |symbol| (symbol, true));
+        let left = self.code(&binary.left, if assigns { Position::Iterator } else { Position::Value })?;
+        let right = self.code(&binary.right, Position::Value)?;
+        let methods = [
+            ("+", "plus"),
+            ("-", "minus"),
+            ("*", "times"),
+            ("/", "over"),
+            ("%", "modulo"),
+            ("<<", "left"),
+            (">>", "right"),
+        ];
+        let Some((_, method)) = methods.iter().find(|(known, _)| *known == symbol) else {
+            return Ok((quote!(#left #op #right), Form::Other));
+        };
+        self.may_fail(binary);
+        let (text, span) = (text(binary), op.span());
+        let method = Ident::new(&format!("{method}{}", if assigns { "_assign" } else { "" }), at(span));
+        let result = if assigns {
+            code_at!(span=> match (#right,) { (__right,) => __pw::moved((&mut #left, __right)).#method(#text) })
+        } else {
+            code_at!(span=> __pw::moved((#left, #right)).#method(#text))
+        };
+        Ok((self.unwrap(&result), Form::Other))
+    }
+
+    fn comparison(&mut self, binary: &syn::ExprBinary) -> Result<Lowered> {
+        let op = &binary.op;
+        let (left, right) =
+            (self.part(&binary.left, Position::Borrowed)?, self.part(&binary.right, Position::Borrowed)?);
+        if left.value().is_some() && left.value() == right.value() {
+            refuse!(binary, "both sides are the column `{}`: if one is meant to be a variable, rename it", left.text);
+        }
+        let guarded = |side: &Expr, written: &syn::Expr, guard: TokenStream| {
+            let body = &side.body;
+            if side.values.is_empty() || !may_be_option(written) {
+                body.clone()
+            } else {
+                code_at!(side.span=> (*__pw::probe(&(#body)).#guard()))
+            }
+        };
+        if !matches!(op, BinOp::Eq(_) | BinOp::Ne(_)) {
+            let first = guarded(&left, &binary.left, code_at!(left.span=> ordered));
+            let second = guarded(&right, &binary.right, code_at!(right.span=> ordered_right));
+            let sides = Rc::new(if matches!(op, BinOp::Lt(_) | BinOp::Le(_)) { [left, right] } else { [right, left] });
+            return Ok((
+                quote!(#first #op #second),
+                Form::Less { inclusive: matches!(op, BinOp::Le(_) | BinOp::Ge(_)), sides },
+            ));
+        }
+        let (is_equal, are_columns) = (matches!(op, BinOp::Eq(_)), !left.values.is_empty() && !right.values.is_empty());
+        if is_equal && are_columns && (self.in_on || self.is_correlated(&left) || self.is_correlated(&right)) {
+            return Ok(equal(Equality::Key, left, right));
+        }
+        let may_both_be_missing = are_columns && may_be_option(&binary.right);
+        let first = if may_both_be_missing {
+            guarded(&left, &binary.left, code_at!(left.span=> equated))
+        } else {
+            left.body.clone()
+        };
+        let second = right.body.clone();
+        let form = if is_equal { Form::Equal(Equality::Rust, Rc::new([left, right])) } else { Form::Other };
+        Ok((quote!(#first #op #second), form))
+    }
+
+    fn is_correlated(&self, side: &Expr) -> bool {
+        let resolver = &self.resolver;
+        !resolver.outer.is_empty() && !resolver.program.values.slots([side]).is_subset(&resolver.level.plan.slots())
+    }
+}
+
+/// The comparison that agrees with that of join keys.
+pub fn equal(equality: Equality, left: Expr, right: Expr) -> Lowered {
+    let (first, second, none_matches) = (&left.body, &right.body, equality == Equality::SameAs);
+    let code =
+        code_at!(right.span=> __pw::probe(&(#first)).peel().with(__pw::probe(&(#second)).peel()).equal(#none_matches));
+    (code, Form::Equal(equality, Rc::new([left, right])))
+}
+
+/// False where the syntax says that it is none, or that the user has dealt with it.
+fn may_be_option(expr: &syn::Expr) -> bool {
+    match bare(expr) {
+        syn::Expr::Binary(_) | syn::Expr::Cast(_) | syn::Expr::Try(_) | syn::Expr::Unary(_) => false,
+        syn::Expr::Call(call) => !matches!(&*call.func, syn::Expr::Path(path) if path.path.is_ident("Some")),
+        _ => true,
+    }
+}

@@ -1,0 +1,164 @@
+//! `group by` and `distinct`.
+
+use proc_macro2::Span;
+use quote::ToTokens;
+use syn::Result;
+
+use super::Resolver;
+use super::row::Row;
+use super::scope::Scope;
+use super::select::implicit_name;
+use crate::code::last_span;
+use crate::parse::syntax::{GroupItem, Item};
+use crate::plan::{Expr, Grouping, Op, Slot, Value, ValueId};
+
+/// Each grouping set is one more copy of every row.
+const MAX_GROUPING_SETS: usize = 256;
+
+/// A grouping to which clauses can still add aggregates.
+#[derive(Clone)]
+pub struct OpenGrouping {
+    pub slot: Slot,
+    /// What the arguments of an aggregate see.
+    pub before: Scope,
+    /// Whether a group can have no rows.
+    pub may_be_empty: bool,
+    pub is_keyless: bool,
+    /// The keys under `rollup` or `cube`, each with its `is_total`.
+    pub totals: Vec<(ValueId, Expr)>,
+    /// By their text.
+    pub aggregates: Vec<(String, Expr)>,
+}
+
+impl Resolver {
+    pub fn group(&mut self, items: &[GroupItem]) -> Result<()> {
+        let (items, sets) = grouping_sets(items)?;
+        let rows: Vec<_> = items.iter().map(|item| self.item(&item.value)).collect::<Result<_>>()?;
+        let mut grouping = self.grouping();
+        let set = (sets.len() > 1).then(|| self.number_sets(sets.len()));
+        let (mut scope, mut keys, mut subtotalled) = (self.level.scope.successor("group by"), Vec::new(), Vec::new());
+        for (position, (item, row)) in items.iter().zip(&rows).enumerate() {
+            let present: Vec<_> = sets.iter().map(|set| set.contains(&position)).collect();
+            let set = set.as_ref().filter(|_| present.contains(&false));
+            let key = row.map_columns(&mut |column| {
+                let mut key = self.inlined(column, last_span(&item.value));
+                if let Some(set) = set {
+                    let (number, lifted) = (set.code(), key.lifted());
+                    let code = code!(if [#(#present),*][#number as usize] { #lifted } else { __pw::None });
+                    key = Expr::derived(code, &key.text, &[&key, set]);
+                }
+                let key = self.add_key(&mut grouping, key);
+                subtotalled.extend(set.map(|_| (key, present.clone())));
+                Ok(Row::Value(key))
+            })?;
+            if let Some(name) = item.name.as_ref().or(implicit_name(&item.value)) {
+                scope.bind(name, key.clone())?;
+            }
+            keys.push(key);
+        }
+        items.iter().zip(keys).for_each(|(item, key)| scope.remember(item.value.to_token_stream(), key));
+
+        let (may_be_empty, mut totals) = (items.is_empty() || set.is_some(), Vec::new());
+        if let Some(set) = set {
+            let set = self.add_key(&mut grouping, set);
+            let set = self.values().name(set);
+            let number = set.code();
+            let is_total =
+                |present: Vec<bool>| Expr::derived(code!(![#(#present),*][#number as usize]), "is_total", &[&set]);
+            totals = subtotalled.into_iter().map(|(key, present)| (key, is_total(present))).collect();
+            grouping.grand_total = sets.iter().position(Vec::is_empty);
+        }
+        let (slot, before, is_keyless) = (grouping.slot, std::mem::take(&mut self.level.scope), items.is_empty());
+        scope.grouping =
+            Some(Box::new(OpenGrouping { slot, before, may_be_empty, is_keyless, totals, aggregates: Vec::new() }));
+        self.level.scope = scope;
+        self.level.plan.push(Op::Group(grouping));
+        Ok(())
+    }
+
+    /// Repeats each row once per grouping set, and gives the number of the set.
+    fn number_sets(&mut self, sets: usize) -> Expr {
+        let slot = self.values().new_slot();
+        self.level
+            .plan
+            .push(Op::Repeat { slot, count: Expr::derived(code!(#sets), format!("{sets} grouping sets"), &[]) });
+        self.values().id(slot, "grouping set")
+    }
+
+    pub fn grouping(&mut self) -> Grouping {
+        Grouping { slot: self.values().new_slot(), keys: Vec::new(), aggregates: Vec::new(), grand_total: None }
+    }
+
+    pub fn add_key(&mut self, grouping: &mut Grouping, key: Expr) -> ValueId {
+        let value =
+            self.values().add(Value::Key { slot: grouping.slot, part: grouping.keys.len() }, &key.text, key.span);
+        grouping.keys.push(key);
+        value
+    }
+
+    pub fn distinct(&mut self) -> Result<()> {
+        let scope = &self.level.scope;
+        let names = scope.names.iter().map(|(_, row)| row).chain(scope.expressions.iter().map(|known| &known.row));
+        // What follows from the selected columns adds no groups, and so stays in scope.
+        let columns: Vec<_> = scope.output.iter().chain(names).flat_map(Row::columns).collect();
+        let (mut grouping, mut keys) = (self.grouping(), Vec::new());
+        for column in columns {
+            let value = self.whole(&column, self.span_of(&column));
+            if keys.iter().all(|&(old, _)| old != value) {
+                let key = self.values().inline(value);
+                keys.push((value, Row::Value(self.add_key(&mut grouping, key))));
+            }
+        }
+        self.level.plan.push(Op::Group(grouping));
+        self.replace_columns(&keys, "distinct");
+        Ok(())
+    }
+
+    /// Keeps the names, and the output, that consist of these columns.
+    pub fn replace_columns(&mut self, replacements: &[(ValueId, Row)], clause: &'static str) {
+        let old = std::mem::take(&mut self.level.scope);
+        let mut scope = old.successor(clause);
+        let mut replace = |row: &Row| {
+            let replaced = row.map_columns(&mut |column| {
+                let value = self.whole(column, Span::call_site());
+                let found = replacements.iter().find(|(old, _)| *old == value);
+                found.map(|(_, new)| new.clone()).ok_or_else(|| syn::Error::new(Span::call_site(), "dropped"))
+            });
+            replaced.ok()
+        };
+        scope.names = old.names.into_iter().filter_map(|(name, row)| Some((name, replace(&row)?))).collect();
+        scope.expressions = old.expressions;
+        scope.expressions.retain_mut(|known| replace(&known.row).map(|row| known.row = row).is_some());
+        scope.output = old.output.as_ref().and_then(replace);
+        self.level.scope = scope;
+    }
+}
+
+/// The keys, and the positions of those in each grouping set.
+fn grouping_sets(items: &[GroupItem]) -> Result<(Vec<&Item>, Vec<Vec<usize>>)> {
+    let (mut keys, mut sets) = (Vec::new(), vec![Vec::new()]);
+    for item in items {
+        let first = keys.len();
+        let choices: Vec<Vec<usize>> = match item {
+            GroupItem::Key(key) => (keys.push(key), vec![vec![first]]).1,
+            GroupItem::Rollup(levels) => {
+                keys.extend(levels);
+                (first..=keys.len()).rev().map(|end| (first..end).collect()).collect()
+            }
+            GroupItem::Cube(sides) => {
+                keys.extend(sides);
+                let subset = |bits: usize| {
+                    (first..keys.len())
+                        .filter(|key| bits.checked_shr((key - first) as u32).unwrap_or(0) & 1 == 0)
+                        .collect()
+                };
+                (0..2_usize.saturating_pow(sides.len() as u32).min(MAX_GROUPING_SETS + 1)).map(subset).collect()
+            }
+        };
+        sets = sets.iter().flat_map(|set| choices.iter().map(move |choice| [&set[..], choice].concat())).collect();
+        if sets.len() > MAX_GROUPING_SETS {
+            refuse!(&keys[first].value, "this makes more than {MAX_GROUPING_SETS} grouping sets, which is the limit");
+        }
+    }
+    Ok((keys, sets))
+}

@@ -1,0 +1,172 @@
+//! Stage two: gives names their meaning, and turns the clauses into a plan in written order.
+
+mod aggregate;
+mod expr;
+mod group;
+mod order;
+mod row;
+mod scope;
+mod select;
+mod sets;
+mod source;
+mod subquery;
+mod window;
+mod with;
+
+use std::mem::{replace, take};
+
+use quote::ToTokens;
+use syn::{BinOp, Result};
+
+use self::expr::Lowering;
+use self::row::Row;
+use self::scope::Scope;
+use crate::parse::has_window;
+use crate::parse::syntax::{Clause, ClauseKind, Query};
+use crate::plan::{Expr, Plan, Program, ValueId, Values};
+
+pub fn resolve(query: &Query) -> Result<Program> {
+    let mut resolver = Resolver::default();
+    let level = resolver.query(query, Role::Rows)?;
+    let output = resolver.output(level.row()?)?;
+    Ok(Program { root: level.plan, output: Some(output), ..resolver.program })
+}
+
+#[derive(Default)]
+struct Resolver {
+    program: Program,
+    level: Level,
+    /// The scopes of the queries around this one, the innermost last.
+    outer: Vec<Scope>,
+    withs: Vec<with::Named>,
+    subqueries: usize,
+}
+
+/// One query or subquery, as far as its clauses have been read.
+#[derive(Default)]
+struct Level {
+    plan: Plan,
+    scope: Scope,
+    role: Role,
+    /// The aggregates that have a value even for no rows.
+    total_aggregates: Vec<ValueId>,
+    last_clause: proc_macro2::TokenStream,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Role {
+    #[default]
+    Rows,
+    Scalar,
+}
+
+impl Level {
+    fn row(&self) -> Result<&Row> {
+        match &self.scope.output {
+            Some(row) => Ok(row),
+            None => refuse!(&self.last_clause, "after a join or `group by`, a query needs a `select`"),
+        }
+    }
+}
+
+impl Resolver {
+    fn values(&mut self) -> &mut Values {
+        &mut self.program.values
+    }
+
+    fn query(&mut self, query: &Query, role: Role) -> Result<Level> {
+        let withs = self.withs.len();
+        query.withs.iter().try_for_each(|with| self.with(with))?;
+        let level = self.clauses(&query.clauses, role);
+        self.withs.truncate(withs);
+        level
+    }
+
+    /// A query that sees the names of this one.
+    fn nested(&mut self, query: &Query, role: Role) -> Result<Level> {
+        self.outer.push(self.level.scope.clone());
+        let level = self.query(query, role);
+        self.outer.pop();
+        level
+    }
+
+    fn clauses(&mut self, clauses: &[Clause], role: Role) -> Result<Level> {
+        let around = replace(&mut self.level, Level { role, ..Level::default() });
+        for (position, clause) in clauses.iter().enumerate() {
+            self.clause(clause, position == 0)?;
+            self.level.last_clause = clause.tokens.clone();
+        }
+        Ok(replace(&mut self.level, around))
+    }
+
+    fn clause(&mut self, clause: &Clause, is_first: bool) -> Result<()> {
+        match &clause.kind {
+            ClauseKind::From(source) => self.from(source, is_first),
+            ClauseKind::Join { side, asof, source, on } => self.join(*side, *asof, source, on),
+            ClauseKind::Where(condition) if has_window(condition.to_token_stream()) => {
+                // A window sees the rows from before the whole clause.
+                let condition = self.lower(condition)?;
+                condition.conjuncts().into_iter().for_each(|conjunct| self.filter(conjunct.clone()));
+                Ok(())
+            }
+            ClauseKind::Where(condition) => {
+                conjuncts(condition).into_iter().try_for_each(|part| self.test(part, false))
+            }
+            ClauseKind::Let(name, value) => {
+                let row = self.item(value)?;
+                self.level.scope.shadow(name, row);
+                Ok(())
+            }
+            ClauseKind::Group(items) => self.group(items),
+            ClauseKind::Select(items) => self.select(items),
+            ClauseKind::Distinct => self.distinct(),
+            ClauseKind::Order(items) => self.order(items),
+            ClauseKind::Offset(rows) => self.offset(rows),
+            ClauseKind::Limit { count, per } => self.limit(count, per),
+            ClauseKind::Set { operation, all, query } => self.set_operation(*operation, *all, query, &clause.tokens),
+        }
+    }
+
+    /// Keeps the rows that pass one conjunct of `where` or `on`.
+    fn test(&mut self, conjunct: &syn::Expr, in_on: bool) -> Result<()> {
+        if !self.semi_join(conjunct)? {
+            let condition = Lowering::new(self).in_on(in_on).expression(conjunct)?;
+            self.filter(condition);
+        }
+        Ok(())
+    }
+
+    fn filter(&mut self, condition: Expr) {
+        self.level.plan = take(&mut self.level.plan).filter(condition);
+    }
+
+    fn lower(&mut self, expr: &syn::Expr) -> Result<Expr> {
+        Lowering::new(self).expression(expr)
+    }
+
+    /// An expression that is evaluated before any row is read.
+    fn parameter(&mut self, expr: &syn::Expr, what: &str) -> Result<Expr> {
+        let parameter = self.lower(expr)?;
+        if !parameter.values.is_empty() {
+            refuse!(expr, "{what} cannot depend on a column");
+        }
+        Ok(parameter)
+    }
+}
+
+/// The expression without the parentheses around it.
+fn bare(expr: &syn::Expr) -> &syn::Expr {
+    match expr {
+        syn::Expr::Paren(syn::ExprParen { expr, .. }) | syn::Expr::Group(syn::ExprGroup { expr, .. }) => bare(expr),
+        _ => expr,
+    }
+}
+
+fn conjuncts(condition: &syn::Expr) -> Vec<&syn::Expr> {
+    match bare(condition) {
+        syn::Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => {
+            [conjuncts(&both.left), conjuncts(&both.right)].concat()
+        }
+        other => vec![other],
+    }
+}

@@ -1,0 +1,104 @@
+//! `order by`, `offset` and `limit`.
+
+use quote::ToTokens;
+use syn::Result;
+
+use super::Resolver;
+use super::expr::Lowering;
+use crate::code::last_span;
+use crate::parse::syntax::{self, OrderArm, OrderItem};
+use crate::plan::{Bound, Classes, Expr, Op, SortKey};
+use crate::text::text;
+
+impl Resolver {
+    pub fn order(&mut self, items: &[OrderItem]) -> Result<()> {
+        let keys = self.sort_keys(items)?;
+        self.level.plan.push(Op::Sort { keys, bounds: Vec::new() });
+        Ok(())
+    }
+
+    pub fn offset(&mut self, rows: &syn::Expr) -> Result<()> {
+        let bound = Bound::Offset(self.parameter(rows, "`offset`")?);
+        self.level.plan.push(Op::Limit(vec![bound]));
+        Ok(())
+    }
+
+    pub fn limit(&mut self, count: &syn::Expr, per: &[syn::Expr]) -> Result<()> {
+        let bounds = vec![Bound::Limit(self.parameter(count, "`limit`")?)];
+        let op = match self.keys(per)? {
+            keys if keys.is_empty() => Op::Limit(bounds),
+            keys => Op::LimitPer { classes: Classes::new(keys, self.values()), order: Vec::new(), bounds },
+        };
+        self.level.plan.push(op);
+        Ok(())
+    }
+
+    /// One expression for each column of the items.
+    pub fn keys(&mut self, items: &[syn::Expr]) -> Result<Vec<Expr>> {
+        let mut keys = Vec::new();
+        for item in items {
+            keys.extend(self.item(item)?.columns().iter().map(|column| self.inlined(column, last_span(item))));
+        }
+        Ok(keys)
+    }
+
+    pub fn sort_keys(&mut self, items: &[OrderItem]) -> Result<Vec<SortKey>> {
+        let mut keys = Vec::new();
+        for item in items {
+            match item {
+                OrderItem::Key(key) => keys.extend(self.sort_key(key)?),
+                OrderItem::Match { scrutinee, arms, plain } => {
+                    let guards = arms.iter().filter_map(|arm| arm.guard.as_ref());
+                    if !guards.chain([scrutinee]).any(|expr| Lowering::new(self).varies(expr.to_token_stream())) {
+                        keys.extend(self.chosen_keys(scrutinee, arms)?);
+                    } else if let Some(key) = plain {
+                        keys.extend(self.sort_key(key)?);
+                    } else {
+                        refuse!(scrutinee, "a `match` that picks a sort key cannot depend on a column");
+                    }
+                }
+            }
+        }
+        Ok(keys)
+    }
+
+    fn sort_key(&mut self, key: &syntax::SortKey) -> Result<Vec<SortKey>> {
+        let values = self.keys(std::slice::from_ref(&key.value))?;
+        Ok(values
+            .into_iter()
+            .map(|value| SortKey { value, descending: key.descending, none_first: key.none_first })
+            .collect())
+    }
+
+    /// The keys of all arms, each missing unless its arm is chosen, so the code is linear in the arms.
+    fn chosen_keys(&mut self, scrutinee: &syn::Expr, arms: &[OrderArm]) -> Result<Vec<SortKey>> {
+        let head = |OrderArm { pattern, guard, .. }: &OrderArm| {
+            let guard = guard.iter();
+            code!(#pattern #(if #guard)*)
+        };
+        let (heads, numbers) = (arms.iter().map(head), 0..arms.len());
+        let chosen = Lowering::new(self)
+            .constant(code!(#[allow(unused_variables)] match #scrutinee { #(#heads => #numbers),* }));
+        let mut keys = Vec::new();
+        for (number, arm) in arms.iter().enumerate() {
+            for key in &arm.keys {
+                let elements = match super::bare(&key.value) {
+                    syn::Expr::Tuple(tuple) => tuple.elems.iter().collect(),
+                    other => vec![other],
+                };
+                for element in elements {
+                    let value = Lowering::new(self).under(&arm.pattern).item(element)?;
+                    let (head, lifted) = (head(arm), value.lifted());
+                    let code = code!(#[allow(unused_variables, unreachable_patterns)] match #chosen == #number {
+                        true => match #scrutinee { #head => #lifted, _ => __pw::None },
+                        false => __pw::None,
+                    });
+                    let mut value = Expr::derived(code, format!("{} if {}", value.text, text(&arm.pattern)), &[&value]);
+                    value.risk = value.risk.max(crate::plan::Risk::Constant);
+                    keys.push(SortKey { value, descending: key.descending, none_first: key.none_first });
+                }
+            }
+        }
+        Ok(keys)
+    }
+}

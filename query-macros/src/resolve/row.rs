@@ -1,0 +1,228 @@
+//! What a name stands for: one value, or a structure of them that is put together only if needed.
+
+use proc_macro2::{Ident, Span};
+use quote::format_ident;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Member, Result};
+
+use super::Resolver;
+use crate::code::local;
+use crate::plan::{Access, Expr, Slot, Value, ValueId};
+use crate::text::{list, text};
+
+#[derive(Clone)]
+pub enum Row {
+    Value(ValueId),
+    Source {
+        slot: Slot,
+        alias: String,
+    },
+    Tuple(Vec<Row>),
+    /// Anonymous without a `path`.
+    Record {
+        path: Option<syn::Path>,
+        fields: Vec<Field>,
+    },
+    /// Missing where the id in `marker` is zero.
+    Outer {
+        marker: ValueId,
+        row: Box<Row>,
+    },
+}
+
+#[derive(Clone)]
+pub struct Field {
+    pub name: Ident,
+    pub row: Row,
+    /// The expression in the user's struct literal, where its type is still open.
+    pub open: Option<Expr>,
+}
+
+impl Row {
+    pub fn outer(self, marker: ValueId) -> Self {
+        match self {
+            // A join that finds no match zeroes the markers of the joins inside it.
+            Self::Outer { .. } => self,
+            row => Self::Outer { marker, row: Box::new(row) },
+        }
+    }
+
+    /// The same structure with each of its columns replaced.
+    pub fn map_columns(&self, replace: &mut dyn FnMut(&Self) -> Result<Self>) -> Result<Self> {
+        match self.spread() {
+            Self::Tuple(rows) => {
+                rows.iter().map(|row| row.map_columns(replace)).collect::<Result<_>>().map(Self::Tuple)
+            }
+            Self::Record { path, fields } => {
+                let field = |field: &Field| Ok(Field::new(&field.name, field.row.map_columns(replace)?));
+                Ok(Self::Record { path, fields: fields.iter().map(field).collect::<Result<_>>()? })
+            }
+            column => replace(&column),
+        }
+    }
+
+    pub fn columns(&self) -> Vec<Self> {
+        let mut columns = Vec::new();
+        let _ = self.map_columns(&mut |column| Ok((columns.push(column.clone()), column.clone()).1));
+        columns
+    }
+
+    /// An outer-joined anonymous row is a row of `Option`s.
+    pub fn spread(&self) -> Self {
+        let Self::Outer { marker, row } = self else { return self.clone() };
+        let Self::Record { path: None, fields } = &**row else { return self.clone() };
+        let fields = fields.iter().map(|field| Field::new(&field.name, field.row.clone().outer(*marker))).collect();
+        Self::Record { path: None, fields }
+    }
+}
+
+impl Field {
+    pub fn new(name: &Ident, row: Row) -> Self {
+        Self { name: name.clone(), row, open: None }
+    }
+}
+
+impl Resolver {
+    pub fn column(&mut self, slot: Slot, member: Member, text: String) -> Row {
+        let span = member.span();
+        Row::Value(self.values().add(Value::Column { slot, access: Access::Field(member) }, text, span))
+    }
+
+    pub fn member(&mut self, row: &Row, member: &Member) -> Result<Row> {
+        let name = text(member);
+        Ok(match (row, member) {
+            (Row::Source { slot, alias }, _) => self.column(*slot, member.clone(), format!("{alias}.{name}")),
+            (Row::Outer { marker, row }, _) => self.member(row, member)?.outer(*marker),
+            (Row::Tuple(rows), Member::Unnamed(index)) if (index.index as usize) < rows.len() => {
+                rows[index.index as usize].clone()
+            }
+            (Row::Tuple(rows), _) => refuse!(member, "no field `{name}` in a tuple of {}", rows.len()),
+            (Row::Record { fields, .. }, _) => match fields.iter().find(|field| field.name == name) {
+                Some(field) => field.row.clone(),
+                None => refuse!(
+                    member,
+                    "no column `{name}`: these rows have {}",
+                    list(fields, |field| format!("`{}`", field.name))
+                ),
+            },
+            (Row::Value(base), _) => {
+                let (span, base) = (member.span(), self.values().name(*base));
+                let (code, text) = (base.code(), format!("{}.{name}", base.text));
+                let view = Expr::derived(code_at!(span=> __pw::probe(&#code.#member).see()), &text, &[&base]);
+                Row::Value(self.values().add(Value::View(view), text, span))
+            }
+        })
+    }
+
+    /// The row as one value, as an expression sees it.
+    pub fn whole(&mut self, row: &Row, span: Span) -> ValueId {
+        match &row.spread() {
+            Row::Value(value) => *value,
+            Row::Source { slot, alias } => {
+                self.values().add(Value::Column { slot: *slot, access: Access::Whole }, alias, span)
+            }
+            Row::Outer { marker, row } => {
+                let value =
+                    if matches!(**row, Row::Tuple(_)) { self.owned_value(row, span) } else { self.whole(row, span) };
+                let text = self.values().text(value).to_owned();
+                self.values().add(Value::Nullable { marker: *marker, value }, text, span)
+            }
+            Row::Tuple(rows) => {
+                let parts: Vec<_> = rows.iter().map(|row| self.named(row, span)).collect();
+                self.values().computed(tuple(&parts))
+            }
+            Row::Record { .. } => self.owned_value(row, span),
+        }
+    }
+
+    fn owned_value(&mut self, row: &Row, span: Span) -> ValueId {
+        let owned = self.owned(row, span);
+        self.values().computed(owned)
+    }
+
+    pub fn named(&mut self, row: &Row, span: Span) -> Expr {
+        let value = self.whole(row, span);
+        self.values().name_at(value, span)
+    }
+
+    pub fn inlined(&mut self, row: &Row, span: Span) -> Expr {
+        let value = self.whole(row, span);
+        let inlined = self.values().inline(value);
+        if inlined.value().is_some() { self.values().name_at(value, span) } else { inlined }
+    }
+
+    /// The row as a result holds it.
+    pub fn owned(&mut self, row: &Row, span: Span) -> Expr {
+        match &row.spread() {
+            Row::Source { slot, alias } => {
+                let value = self.values().add(Value::Column { slot: *slot, access: Access::Reader }, alias, span);
+                let reader = value.reader();
+                Expr::derived(
+                    code_at!(span=> __pw::moved(#reader.get(__i)).own()),
+                    alias,
+                    &[&self.values().name(value)],
+                )
+            }
+            Row::Outer { marker, row } if matches!(**row, Row::Source { .. }) => {
+                let (marker, present) = (self.values().name(*marker), self.owned(row, span));
+                let (id, lifted) = (marker.code(), present.lifted());
+                Expr::derived(code!(if #id == 0 { __pw::None } else { #lifted }), &present.text, &[&present, &marker])
+            }
+            Row::Tuple(rows) => tuple(&rows.iter().map(|row| self.owned(row, span)).collect::<Vec<_>>()),
+            Row::Record { path: Some(path), fields } => self.user_struct(path, fields),
+            Row::Record { path: None, fields } => self.anonymous_struct(fields),
+            Row::Value(_) | Row::Outer { .. } => {
+                let value = self.inlined(row, span);
+                let code = value.code();
+                // The type of a bare `None` comes from elsewhere, so no method can be chosen by it.
+                let owned = if value.text == "None" { code } else { code_at!(value.span=> __pw::moved(#code).own()) };
+                Expr::derived(owned, &value.text, &[&value])
+            }
+        }
+    }
+
+    fn user_struct(&mut self, path: &syn::Path, fields: &[Field]) -> Expr {
+        let (mut parts, mut codes) = (Vec::new(), Vec::new());
+        for Field { name, row, open } in fields {
+            let part = match row {
+                Row::Value(_) => {
+                    let inlined = self.inlined(row, name.span());
+                    open.clone().unwrap_or(inlined)
+                }
+                _ => self.owned(row, name.span()),
+            };
+            let code = part.code();
+            codes.push(code_at!(part.span=> #name: {
+                let __target = __pw::Target::UNKNOWN;
+                if false { __target.witness() } else { __pw::fitted(#code, __target).fit() }
+            }));
+            parts.push(part);
+        }
+        let text = format!("{} {{ {} }}", text(path), list(fields, |field| field.name.to_string()));
+        Expr::derived(code!(#path { #(#codes),* }), text, &Vec::from_iter(&parts))
+    }
+
+    fn anonymous_struct(&mut self, fields: &[Field]) -> Expr {
+        let parts: Vec<_> = fields.iter().map(|field| self.owned(&field.row, field.name.span())).collect();
+        let (codes, names) = (parts.iter().map(Expr::code), Vec::from_iter(fields.iter().map(|field| &field.name)));
+        let labels = names.iter().map(|name| name.unraw().to_string());
+        let (types, cells) = (
+            (0..fields.len()).map(|n| format_ident!("T{n}")),
+            Vec::from_iter((0..fields.len()).map(|n| local("cell", n))),
+        );
+        // The user's expressions stay outside the block, in which `Row` is our struct.
+        let code = code!(match (#(#codes,)*) {
+            (#(#cells,)*) => {
+                __pw::anonymous_row!(Row { #(#names #labels: #types),* });
+                Row { #(#names: #cells),* }
+            }
+        });
+        Expr::derived(code, list(names, ToString::to_string), &Vec::from_iter(&parts))
+    }
+}
+
+fn tuple(parts: &[Expr]) -> Expr {
+    let codes = parts.iter().map(Expr::code);
+    Expr::derived(code!((#(#codes,)*)), format!("({})", list(parts, |part| part.text.clone())), &Vec::from_iter(parts))
+}

@@ -1,0 +1,104 @@
+//! The names that a query has bound so far.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use syn::Result;
+
+use super::group::OpenGrouping;
+use super::row::Row;
+use crate::parse::is_bare;
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// Aliases, `let`s, keys and selected names.
+    pub names: Vec<(Ident, Row)>,
+    /// Keys and selected items, by their text, so that `o.id` outlives `o`.
+    pub expressions: Vec<Remembered>,
+    /// Names that are gone, with the clause that ended them.
+    dropped: Vec<(Ident, &'static str)>,
+    /// The rows if the query ended here.
+    pub output: Option<Row>,
+    pub grouping: Option<Box<OpenGrouping>>,
+}
+
+#[derive(Clone)]
+pub struct Remembered {
+    pub text: String,
+    /// The names in the text. It means something else once one of them is bound again.
+    pub names: Vec<Ident>,
+    pub row: Row,
+}
+
+impl Scope {
+    /// The scope after a clause that starts afresh.
+    pub fn successor(&self, clause: &'static str) -> Self {
+        let ended = self.names.iter().map(|(name, _)| (name.clone(), clause));
+        Self { dropped: ended.chain(self.dropped.iter().cloned()).collect(), ..Self::default() }
+    }
+
+    pub fn get(&self, name: &Ident) -> Option<&Row> {
+        self.names.iter().find(|(bound, _)| bound == name).map(|(_, row)| row)
+    }
+
+    /// A key or selected item whose text has this name in it.
+    pub fn expression_with(&self, name: &Ident) -> Option<&Row> {
+        self.dropped_by(name)?;
+        self.expressions.iter().find(|known| known.names.contains(name)).map(|known| &known.row)
+    }
+
+    pub fn dropped_by(&self, name: &Ident) -> Option<&'static str> {
+        self.dropped.iter().find(|(dropped, _)| dropped == name).map(|&(_, clause)| clause)
+    }
+
+    pub fn bind(&mut self, name: &Ident, row: Row) -> Result<()> {
+        if self.get(name).is_some() {
+            refuse!(name, "the query has two columns or aliases named `{name}`: rename one");
+        }
+        self.shadow(name, row);
+        Ok(())
+    }
+
+    pub fn shadow(&mut self, name: &Ident, row: Row) {
+        self.names.retain(|(bound, _)| bound != name);
+        self.expressions.retain(|expression| !expression.names.contains(name));
+        self.names.push((name.clone(), row));
+    }
+
+    /// Call it after binding the clause's names.
+    pub fn remember(&mut self, tokens: TokenStream, row: Row) {
+        let (text, names) = (crate::text::text(&tokens), bare_names(tokens));
+        if !names.is_empty() && names.iter().all(|name| self.get(name).is_none()) {
+            self.expressions.push(Remembered { text, names, row });
+        }
+    }
+}
+
+/// The words that could be variables, those that a format string captures included.
+pub fn bare_names(tokens: TokenStream) -> Vec<Ident> {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let mut names = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Ident(name) if is_bare(&tokens[..index]) => names.push(name.clone()),
+            TokenTree::Group(group) => names.extend(bare_names(group.stream())),
+            TokenTree::Literal(literal) => names.extend(captured_names(literal)),
+            _ => {}
+        }
+    }
+    names
+}
+
+/// The names in `{name}`, `{name:?}` and `{:name$}`.
+pub fn captured_names(literal: &proc_macro2::Literal) -> Vec<Ident> {
+    let text = literal.to_string().replace("{{", "");
+    let placeholders = text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    let words = placeholders.flat_map(|placeholder| {
+        let (name, spec) = placeholder.split_once(':').unwrap_or((placeholder, ""));
+        let is_word = |character: char| character.is_alphanumeric() || character == '_';
+        let counts = spec.split('$').rev().skip(1).filter_map(move |before| before.rsplit(|c| !is_word(c)).next());
+        counts.chain([name])
+    });
+    let parse = |word: &str| {
+        syn::parse_str::<Ident>(word).ok().map(|_| Ident::new(word.trim_start_matches("r#"), literal.span()))
+    };
+    words.filter(|word| word.chars().all(|c| c.is_alphanumeric() || c == '_')).filter_map(parse).collect()
+}

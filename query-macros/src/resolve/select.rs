@@ -1,0 +1,178 @@
+//! `select`, and the items that it shares with `let` and `group by`.
+
+use proc_macro2::{Ident, Span};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Member, Result};
+
+use super::expr::Lowering;
+use super::row::{Field, Row};
+use super::scope::Scope;
+use super::{Resolver, bare};
+use crate::code::local;
+use crate::parse::has_aggregate;
+use crate::parse::syntax::Item;
+use crate::plan::{Expr, Output};
+
+impl Resolver {
+    /// Tuples and struct literals are taken apart, so that each element is a column.
+    pub fn item(&mut self, expr: &syn::Expr) -> Result<Row> {
+        self.guarded_item(expr, None)
+    }
+
+    pub fn guarded_item(&mut self, expr: &syn::Expr, guard: Option<&Expr>) -> Result<Row> {
+        if let Some(row) = Lowering::new(self).place(expr)? {
+            return Ok(row);
+        }
+        match bare(expr) {
+            syn::Expr::Tuple(tuple) if !tuple.elems.is_empty() => tuple
+                .elems
+                .iter()
+                .map(|element| self.guarded_item(element, guard))
+                .collect::<Result<_>>()
+                .map(Row::Tuple),
+            syn::Expr::Struct(literal) if is_plain(literal) => {
+                let fields = literal.fields.iter().map(|field| self.struct_field(&literal.path, field, guard));
+                Ok(Row::Record { fields: fields.collect::<Result<_>>()?, path: Some(literal.path.clone()) })
+            }
+            other => {
+                let value = Lowering::new(self).guarded(guard).item(other)?;
+                Ok(Row::Value(self.values().computed(value)))
+            }
+        }
+    }
+
+    fn struct_field(&mut self, path: &syn::Path, field: &syn::FieldValue, guard: Option<&Expr>) -> Result<Field> {
+        let Member::Named(name) = &field.member else { refuse!(&field.member, "expected a named field") };
+        let row = self.guarded_item(&field.expr, guard)?;
+        if !has_open_type(&field.expr) {
+            return Ok(Field::new(name, row));
+        }
+        // Later clauses see this column outside the literal, so the field has to lend it a type.
+        let open = self.inlined(&row, name.span());
+        let code = open.code();
+        let typed = code_at!(open.span=> {
+            let __target = __pw::Target::UNKNOWN;
+            if false && let #path { #name: ref __field, .. } = __pw::Target::UNKNOWN.witness() {
+                __target.is(__field);
+            }
+            __pw::fitted(#code, __target).fit()
+        });
+        let row = Row::Value(self.values().computed(Expr::derived(typed, &open.text, &[&open])));
+        Ok(Field { name: name.clone(), row, open: Some(open) })
+    }
+
+    pub fn select(&mut self, items: &[Item]) -> Result<()> {
+        if self.level.scope.grouping.is_none() && items.iter().any(|item| has_aggregate(item.value.to_token_stream())) {
+            self.group(&[])?;
+        }
+        let rows: Vec<_> = items.iter().map(|item| self.item(&item.value)).collect::<Result<_>>()?;
+        let mut scope = self.level.scope.successor("select");
+        if let ([Item { name: None, value }], [row]) = (items, &rows[..]) {
+            expose(&mut scope, value, row);
+            scope.output = Some(row.clone());
+        } else {
+            let mut fields = Vec::new();
+            for (item, row) in items.iter().zip(&rows) {
+                let Some(name) = item.name.as_ref().or(implicit_name(&item.value)) else {
+                    refuse!(&item.value, "this item needs a name: write `name: ` before it")
+                };
+                scope.bind(name, row.clone())?;
+                fields.push(Field::new(name, row.clone()));
+            }
+            items.iter().zip(rows).for_each(|(item, row)| scope.remember(item.value.to_token_stream(), row));
+            scope.output = Some(Row::Record { path: None, fields });
+        }
+        self.level.scope = scope;
+        Ok(())
+    }
+
+    pub fn output(&mut self, row: &Row) -> Result<Output> {
+        let print = |place| code!(__pw::probe(#place).peel().print(__grid););
+        let label = |field: &Field| field.name.unraw().to_string();
+        let owned = self.owned(row, self.span_of(row));
+        let (names, print) = match &row.spread() {
+            Row::Record { path: None, fields } => (
+                fields.iter().map(label).collect(),
+                fields.iter().map(|Field { name, .. }| print(code!(&__row.#name))).collect(),
+            ),
+            Row::Record { path: Some(path), fields } => {
+                let (names, cells) = (
+                    fields.iter().map(|field| &field.name),
+                    Vec::from_iter((0..fields.len()).map(|n| local("cell", n))),
+                );
+                let prints = cells.iter().map(|cell| print(code!(#cell)));
+                (
+                    fields.iter().map(label).collect(),
+                    code!(if let #path { #(#names: #cells,)* .. } = __row { #(#prints)* }),
+                )
+            }
+            Row::Tuple(rows) => {
+                let names = rows.iter().map(|row| self.owned(row, Span::call_site()).text).collect();
+                (names, (0..rows.len()).map(syn::Index::from).map(|index| print(code!(&__row.#index))).collect())
+            }
+            _ => (vec![owned.text.clone()], print(code!(__row))),
+        };
+        Ok(Output { row: owned, names, print })
+    }
+
+    pub fn span_of(&self, row: &Row) -> Span {
+        if let Row::Value(value) = row { self.program.values.span(*value) } else { Span::call_site() }
+    }
+}
+
+/// `o.id` and `id` are named `id`.
+pub fn implicit_name(expr: &syn::Expr) -> Option<&Ident> {
+    match bare(expr) {
+        syn::Expr::Path(path) => path.path.get_ident(),
+        syn::Expr::Field(syn::ExprField { member: Member::Named(name), .. }) => Some(name),
+        _ => None,
+    }
+}
+
+/// Lets later clauses name the parts of a plain value.
+fn expose(scope: &mut Scope, expr: &syn::Expr, row: &Row) {
+    let mut parts = vec![(expr, row)];
+    match (bare(expr), row) {
+        (syn::Expr::Tuple(tuple), Row::Tuple(rows)) => parts.extend(tuple.elems.iter().zip(rows)),
+        (syn::Expr::Struct(literal), Row::Record { fields, .. }) => {
+            fields.iter().for_each(|field| scope.shadow(&field.name, field.row.clone()));
+            let written = literal.fields.iter().zip(fields);
+            return written
+                .for_each(|(written, field)| scope.remember(written.expr.to_token_stream(), field.row.clone()));
+        }
+        _ => {}
+    }
+    let names: Vec<_> = parts.iter().map(|(expr, _)| implicit_name(expr)).collect();
+    for (name, (_, row)) in names.iter().zip(&parts) {
+        if let Some(unique) = name.filter(|_| names.iter().filter(|other| *other == name).count() == 1) {
+            scope.shadow(unique, (*row).clone());
+        }
+    }
+    parts.into_iter().for_each(|(expr, row)| scope.remember(expr.to_token_stream(), row.clone()));
+}
+
+fn is_plain(literal: &syn::ExprStruct) -> bool {
+    let is_named = |field: &syn::FieldValue| matches!(field.member, Member::Named(_));
+    literal.dot2_token.is_none()
+        && literal.qself.is_none()
+        && !literal.fields.is_empty()
+        && literal.fields.iter().all(is_named)
+}
+
+/// Whether the expression may take its type from the place that it goes to.
+fn has_open_type(expr: &syn::Expr) -> bool {
+    match bare(expr) {
+        syn::Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_)),
+        syn::Expr::Path(path) => path.path.is_ident("None"),
+        syn::Expr::Unary(unary) => has_open_type(&unary.expr),
+        syn::Expr::If(_) | syn::Expr::Match(_) => true,
+        syn::Expr::Call(call) => call.args.iter().all(has_open_type),
+        syn::Expr::Macro(call) => call.mac.path.is_ident("vec"),
+        syn::Expr::MethodCall(call) => {
+            let open = ["collect", "into", "parse", "product", "sum", "try_into"];
+            call.turbofish.is_none() && open.iter().any(|name| call.method == name) || has_open_type(&call.receiver)
+        }
+        _ => false,
+    }
+}

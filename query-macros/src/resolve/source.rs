@@ -1,0 +1,254 @@
+//! `from` and `join`.
+
+use std::mem::{swap, take};
+
+use proc_macro2::Ident;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{BinOp, Result, parse_quote_spanned};
+
+use super::expr::Lowering;
+use super::row::Row;
+use super::scope::bare_names;
+use super::{Resolver, Role, bare, conjuncts};
+use crate::code::last_span;
+use crate::parse::syntax::{Alias, Marked, Side, Source};
+use crate::parse::{has_aggregate, has_subquery, has_window, marked, unmark};
+use crate::plan::{Expr, Form, Join, JoinKind, Op, Origin, Plan, Value};
+use crate::text::{list, text};
+
+impl Alias {
+    fn names(&self) -> &[Ident] {
+        match self {
+            Self::Name(name) => std::slice::from_ref(name),
+            Self::Tuple(names) => names,
+        }
+    }
+
+    fn text(&self) -> String {
+        match self {
+            Self::Name(name) => name.to_string(),
+            Self::Tuple(names) => format!("({})", list(names, Ident::to_string)),
+        }
+    }
+}
+
+impl Resolver {
+    pub fn from(&mut self, source: &Source, is_first: bool) -> Result<()> {
+        let (plan, row) = self.source(source)?;
+        self.bind_alias(&source.alias, &row)?;
+        self.level.scope.output = is_first.then_some(row);
+        if is_first && matches!(self.level.plan.op, Op::Unit) {
+            self.level.plan = plan;
+        } else {
+            let join = Join::new(self.values().new_slot(), source.alias.text(), JoinKind::Inner, Vec::new());
+            self.attach(plan, join);
+        }
+        Ok(())
+    }
+
+    pub fn join(&mut self, side: Side, asof: bool, source: &Source, on: &syn::Expr) -> Result<()> {
+        if has_aggregate(on.to_token_stream()) || has_window(on.to_token_stream()) {
+            refuse!(on, "`on` cannot hold an aggregate or a window: give it a name in an earlier clause");
+        }
+        let (mut build, row) = self.source(source)?;
+        let earlier = self.level.scope.clone();
+        self.bind_alias(&source.alias, &row)?;
+        let marker = matches!(side, Side::Left | Side::Both).then(|| self.values().new_slot());
+        let mut join = Join::new(
+            self.values().new_slot(),
+            source.alias.text(),
+            marker.map_or(JoinKind::Inner, JoinKind::Left),
+            Vec::new(),
+        );
+        join.unmatched = matches!(side, Side::Right | Side::Both).then(|| self.values().new_slot());
+        join.asof = asof;
+        if self.is_lateral(&build) && (asof || join.unmatched.is_some()) {
+            refuse!(&source.rows, "the source of a right, full or as-of join cannot name an earlier alias");
+        }
+
+        let mut later = Vec::new();
+        for conjunct in conjuncts(on).into_iter().flat_map(split_tuples) {
+            let names = bare_names(conjunct.to_token_stream());
+            let names_build = names.iter().any(|name| source.alias.names().contains(name));
+            let names_probe = names.iter().any(|name| earlier.get(name).or(earlier.expression_with(name)).is_some());
+            if !later.is_empty() || has_subquery(conjunct.to_token_stream()) && names_probe && join.is_inner() {
+                later.push(conjunct);
+                continue;
+            }
+            if has_subquery(conjunct.to_token_stream()) && names_probe && names_build {
+                refuse!(conjunct, "in an outer or as-of join, a part of `on` with a subquery can name only one side");
+            }
+            // A subquery joins the side that it names.
+            let on_build = !names_probe;
+            on_build.then(|| swap(&mut self.level.plan, &mut build));
+            let condition = Lowering::new(self).in_on(true).expression(&conjunct)?;
+            on_build.then(|| swap(&mut self.level.plan, &mut build));
+            if join.unmatched.is_none() && self.program.values.slots([&condition]).is_subset(&build.slots()) {
+                build = build.filter(condition);
+            } else {
+                join.conditions.push(condition);
+            }
+        }
+        if asof {
+            self.check_asof(&join, &build, on)?;
+        }
+
+        self.level.scope = earlier;
+        self.level.scope.output = None;
+        if let Some(unmatched) = join.unmatched {
+            let (marker, scope) = (self.marker(unmatched), &mut self.level.scope);
+            let rows = scope
+                .names
+                .iter_mut()
+                .map(|(_, row)| row)
+                .chain(scope.expressions.iter_mut().map(|known| &mut known.row));
+            rows.for_each(|row| *row = row.clone().outer(marker));
+            scope.grouping = None;
+        }
+        let row = marker.map_or(row.clone(), |marker| row.outer(self.marker(marker)));
+        self.bind_alias(&source.alias, &row)?;
+        self.attach(build, join);
+        later.iter().try_for_each(|conjunct| self.test(conjunct, true))
+    }
+
+    pub fn marker(&mut self, slot: usize) -> crate::plan::ValueId {
+        self.values().add(Value::Id(slot), "matched", proc_macro2::Span::call_site())
+    }
+
+    fn check_asof(&self, join: &Join, build: &Plan, on: &syn::Expr) -> Result<()> {
+        let (values, build) = (&self.program.values, build.slots());
+        let side = |expr: &Expr| {
+            let slots = values.slots([expr]);
+            (!slots.is_empty() && slots.is_subset(&build), !slots.is_empty() && slots.is_disjoint(&build))
+        };
+        let is_inequality = |condition: &&Expr| match &condition.form {
+            Form::Less { sides, .. } => {
+                matches!([side(&sides[0]), side(&sides[1])], [(true, _), (_, true)] | [(_, true), (true, _)])
+            }
+            _ => false,
+        };
+        if join.conditions.iter().filter(is_inequality).count() != 1 {
+            refuse!(
+                on,
+                "an as-of join needs exactly one `<`, `<=`, `>` or `>=` between its two sides; put others in a `where`"
+            );
+        }
+        Ok(())
+    }
+
+    fn is_lateral(&self, plan: &Plan) -> bool {
+        !plan.free_slots(&self.program.values).is_disjoint(&self.level.plan.slots())
+    }
+
+    fn attach(&mut self, build: Plan, join: Join) {
+        let is_unnest =
+            matches!(build.op, Op::Repeat { .. } | Op::Expand { .. }) && matches!(build.inputs[0].op, Op::Unit);
+        let is_lateral = self.is_lateral(&build);
+        let probe = take(&mut self.level.plan);
+        self.level.plan = if is_unnest && join.is_inner() {
+            join.conditions.into_iter().fold(probe.then(build.op), Plan::filter)
+        } else if is_lateral {
+            let build = join.conditions.into_iter().fold(build, Plan::filter);
+            Plan { op: Op::Apply { kind: join.kind, guard: None, name: join.name }, inputs: vec![probe, build] }
+        } else {
+            probe.join(build, join)
+        };
+    }
+
+    fn bind_alias(&mut self, alias: &Alias, row: &Row) -> Result<()> {
+        let Alias::Tuple(names) = alias else { return self.level.scope.bind(&alias.names()[0], row.clone()) };
+        for (index, name) in names.iter().enumerate().filter(|(_, name)| *name != "_") {
+            let element = self.member(row, &syn::Index { index: index as u32, span: name.span() }.into())?;
+            self.level.scope.bind(name, element)?;
+        }
+        Ok(())
+    }
+
+    fn source(&mut self, source: &Source) -> Result<(Plan, Row)> {
+        let (alias, mut rows) = (source.alias.text(), bare(&source.rows));
+        if let syn::Expr::Reference(reference) = rows {
+            rows = bare(&reference.expr);
+        }
+        // A function may be called `first` or `all`: here only a mark of one group is ours.
+        if let syn::Expr::Macro(call) = rows
+            && call.mac.tokens.clone().into_iter().count() == 1
+            && let Some(Marked::Subquery(query)) = marked(&call.mac).transpose()?
+        {
+            let level = self.nested(&query, Role::Rows)?;
+            let row = level.row()?.clone();
+            return Ok((level.plan, row));
+        }
+        if let Some(scanned) = self.scan_with(rows, &alias) {
+            return Ok(scanned);
+        }
+        let is_bound = |name: &Ident| {
+            self.outer
+                .iter()
+                .chain([&self.level.scope])
+                .any(|scope| scope.get(name).or(scope.expression_with(name)).is_some())
+        };
+        if bare_names(rows.to_token_stream()).iter().any(is_bound) {
+            return self.unnest(rows, &source.alias);
+        }
+        let (slot, origin) = (self.values().new_slot(), Origin::Source(self.program.sources.len()));
+        self.program.sources.push(unmark(source.rows.to_token_stream()));
+        let text = format!("{alias} in {}", text(&source.rows));
+        Ok((Plan::leaf(Op::Scan { slot, origin, text }), Row::Source { slot, alias }))
+    }
+
+    /// A stored list is read in place, by index. The items of any other are stored first.
+    fn unnest(&mut self, rows: &syn::Expr, alias: &Alias) -> Result<(Plan, Row)> {
+        let (slot, span) = (self.values().new_slot(), last_span(rows));
+        let list = self.lower(rows)?;
+        let values = &self.program.values;
+        let is_computed = |id| matches!(values[id], Value::Computed(_));
+        if list.value().is_none_or(|list| values.closure([list]).into_iter().any(is_computed)) {
+            let arity = if let Alias::Tuple(names) = alias { Some(names.len()) } else { None };
+            return Ok((
+                Plan::default().then(Op::Expand { slot, items: list, arity }),
+                Row::Source { slot, alias: alias.text() },
+            ));
+        }
+        let (code, index) = (list.code(), self.values().id(slot, "index"));
+        let count = Expr::derived(code_at!(span=> __pw::List::count(&#code)), &list.text, &[&list]);
+        let position = index.code();
+        let item = Expr::derived(
+            code_at!(span=> __pw::probe(__pw::List::item(&#code, #position)).see()),
+            alias.text(),
+            &[&list, &index],
+        );
+        let item = self.values().add(Value::View(item), alias.text(), span);
+        Ok((Plan::default().then(Op::Repeat { slot, count }), Row::Value(item)))
+    }
+}
+
+/// `(a, b) == (c, d)` is two keys.
+fn split_tuples(conjunct: &syn::Expr) -> Vec<syn::Expr> {
+    if let syn::Expr::Binary(both) = conjunct
+        && let (BinOp::Eq(op), syn::Expr::Tuple(left), syn::Expr::Tuple(right)) =
+            (both.op, bare(&both.left), bare(&both.right))
+        && left.elems.len() == right.elems.len()
+    {
+        let operand = |expr: &syn::Expr| -> syn::Expr {
+            if matches!(expr, syn::Expr::Binary(_)) {
+                parse_quote_spanned!(expr.span()=> (#expr))
+            } else {
+                expr.clone()
+            }
+        };
+        let equal = |(left, right)| syn::ExprBinary {
+            attrs: Vec::new(),
+            left: operand(left).into(),
+            op: BinOp::Eq(op),
+            right: operand(right).into(),
+        };
+        return left
+            .elems
+            .iter()
+            .zip(&right.elems)
+            .flat_map(|pair| split_tuples(&syn::Expr::Binary(equal(pair))))
+            .collect();
+    }
+    vec![conjunct.clone()]
+}

@@ -1,0 +1,119 @@
+//! Turns each subquery into a join, so that none runs once per outer row.
+//!
+//! If only its last conditions name the outer query, they become those of the join. Any other
+//! subquery is run over a [`Domain`].
+
+use syn::Result;
+
+use super::domain::Domain;
+use crate::plan::{Bound, Classes, Condition, Expr, Form, Join, JoinKey, JoinKind, Op, Plan, Risk, Slots, Values};
+
+/// `is_limited` says that a `limit` above could stop the scan early, if no breaker is added.
+pub fn decorrelate(plan: Plan, values: &mut Values, is_limited: bool) -> Result<Plan> {
+    let is_limited = match plan.op {
+        Op::Limit(_) => true,
+        Op::Sort { .. } | Op::Group(_) => false,
+        _ => is_limited,
+    };
+    let Plan { op, inputs } = match plan.op {
+        Op::Apply { .. } => remove_apply(plan, values, is_limited)?,
+        _ => plan,
+    };
+    let inputs = inputs.into_iter().map(|input| decorrelate(input, values, is_limited)).collect::<Result<_>>()?;
+    Ok(Plan { op, inputs })
+}
+
+fn remove_apply(plan: Plan, values: &mut Values, is_limited: bool) -> Result<Plan> {
+    let (Op::Apply { kind, guard, name }, [outer, subquery]) = plan.split() else { unreachable!("it is an apply") };
+    let mut join = Join::new(values.new_slot(), name, kind, Vec::new());
+    let (mut subquery, is_single) = (subquery, matches!(kind, JoinKind::Single(_)));
+    // A scalar's value is computed on the outer side, and may fail there.
+    let guard = guard.filter(|_| is_single || can_fail(&subquery));
+
+    while let Op::Filter(conditions) = &subquery.op
+        && !subquery.free_slots(values).is_empty()
+    {
+        join.conditions.splice(0..0, conditions.iter().map(|condition| condition.expr().clone()));
+        subquery = subquery.inputs.remove(0);
+    }
+    let needs_guard = guard.is_some() && join.conditions.iter().any(|condition| condition.risk != Risk::None);
+    if needs_guard || !subquery.free_slots(values).is_empty() {
+        let subquery = std::mem::take(&mut join.conditions).into_iter().fold(subquery, Plan::filter);
+        return over_domain(outer, subquery, join, guard, values);
+    }
+
+    let (is_gated, outer_slots) = (can_fail(&subquery), outer.slots());
+    // The keys of few outer rows spare most of a large build.
+    let is_reduced = !is_limited && !outer.reads_frontier() && outer.contains(&|op| matches!(op, Op::Filter(_)));
+    let keys: Vec<_> = join
+        .conditions
+        .iter()
+        .filter(|_| is_reduced)
+        .filter_map(|condition| correlation(condition, &outer_slots, values))
+        .collect();
+    if join.conditions.is_empty() && !matches!(kind, JoinKind::Inner | JoinKind::Left(_)) {
+        let enough = 1 + usize::from(is_single);
+        let is_one_row = matches!(&subquery.op, Op::Group(grouping) if grouping.keys.is_empty());
+        if !is_one_row {
+            subquery.push(Op::Limit(vec![Bound::Limit(Expr::derived(code!(#enough), enough.to_string(), &[]))]));
+        }
+    }
+    join.conditions.extend(guard.clone());
+    if keys.is_empty() && !is_gated {
+        return Ok(outer.join(subquery, join));
+    }
+
+    let mut classes = Classes::new(keys.iter().map(|key| key.probe.clone()).collect(), values);
+    for (part, JoinKey { build, equality, .. }) in keys.into_iter().enumerate() {
+        let name = "the outer rows".to_owned();
+        subquery.push(Op::Filter(vec![Condition::Member { of: classes.class, name, part, value: build, equality }]));
+    }
+    if is_gated {
+        classes.shared = values.slots(&guard);
+        subquery = Domain::new(&classes, false, guard, values).gate(subquery);
+    }
+    Ok(outer.then(Op::Classify(classes)).join(subquery, join))
+}
+
+fn over_domain(outer: Plan, subquery: Plan, mut join: Join, guard: Option<Expr>, values: &mut Values) -> Result<Plan> {
+    let free = subquery.free_slots(values);
+    let mut keys = Vec::from_iter(guard.iter().map(|guard| Expr::derived(guard.holds(), &guard.text, &[guard])));
+    let is_keyed = collect_keys(&subquery, &free, values, &mut keys);
+    let mut classes = Classes::new(if is_keyed { keys } else { Vec::new() }, values);
+    classes.shared = &free | &values.slots(&guard);
+    let (domain, is_gated) = (Domain::new(&classes, is_keyed, guard, values), can_fail(&subquery));
+    let subquery = domain.run(subquery, values)?;
+    join.keys.push(domain.key(domain.class.clone()));
+    Ok(outer.then(Op::Classify(classes)).join(if is_gated { domain.gate(subquery) } else { subquery }, join))
+}
+
+/// Returns whether the plan sees the outer row only through the sides of equalities.
+fn collect_keys(plan: &Plan, outer: &Slots, values: &Values, keys: &mut Vec<Expr>) -> bool {
+    let is_key = |expr: &Expr| {
+        let key = correlation(expr, outer, values);
+        let is_key = key.is_some() || values.slots([expr]).is_disjoint(outer);
+        keys.extend(key.map(|key| key.probe));
+        is_key
+    };
+    plan.op.exprs().into_iter().all(is_key) && plan.inputs.iter().all(|input| collect_keys(input, outer, values, keys))
+}
+
+/// An equality between the outer row and an inner one, which cannot fail.
+fn correlation(condition: &Expr, outer: &Slots, values: &Values) -> Option<JoinKey> {
+    let Form::Equal(equality, sides) = &condition.form else { return None };
+    let is_outer = |side: &Expr| {
+        let slots = values.slots([side]);
+        if slots.is_empty() || condition.risk != Risk::None {
+            None
+        } else {
+            [true, false].into_iter().find(|&is_outer| slots.iter().all(|slot| outer.contains(slot) == is_outer))
+        }
+    };
+    let first = is_outer(&sides[0]).filter(|&first| is_outer(&sides[1]) == Some(!first))?;
+    let (probe, build) = (sides[usize::from(!first)].clone(), sides[usize::from(first)].clone());
+    Some(JoinKey { probe, build, equality: *equality })
+}
+
+fn can_fail(plan: &Plan) -> bool {
+    plan.contains(&|op| op.exprs().iter().any(|expr| expr.risk != Risk::None))
+}

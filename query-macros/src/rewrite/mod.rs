@@ -1,0 +1,44 @@
+//! Stage three: changes the plan into one that gives the same rows sooner.
+
+mod decorrelate;
+mod domain;
+mod joins;
+mod limits;
+mod pushdown;
+mod transfer;
+
+use std::mem::take;
+
+use syn::Result;
+
+use crate::plan::{Plan, Program, Values};
+
+pub fn rewrite(mut program: Program) -> Result<Program> {
+    let steps = program
+        .withs
+        .iter_mut()
+        .flat_map(|with| [Some(&mut with.plan), with.recursion.as_mut().map(|recursion| &mut recursion.step)]);
+    for plan in steps.flatten().chain([&mut program.root]) {
+        *plan = rewrite_plan(take(plan), &mut program.values)?;
+    }
+    Ok(program)
+}
+
+fn rewrite_plan(plan: Plan, values: &mut Values) -> Result<Plan> {
+    let plan = limits::merge(plan);
+    let plan = decorrelate::decorrelate(plan, values, false)?;
+    let plan = pushdown::push(plan, Vec::new(), values);
+    let plan = limits::fuse_with_sorts(plan);
+    Ok(transfer::transfer(plan, values))
+}
+
+impl Plan {
+    fn map_inputs(self, rewrite: impl FnMut(Self) -> Self) -> Self {
+        Self { op: self.op, inputs: self.inputs.into_iter().map(rewrite).collect() }
+    }
+
+    fn split<const N: usize>(self) -> (crate::plan::Op, [Self; N]) {
+        let Ok(inputs) = self.inputs.try_into() else { unreachable!("the operator has {N} inputs") };
+        (self.op, inputs)
+    }
+}

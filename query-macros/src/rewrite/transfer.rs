@@ -1,0 +1,127 @@
+//! Lets the keys of each join's build side filter the other tables of its chain, at their scans.
+//!
+//! A key flows to every column that the chain makes equal to it. Filtered builds go first, so
+//! their keys also shrink the builds that follow, in either direction along the chain.
+
+use super::pushdown::is_transparent;
+use crate::plan::{Condition, Equality, Expr, Join, JoinKind, Op, Plan, Risk, Slots, ValueId, Values};
+
+/// An operator above the chain's first table, with the build side if it is a join.
+struct Link {
+    op: Op,
+    build: Option<Plan>,
+}
+
+impl Link {
+    fn join(&self) -> Option<&Join> {
+        if let Op::Join(join) = &self.op { Some(join) } else { None }
+    }
+
+    /// Whether it drops the rows that have no match.
+    fn is_sender(&self) -> bool {
+        self.join().is_some_and(|join| matches!(join.kind, JoinKind::Inner | JoinKind::Semi))
+            && self.build.as_ref().is_some_and(|build| !build.reads_frontier())
+    }
+}
+
+fn is_in_chain(plan: &Plan) -> bool {
+    match &plan.op {
+        Op::Join(join) => join.unmatched.is_none(),
+        Op::Filter(_) => is_in_chain(&plan.inputs[0]),
+        _ => false,
+    }
+}
+
+pub fn transfer(mut plan: Plan, values: &Values) -> Plan {
+    let mut links = Vec::new();
+    while is_in_chain(&plan) {
+        let Plan { op, mut inputs } = plan;
+        plan = inputs.remove(0);
+        links.insert(0, Link { op, build: inputs.pop() });
+    }
+    let equals = equal_values(&links);
+    let mut waiting: Vec<_> = (0..links.len()).filter(|&link| links[link].build.is_some()).collect();
+    let mut to_first = Vec::new();
+    while let Some(sender) = next_sender(&links, &mut waiting) {
+        let (Some(join), Some(build)) = (links[sender].join(), &links[sender].build) else { continue };
+        let mut to_builds = Vec::new();
+        for (part, key) in join.keys.iter().enumerate().filter(|(_, key)| key.probe.risk == Risk::None) {
+            let mut candidates = vec![key.probe.clone()];
+            if is_selective(build) && key.equality != Equality::SameAs {
+                let class = equals.iter().find(|class| key.probe.value().is_some_and(|value| class.contains(&value)));
+                candidates.extend(class.into_iter().flatten().map(|&value| values.name(value)));
+            }
+            let member = |plan: &Plan| {
+                let slots = plan.slots();
+                let value = candidates.iter().find(|value| values.slots([*value]).is_subset(&slots))?.clone();
+                Some(Condition::Member { of: join.id, name: join.name.clone(), part, value, equality: key.equality })
+            };
+            to_first.extend(member(&plan).map(|member| (sender, member)));
+            for &other in waiting.iter().filter(|&&other| links[other].join().is_some_and(|join| join.is_inner())) {
+                to_builds.extend(links[other].build.as_ref().and_then(member).map(|member| (other, member)));
+            }
+        }
+        for (other, member) in to_builds {
+            links[other].build.iter_mut().for_each(|build| insert(build, member.clone(), values));
+        }
+    }
+    // The first probe rejects rows as fast as a filter of its own would.
+    if matches!(plan.op, Op::Filter(_)) || to_first.iter().any(|&(sender, _)| sender != 0) {
+        to_first.into_iter().for_each(|(_, member)| insert(&mut plan, member, values));
+    }
+    let first =
+        if links.is_empty() { plan.map_inputs(|input| transfer(input, values)) } else { transfer(plan, values) };
+    links.into_iter().fold(first, |probe, Link { op, build }| Plan {
+        op,
+        inputs: [probe].into_iter().chain(build.map(|build| transfer(build, values))).collect(),
+    })
+}
+
+/// The last build that is filtered, or else the last. It gets no more filters, so there is no cycle.
+fn next_sender(links: &[Link], waiting: &mut Vec<usize>) -> Option<usize> {
+    let last =
+        |test: &dyn Fn(&Link) -> bool| waiting.iter().rposition(|&link| links[link].is_sender() && test(&links[link]));
+    let position = last(&|link| link.build.as_ref().is_some_and(is_selective)).or_else(|| last(&|_| true))?;
+    Some(waiting.remove(position))
+}
+
+fn is_selective(plan: &Plan) -> bool {
+    plan.contains(&|op| matches!(op, Op::Filter(_) | Op::Limit(_) | Op::Rescan { .. }))
+}
+
+/// The sets of values that are equal in every row that passes the whole chain.
+fn equal_values(links: &[Link]) -> Vec<Vec<ValueId>> {
+    let mut classes: Vec<Vec<ValueId>> = Vec::new();
+    let keys = links.iter().filter_map(Link::join).filter(|join| join.is_inner()).flat_map(|join| &join.keys);
+    for key in keys.filter(|key| key.equality != Equality::SameAs) {
+        let safe = |side: &Expr| side.value().filter(|_| side.risk == Risk::None);
+        let (Some(probe), Some(build)) = (safe(&key.probe), safe(&key.build)) else { continue };
+        let joined = classes.extract_if(.., |class| class.contains(&probe) || class.contains(&build)).flatten();
+        let class = joined.chain([probe, build]).collect();
+        classes.push(class);
+    }
+    classes
+}
+
+/// The input of an operator that a filter on these slots can move to.
+fn passage(plan: &Plan, slots: &Slots) -> Option<usize> {
+    match &plan.op {
+        // The sender's build may be waiting for these rows.
+        Op::Classify(_) => None,
+        _ if is_transparent(plan, slots) => Some(0),
+        Op::Join(join) if join.is_inner() && slots.is_subset(&plan.inputs[1].slots()) => Some(1),
+        _ => None,
+    }
+}
+
+fn insert(plan: &mut Plan, member: Condition, values: &Values) {
+    let slots = values.slots([member.expr()]);
+    let Some(input) = passage(plan, &slots) else { return plan.push(Op::Filter(vec![member])) };
+    let is_lowest = passage(&plan.inputs[input], &slots).is_none();
+    let moves =
+        |condition: &Condition| matches!(condition, Condition::Early(..)) || condition.expr().risk == Risk::None;
+    match &mut plan.op {
+        Op::Filter(conditions) if is_lowest && conditions.iter().all(moves) => conditions.push(member),
+        _ => insert(&mut plan.inputs[input], member, values),
+    }
+}

@@ -1,0 +1,265 @@
+//! The probe of every join that is more than an inner equi-join: it knows each row's matches.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::probe::{Pairs, Probe};
+use super::range::Inequality;
+use super::table::{JoinTable, Lookup};
+use crate::chunk::{Chunk, Slot, sized};
+use crate::driver::pipeline::{Downstream, Operator, Stage};
+use crate::error::{Error, ErrorKind, Result};
+use crate::filter::{Condition, Tools};
+use crate::group::EMPTY_GROUP;
+use crate::key::part::Keys;
+use crate::selection::{gather, select};
+use crate::sink::Flow;
+
+/// A slot here is the *marker*, whose id counts the row's matches up to one, or two for `Single`.
+/// Where it is zero, so are the ids of the build side.
+#[derive(Clone, Copy, PartialEq)]
+pub enum JoinKind {
+    Inner,
+    Left(Slot),
+    Semi,
+    Anti,
+    Mark(Slot),
+    Single(Slot),
+    /// The build side is a grouping, and a row without a match gets the aggregates of no rows.
+    OrEmpty,
+}
+
+pub struct Matcher<'a, 'j> {
+    pub probe: Probe<'a, 'j>,
+    pub kind: JoinKind,
+    pub ranges: &'a [Inequality<'a>],
+    /// Tested on each pair, in this order.
+    pub conditions: &'a [&'a dyn Condition],
+    /// Whether only the first match counts, which the sort makes the nearest.
+    pub nearest: bool,
+    /// For a right or full join: a slot that is one in all the rows from here.
+    pub probed: Option<Slot>,
+    /// A slot that nothing else uses.
+    pub scratch: Slot,
+}
+
+/// Checks the marker of a scalar subquery.
+#[inline]
+pub fn at_most_one(matches: u32, subquery: &str) -> Result<()> {
+    if matches < 2 {
+        Ok(())
+    } else {
+        Err(Error::new(ErrorKind::RowCount, format!("the subquery `{subquery}` has more than one row")))
+    }
+}
+
+impl Operator for Matcher<'_, '_> {
+    fn rejects_all(&self) -> bool {
+        matches!(self.kind, JoinKind::Inner | JoinKind::Semi) && self.probe.rejects_all()
+    }
+
+    fn stage(&self) -> Box<dyn Stage + '_> {
+        let table = self.probe.join.table.get();
+        let is_unique = self.probed.is_none() && table.is_none_or(|table| table.starts.is_empty());
+        let enough = match self.kind {
+            JoinKind::Inner | JoinKind::Left(_) if !self.nearest && !is_unique => None,
+            JoinKind::Single(_) => Some(2),
+            _ => Some(1),
+        };
+        Box::new(MatchStage { matcher: self, table, enough, buffers: Buffers::default() })
+    }
+}
+
+/// The entries that a probe row has yet to meet.
+struct Candidates {
+    position: u32,
+    entries: Range<u32>,
+    /// Of their rank in the second dimension.
+    least: u32,
+}
+
+struct MatchStage<'a, 'j> {
+    matcher: &'a Matcher<'a, 'j>,
+    table: Option<&'a JoinTable>,
+    /// The matches after which a row is decided. With `None`, each pair is a row of the result.
+    enough: Option<u32>,
+    buffers: Buffers,
+}
+
+#[derive(Default)]
+struct Buffers {
+    keys: Keys,
+    other_keys: Keys,
+    lookup: Lookup,
+    candidates: Vec<Candidates>,
+    pairs: Pairs,
+    out: Chunk,
+    mask: Vec<bool>,
+    positions: Vec<u32>,
+    /// By probe row.
+    matches: Vec<u32>,
+    first_entries: Vec<u32>,
+}
+
+impl Stage for MatchStage<'_, '_> {
+    fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        sized(&mut self.buffers.matches, chunk.len()).fill(0);
+        sized(&mut self.buffers.first_entries, chunk.len());
+        if let Some(table) = self.table {
+            self.find_candidates(table, chunk, next)?;
+            if self.meet_candidates(table, chunk, next)? == Flow::Finished {
+                return Ok(Flow::Finished);
+            }
+        }
+        if self.enough.is_some() { self.push_decided(chunk, next) } else { self.push_unmatched(chunk, next) }
+    }
+}
+
+impl MatchStage<'_, '_> {
+    fn find_candidates(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
+        let (Buffers { keys, other_keys: bounds, lookup, candidates, mask, .. }, Probe { join, key, .. }) =
+            (&mut self.buffers, &self.matcher.probe);
+        keys.evaluate(key, chunk, next.scratch, next.context)?;
+        let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
+        candidates.clear();
+        let all = |(&position, &bucket)| Candidates { position, entries: table.entries(bucket), least: 0 };
+        candidates.extend(positions.iter().zip(buckets).map(all));
+
+        for range in self.matcher.ranges.iter().filter(|range| join.is_searchable(range.dimension)) {
+            bounds.evaluate(&[range.bound], chunk, next.scratch, next.context)?;
+            if range.bound.has_failed() {
+                continue;
+            }
+            let is_known = sized(mask, chunk.len());
+            is_known.fill(true);
+            bounds.mask_unusable(is_known);
+            let (ranks, bounds) = (&table.ids[join.gathered.slots.len()], bounds.columns[0].words());
+            candidates.retain_mut(|Candidates { position, entries, least }| {
+                let bound = bounds[*position as usize] as u32;
+                if range.dimension > 0 {
+                    *least = bound;
+                } else {
+                    let below =
+                        ranks[entries.start as usize..entries.end as usize].partition_point(|&rank| rank < bound);
+                    let turn = entries.start + below as u32;
+                    *entries = if range.suffix { turn..entries.end } else { entries.start..turn };
+                }
+                is_known[*position as usize]
+            });
+        }
+        Ok(())
+    }
+
+    /// Each round gives the undecided rows twice as many entries, so a row meets about as many as it needs.
+    fn meet_candidates(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let (mut candidates, tree) = (std::mem::take(&mut self.buffers.candidates), self.matcher.probe.join.tree.get());
+        let (mut quota, room) = (self.enough.unwrap_or(u32::MAX), next.context.tuning().chunk_rows);
+        sized(&mut self.buffers.pairs.positions, room);
+        sized(&mut self.buffers.pairs.entries, room);
+        while !candidates.is_empty() {
+            for Candidates { position, entries, least } in &mut candidates {
+                for _ in 0..quota {
+                    if let Some(tree) = tree {
+                        entries.start = tree.first(entries.clone(), *least).unwrap_or(entries.end);
+                    }
+                    let Some(entry) = entries.next() else { break };
+                    let pairs = &mut self.buffers.pairs;
+                    (pairs.positions[pairs.len], pairs.entries[pairs.len]) = (*position, entry);
+                    pairs.len += 1;
+                    if pairs.len == room && self.test_pairs(table, chunk, next)? == Flow::Finished {
+                        return Ok(Flow::Finished);
+                    }
+                }
+            }
+            if self.test_pairs(table, chunk, next)? == Flow::Finished {
+                return Ok(Flow::Finished);
+            }
+            let (matches, enough) = (&self.buffers.matches, self.enough.unwrap_or(u32::MAX));
+            candidates.retain(|row| !row.entries.is_empty() && matches[row.position as usize] < enough);
+            quota = quota.saturating_mul(2);
+        }
+        self.buffers.candidates = candidates;
+        Ok(Flow::Continue)
+    }
+
+    fn test_pairs(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        next.context.check()?;
+        let (Buffers { keys, other_keys, pairs, out, mask, positions, matches, first_entries, .. }, matcher) =
+            (&mut self.buffers, self.matcher);
+        table.words.iter().zip(&keys.columns).for_each(|(built, probed)| pairs.keep_equal(built, probed.words()));
+        let (len, Probe { join, carried, .. }) = (std::mem::take(&mut pairs.len), &matcher.probe);
+        let is_read = self.enough.is_none() || !matcher.conditions.is_empty();
+        out.gather_from(chunk, if is_read { carried } else { &[] }, &pairs.positions[..len]);
+        for (&slot, ids) in
+            join.gathered.slots.iter().zip(&table.ids).filter(|(slot, _)| is_read && !carried.contains(slot))
+        {
+            gather(ids, &pairs.entries[..len], out.add_slot(slot));
+        }
+        out.add_range(matcher.scratch, 0);
+        for condition in matcher.conditions {
+            if !out.is_empty() {
+                let mask = sized(mask, out.len());
+                condition.test(out, Tools { scratch: next.scratch, keys: other_keys, context: next.context }, mask)?;
+                out.retain(select(mask, positions));
+            }
+        }
+
+        let (matched, enough) = (join.matched.get(), self.enough.unwrap_or(1));
+        for &pair in out.ids(matcher.scratch) {
+            let (row, entry) = (pairs.positions[pair as usize] as usize, pairs.entries[pair as usize]);
+            first_entries[row] = if matches[row] == 0 { entry } else { first_entries[row] };
+            matches[row] = enough.min(matches[row] + 1);
+            if let Some(flag) = matched.map(|matched| &matched[entry as usize]).filter(|flag| !flag.load(Relaxed)) {
+                flag.store(true, Relaxed);
+            }
+        }
+        if self.enough.is_some() {
+            return Ok(Flow::Continue);
+        }
+        let marker = if let JoinKind::Left(marker) = matcher.kind { Some(marker) } else { None };
+        marker.into_iter().chain(matcher.probed).for_each(|slot| out.add_slot(slot).fill(1));
+        next.push(out)
+    }
+
+    fn push_unmatched(&mut self, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let JoinKind::Left(marker) = self.matcher.kind else { return Ok(Flow::Continue) };
+        let (Buffers { out, positions, matches, .. }, Probe { join, carried, .. }) =
+            (&mut self.buffers, &self.matcher.probe);
+        positions.clear();
+        positions.extend((0..chunk.len() as u32).filter(|&row| matches[row as usize] == 0));
+        out.gather_from(chunk, carried, positions);
+        let missing = join.gathered.slots.iter().filter(|slot| !carried.contains(slot));
+        missing.chain([&marker]).for_each(|&slot| out.add_slot(slot).fill(0));
+        self.matcher.probed.into_iter().for_each(|slot| out.add_slot(slot).fill(1));
+        next.push(out)
+    }
+
+    /// No row has become two, so they stay in their chunk and in their order.
+    fn push_decided(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let (Buffers { mask, positions, matches, first_entries, .. }, kind) = (&mut self.buffers, self.matcher.kind);
+        if !matches!(kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_)) {
+            let absent = if kind == JoinKind::OrEmpty { EMPTY_GROUP } else { 0 };
+            for (column, &slot) in self.matcher.probe.join.gathered.slots.iter().enumerate() {
+                let built = self.table.map_or(&[][..], |table| &table.ids[column]);
+                for ((id, &matches), &entry) in chunk.add_slot(slot).iter_mut().zip(&*matches).zip(&*first_entries) {
+                    *id = if matches == 0 { absent } else { built[entry as usize] };
+                }
+            }
+        }
+        let matches = &matches[..chunk.len()];
+        match kind {
+            JoinKind::Left(marker) | JoinKind::Mark(marker) | JoinKind::Single(marker) => {
+                chunk.add_slot(marker).copy_from_slice(matches)
+            }
+            JoinKind::OrEmpty => {}
+            JoinKind::Inner | JoinKind::Semi | JoinKind::Anti => {
+                let mask = sized(mask, chunk.len());
+                mask.iter_mut()
+                    .zip(matches)
+                    .for_each(|(passes, &matches)| *passes = (matches == 0) == (kind == JoinKind::Anti));
+                chunk.retain(select(mask, positions));
+            }
+        }
+        next.push(chunk)
+    }
+}

@@ -1,0 +1,64 @@
+//! The build rows of a right or full join that found no match: the source of one more pipeline.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Join;
+use crate::chunk::{Chunk, Slot};
+use crate::driver::pipeline::{Resident, Scan};
+use crate::kept::Kept;
+use crate::locks::take;
+
+pub struct Unmatched<'a, 'j> {
+    join: &'a Join<'j>,
+    /// The slots of the probe side, and the one that says whether it is there.
+    zeros: Vec<Slot>,
+    ones: &'a [Slot],
+    rows: OnceLock<Kept<'j>>,
+}
+
+impl<'j> Join<'j> {
+    /// `marker` is that of a full join.
+    pub fn unmatched<'a>(&'a self, missing: &[Slot], probed: Slot, marker: &'a [Slot]) -> Unmatched<'a, 'j> {
+        Unmatched { join: self, zeros: [missing, &[probed]].concat(), ones: marker, rows: OnceLock::new() }
+    }
+
+    fn unmatched_rows(&self) -> Kept<'j> {
+        let mut rows = Kept::new(self.gathered.slots);
+        if let (Some(table), Some(matched)) = (self.table.get(), self.matched.get()) {
+            let entries = (0..table.rows).filter(|&entry| !matched[entry].load(Relaxed));
+            rows.ids
+                .iter_mut()
+                .zip(&table.ids)
+                .for_each(|(ids, built)| ids.extend(entries.clone().map(|entry| built[entry])));
+            rows.len = entries.count();
+        }
+        let mut keyless = self.gathered.keyless.as_ref().map(take).unwrap_or_default();
+        keyless.sort_unstable_by_key(|&(morsel, _)| morsel);
+        keyless.iter().for_each(|(_, keyless)| rows.append(keyless, 0..keyless.len));
+        rows
+    }
+}
+
+impl<'j> Unmatched<'_, 'j> {
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Resident(self)
+    }
+
+    fn get(&self) -> &Kept<'j> {
+        self.rows.get_or_init(|| self.join.unmatched_rows())
+    }
+}
+
+impl Resident for Unmatched<'_, '_> {
+    fn rows(&self) -> usize {
+        self.get().len
+    }
+
+    fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
+        self.get().fill(positions, chunk);
+        self.zeros.iter().for_each(|&slot| chunk.add_slot(slot).fill(0));
+        self.ones.iter().for_each(|&slot| chunk.add_slot(slot).fill(1));
+    }
+}

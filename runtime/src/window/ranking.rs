@@ -1,0 +1,67 @@
+//! The window functions that depend only on a row's position.
+
+use super::peers::{Layout, Partitions};
+use crate::chunk::{Buffer, Chunk};
+use crate::error::{Error, ErrorKind, Result};
+
+#[derive(Clone, Copy)]
+pub enum Ranking {
+    RowNumber,
+    Rank,
+    DenseRank,
+    Tiles(usize),
+}
+
+impl Ranking {
+    pub fn tiles(tiles: i64) -> Result<Self> {
+        if tiles < 1 {
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                format!("`ntile` needs at least one tile, and got {tiles}"),
+            ));
+        }
+        Ok(Self::Tiles(tiles.try_into().unwrap_or(usize::MAX)))
+    }
+}
+
+pub struct RankingField<'a> {
+    pub(super) partitions: &'a Partitions,
+    pub(super) ranking: Ranking,
+}
+
+impl RankingField<'_> {
+    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> RankingReader<'c> {
+        RankingReader {
+            layout: self.partitions.layout(),
+            ranking: self.ranking,
+            numbers: chunk.ids(self.partitions.number),
+        }
+    }
+}
+
+pub struct RankingReader<'a> {
+    layout: &'a Layout,
+    ranking: Ranking,
+    numbers: &'a [u32],
+}
+
+impl RankingReader<'_> {
+    #[inline]
+    pub fn get(&self, position: usize) -> Result<i64> {
+        let Layout { positions, partitions, peers } = self.layout;
+        let position = positions[self.numbers[position] as usize] as usize;
+        let partition = partitions.around(position);
+        let row = position - partition.start;
+        let from_zero = match self.ranking {
+            Ranking::RowNumber => row,
+            Ranking::Rank => peers.around(position).start - partition.start,
+            Ranking::DenseRank => (peers.run_of[position] - peers.run_of[partition.start]) as usize,
+            Ranking::Tiles(tiles) => {
+                // The first tiles have one row more.
+                let (size, larger) = (partition.len() / tiles, partition.len() % tiles);
+                if row < larger * (size + 1) { row / (size + 1) } else { (row - larger) / size }
+            }
+        };
+        Ok(from_zero as i64 + 1)
+    }
+}
