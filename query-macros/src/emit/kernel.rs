@@ -212,7 +212,7 @@ impl Emitter<'_> {
                 && values.closure([id]).into_iter().all(|id| self.is_in_scope(id))
             {
                 let closure = self.closure(&BTreeSet::from([id]), Body::default());
-                self.code.extend(code!(if false { __pw::predicate_kernel(#closure); }));
+                self.code.extend(code!(if false { let _ = __pw::predicate_kernel(#closure); }));
             }
         }
     }

@@ -39,6 +39,11 @@ impl Scope {
         self.names.iter().find(|(bound, _)| bound == name).map(|(_, row)| row)
     }
 
+    /// Those that it has dropped included.
+    pub fn bound_names(&self) -> impl Iterator<Item = &Ident> {
+        self.names.iter().map(|(name, _)| name).chain(self.dropped.iter().map(|(name, _)| name))
+    }
+
     /// A key or selected item whose text has this name in it.
     pub fn expression_with(&self, name: &Ident) -> Option<&Row> {
         self.dropped_by(name)?;

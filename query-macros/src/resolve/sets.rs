@@ -78,7 +78,10 @@ impl Resolver {
         let stored = |(index, column): (usize, &Expr)| {
             self.column(slot, syn::Index { index: index as u32, span: column.span }.into(), column.text.clone())
         };
-        columns.iter().enumerate().map(stored).collect()
+        let stored: Vec<_> = columns.iter().enumerate().map(stored).collect();
+        // The user did not write these, so an unused one needs no check.
+        stored.iter().for_each(|column| drop(self.inlined(column, Span::call_site())));
+        stored
     }
 
     /// Counts each row on both sides, and gives it as often as the operation says.

@@ -37,12 +37,14 @@ impl Lowering<'_> {
     /// A key or selected item that is written again.
     pub(super) fn remembered(&self, tokens: &impl ToTokens) -> Option<Row> {
         self.scopes().find(|scope| !scope.expressions.is_empty())?;
+        let mark = Ident::new(MARK, proc_macro2::Span::call_site());
         let (text, mut shadows) = (text(tokens), Vec::from_iter(&self.locals));
         for scope in self.scopes() {
             if let Some(known) = scope.expressions.iter().find(|known| known.text == text) {
                 return known.names.iter().all(|name| !shadows.contains(&name)).then(|| known.row.clone());
             }
-            shadows.extend(scope.names.iter().map(|(name, _)| name));
+            // An aggregate or subquery of an outer query is over other rows than the same text here.
+            shadows.extend(scope.bound_names().chain([&mark]));
         }
         None
     }

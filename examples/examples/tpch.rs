@@ -1,0 +1,94 @@
+//! Generates TPC-H data, and runs the 22 queries on it.
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::Parser;
+use pipewright_examples::tpch::{Database, check, queries};
+
+/// Of a result, so that the times stay in view.
+const PRINTED_ROWS: usize = 10;
+
+/// Generates TPC-H data, and runs the 22 queries on it.
+#[derive(Parser)]
+struct Options {
+    /// The scale factor; 1 is six million line items [default: 0.1, or 1 with --check]
+    #[arg(long, value_parser = scale)]
+    scale: Option<f64>,
+    /// Runs only this query; may be repeated
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=22))]
+    query: Vec<u8>,
+    /// The number of threads [default: one per core]
+    #[arg(long)]
+    threads: Option<NonZeroUsize>,
+    /// Prints each query's pipelines too
+    #[arg(long, conflicts_with = "tsv")]
+    explain: bool,
+    /// Runs each query this often, and reports the median time
+    #[arg(long, default_value = "1")]
+    runs: NonZeroUsize,
+    /// Prints only each query's name and median milliseconds, with a tab between them
+    #[arg(long)]
+    tsv: bool,
+    /// Compares the results with the official answers, which are for scale 1
+    #[arg(long)]
+    check: bool,
+}
+
+fn scale(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|scale| (0.001..=100.0).contains(scale)).ok_or("expected a number from 0.001 to 100")
+}
+
+fn main() -> ExitCode {
+    match run(&Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
+    let scale = options.scale.unwrap_or(if options.check { 1.0 } else { 0.1 });
+    if options.check && scale != 1.0 {
+        return Err("--check needs --scale 1, since the official answers are for that".into());
+    }
+    let threads = options.threads.map_or(0, NonZeroUsize::get);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+    let db = Database::generate(scale);
+
+    let mut wrong = 0;
+    for number in (1..=22).filter(|&number| options.query.is_empty() || options.query.contains(&(number as u8))) {
+        let query = queries::numbered(number, &db, rayon::current_num_threads()).ok_or("there is no such query")?;
+        let (first, rows) = query.time()?;
+        let mut times = vec![first];
+        for _ in 1..options.runs.get() {
+            times.push(query.time()?.0);
+        }
+        times.sort();
+        let (millis, rows) = (times[times.len() / 2].as_secs_f64() * 1e3, rows.to_string());
+        if options.tsv {
+            println!("q{number:02}\t{millis:.3}");
+        } else {
+            println!("Q{number}: {} rows in {millis:.1} ms\n", rows.lines().count() - 2);
+            if options.explain {
+                println!("{}", query.plan());
+            }
+            println!("{}", rows.split_inclusive('\n').take(2 + PRINTED_ROWS).collect::<String>());
+        }
+        if options.check
+            && let Err(difference) = check(number, &rows)
+        {
+            eprintln!("Q{number} differs from the official answer: {difference}");
+            wrong += 1;
+        }
+    }
+    if wrong > 0 {
+        return Err(format!("{wrong} results differ from the official answers").into());
+    }
+    if options.check && !options.tsv {
+        println!("All results match the official answers.");
+    }
+    Ok(())
+}

@@ -1,0 +1,3 @@
+//! What the examples share with the tests and benchmarks.
+
+pub mod tpch;

@@ -1,0 +1,266 @@
+//! Random clauses. Wherever order decides which rows win, it is an order of all columns.
+
+use crate::expressions::Expr;
+use crate::relation::{Column, Generator, Relation, Type, list};
+
+/// More would make the results too large.
+const MOST_JOINS: usize = 2;
+
+impl Generator {
+    pub fn clause(&mut self, query: &mut Relation) {
+        let choice = self.random.u8(..22);
+        if choice < 8 && query.joins < MOST_JOINS {
+            query.joins += 1;
+            query.is_selected = false;
+            return match choice {
+                0 => self.asof_join(query),
+                1 => self.unnest(query),
+                _ => self.join(query),
+            };
+        }
+        match choice {
+            12 => {
+                self.features.insert("let");
+                let (value, kind) = self.value(&query.visible());
+                self.bind(query, value, kind);
+            }
+            13..=15 => self.group(query),
+            16 | 17 => self.window(query),
+            18 => {
+                self.features.insert("distinct");
+                self.select(query);
+                query.add("distinct", format!("select distinct * from ({})", query.sql));
+            }
+            19 => self.limit(query),
+            20 | 21 if self.may_nest() => self.set_operation(query),
+            _ => {
+                self.features.insert("where");
+                let condition = self.condition(&query.visible(), 2);
+                query.add(
+                    &format!("where {}", condition.rust),
+                    format!("select * from ({}) where {}", query.sql, condition.sql),
+                );
+            }
+        }
+    }
+
+    fn bind(&mut self, query: &mut Relation, value: Expr, kind: Type) {
+        let column = self.column(kind, value.optional, value.origin.as_deref());
+        query.add(
+            &format!("let {} = {}", column.rust, value.rust),
+            format!("select *, {} as {} from ({})", value.sql, column.sql, query.sql),
+        );
+        query.columns.push(column);
+        query.is_selected = false;
+    }
+
+    fn named(&mut self, values: Vec<(Expr, Type)>) -> Vec<(Column, Expr)> {
+        values
+            .into_iter()
+            .map(|(value, kind)| (self.column(kind, value.optional, value.origin.as_deref()), value))
+            .collect()
+    }
+
+    fn project(query: &mut Relation, items: Vec<(Column, Expr)>) {
+        let rust = list(&items, |(column, value)| format!("{}: {}", column.rust, value.rust));
+        let sql = list(&items, |(column, value)| format!("{} as {}", value.sql, column.sql));
+        query.add(&format!("select {rust}"), format!("select {sql} from ({})", query.sql));
+        (query.columns, query.is_selected) = (items.into_iter().map(|(column, _)| column).collect(), true);
+    }
+
+    fn select(&mut self, query: &mut Relation) {
+        let mut values: Vec<_> = (0..self.random.usize(1..=2)).map(|_| self.value(&query.visible())).collect();
+        // The newest column is most likely what an earlier clause was about.
+        let newest = query.columns.iter().rfind(|column| column.kind != Type::List);
+        values.extend(newest.map(|column| (column.raw(), column.kind)));
+        Self::project(query, self.named(values));
+    }
+
+    pub fn ensure_selected(&mut self, query: &mut Relation) {
+        if !query.is_selected {
+            self.select(query);
+        }
+    }
+
+    fn group(&mut self, query: &mut Relation) {
+        let keys = (0..self.pick(&[0, 1, 1, 1, 2])).map(|_| self.value(&query.columns)).collect();
+        let mut keys = self.named(keys);
+        let is_rollup = !keys.is_empty() && query.outer.is_empty() && self.chance(20);
+        self.features.insert(if is_rollup {
+            "rollup"
+        } else if keys.is_empty() {
+            "aggregate"
+        } else {
+            "group by"
+        });
+        let sum_is_optional = keys.is_empty() && query.is_scalar;
+        let aggregates = (0..self.random.usize(1..=2))
+            .map(|_| self.aggregate(&query.columns, keys.is_empty() || is_rollup, sum_is_optional, ("", "")))
+            .collect();
+        let aggregates = self.named(aggregates);
+
+        let input = keys
+            .iter()
+            .fold("select *".to_owned(), |sql, (column, key)| format!("{sql}, {} as key_{}", key.sql, column.sql));
+        let level = |count: usize| {
+            let key = |(position, (column, _)): (usize, &(Column, _))| {
+                if position < count { format!("key_{0} as {0}", column.sql) } else { format!("null as {}", column.sql) }
+            };
+            let items = keys
+                .iter()
+                .enumerate()
+                .map(key)
+                .chain(aggregates.iter().map(|(column, value)| format!("{} as {}", value.sql, column.sql)));
+            let by = if count == 0 {
+                String::new()
+            } else {
+                format!(" group by {}", list(&keys[..count], |(column, _)| format!("key_{}", column.sql)))
+            };
+            format!("select {} from ({input} from ({})){by}", list(items, |item| item), query.sql)
+        };
+        let sql =
+            (if is_rollup { 0 } else { keys.len() }..=keys.len()).map(level).collect::<Vec<_>>().join(" union all ");
+        let by = list(&keys, |(column, key)| format!("{}: {}", column.rust, key.rust));
+        let by = if is_rollup {
+            format!("group by rollup({by}) ")
+        } else if keys.is_empty() {
+            by
+        } else {
+            format!("group by {by} ")
+        };
+        let items = keys
+            .iter()
+            .map(|(column, _)| column.rust.clone())
+            .chain(aggregates.iter().map(|(column, value)| format!("{}: {}", column.rust, value.rust)));
+        query.add(&format!("{by}select {}", list(items, |item| item)), sql);
+        keys.iter_mut().for_each(|(column, _)| column.optional |= is_rollup);
+        (query.columns, query.is_selected) =
+            (keys.into_iter().chain(aggregates).map(|(column, _)| column).collect(), true);
+    }
+
+    fn order(&mut self, columns: &[Column]) -> (String, String) {
+        let key = |column: &Column| {
+            let (direction, nulls) = (self.pick(&["", " desc"]), self.pick(&["first", "last"]));
+            (format!("{}{direction} nulls {nulls}", column.rust), format!("{}{direction} nulls {nulls}", column.sql))
+        };
+        let (rust, sql): (Vec<_>, Vec<_>) = columns.iter().map(key).unzip();
+        (rust.join(", "), sql.join(", "))
+    }
+
+    pub fn total_order(&mut self, query: &Relation) -> (String, String) {
+        let mut columns = query.columns.clone();
+        self.random.shuffle(&mut columns);
+        self.order(&columns)
+    }
+
+    fn limit(&mut self, query: &mut Relation) {
+        self.ensure_selected(query);
+        let ((rust, sql), count, skipped) = (self.total_order(query), self.random.usize(1..5), self.random.usize(..2));
+        if self.chance(50) {
+            self.features.insert("limit");
+            let sql = format!("select * from ({}) order by {sql} limit {count} offset {skipped}", query.sql);
+            return query.add(&format!("order by {rust} offset {skipped} limit {count}"), sql);
+        }
+        self.features.insert("limit per");
+        let (key, count) = (self.scalar_column(&query.columns), count.div_ceil(2));
+        let numbered = format!(
+            "select *, row_number() over (partition by {} order by {sql}) as number from ({})",
+            key.sql, query.sql
+        );
+        query.add(
+            &format!("order by {rust} limit {count} per {}", key.rust),
+            format!("select {} from ({numbered}) where number <= {count}", query.names()),
+        );
+    }
+
+    fn window(&mut self, query: &mut Relation) {
+        self.features.insert("window");
+        self.ensure_selected(query);
+        let partition = self.chance(60).then(|| self.scalar_column(&query.columns));
+        let (rust_by, sql_by) = partition.map_or_else(Default::default, |key| {
+            (format!("partition by {} ", key.rust), format!("partition by {} ", key.sql))
+        });
+        let (choice, key) = (self.random.u8(..9), self.scalar_column(&query.columns));
+        let (rust, sql) = if choice < 5 { self.total_order(query) } else { self.order(std::slice::from_ref(&key)) };
+        let (rust_frame, sql_frame) = match choice {
+            3 | 4 => self.frame("rows"),
+            6 | 7 if key.kind == Type::Integer => self.frame("range"),
+            _ => Default::default(),
+        };
+        let (rust, sql) = (
+            format!(" over ({rust_by}order by {rust}{rust_frame})"),
+            format!(" over ({sql_by}order by {sql}{sql_frame})"),
+        );
+        let plain = |rust_call: String, sql_call: String, optional| Expr {
+            rust: rust_call + &rust,
+            sql: sql_call + &sql,
+            optional,
+            origin: None,
+        };
+        let (value, kind) = match choice {
+            0 | 5 => {
+                let call =
+                    self.pick(if choice == 0 { &["row_number()", "ntile(3)"] } else { &["rank()", "dense_rank()"] });
+                (plain(call.into(), call.into(), false), Type::Integer)
+            }
+            1 | 2 => {
+                let (function, rows) = (self.pick(&["lag", "lead"]), self.random.u8(..3));
+                (
+                    plain(
+                        format!("{function}({}, {rows})", key.rust),
+                        format!("{function}({}, {rows})", key.sql),
+                        true,
+                    ),
+                    key.kind,
+                )
+            }
+            _ => self.aggregate(&query.columns, true, false, (&rust, &sql)),
+        };
+        self.bind(query, value, kind);
+    }
+
+    fn frame(&mut self, unit: &str) -> (String, String) {
+        let start = self.random.i64(-2..=1);
+        let (start, end) = (self.chance(75).then_some(start), self.chance(75).then_some(start + self.random.i64(0..3)));
+        let sql = |end: Option<i64>, open: &str| {
+            end.map_or(format!("unbounded {open}"), |end| {
+                format!("{} {}", end.abs(), if end < 0 { "preceding" } else { "following" })
+            })
+        };
+        let rust = format!(
+            " {unit} {}..{}",
+            start.map_or(String::new(), |start| start.to_string()),
+            end.map_or(String::new(), |end| format!("={end}"))
+        );
+        (rust, format!(" {unit} between {} and {}", sql(start, "preceding"), sql(end, "following")))
+    }
+
+    fn set_operation(&mut self, query: &mut Relation) {
+        self.ensure_selected(query);
+        let (mut other, (operation, all)) = (
+            self.query(&query.outer, 1),
+            (self.pick(&["union", "union", "intersect", "except"]), self.pick(&["", " all"])),
+        );
+        self.features.insert(operation);
+        let like = |column: &Column| {
+            let mut value = self.operand(&other.columns, column.kind, 0);
+            match (column.optional, value.optional) {
+                (true, false) => value.rust = format!("Some({})", value.rust),
+                (false, true) => value = self.literal(column.kind),
+                _ => {}
+            }
+            (column.clone(), value)
+        };
+        let items = query.columns.iter().map(like).collect();
+        Self::project(&mut other, items);
+        let names = query.names();
+        // SQLite has no `intersect all` or `except all`, so the copies of a row are numbered.
+        let sql = if operation == "union" || all.is_empty() {
+            format!("select {names} from ({}) {operation}{all} select {names} from ({})", query.sql, other.sql)
+        } else {
+            let numbered = |sql: &str| format!("select {names}, row_number() over (partition by {names}) from ({sql})");
+            format!("select {names} from ({} {operation} {})", numbered(&query.sql), numbered(&other.sql))
+        };
+        query.add(&format!("{operation}{all} ({})", other.rust), sql);
+    }
+}

@@ -1,0 +1,33 @@
+//! Writes the random queries that `tests/sqlite.rs` includes. Each depends only on its own seed.
+
+mod clauses;
+mod expressions;
+mod relation;
+mod sources;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use relation::{Generator, Relation};
+
+fn setting(name: &str, default: u64) -> u64 {
+    println!("cargo::rerun-if-env-changed={name}");
+    std::env::var(name).map_or(default, |value| value.parse().expect("the setting is a number"))
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=generator");
+    let (first, count) = (setting("DIFFERENTIAL_SEED", 0), setting("DIFFERENTIAL_COUNT", 150));
+    let (mut code, mut cases) = (String::new(), String::new());
+    for seed in first..first + count {
+        let mut generator = Generator::new(seed);
+        let (Relation { rust, sql, columns, .. }, is_ordered) = generator.whole_query();
+        let cells: Vec<_> = columns.iter().map(|column| format!("row.{}.cell()", column.rust)).collect();
+        let features: Vec<_> = BTreeSet::into_iter(generator.features).collect();
+        let cells = cells.join(", ");
+        writeln!(code, "mod case{seed} {{ use super::*; pub fn run(db: &Db) -> Results {{ results(query! {{\n{rust}\n}}, |row| vec![{cells}]) }} }}").unwrap();
+        writeln!(cases, "Case {{ seed: {seed}, rust: {rust:?}, sql: {sql:?}, is_ordered: {is_ordered}, features: &{features:?}, run: case{seed}::run }},").unwrap();
+    }
+    let path = std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("cases.rs");
+    std::fs::write(path, format!("{code}\npub const CASES: &[Case] = &[\n{cases}];")).unwrap();
+}

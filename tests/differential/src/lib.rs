@@ -1,0 +1,100 @@
+//! The tables that the generated queries run on, here and in SQLite.
+#![allow(missing_docs)]
+
+use pipewright::{Error, Plan, Query, Record, Table};
+use rusqlite::types::Value;
+use rusqlite::{Connection, params};
+
+#[derive(Clone, Debug, Record)]
+pub struct Row {
+    pub id: i64,
+    pub k: Option<i64>,
+    pub g: i64,
+    pub v: Option<i64>,
+    pub s: String,
+    pub t: Option<String>,
+    pub xs: Vec<i64>,
+}
+
+pub struct Db {
+    pub rows: [Vec<Row>; 3],
+    pub tables: [Table<Row>; 3],
+    sqlite: Connection,
+}
+
+pub type Cells = Vec<Vec<String>>;
+pub type Results = Vec<Result<Cells, Error>>;
+
+pub struct Case {
+    pub seed: u64,
+    pub rust: &'static str,
+    pub sql: &'static str,
+    pub is_ordered: bool,
+    pub features: &'static [&'static str],
+    pub run: fn(&Db) -> Results,
+}
+
+impl Db {
+    /// With `spread`, the keys are too sparse for a bitmap. With `skew`, most are zero.
+    pub fn new(seed: u64, sizes: [i64; 3], spread: i64, skew: bool) -> rusqlite::Result<Self> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut row = |id| {
+            let mut number = || {
+                if skew && random.u8(..3) > 0 { 0 } else { random.i64(-1..4) * if random.bool() { spread } else { 1 } }
+            };
+            let (k, g, v, xs) = (number(), number(), number(), vec![number(), number(), number()]);
+            let [s, t] = [(); 2].map(|()| ["a", "ab", "b", "", "ba"][random.usize(..5)].to_owned());
+            let [has_k, has_v, has_t] = [(); 3].map(|()| random.u8(..4) > 0);
+            Row {
+                id,
+                k: has_k.then_some(k),
+                g,
+                v: has_v.then_some(v),
+                s,
+                t: has_t.then_some(t),
+                xs: xs[..random.usize(..=3)].to_vec(),
+            }
+        };
+        let (rows, sqlite) =
+            (sizes.map(|size| (0..size).map(&mut row).collect::<Vec<_>>()), Connection::open_in_memory()?);
+        for (number, rows) in rows.iter().enumerate() {
+            sqlite.execute(&format!("create table table{number} (id, k, g, v, s, t, xs)"), [])?;
+            for Row { id, k, g, v, s, t, xs } in rows {
+                sqlite.execute(
+                    &format!("insert into table{number} values (?, ?, ?, ?, ?, ?, ?)"),
+                    params![id, k, g, v, s, t, format!("{xs:?}")],
+                )?;
+            }
+        }
+        Ok(Self { tables: rows.each_ref().map(|rows| rows.iter().cloned().collect()), rows, sqlite })
+    }
+
+    pub fn sql(&self, sql: &str) -> rusqlite::Result<Cells> {
+        let mut statement = self.sqlite.prepare(sql)?;
+        let columns = statement.column_count();
+        statement
+            .query_map([], |row| (0..columns).map(|column| row.get::<_, Value>(column).map(Cell::cell)).collect())?
+            .collect()
+    }
+}
+
+pub trait Cell: Into<Value> {
+    fn cell(self) -> String {
+        format!("{:?}", self.into())
+    }
+}
+
+impl<T: Into<Value>> Cell for T {}
+
+/// As SQLite's `group_concat`.
+pub fn joined(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+}
+
+pub fn results<P: Plan>(query: Query<P>, cells: fn(P::Row) -> Vec<String>) -> Results {
+    let mut results = Vec::new();
+    for result in pipewright_tests::runs(query).results {
+        results.push(result.map(|rows| rows.into_iter().map(cells).collect()));
+    }
+    results
+}
