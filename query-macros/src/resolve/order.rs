@@ -1,5 +1,6 @@
 //! `order by`, `offset` and `limit`.
 
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::Result;
 
@@ -77,8 +78,7 @@ impl Resolver {
             code!(#pattern #(if #guard)*)
         };
         let (heads, numbers) = (arms.iter().map(head), 0..arms.len());
-        let chosen = Lowering::new(self)
-            .constant(code!(#[allow(unused_variables)] match #scrutinee { #(#heads => #numbers),* }));
+        let chosen = Lowering::new(self).constant(lenient(&code!(match #scrutinee { #(#heads => #numbers),* })));
         let mut keys = Vec::new();
         for (number, arm) in arms.iter().enumerate() {
             for key in &arm.keys {
@@ -89,10 +89,8 @@ impl Resolver {
                 for element in elements {
                     let value = Lowering::new(self).under(&arm.pattern).item(element)?;
                     let (head, lifted) = (head(arm), value.lifted());
-                    let code = code!(#[allow(unused_variables, unreachable_patterns)] match #chosen == #number {
-                        true => match #scrutinee { #head => #lifted, _ => __pw::None },
-                        false => __pw::None,
-                    });
+                    let own = code!(match #scrutinee { #head => #lifted, _ => __pw::None });
+                    let code = lenient(&code!(if #chosen == #number { #own } else { __pw::None }));
                     let mut value = Expr::derived(code, format!("{} if {}", value.text, text(&arm.pattern)), &[&value]);
                     value.risk = value.risk.max(crate::plan::Risk::Constant);
                     keys.push(SortKey { value, descending: key.descending, none_first: key.none_first });
@@ -101,4 +99,13 @@ impl Resolver {
         }
         Ok(keys)
     }
+}
+
+/// Each copy of a `match` uses only some of its patterns and their variables.
+fn lenient(code: &TokenStream) -> TokenStream {
+    code!({
+        #[allow(unused_variables, unreachable_patterns)]
+        let __chosen = #code;
+        __chosen
+    })
 }

@@ -1,0 +1,58 @@
+#![allow(unused)]
+
+use pipewright::query;
+use pipewright_tests::shop::{Customer, Order};
+
+fn main() {}
+
+fn forgotten_question_mark(orders: &[Order]) {
+    let _ = query! { from o in orders where o.discount > 0.1 };
+}
+
+fn forgotten_on_the_right(orders: &[Order]) {
+    let _ = query! { from o in orders where 0.1 < o.discount };
+}
+
+fn two_options(orders: &[Order]) {
+    let _ = query! { from o in orders where o.customer == o.customer.max(None) };
+}
+
+fn question_mark_on_a_result(orders: &[Order]) {
+    let _ = query! { from o in orders select o.region.parse::<i32>()? };
+}
+
+fn sum_of_text(orders: &[Order]) {
+    let _ = query! { from o in orders select sum(o.region) };
+}
+
+fn count_of_bool(orders: &[Order]) {
+    let _ = query! { from o in orders select count(o.id > 1) };
+}
+
+fn mismatched_keys(orders: &[Order], customers: &[Customer]) {
+    let _ = query! { from o in orders join c in customers on o.placed == c.id select o.id };
+}
+
+fn date_against_text(orders: &[Order]) {
+    let _ = query! { from o in orders where o.placed > "2024-01-01" };
+}
+
+fn not_a_condition(orders: &[Order]) {
+    let _ = query! { from o in orders where o.quantity };
+}
+
+fn not_a_key(orders: &[Order]) {
+    let _ = query! { from o in orders group by o select count() };
+}
+
+fn no_order(orders: &[Order]) {
+    let _ = query! { from o in orders order by o };
+}
+
+fn not_a_source(orders: &[Order]) {
+    let _ = query! { from o in orders.iter() select count() };
+}
+
+fn impossible_date(orders: &[Order]) {
+    let _ = query! { from o in orders where o.placed > pipewright::date!(2023-02-29) };
+}

@@ -1,0 +1,81 @@
+//! What is particular to joins in Rust: the types of their keys, and whole rows.
+
+use std::net::Ipv4Addr;
+
+use pipewright::{dec, query};
+use pipewright_tests::shop::{customers, orders};
+use pipewright_tests::{for_each_source, runs};
+
+#[test]
+fn keys_of_different_types_join() {
+    runs(query! { from a in &[-1_i8, 7] join b in &[u64::MAX, 7] on a == b select b }).are([7]);
+    runs(query! { from a in &[dec!(1.50), dec!(2.00)] join b in &[2_i32] on a == b select a }).are([dec!(2.00)]);
+    runs(query! { from a in &["x", "y"] join b in &[Some("y".to_owned()), None] on a == b select a }).are(["y"]);
+    runs(query! { from a in &[Ipv4Addr::LOCALHOST] join b in &[Ipv4Addr::LOCALHOST] on a == b select count() })
+        .are([1]);
+}
+
+#[test]
+fn nan_is_a_key_in_on_but_not_in_where() {
+    let values = [f64::NAN, 1.0];
+    runs(query! { from a in &values join b in &values on a == b select count() }).are([2]);
+    runs(query! { from a in &values from b in &values where a == b select count() }).are([1]);
+    runs(query! { from a in &values join b in &values on a <= b select count() }).are([1]);
+}
+
+#[test]
+fn an_outer_joined_row_is_an_option() {
+    let (o, c) = (orders(30), customers());
+    let customer = |id: Option<u32>| c.iter().find(|c| Some(c.id) == id.map(i64::from));
+    for_each_source!(orders = o, customers = c => runs(query! {
+        from o in orders left join c in customers on o.customer == c.id select (o.id, c.is_none(), c, c.map(|c| c.id), c.name?.len())
+    })
+    .hold(o.iter().map(|o| (o.id, customer(o.customer))).map(|(id, c)| (id, c.is_none(), c, c.map(|c| c.id), c.map(|c| c.name.len())))));
+}
+
+#[test]
+fn a_computed_column_is_not_evaluated_for_a_missing_row() {
+    runs(query! { from n in &[0, 2] left join d in (from d in &[0, 2] where d > 0 select d, text: (8 / d).to_string()) on d.d == n select d.text }).hold([None, Some("4")]);
+}
+
+#[test]
+fn ranges_search_any_ordered_type() {
+    let networks = [("10.0.0.0", "10.255.255.255"), ("10.1.0.0", "10.1.0.9")]
+        .map(|(a, b)| (a.parse::<Ipv4Addr>().unwrap(), b.parse::<Ipv4Addr>().unwrap()));
+    let hosts = [Ipv4Addr::new(10, 1, 0, 9), Ipv4Addr::new(10, 2, 0, 0), Ipv4Addr::LOCALHOST];
+    runs(query! { from h in &hosts join (low, high) in &networks on low <= h && h <= high group by h select count() })
+        .hold([1, 2]);
+    runs(query! { from a in &[dec!(1.5)] join b in &[dec!(1.49), dec!(1.51)] on a < b select b }).are([dec!(1.51)]);
+}
+
+#[test]
+fn a_bound_that_overflows_fails_only_where_it_was_written() {
+    let (times, others) = ([i64::MAX, 5], [(4_i64, i64::MAX), (6, 0)]);
+    runs(query! { from t in &times join (u, _) in &others on u >= t - 1 && u <= t + 1 select u }).hold([4, 6]);
+    runs(query! { from t in &times join (u, _) in &others on u <= t && u <= t + 1 select u })
+        .fail_with("overflow in `t + 1`");
+}
+
+#[test]
+fn an_asof_join_takes_the_nearest_row_that_passes() {
+    let quotes = [(1, 'a'), (3, 'b'), (4, 'c')];
+    runs(query! { from (t, not) in &[(4, 'c'), (0, 'x')] left asof join (at, q) in &quotes on at <= t && q != not select q }).hold([Some('b'), None]);
+}
+
+#[test]
+fn computed_lists_and_subqueries_unnest() {
+    let lines = ["a b", "", "c"];
+    runs(query! { from l in &lines from (i, w) in l.split_whitespace().enumerate() select (i, w) }).hold([
+        (0, "a"),
+        (1, "b"),
+        (0, "c"),
+    ]);
+    runs(query! { from o in &[(1, vec![7]), (2, vec![])] left join l in o.1 on true select (o.0, l) })
+        .hold([(1, Some(7)), (2, None)]);
+    runs(query! { from n in 1..3 from m in (from m in 0..9 where m > n order by m limit 2) select (n, m) }).hold([
+        (1, 2),
+        (1, 3),
+        (2, 3),
+        (2, 4),
+    ]);
+}

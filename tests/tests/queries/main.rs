@@ -1,0 +1,14 @@
+//! Queries beside their rows. One program, since linking is most of the cost of a small test.
+
+mod aggregates;
+mod driver;
+mod edge_cases;
+mod expressions;
+mod joins;
+mod plans;
+mod results;
+mod sources;
+mod strategies;
+mod subqueries;
+mod values;
+mod windows;

@@ -1,0 +1,90 @@
+//! The forms of `select`, and the ways to run a query.
+
+use pipewright::{ErrorKind, Plan, Query, Record, query, stream};
+use pipewright_tests::shop::{Order, orders};
+use pipewright_tests::{runs, tiny};
+
+#[derive(Debug, PartialEq, Record)]
+struct Summary {
+    region: String,
+    total: i64,
+    rank: u64,
+    note: Option<String>,
+    label: &'static str,
+}
+
+fn summaries(orders: Vec<Order>, least: i64) -> Query<impl Plan<Row = Summary>> {
+    query! {
+        move from o in orders
+        group by o.region
+        let total = count()
+        select Summary { region, total, rank: 0, note: None, label: "all" }
+        where total >= least && rank < u64::MAX
+        order by region
+        limit 1
+    }
+}
+
+#[test]
+fn a_function_returns_a_query_of_its_own_struct() {
+    let total = orders(50).iter().filter(|o| o.region == "east").count() as i64;
+    let query = summaries(orders(50), 1);
+    let rows = std::thread::spawn(move || query.run().unwrap()).join().unwrap();
+    assert_eq!(rows, [Summary { region: "east".to_owned(), total, rank: 0, note: None, label: "all" }]);
+}
+
+#[test]
+fn selected_expressions_stay_in_scope() {
+    let orders = orders(20);
+    runs(query! { from o in &orders select o.id, twice: o.id * 2 where o.id < 2 order by twice desc select (id, o.id * 2) }).are([(1, 2), (0, 0)]);
+    runs(query! { from o in &orders[..1] group by o.placed.year() select o.placed.year() })
+        .are([orders[0].placed.year()]);
+    runs(query! { from n in &[1, 2] select n: n + 1 where n + 1 > 3 select n }).are([3]);
+}
+
+#[test]
+fn rows_print_and_serialize() {
+    let rows =
+        query! { from (n, text) in &[(1.5, Some("a\u{1b}[2J")), (-20.0, None)] select n, r#type: text }.run().unwrap();
+    assert_eq!(rows.to_string(), "  n | type\n----+-----------\n1.5 | a\\u{1b}[2J\n-20 | None\n");
+    assert_eq!(serde_json::to_string(&rows[1..]).unwrap(), r#"[{"n":-20.0,"type":null}]"#);
+    assert_eq!(format!("{:?}", rows[1].clone()), "Row { n: -20.0, type: None }");
+}
+
+#[test]
+fn one_wants_exactly_one_row() {
+    for size in [0, 2] {
+        assert_eq!(query! { from n in 0..size }.one().unwrap_err().kind(), ErrorKind::RowCount);
+    }
+}
+
+#[test]
+fn for_each_streams_in_order() {
+    for threads in [1, 2, 8] {
+        let mut seen = Vec::new();
+        tiny(query! { from n in 0..3000 where n % 50 < 3 }).threads(threads).for_each(|n| seen.push(n)).unwrap();
+        assert!(seen.into_iter().eq((0..3000).filter(|n| n % 50 < 3)));
+        let mut rows = 0;
+        tiny(query! { from a in 0..40 full join b in 20..70 on a == b select (a, b) })
+            .threads(threads)
+            .for_each(|_| rows += 1)
+            .unwrap();
+        assert_eq!(rows, 70);
+    }
+}
+
+#[test]
+fn results_are_sources() {
+    let rows = orders(100);
+    let whole = query! { from o in &rows }.to_table().unwrap();
+    let anonymous = query! { from o in &whole select o.id, o.region }.to_table().unwrap();
+    let earlier = query! { from r in &anonymous where r.id >= 98 }.run().unwrap();
+    runs(query! { from r in &earlier select r.region }).are([&rows[98].region, &rows[99].region]);
+}
+
+#[test]
+fn a_spent_stream_is_an_error() {
+    let query = query! { from n in stream(0..3) select count() };
+    assert_eq!(query.one().unwrap(), 3);
+    assert_eq!(query.one().unwrap_err().kind(), ErrorKind::SpentSource);
+}

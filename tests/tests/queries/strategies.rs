@@ -1,0 +1,136 @@
+//! Each strategy of the runtime, on each kind of source, against plain iterator code.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use pipewright::{Table, date, query, stream};
+use pipewright_tests::Strategy::*;
+use pipewright_tests::shop::{Customer, Order, Status, customers, orders};
+use pipewright_tests::{for_each_source, runs};
+
+fn pairs<'a>(orders: &'a [Order], customers: &'a [Customer], on: fn(&Order, &Customer) -> bool) -> Vec<(i64, &'a str)> {
+    orders.iter().flat_map(|o| customers.iter().filter(move |c| on(o, c)).map(|c| (o.id, c.name.as_str()))).collect()
+}
+
+fn totals<K: Ord>(orders: &[Order], key: impl Fn(&Order) -> K) -> Vec<(K, i64, i64)> {
+    let mut groups = BTreeMap::<K, (i64, i64)>::new();
+    for order in orders {
+        let (count, sum) = groups.entry(key(order)).or_default();
+        (*count, *sum) = (*count + 1, *sum + i64::from(order.quantity));
+    }
+    groups.into_iter().map(|(key, (count, sum))| (key, count, sum)).collect()
+}
+
+#[test]
+fn filters_keep_source_order() {
+    let (rows, since) = (orders(900), date!(2024 - 01 - 05));
+    let passes = |o: &&Order| {
+        o.placed >= since && o.region != "south" && o.discount.is_some_and(|d| d > 0.1) && o.status == Status::Paid
+    };
+    for_each_source!(orders = rows => runs(query! {
+        from o in orders
+        where o.placed >= since && o.region != "south" && o.discount? > 0.1 && o.status == Status::Paid
+    })
+    .are(rows.iter().filter(passes)));
+}
+
+#[test]
+fn a_table_decides_conditions_and_keys_by_its_codes() {
+    let rows = orders(900);
+    let table: Table<_> = rows.iter().cloned().collect();
+    let ids = |test: fn(&&Order) -> bool| rows.iter().filter(test).map(|o| o.id);
+    runs(query! { from o in &table where o.quantity >= 3 && o.quantity < 9 select o.id })
+        .are(ids(|o| (3..9).contains(&o.quantity)))
+        .using(&[CodeRange]);
+    runs(query! { from o in &table where o.placed.day() == 2 select o.id })
+        .are(ids(|o| o.placed.day() == 2))
+        .using(&[CodeTable]);
+    runs(query! { from o in &table where o.customer.is_none() select o.id })
+        .are(ids(|o| o.customer.is_none()))
+        .using(&[CodeTable]);
+    runs(query! { from o in &table group by o.note select (note, count(), sum(o.quantity)) })
+        .hold(totals(&rows, |o| o.note.clone()))
+        .using(&[KeyPerCode, InternedKey]);
+}
+
+#[test]
+fn unique_dense_keys_are_addressed_directly() {
+    let (o, c) = (orders(500), customers());
+    let expected = pairs(&o, &c, |o, c| o.customer.map(i64::from) == Some(c.id) && o.quantity > 2);
+    for_each_source!(orders = o, customers = c => runs(query! {
+        from o in orders join c in customers on o.customer == c.id where o.quantity > 2 select (o.id, c.name)
+    })
+    .hold(&expected)
+    .using(&[DirectJoin, BitmapFilter, ParallelBuild, FilterDropped]));
+}
+
+#[test]
+fn repeated_keys_and_residual_conditions() {
+    let (o, c) = (orders(200), customers());
+    let expected = pairs(&o, &c, |o, c| o.region == c.region && i64::from(o.quantity) > c.id);
+    for_each_source!(orders = o, customers = c => runs(query! {
+        from o in orders join c in customers on o.region == c.region && o.quantity as i64 > c.id select (o.id, c.name)
+    })
+    .hold(&expected)
+    .using(&[DirectMultiJoin, InternedKey]));
+}
+
+#[test]
+fn sparse_and_compound_keys_are_hashed() {
+    let (o, c) = (orders(500), customers());
+    let expected = pairs(&o, &c, |o, c| o.token == c.token && o.region == c.region && o.quantity > 2);
+    for_each_source!(orders = o, customers = c => runs(query! {
+        from o in orders
+        join c in customers on (o.token, o.region) == (c.token, c.region)
+        where o.quantity > 2
+        select (o.id, c.name)
+    })
+    .hold(&expected)
+    .using(&[HashJoin, BloomFilter]));
+}
+
+#[test]
+fn groups_are_dense_hashed_or_partitioned() {
+    let rows = orders(2000);
+    for_each_source!(orders = rows => {
+        runs(query! { from o in orders group by o.status select (status, count(), sum(o.quantity)) }).hold(totals(&rows, |o| o.status)).using(&[DenseGroups]);
+        runs(query! { from o in orders group by key: (o.token, o.customer) select (key, count(), sum(o.quantity)) })
+            .hold(totals(&rows, |o| (o.token, o.customer)))
+            .using(&[LocalGroups, PartitionedGroups]);
+        runs(query! { from o in orders group by half: o.id / 2 select (half, count(), sum(o.quantity)) }).hold(totals(&rows, |o| o.id / 2)).using(&[GroupedRuns]);
+    });
+}
+
+#[test]
+fn sorts_are_stable() {
+    let rows = orders(700);
+    let mut sorted = rows.clone();
+    sorted.sort_by_key(|o| (Reverse(o.status), o.note.clone()));
+    for_each_source!(orders = rows => {
+        runs(query! { from o in orders order by o.status desc, o.note nulls first }).are(&sorted).using(&[SerialSort, ParallelSort]);
+        runs(query! { from o in orders order by o.status desc, o.note nulls first offset 3 limit 5 }).are(&sorted[3..8]).using(&[TopN]);
+        runs(query! { from o in orders where o.id % 2 == 1 offset 40 limit 30 offset 5 select o.id }).are((91..140).step_by(2));
+    });
+}
+
+#[test]
+fn the_usual_thresholds_are_crossed_too() {
+    let rows: Vec<i64> = (0..150_000).map(|n| n * 7919 % 100_003 * 1_000_003).collect();
+    let mut counts = BTreeMap::new();
+    rows.iter().for_each(|n| *counts.entry(n).or_insert(0_i64) += 1);
+    let query = query! { from a in &rows join b in &rows on a == b group by a select (a, count()) order by a };
+    assert!(query.run().unwrap().into_iter().eq(counts.into_iter().map(|(&n, count)| (n, count * count))));
+}
+
+#[test]
+fn streams_join_and_group() {
+    let (o, c) = (orders(20_000), customers());
+    let rows = query! {
+        from o in stream(o.clone()) join c in stream(c.clone()) on o.token == c.token select (o.id, c.name) order by id
+    };
+    assert!(pipewright_tests::tiny(rows).run().unwrap().iter().map(|(id, name)| (*id, name.as_str())).eq(pairs(
+        &o,
+        &c,
+        |o, c| o.token == c.token
+    )));
+}
