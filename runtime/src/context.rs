@@ -28,9 +28,19 @@ pub struct Context {
     failure: Mutex<Option<Failure>>,
 }
 
-enum Failure {
+pub(crate) enum Failure {
     Error(Error),
     Panic(Box<dyn Any + Send>),
+}
+
+impl Failure {
+    /// Gives the error, or resumes the panic. After a panic it is an error, which the panic outranks.
+    pub fn surface(&mut self) -> Error {
+        match std::mem::replace(self, Self::Error(Error::new(ErrorKind::Custom, "stopped"))) {
+            Self::Error(error) => (*self = Self::Error(error.clone()), error).1,
+            Self::Panic(payload) => resume_unwind(payload),
+        }
+    }
 }
 
 impl Context {
@@ -93,11 +103,13 @@ impl Context {
 
     /// Ends the run on the calling thread: returns the first error, or resumes the first panic.
     pub(crate) fn conclude(&self) -> Result<()> {
-        match take(&self.failure) {
-            None => Ok(()),
-            Some(Failure::Error(error)) => Err(error),
-            Some(Failure::Panic(payload)) => resume_unwind(payload),
-        }
+        self.recover().map_or(Ok(()), |mut failure| Err(failure.surface()))
+    }
+
+    /// Takes the first failure, once no thread is at work, so that the run can go on.
+    pub(crate) fn recover(&self) -> Option<Failure> {
+        self.stopped.store(false, Relaxed);
+        take(&self.failure)
     }
 
     /// Whether work on this many rows is worth sharing among threads.

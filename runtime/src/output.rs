@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local, Pipeline};
 use crate::driver::schedule;
 use crate::error::Result;
+use crate::join::Join;
 use crate::kernel::Kernel;
 use crate::locks::{into_inner, lock};
 use crate::sink::{Batch, Flow, Sink};
@@ -33,6 +34,13 @@ impl<'a, R> Run<'a, R> {
     #[inline]
     pub fn drive(&self, pipelines: &[Pipeline<'_>]) -> Result<()> {
         drive(pipelines, self.context)
+    }
+
+    /// Runs the build side of a subquery, whose failure counts only if a row reaches its probe.
+    pub fn drive_deferring(&self, pipelines: &[Pipeline<'_>], join: &Join<'_>) -> Result<()> {
+        self.context.attempt(&mut || schedule::run(pipelines, self.context));
+        join.defer(self.context.recover());
+        Ok(())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Pipewright's side of `tpch.py`, which asks for one run at a time so that the engines take turns.
 //!
 //! The arguments are the scale and the number of threads. Each line of input names a query. The
-//! answer is a line with its milliseconds and the length of its printed result, and then that result.
+//! answer is a line with its milliseconds and the number of lines of its printed result, and then that result.
 
 use pipewright_examples::tpch::{Database, queries};
 

@@ -122,7 +122,7 @@ impl Emitter<'_> {
             .map(|(part, key)| self.lookup(breaker, part, &key.probe, key.equality))
             .collect();
         let (build, carried) = (self.breaker(breaker), slot_list(carried));
-        if join.is_inner() && join.ranges.is_empty() {
+        if join.is_inner() && join.ranges.is_empty() && !join.defers_failure {
             return code!(__pw::Probe { join: &#build, key: &[#(&#parts),*], carried: #carried });
         }
         let ranges: Vec<_> = join.ranges.iter().map(|range| self.inequality(join, breaker, range)).collect();

@@ -15,7 +15,7 @@ use quote::quote;
 
 use crate::code::{last_span, local, propagate};
 use crate::parse::syntax::Invocation;
-use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step};
+use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step, StepKind};
 use crate::plan::{Origin, Output, Program, Slots, ValueId};
 
 pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> TokenStream {
@@ -99,7 +99,7 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, step: &Step) {
-        let Some(fixpoint) = step.repeats_for else { return self.drive(step) };
+        let StepKind::Repeats(fixpoint) = step.kind else { return self.drive(step) };
         let Breaker::Fixpoint { with, seed, step: added } = self.graph.breakers[fixpoint] else {
             unreachable!("only a fixpoint repeats")
         };
@@ -135,7 +135,13 @@ impl Emitter<'_> {
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
             pipelines.push(code!(__pw::Pipeline { source: #source, operators: &[#(&#operators),*], sink: &#sink, after: &[#(#after),*], continued: #continued }));
         }
-        let driven = propagate(&code!(__run.drive(&[#(#pipelines),*])));
+        let driven = propagate(&match step.kind {
+            StepKind::Defers(build) => {
+                let build = self.breaker(build);
+                code!(__run.drive_deferring(&[#(#pipelines),*], &#build))
+            }
+            StepKind::Once | StepKind::Repeats(_) => code!(__run.drive(&[#(#pipelines),*])),
+        });
         self.code.extend(code!(#driven;));
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source};
+use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source, StepKind};
 use crate::plan::{Condition, Expr, WindowFunction, bounds_text, conditions_text, order_text};
 use crate::text::list;
 
@@ -14,7 +14,11 @@ impl fmt::Display for Graph<'_> {
                 if let after @ [_, ..] = &self.after(index)[..] {
                     write!(f, ", after {}", list(after, |other| (other + 1).to_string()))?;
                 }
-                writeln!(f, "{}", if step.repeats_for.is_some() { ", in each round of the recursion" } else { "" })?;
+                writeln!(
+                    f,
+                    "{}",
+                    if matches!(step.kind, StepKind::Repeats(_)) { ", in each round of the recursion" } else { "" }
+                )?;
                 self.lines(&self.pipelines[index]).iter().try_for_each(|line| writeln!(f, "  {line}"))?;
             }
         }

@@ -18,6 +18,8 @@ pub struct Graph<'p> {
     pub owners: BTreeMap<Slot, BreakerId>,
     /// By the slot of a window's row number and the position of a function.
     pub window_functions: BTreeMap<(Slot, usize), BreakerId>,
+    /// For each join that defers failure, the first breaker of its build side. The last is its own.
+    pub deferring: BTreeMap<BreakerId, BreakerId>,
     /// The breaker that holds the rows of each `with`.
     pub withs: Vec<BreakerId>,
     pub steps: Vec<Step>,
@@ -26,8 +28,16 @@ pub struct Graph<'p> {
 /// Pipelines that are handed to the driver together.
 pub struct Step {
     pub pipelines: Range<usize>,
-    /// The fixpoint for which they are run again and again.
-    pub repeats_for: Option<BreakerId>,
+    pub kind: StepKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum StepKind {
+    Once,
+    /// They are run again and again for this fixpoint.
+    Repeats(BreakerId),
+    /// Their failure is handed to this join.
+    Defers(BreakerId),
 }
 
 pub struct Pipeline<'p> {

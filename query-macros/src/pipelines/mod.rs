@@ -148,8 +148,10 @@ impl<'p> Builder<'p> {
         let (probed, built): (Vec<_>, Vec<_>) = sides.unzip();
         let missing = &carried - &slots;
 
+        let first = self.graph.breakers.len();
         let build = self.sink(&inputs[1], &(&slots | &self.values.slots(built)), Breaker::Build { join, slots });
         self.graph.owners.insert(join.id, build);
+        self.graph.deferring.extend(join.defers_failure.then_some((build, first)));
         let open = self.open(&inputs[0], &(&carried | &self.values.slots(probed)));
         let mut open = self.operate(open, Operator::Probe { join, build, carried }, Some(build));
         if join.unmatched.is_some() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source, Step};
+use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source, Step, StepKind};
 use crate::plan::{Condition, Origin};
 
 /// Drops the pipelines that the output does not need.
@@ -20,7 +20,7 @@ pub fn arrange(mut graph: Graph<'_>, output: BreakerId) -> Graph<'_> {
     }
     let mut order = Order { graph, waiting, seen: BTreeSet::new() };
     order.visit(output);
-    order.end_step(None);
+    order.end_step(StepKind::Once);
     order.graph
 }
 
@@ -46,12 +46,22 @@ impl<'p> Order<'p> {
         if let Breaker::Fixpoint { seed, step, .. } = self.graph.breakers[breaker] {
             self.visit(seed);
             self.visit_invariants(step);
-            self.end_step(None);
+            self.end_step(StepKind::Once);
             self.visit(step);
-            return self.end_step(Some(breaker));
+            return self.end_step(StepKind::Repeats(breaker));
+        }
+        let deferred = self.graph.deferring.get(&breaker).map(|&first| first..=breaker);
+        if let Some(inside) = &deferred {
+            let outside: Vec<_> =
+                inside.clone().flat_map(|own| self.needs(own)).filter(|need| !inside.contains(need)).collect();
+            outside.into_iter().for_each(|need| self.visit(need));
+            self.end_step(StepKind::Once);
         }
         self.needs(breaker).into_iter().for_each(|need| self.visit(need));
         self.graph.pipelines.extend(self.waiting.extract_if(.., |pipeline| pipeline.sink == breaker));
+        if deferred.is_some() {
+            self.end_step(StepKind::Defers(breaker));
+        }
     }
 
     /// What is the same in every round runs once, before the first.
@@ -70,10 +80,10 @@ impl<'p> Order<'p> {
         })
     }
 
-    fn end_step(&mut self, repeats_for: Option<BreakerId>) {
+    fn end_step(&mut self, kind: StepKind) {
         let pipelines = self.graph.steps.last().map_or(0, |last| last.pipelines.end)..self.graph.pipelines.len();
         if !pipelines.is_empty() {
-            self.graph.steps.push(Step { pipelines, repeats_for });
+            self.graph.steps.push(Step { pipelines, kind });
         }
     }
 }

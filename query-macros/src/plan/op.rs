@@ -98,6 +98,8 @@ pub struct Join {
     /// If the build rows without a match are kept: the slot that is zero for those.
     pub unmatched: Option<Slot>,
     pub asof: bool,
+    /// Whether a failure of the build side is held back until a row reaches the probe.
+    pub defers_failure: bool,
     /// In written order. After rewriting, those that are tested per pair.
     pub conditions: Vec<Expr>,
     pub keys: Vec<JoinKey>,
@@ -192,7 +194,17 @@ pub enum Frame {
 impl Join {
     pub fn new(id: Slot, name: impl Into<String>, kind: JoinKind, conditions: Vec<Expr>) -> Self {
         let (keys, ranges) = (Vec::new(), Vec::new());
-        Self { id, name: name.into(), kind, unmatched: None, asof: false, conditions, keys, ranges }
+        Self {
+            id,
+            name: name.into(),
+            kind,
+            unmatched: None,
+            asof: false,
+            defers_failure: false,
+            conditions,
+            keys,
+            ranges,
+        }
     }
 
     /// Whether it is a filtered cross product, so that conditions move freely through it.

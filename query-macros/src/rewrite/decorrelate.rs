@@ -8,22 +8,30 @@ use syn::Result;
 use super::domain::Domain;
 use crate::plan::{Bound, Classes, Condition, Expr, Form, Join, JoinKey, JoinKind, Op, Plan, Risk, Slots, Values};
 
-/// `is_limited` says that a `limit` above could stop the scan early, if no breaker is added.
-pub fn decorrelate(plan: Plan, values: &mut Values, is_limited: bool) -> Result<Plan> {
-    let is_limited = match plan.op {
-        Op::Limit(_) => true,
-        Op::Sort { .. } | Op::Group(_) => false,
-        _ => is_limited,
-    };
-    let Plan { op, inputs } = match plan.op {
-        Op::Apply { .. } => remove_apply(plan, values, is_limited)?,
-        _ => plan,
-    };
-    let inputs = inputs.into_iter().map(|input| decorrelate(input, values, is_limited)).collect::<Result<_>>()?;
-    Ok(Plan { op, inputs })
+/// What is above a plan.
+#[derive(Clone, Copy, Default)]
+pub struct Above {
+    /// A `limit` could stop the scan early, if no breaker is added.
+    pub is_limited: bool,
+    /// It is in a subquery or in a recursion.
+    pub is_nested: bool,
 }
 
-fn remove_apply(plan: Plan, values: &mut Values, is_limited: bool) -> Result<Plan> {
+pub fn decorrelate(plan: Plan, values: &mut Values, mut above: Above) -> Result<Plan> {
+    match plan.op {
+        Op::Limit(_) => above.is_limited = true,
+        Op::Sort { .. } | Op::Group(_) => above.is_limited = false,
+        _ => {}
+    }
+    let is_apply = matches!(plan.op, Op::Apply { .. });
+    let Plan { op, inputs } = if is_apply { remove_apply(plan, values, above)? } else { plan };
+    let input = |(side, input)| {
+        decorrelate(input, values, Above { is_nested: above.is_nested || is_apply && side > 0, ..above })
+    };
+    Ok(Plan { op, inputs: inputs.into_iter().enumerate().map(input).collect::<Result<_>>()? })
+}
+
+fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
     let (Op::Apply { kind, guard, name }, [outer, subquery]) = plan.split() else { unreachable!("it is an apply") };
     let mut join = Join::new(values.new_slot(), name, kind, Vec::new());
     let (mut subquery, is_single) = (subquery, matches!(kind, JoinKind::Single(_)));
@@ -44,7 +52,7 @@ fn remove_apply(plan: Plan, values: &mut Values, is_limited: bool) -> Result<Pla
 
     let (is_gated, outer_slots) = (can_fail(&subquery), outer.slots());
     // The keys of few outer rows spare most of a large build.
-    let is_reduced = !is_limited && !outer.reads_frontier() && outer.contains(&|op| matches!(op, Op::Filter(_)));
+    let is_reduced = !above.is_limited && !outer.reads_frontier() && outer.contains(&|op| matches!(op, Op::Filter(_)));
     let keys: Vec<_> = join
         .conditions
         .iter()
@@ -59,7 +67,9 @@ fn remove_apply(plan: Plan, values: &mut Values, is_limited: bool) -> Result<Pla
         }
     }
     join.conditions.extend(guard.clone());
-    if keys.is_empty() && !is_gated {
+    // Holding a failure back costs nothing, where a gate has to keep the outer rows.
+    join.defers_failure = is_gated && keys.is_empty() && guard.is_none() && !above.is_nested;
+    if keys.is_empty() && (!is_gated || join.defers_failure) {
         return Ok(outer.join(subquery, join));
     }
 

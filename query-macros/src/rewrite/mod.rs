@@ -25,8 +25,9 @@ pub fn rewrite(mut program: Program) -> Result<Program> {
 }
 
 fn rewrite_plan(plan: Plan, values: &mut Values) -> Result<Plan> {
+    let above = decorrelate::Above { is_limited: false, is_nested: plan.reads_frontier() };
     let plan = limits::merge(plan);
-    let plan = decorrelate::decorrelate(plan, values, false)?;
+    let plan = decorrelate::decorrelate(plan, values, above)?;
     let plan = pushdown::push(plan, Vec::new(), values);
     let plan = limits::fuse_with_sorts(plan);
     Ok(transfer::transfer(plan, values))

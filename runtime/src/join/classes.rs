@@ -50,7 +50,7 @@ impl<'a> Classes<'a> {
 
     /// Rejects rows whose `value` is not among those of one part of the key.
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
-        JoinFilter { table: &self.table, column: width(&self.gathered.key[..part]), value }
+        JoinFilter { table: &self.table, column: width(&self.gathered.key[..part]), value, failure: None }
     }
 
     /// Of the class and of the number.

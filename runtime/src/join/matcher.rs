@@ -12,6 +12,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::filter::{Condition, Tools};
 use crate::group::EMPTY_GROUP;
 use crate::key::part::Keys;
+use crate::locks::lock;
 use crate::selection::{gather, select};
 use crate::sink::Flow;
 
@@ -55,7 +56,8 @@ pub fn at_most_one(matches: u32, subquery: &str) -> Result<()> {
 
 impl Operator for Matcher<'_, '_> {
     fn rejects_all(&self) -> bool {
-        matches!(self.kind, JoinKind::Inner | JoinKind::Semi) && self.probe.rejects_all()
+        let needs_match = matches!(self.kind, JoinKind::Inner | JoinKind::Semi);
+        needs_match && self.probe.rejects_all() && self.probe.join.failure.get().is_none()
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
@@ -103,6 +105,9 @@ struct Buffers {
 
 impl Stage for MatchStage<'_, '_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        if let Some(failure) = self.matcher.probe.join.failure.get() {
+            return Err(lock(failure).surface());
+        }
         sized(&mut self.buffers.matches, chunk.len()).fill(0);
         sized(&mut self.buffers.first_entries, chunk.len());
         if let Some(table) = self.table {

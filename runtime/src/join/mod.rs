@@ -11,14 +11,14 @@ pub(crate) mod range;
 mod table;
 mod unmatched;
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, OnceLock};
 
 use self::build::Gathered;
 use self::range::MaxTree;
 use self::table::JoinTable;
 use crate::chunk::{Chunk, Slot};
-use crate::context::Context;
+use crate::context::{Context, Failure};
 use crate::driver::pipeline::{Breaker, Local};
 use crate::error::Result;
 use crate::filter::{Condition, Tools};
@@ -35,13 +35,15 @@ pub struct Join<'a> {
     tree: OnceLock<MaxTree>,
     /// By entry, for a right or full join.
     matched: OnceLock<Vec<AtomicBool>>,
+    /// Of the build side, for the first row that is probed.
+    failure: OnceLock<Mutex<Failure>>,
 }
 
 impl<'a> Join<'a> {
     /// `slots` are those of the build side that are read after the join.
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_unmatched: bool) -> Self {
-        let (table, tree, matched) = Default::default();
-        Self { gathered: Gathered::new(key, slots, keeps_unmatched), scales: Vec::new(), table, tree, matched }
+        let (table, tree, matched, failure) = Default::default();
+        Self { gathered: Gathered::new(key, slots, keeps_unmatched), scales: Vec::new(), table, tree, matched, failure }
     }
 
     /// Adds a dimension that inequalities can search.
@@ -54,7 +56,16 @@ impl<'a> Join<'a> {
 
     /// Rejects rows whose `value` is not among those of one part of the build side's key.
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
-        JoinFilter { table: &self.table, column: width(&self.gathered.key[..part]), value }
+        JoinFilter {
+            table: &self.table,
+            column: width(&self.gathered.key[..part]),
+            value,
+            failure: Some(&self.failure),
+        }
+    }
+
+    pub(crate) fn defer(&self, failure: Option<Failure>) {
+        failure.into_iter().for_each(|failure| drop(self.failure.set(Mutex::new(failure))));
     }
 }
 
@@ -87,11 +98,16 @@ pub struct JoinFilter<'a> {
     table: &'a OnceLock<JoinTable>,
     column: usize,
     value: &'a KeyPart<'a>,
+    failure: Option<&'a OnceLock<Mutex<Failure>>>,
 }
 
 impl Condition for JoinFilter<'_> {
     fn rejects_all(&self) -> bool {
-        self.table.get().is_none()
+        self.table.get().is_none() && !self.is_idle()
+    }
+
+    fn is_idle(&self) -> bool {
+        self.failure.is_some_and(|failure| failure.get().is_some())
     }
 
     fn is_advisory(&self) -> bool {

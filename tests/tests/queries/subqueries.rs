@@ -18,6 +18,12 @@ fn a_failure_surfaces_only_if_a_row_reaches_it() {
     runs(query! { from k in &[1] where k > 1 select (from i in &inner select sum(8 / i.1)) }).are_empty();
     runs(query! { from k in &[1] select k > 0 || (from i in &inner select i.1)? > 0 }).are([Some(true)]);
     runs(query! { from k in &[1] select (from i in &inner select sum(8 / i.1)) }).fail_with("division by zero");
+    for (keys, fails) in [(&[][..], false), (&[2], true)] {
+        let found = runs(
+            query! { from k in keys join j in &[2] on j == k where exists(from i in &inner where 8 / i.1 > 0 && i.0 == k) select k },
+        );
+        if fails { found.fail_with("division by zero") } else { drop(found.are_empty()) }
+    }
 }
 
 #[test]
