@@ -56,7 +56,7 @@ pub fn transfer(mut plan: Plan, values: &Values) -> Plan {
                 let value = candidates.iter().find(|value| values.slots([*value]).is_subset(&slots))?.clone();
                 Some(Condition::Member { of: join.id, name: join.name.clone(), part, value, equality: key.equality })
             };
-            to_first.extend(member(&plan).map(|member| (sender, member)));
+            to_first.extend(member(&plan));
             for &other in waiting.iter().filter(|&&other| links[other].join().is_some_and(|join| join.is_inner())) {
                 to_builds.extend(links[other].build.as_ref().and_then(member).map(|member| (other, member)));
             }
@@ -65,10 +65,7 @@ pub fn transfer(mut plan: Plan, values: &Values) -> Plan {
             links[other].build.iter_mut().for_each(|build| insert(build, member.clone(), values));
         }
     }
-    // The first probe rejects rows as fast as a filter of its own would.
-    if matches!(plan.op, Op::Filter(_)) || to_first.iter().any(|&(sender, _)| sender != 0) {
-        to_first.into_iter().for_each(|(_, member)| insert(&mut plan, member, values));
-    }
+    to_first.into_iter().for_each(|member| insert(&mut plan, member, values));
     let first =
         if links.is_empty() { plan.map_inputs(|input| transfer(input, values)) } else { transfer(plan, values) };
     links.into_iter().fold(first, |probe, Link { op, build }| Plan {

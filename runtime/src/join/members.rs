@@ -12,6 +12,10 @@ use crate::tuning::Strategy;
 const BITMAP_BITS_PER_ROW: u64 = 256;
 const BITMAP_FREE_BITS: u64 = 1 << 16;
 
+/// While it fits the cache, a bitmap may be this much sparser. Few keys often filter many rows.
+const CACHED_BITS: u64 = 1 << 22;
+const CACHED_SPARSITY: u64 = 32;
+
 const BLOOM_BITS_PER_ROW: usize = 16;
 
 pub(super) enum Members {
@@ -24,7 +28,8 @@ impl Members {
         let ranges = pieces.iter().map(|piece| piece.ranges[column]);
         let (min, max) = ranges.fold((i64::MAX, i64::MIN), |all, piece| (all.0.min(piece.0), all.1.max(piece.1)));
         let span = max.abs_diff(min);
-        if span < rows as u64 * BITMAP_BITS_PER_ROW + BITMAP_FREE_BITS {
+        let allowed = rows as u64 * BITMAP_BITS_PER_ROW;
+        if span < allowed.max(CACHED_BITS.min(allowed * CACHED_SPARSITY)) + BITMAP_FREE_BITS {
             let locate = |word: i64| Bitmap::locate(word, min);
             let blocks = set_bits(pieces, column, (span / 64) as usize + 2, rows, context, locate)?;
             return Ok(Self::Bitmap(Bitmap { min, blocks }));

@@ -1,10 +1,7 @@
-//! `limit N per key`: a heap for each class finds its first rows, and nothing else is sorted.
+//! `limit N per key`: the rows are gathered by class, and the first of each are selected in linear time.
 
-use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
-
-use foldhash::HashMap;
 
 use super::entries::Entries;
 use crate::chunk::{Chunk, Scratch, Slot};
@@ -18,10 +15,10 @@ use crate::limit::Bounds;
 use crate::locks::{lock, take};
 use crate::sink::Flow;
 
-const PARTITIONS: usize = 32;
+const PARTITIONS: usize = 256;
 
-/// By class: the best keys so far, each with its row's number.
-type Heaps<K> = HashMap<u32, BinaryHeap<(K, u32)>>;
+/// The class, key and number of each row.
+type Partition<K> = Vec<(u32, K, u32)>;
 
 /// The sink of a scan of [`Classes`], and then a condition on a second scan of them.
 pub struct TopPer<'a, K> {
@@ -29,7 +26,7 @@ pub struct TopPer<'a, K> {
     slots: (Slot, Slot),
     bounds: Bounds,
     /// By partition of the classes, and by worker.
-    heaps: [Mutex<Vec<Heaps<K>>>; PARTITIONS],
+    partitions: Vec<Mutex<Vec<Partition<K>>>>,
     /// By number; none beyond its end.
     chosen: OnceLock<Vec<AtomicBool>>,
     rows: Mutex<usize>,
@@ -41,20 +38,19 @@ impl<'a, K> TopPer<'a, K> {
             keys,
             slots: rows.slots(),
             bounds,
-            heaps: Default::default(),
+            partitions: (0..PARTITIONS).map(|_| Mutex::default()).collect(),
             chosen: OnceLock::new(),
             rows: Mutex::new(0),
         }
     }
 }
 
-fn offer<K: Ord>(heaps: &mut Heaps<K>, class: u32, row: (K, u32), most: usize) {
-    let heap = heaps.entry(class).or_insert_with(|| BinaryHeap::with_capacity(1));
-    if heap.len() < most {
-        heap.push(row);
-    } else if let Some(mut worst) = heap.peek_mut().filter(|worst| row < **worst) {
-        *worst = row;
+/// The `count` least rows, and the others.
+fn split<T: Ord>(rows: &mut [T], count: usize) -> (&mut [T], &mut [T]) {
+    if (1..rows.len()).contains(&count) {
+        rows.select_nth_unstable(count);
     }
+    rows.split_at_mut(count.min(rows.len()))
 }
 
 impl<K: Ord + Send + Sync> Breaker for TopPer<'_, K> {
@@ -63,23 +59,22 @@ impl<K: Ord + Send + Sync> Breaker for TopPer<'_, K> {
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalTop { top: self, keys: Entries::new(), heaps: Default::default(), rows: 0 })
+        Box::new(LocalTop {
+            top: self,
+            keys: Entries::new(),
+            partitions: (0..PARTITIONS).map(|_| Vec::new()).collect(),
+            rows: 0,
+        })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
         let chosen: Vec<_> = (0..take(&self.rows)).map(|_| AtomicBool::new(false)).collect();
         context.fan_out(chosen.len(), PARTITIONS, &|partition| {
-            let mut workers = take(&self.heaps[partition]);
-            let mut merged = workers.pop().unwrap_or_default();
-            for (class, heap) in workers.into_iter().flatten() {
-                heap.into_iter().for_each(|row| offer(&mut merged, class, row, self.bounds.end));
-            }
-            for mut heap in merged.into_values() {
-                while heap.len() > self.bounds.start
-                    && let Some((_, number)) = heap.pop()
-                {
-                    chosen[number as usize].store(true, Relaxed);
-                }
+            let mut rows: Vec<_> = take(&self.partitions[partition]).into_iter().flatten().collect();
+            rows.sort_unstable_by_key(|row| row.0);
+            for class in rows.chunk_by_mut(|a, b| a.0 == b.0) {
+                let within = split(split(class, self.bounds.end).0, self.bounds.start).1;
+                within.iter().for_each(|row| chosen[row.2 as usize].store(true, Relaxed));
             }
             Ok(())
         })?;
@@ -105,7 +100,7 @@ impl<K: Send + Sync> Condition for TopPer<'_, K> {
 struct LocalTop<'t, 'a, K> {
     top: &'t TopPer<'a, K>,
     keys: Entries<K>,
-    heaps: [Heaps<K>; PARTITIONS],
+    partitions: Vec<Partition<K>>,
     rows: usize,
 }
 
@@ -116,7 +111,7 @@ impl<K: Ord + Send + Sync> Local for LocalTop<'_, '_, K> {
         for ((key, &class), &number) in self.keys.drain().zip(classes).zip(numbers) {
             // Classes are row numbers, which may all be multiples of the number of partitions.
             let partition = class.wrapping_mul(0x9E37_79B9) >> (u32::BITS - PARTITIONS.ilog2());
-            offer(&mut self.heaps[partition as usize], class, (key, number), self.top.bounds.end);
+            self.partitions[partition as usize].push((class, key, number));
         }
         self.rows += chunk.len();
         Ok(Flow::Continue)
@@ -124,7 +119,7 @@ impl<K: Ord + Send + Sync> Local for LocalTop<'_, '_, K> {
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
         *lock(&self.top.rows) += self.rows;
-        self.top.heaps.iter().zip(self.heaps).for_each(|(workers, heaps)| lock(workers).push(heaps));
+        self.top.partitions.iter().zip(self.partitions).for_each(|(workers, rows)| lock(workers).push(rows));
         Ok(())
     }
 }
