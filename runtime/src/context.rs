@@ -187,6 +187,8 @@ pub fn raise<T>(result: Result<T>) -> T {
 #[cold]
 fn unwind(error: Error) -> ! {
     // Without unwinding the process ends here, and should say why.
-    assert!(cfg!(panic = "unwind"), "{error}");
+    if cfg!(not(panic = "unwind")) {
+        panic!("{error}");
+    }
     resume_unwind(Box::new(Raised(error)))
 }

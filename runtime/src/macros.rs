@@ -8,13 +8,18 @@
 /// | clause | meaning |
 /// | --- | --- |
 /// | `from o in SOURCE` | Starts the query. Write the largest source here. |
-/// | `join c in SOURCE on COND` | An inner join. Its equalities are the keys. |
-/// | `where COND` | A filter. |
+/// | `[left \| right \| full \| asof] join c in SOURCE on COND` | A join. Its equalities are the keys. |
+/// | `where COND` | A filter. `x?` makes it unknown where `x` is `None`. |
 /// | `let name = EXPR` | A computed column. |
-/// | `group by o.region, year: EXPR` | Groups, for `count`, `sum`, `min`, `max` and `avg`. |
+/// | `group by o.region, year: EXPR` | Groups, for aggregates such as `count()` and `sum(x)`. |
 /// | `select o.id, name: EXPR` | Anonymous rows. Also `select Struct { .. }`, and `select EXPR` for plain values. |
+/// | `distinct` | Drops duplicate rows. |
 /// | `order by a desc, b nulls first` | A stable sort. |
-/// | `offset N`, `limit N` | Skips or keeps the first rows. |
+/// | `offset N`, `limit N [per KEY]` | Skips or keeps the first rows. |
+/// | `union`, `intersect`, `except` `[all] (QUERY)` | Set operations. |
+/// | `with [recursive] name = (QUERY)` | Names a query, before the first `from`. |
+///
+/// The manual's `language.md` has the rest: missing values, aggregates, windows and subqueries.
 ///
 /// ```
 /// use pipewright::query;

@@ -133,3 +133,18 @@ macro_rules! for_each_source {
         { $(let $name = &$crate::Batches(&$rows[..]);)* $body; }
     }};
 }
+
+/// The examples of the manual run as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/language.md")]
+    struct Language;
+    #[doc = include_str!("../../docs/cookbook.md")]
+    struct Cookbook;
+    #[doc = include_str!("../../docs/running.md")]
+    struct Running;
+    #[doc = include_str!("../../docs/sources.md")]
+    struct Sources;
+}

@@ -87,7 +87,7 @@ impl Emitter<'_> {
                     }
                 };
                 let (update, peers, distinct) = (
-                    self.update(std::slice::from_ref(aggregate), false),
+                    self.update(std::slice::from_ref(&**aggregate), false),
                     self.breaker(*peers),
                     aggregate.distinct.iter(),
                 );

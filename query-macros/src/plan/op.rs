@@ -181,7 +181,7 @@ pub struct Window {
 pub enum WindowFunction {
     /// The code gives the runtime's `Ranking`.
     Ranking(TokenStream, String),
-    Aggregate(Aggregate, Frame),
+    Aggregate(Box<Aggregate>, Frame),
 }
 
 pub enum Frame {

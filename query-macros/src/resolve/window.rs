@@ -20,7 +20,7 @@ impl Resolver {
         let (partition, order) = (self.keys(&over.partition)?, self.sort_keys(&over.order)?);
         if !WINDOW_FUNCTIONS.iter().any(|window| name == window) {
             let mut recipe = self.recipe(call, &text, Over::Window)?;
-            let function = WindowFunction::Aggregate(recipe.states.remove(0), self.frame(over, &order)?);
+            let function = WindowFunction::Aggregate(recipe.states.remove(0).into(), self.frame(over, &order)?);
             let result = self.add_window(partition, order, over, function, recipe.can_overflow);
             return Ok(self.finish(recipe, vec![result], call, &text));
         }
@@ -53,7 +53,7 @@ impl Resolver {
                 let update = code_at!(value.span=> #peeled.optional().pick::<false, _>(__state, (), __place.at(__i)););
                 let update = Some(Expr::derived(update, text, &[&value]));
                 let frame = Frame::Fixed(code!(__pw::Frame::neighbour(#rows, #is_lag)));
-                Ok(WindowFunction::Aggregate(Aggregate { update, distinct: None, text: text.to_owned() }, frame))
+                Ok(WindowFunction::Aggregate(Aggregate { update, distinct: None, text: text.to_owned() }.into(), frame))
             }
         }
     }

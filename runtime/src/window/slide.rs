@@ -52,9 +52,9 @@ pub(super) fn distinctly<S: State>(rows: &[S], classes: &[u32], frames: &[Range<
                 _ => tree.set(row, rows[row].clone()),
             }
         }
-        for row in start..frame.start {
+        for (row, &successor) in (start..).zip(&next[start..frame.start]) {
             tree.set(row, S::default());
-            rows.get(next[row]).into_iter().for_each(|successor| tree.set(next[row], successor.clone()));
+            rows.get(successor).into_iter().for_each(|state| tree.set(successor, state.clone()));
         }
         (start, end) = (frame.start, frame.end);
         tree.refresh(1);

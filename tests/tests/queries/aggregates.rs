@@ -55,6 +55,7 @@ impl Aggregate for Joined {
 }
 
 #[test]
+#[expect(clippy::type_complexity, reason = "the type is what is tested")]
 fn a_result_is_an_option_only_where_there_may_be_none() {
     let orders = orders(1);
     let _: (i64, i64, Decimal128<2>, f64, i32, Option<f64>, Option<i32>, String, Option<i64>, Vec<String>, bool, f64, Option<f64>) = query! {
