@@ -79,3 +79,9 @@ fn a_union_matches_names_and_keeps_the_order_of_its_inputs() {
     })
     .are(0..=20);
 }
+
+#[test]
+fn an_outer_column_is_still_one_after_a_subquery_has_selected_it() {
+    let rows = [(Some(1), 'a'), (None, 'b')];
+    runs(query! { from o in &rows where exists(from i in &rows select a: o.0, b: i.0 distinct where b == o.0) select o.1 }).are(['a']);
+}
