@@ -3,7 +3,9 @@
 #[macro_use]
 mod code;
 
+mod attributes;
 mod emit;
+mod field;
 mod literals;
 mod parse;
 mod pipelines;
@@ -56,6 +58,12 @@ pub fn __scale_tables(_: TokenStream) -> TokenStream {
 #[proc_macro_derive(Record, attributes(record))]
 pub fn derive_record(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(record::derive))
+}
+
+#[allow(missing_docs, reason = "documented where it is re-exported")]
+#[proc_macro_derive(Field, attributes(record))]
+pub fn derive_field(input: TokenStream) -> TokenStream {
+    finish(syn::parse(input).and_then(field::derive))
 }
 
 #[cfg(test)]

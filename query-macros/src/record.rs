@@ -3,26 +3,19 @@
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Path, Result, parse_quote};
+use syn::{
+    Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Generics, Path, Result, WherePredicate, parse_quote,
+};
+
+use crate::attributes::{Options, distinct};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {
         return Err(Error::new_spanned(&input.ident, "a `Record` is a struct with named fields"));
     };
-    let mut krate: Path = parse_quote!(::pipewright);
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("record")) {
-        attribute.parse_nested_meta(|option| {
-            if !option.path.is_ident("crate") {
-                return Err(option.error("expected `crate = name`"));
-            }
-            krate = option.value()?.parse()?;
-            Ok(())
-        })?;
-    }
-    let mut attributes = fields.named.iter().flat_map(|field| &field.attrs);
-    if let Some(attribute) = attributes.find(|attribute| attribute.path().is_ident("record")) {
-        return Err(Error::new_spanned(attribute, "`record` takes no options on a field"));
-    }
+    let options = Options::of(&input.attrs, &["crate", "rename_all"])?;
+    let labels = fields.named.iter().map(|field| options.label(field.ident.as_ref(), &field.attrs));
+    let (labels, krate) = (distinct(labels.collect::<Result<_>>()?, &input.ident)?, &options.krate);
 
     let private = quote!(#krate::__private);
     let parameters: Vec<&Ident> = input.generics.params.iter().map(parameter_name).collect();
@@ -36,10 +29,10 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             quote!(#private::PlainColumn<#ty>)
         } else {
             quote_spanned! {ty.span()=>
-                <#private::Field<#ty> as #private::Choose<{
+                <#private::Choice<#ty> as #private::Choose<{
                     #[allow(unused_imports)]
                     use #private::NotEncoded as _;
-                    #private::Field::<#ty>::IS_ENCODED
+                    #private::Choice::<#ty>::IS_ENCODED
                 }>>::Column
             }
         };
@@ -55,7 +48,10 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let pushes =
         spanned(|private, name, span| quote_spanned!(span=> #private::Column::push(&mut __columns.#name, self.#name)));
     let values = spanned(|private, name, span| quote_spanned!(span=> #private::Column::value(&__columns.#name, __row)));
+    let external = external(&input, krate, &fields.named.iter().collect::<Vec<_>>(), &labels, generics.clone());
     Ok(quote! {
+        #private::if_external! { #external }
+
         const _: () = {
             #[doc(hidden)]
             #visibility struct #store #declared #bounds { #(#columns),* }
@@ -83,6 +79,46 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             }
         };
     })
+}
+
+/// The mapping to files, which applies only if all fields have one.
+fn external(
+    input: &DeriveInput,
+    krate: &Path,
+    fields: &[&syn::Field],
+    labels: &[String],
+    mut generics: Generics,
+) -> TokenStream {
+    let (names, types): (Vec<_>, Vec<_>) = fields.iter().map(|field| (&field.ident, &field.ty)).unzip();
+    // With `for`, a bound that does not hold is an error only where the mapping is used.
+    generics
+        .make_where_clause()
+        .predicates
+        .extend(types.iter().map(|ty| -> WherePredicate { parse_quote!(for<'__any> #ty: #krate::Field) }));
+    let (row, (declared, applied, bounds)) = (&input.ident, generics.split_for_impl());
+    quote! {
+        impl #declared #krate::WriteRow for #row #applied #bounds {
+            fn columns() -> ::std::vec::Vec<(&'static str, #krate::__private::Type)> {
+                ::std::vec![#((#labels, <#types as #krate::Field>::file_type())),*]
+            }
+
+            fn cells(&self, __each: &mut dyn ::core::ops::FnMut(#krate::__private::Cell<'_>)) {
+                #(__each(#krate::Field::to_cell(&self.#names));)*
+            }
+        }
+
+        impl #declared #krate::ReadRow for #row #applied #bounds {
+            fn from_cells<'__cell>(
+                __next: &mut dyn ::core::ops::FnMut() -> #krate::__private::Cell<'__cell>,
+            ) -> ::core::result::Result<Self, ::std::string::String> {
+                ::core::result::Result::Ok(Self { #(#names: #krate::Field::from_cell(__next())?),* })
+            }
+
+            fn addresses(__columns: &Self::Columns) -> ::std::vec::Vec<usize> {
+                ::std::vec![#(::core::ptr::from_ref(&__columns.#names).addr()),*]
+            }
+        }
+    }
 }
 
 fn parameter_name(parameter: &GenericParam) -> &Ident {

@@ -47,6 +47,10 @@ pub enum ErrorKind {
     InvalidArgument,
     /// Text is not a valid [`Date`](crate::Date), [`Timestamp`](crate::Timestamp) or [`Decimal`](crate::Decimal).
     Parse,
+    /// A file or Arrow batch does not hold what the query expects. The message says where.
+    InvalidInput,
+    /// A file could not be found, read or written. [`std::error::Error::source`] may give the cause.
+    Io,
     /// The program's own code failed: a [`Source`](crate::Source), a [`Sink`](crate::Sink) or an
     /// `or_fail()`. [`std::error::Error::source`] gives the cause.
     Custom,
@@ -70,8 +74,13 @@ impl Error {
 
     #[cold]
     pub(crate) fn caused(place: String, cause: Cause) -> Self {
+        Self::with_cause(ErrorKind::Custom, place, cause)
+    }
+
+    #[cold]
+    pub(crate) fn with_cause(kind: ErrorKind, place: String, cause: Cause) -> Self {
         let message = format!("{place}: {cause}");
-        Self(Arc::new(Details { kind: ErrorKind::Custom, message, cause: Some(cause) }))
+        Self(Arc::new(Details { kind, message, cause: Some(cause) }))
     }
 
     #[cold]

@@ -49,6 +49,9 @@ mod value;
 // What these make `pub` is for the code that `query!` emits, and is no part of the API.
 #[allow(missing_docs)]
 mod constant;
+#[cfg(feature = "arrow")]
+#[allow(missing_docs)]
+mod external;
 #[allow(missing_docs)]
 mod filter;
 #[allow(missing_docs)]
@@ -83,7 +86,13 @@ pub use context::Context;
 pub use error::{Error, ErrorKind};
 /// Lets a struct with named fields be stored in a [`Table`].
 ///
-/// If the dependency is renamed, say so with `#[record(crate = other_name)]`.
+/// With a file or Arrow feature, it can also be read and written if its fields are all `Field`s.
+///
+/// | attribute | on | meaning |
+/// | --- | --- | --- |
+/// | `#[record(rename = "Unit price")]` | a field | The name of its column. |
+/// | `#[record(rename_all = "camelCase")]` | the struct | The case of all names, spelt as in serde. |
+/// | `#[record(crate = other_name)]` | the struct | The name of this crate, if the dependency is renamed. |
 pub use pipewright_macros::Record;
 pub use query::{Explain, Plan, Query};
 pub use rows::Rows;
@@ -94,3 +103,33 @@ pub use value::date::{Date, Unit, Weekday};
 pub use value::decimal::{Decimal, Decimal128};
 pub use value::duration::SignedDuration;
 pub use value::timestamp::Timestamp;
+
+#[cfg(feature = "parquet")]
+pub use ::parquet;
+#[cfg(feature = "parquet")]
+pub use external::parquet::{Parquet, parquet};
+#[cfg(feature = "__files")]
+pub use external::paths::Paths;
+#[cfg(feature = "ndjson")]
+pub use external::text::ndjson::{Ndjson, ndjson};
+#[cfg(feature = "csv")]
+pub use external::{
+    text::csv::{Csv, csv},
+    write::csv::CsvStyle,
+};
+/// Lets files hold an enum without data, a newtype, or a type that converts to and from text.
+///
+/// An enum is stored as the name of its variant, and read ignoring letter case and punctuation. It
+/// takes `rename` and `rename_all` as [`Record`](macro@Record) does. A newtype is stored as its
+/// field. With `#[record(text)]`, any type is stored through `Display` and `FromStr`.
+#[cfg(feature = "arrow")]
+pub use pipewright_macros::Field;
+#[cfg(feature = "arrow")]
+pub use {
+    arrow_array, arrow_schema,
+    external::{
+        arrow::{Arrow, arrow},
+        field::{Field, ReadRow, WriteRow},
+        format::{External, Format},
+    },
+};

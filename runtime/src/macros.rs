@@ -83,6 +83,17 @@ macro_rules! __anonymous_row {
                 $row { $($field: $crate::__private::Column::value(&columns.$field, row)),* }
             }
         }
+        $crate::__if_external! {
+            impl<$($type: $crate::Field),*> $crate::WriteRow for $row<$($type),*> {
+                fn columns() -> ::std::vec::Vec<(&'static str, $crate::__private::Type)> {
+                    ::std::vec![$(($name, $type::file_type())),*]
+                }
+
+                fn cells(&self, each: &mut dyn FnMut($crate::__private::Cell<'_>)) {
+                    $(each($type::to_cell(&self.$field));)*
+                }
+            }
+        }
         $crate::__serialize_row!($row { $($field $name: $type),* });
     };
 }
@@ -109,4 +120,18 @@ macro_rules! __serialize_row {
 #[macro_export]
 macro_rules! __serialize_row {
     ($($row:tt)*) => {};
+}
+
+#[cfg(feature = "arrow")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_external {
+    ($($code:tt)*) => { $($code)* };
+}
+
+#[cfg(not(feature = "arrow"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_external {
+    ($($code:tt)*) => {};
 }

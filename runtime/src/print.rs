@@ -40,7 +40,7 @@ impl Grid {
 }
 
 /// Spells out the characters that would move a terminal's cursor or turn its text around.
-fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {

@@ -8,11 +8,14 @@ pub use core::option::Option::{None, Some};
 pub use core::result::Result::{Err, Ok};
 
 pub use crate::__anonymous_row as anonymous_row;
+pub use crate::__if_external as if_external;
 pub use crate::aggregate::Count;
 pub use crate::aggregate::user::fold;
 pub use crate::constant::Constant;
 pub use crate::context::raise;
 pub use crate::driver::pipeline::Pipeline;
+#[cfg(feature = "arrow")]
+pub use crate::external::field::{Cell, Type, variant};
 pub use crate::filter::Filter;
 pub use crate::filter::predicate::Predicate;
 pub use crate::fixpoint::Fixpoint;
@@ -34,7 +37,7 @@ pub use crate::scan::slice::one_row;
 pub use crate::sort::Sort;
 pub use crate::sort::top_per::TopPer;
 pub use crate::store::Store;
-pub use crate::table::column::{Choose, Column, Field, NotEncoded, Plain, PlainColumn};
+pub use crate::table::column::{Choice, Choose, Column, NotEncoded, Plain, PlainColumn};
 pub use crate::tuning::{Strategy, Tuning};
 pub use crate::typing::missing::{and, fails, holds, known, or, or_fail};
 pub use crate::typing::own::{Target, fitted};

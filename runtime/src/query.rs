@@ -66,7 +66,14 @@ impl<P: Plan> Query<P> {
     /// Runs the query and calls `each` with every row, in order, without collecting them.
     ///
     /// One call runs at a time, on any of the query's threads.
-    pub fn for_each(&self, each: impl FnMut(P::Row) + Send) -> Result<(), Error> {
+    pub fn for_each(&self, mut each: impl FnMut(P::Row) + Send) -> Result<(), Error> {
+        self.try_for_each(|row| {
+            each(row);
+            Ok(())
+        })
+    }
+
+    pub(crate) fn try_for_each(&self, each: impl FnMut(P::Row) -> Result<(), Error> + Send) -> Result<(), Error> {
         let context = Context::new(&self.settings);
         self.plan.execute(Run { context: &context, destination: &InOrder::new(each) }).map(drop)
     }

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
 use crate::locks::{lock, take};
+use crate::scan::Unpruned;
 use crate::scan::slice::RowReader;
 use crate::sink::Flow;
 use crate::table::codes::Codes;
@@ -137,8 +138,8 @@ pub struct StoreRelation<'a, T> {
 }
 
 impl<'a, T: Send + Sync> StoreRelation<'a, T> {
-    pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(self)
+    pub fn pruned(&self) -> Unpruned<'_> {
+        Unpruned(Scan::Resident(self))
     }
 
     #[inline(always)]

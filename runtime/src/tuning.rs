@@ -17,6 +17,8 @@ pub struct Tuning {
     pub local_groups: usize,
     /// The most rows in a sorted run.
     pub run_rows: usize,
+    /// About the most bytes of a text file in a morsel.
+    pub block_bytes: usize,
 }
 
 impl Default for Tuning {
@@ -28,6 +30,7 @@ impl Default for Tuning {
             dense_slots: 1 << 18,
             local_groups: 1 << 15,
             run_rows: 1 << 19,
+            block_bytes: 1 << 20,
         }
     }
 }
@@ -59,6 +62,8 @@ pub enum Strategy {
     FilterDropped,
     /// A pipeline was skipped, since no row could pass it.
     Skipped,
+    /// A row group was skipped by its statistics.
+    Pruned,
     /// Groups were found in an array, by packed key.
     DenseGroups,
     /// Groups were found in a worker's hash table.

@@ -12,8 +12,15 @@ use pipewright::__private::{Tuning, tuned};
 use pipewright::{Context, Error, Plan, Query, Source};
 
 /// Thresholds at which a few rows reach every strategy.
-pub const TINY: Tuning =
-    Tuning { morsel_rows: 7, chunk_rows: 3, parallel_rows: 1, dense_slots: 16, local_groups: 8, run_rows: 16 };
+pub const TINY: Tuning = Tuning {
+    morsel_rows: 7,
+    chunk_rows: 3,
+    parallel_rows: 1,
+    dense_slots: 16,
+    local_groups: 8,
+    run_rows: 16,
+    block_bytes: 16,
+};
 
 /// Gives the tests eight threads on any machine.
 pub fn start_threads() {

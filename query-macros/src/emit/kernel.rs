@@ -142,7 +142,7 @@ impl Emitter<'_> {
         code_at!(span=> __pw::probe(#cell).see())
     }
 
-    fn field(&mut self, id: ValueId) -> Ident {
+    pub(super) fn field(&mut self, id: ValueId) -> Ident {
         self.once(Thing::Field(id), |emitter| {
             let (graph, values) = (emitter.graph, &emitter.program.values);
             let (text, span) = (values.text(id), values.span(id));

@@ -7,6 +7,7 @@ mod breakers;
 mod joins;
 mod kernel;
 mod operators;
+mod prune;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -128,8 +129,16 @@ impl Emitter<'_> {
         let mut pipelines = Vec::new();
         for index in step.pipelines.clone() {
             let pipeline = &graph.pipelines[index];
-            let source = self.source(&pipeline.source);
+            let mut rows = self.source(&pipeline.source);
             let operators: Vec<_> = pipeline.operators.iter().map(|&operator| self.operator(operator)).collect();
+            if matches!(pipeline.source, Source::Relation { .. }) {
+                rows = self.pruned(&rows, pipeline);
+            }
+            let source = if matches!(pipeline.source, Source::Rescan { firsts: true, .. }) {
+                code!(#rows.firsts())
+            } else {
+                code!(#rows.scan())
+            };
             let sink = self.sink(pipeline.sink, pipeline.branch);
             let after = graph.after(index).into_iter().filter_map(|other| other.checked_sub(first));
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
@@ -145,24 +154,21 @@ impl Emitter<'_> {
         self.code.extend(code!(#driven;));
     }
 
-    fn source(&mut self, source: &Source<'_>) -> TokenStream {
-        let (rows, method) = match *source {
-            Source::Unit => return code!(__pw::one_row()),
-            Source::Relation { slot, origin, .. } => (self.relation(slot, origin), code!(scan)),
-            Source::Breaker(breaker) => (self.breaker(breaker), code!(scan)),
-            Source::Rescan { class, firsts } => {
-                (self.breaker(self.graph.owners[&class]), if firsts { code!(firsts) } else { code!(scan) })
-            }
+    fn source(&mut self, source: &Source<'_>) -> Ident {
+        match *source {
+            Source::Unit => self.declare("rows", &code!(__pw::one_row())),
+            Source::Relation { slot, origin, .. } => self.relation(slot, origin),
+            Source::Breaker(breaker) => self.breaker(breaker),
+            Source::Rescan { class, .. } => self.breaker(self.graph.owners[&class]),
             Source::Unmatched { build, ref missing } => {
                 let Breaker::Build { join, .. } = &self.graph.breakers[build] else {
                     unreachable!("only a join has unmatched rows")
                 };
                 let (build, missing, probed, marker) =
                     (self.breaker(build), slot_list(missing), join.unmatched, join.kind.marker().into_iter());
-                (self.declare("unmatched", &code!(#build.unmatched(#missing, #probed, &[#(#marker),*]))), code!(scan))
+                self.declare("unmatched", &code!(#build.unmatched(#missing, #probed, &[#(#marker),*])))
             }
-        };
-        code!(#rows.#method())
+        }
     }
 
     fn relation(&mut self, slot: usize, origin: Origin) -> Ident {

@@ -38,6 +38,8 @@ pub enum Risk {
 pub enum Form {
     Other,
     Value(ValueId),
+    /// A value with a `?` after it.
+    Known(ValueId),
     And(Rc<[Expr; 2]>),
     Or(Rc<[Expr; 2]>),
     Equal(Equality, Rc<[Expr; 2]>),
@@ -106,11 +108,13 @@ impl Expr {
 
     /// The condition that holds if all of these do.
     pub fn all(conditions: &[Self]) -> Self {
-        if let [only] = conditions {
-            return only.clone();
-        }
-        let (codes, texts) = (conditions.iter().map(Self::holds), conditions.iter().map(Self::operand_text));
-        Self::derived(code!(#(#codes)&&*), texts.collect::<Vec<_>>().join(" && "), &Vec::from_iter(conditions))
+        let both = |first: Self, second: Self| {
+            let (codes, text) =
+                ([first.holds(), second.holds()], format!("{} && {}", first.operand_text(), second.operand_text()));
+            let both = Self::derived(code!(#(#codes)&&*), text, &[&first, &second]);
+            Self { form: Form::And(Rc::new([first, second])), ..both }
+        };
+        conditions.iter().cloned().reduce(both).unwrap_or_else(|| Self::derived(code!(true), "true", &[]))
     }
 
     /// The condition that holds if one of these does.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
-use super::InMemory;
+use super::Scannable;
+use super::Unpruned;
 use super::table::Rebuilt;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::driver::pipeline::{Resident, Scan};
@@ -16,8 +17,8 @@ pub struct Listed<'a, T> {
 }
 
 impl<T: Sync> Listed<'_, T> {
-    pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(self)
+    pub fn pruned(&self) -> Unpruned<'_> {
+        Unpruned(Scan::Resident(self))
     }
 
     #[inline(always)]
@@ -78,8 +79,8 @@ impl<'a, T, A> ListedReader<'a, '_, T, A> {
 pub struct Pairs<'a, K, V>((Listed<'a, K>, Listed<'a, V>));
 
 impl<'a, K: Sync, V: Sync> Pairs<'a, K, V> {
-    pub fn scan(&self) -> Scan<'_> {
-        self.0.0.scan()
+    pub fn pruned(&self) -> Unpruned<'_> {
+        self.0.0.pruned()
     }
 
     pub fn field<'s, T: Sync + 'a, A>(
@@ -123,7 +124,7 @@ impl<'a, K: Clone, V: Clone> WholePairs<'a, K, V> {
 macro_rules! collections {
     ($([$($generics:ident),*] $collection:ty => $relation:ident<$($item:ident),*>, |$c:ident, $slot:ident| $list:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$($generics),*> InMemory for $collection {
+        impl<$($generics),*> Scannable for $collection {
             type Relation<'a> = $relation<'a, $($item),*> where Self: 'a;
 
             fn relation(&self, $slot: Slot) -> Self::Relation<'_> {

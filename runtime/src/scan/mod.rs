@@ -4,7 +4,7 @@
 //!
 //! | call | when | gives |
 //! | --- | --- | --- |
-//! | `relation.scan()` | per query | the source of a pipeline |
+//! | `relation.pruned().by(..).scan()` | per query | the source of a pipeline |
 //! | `relation.field(\|row\| &row.x)`, `relation.whole()` | per query | a *field* |
 //! | `field.codes(..)` | per query | the column's codes, if it has any |
 //! | `field.read(chunk, buffer)` | per chunk | a *reader* |
@@ -24,16 +24,17 @@ use std::sync::Arc;
 use self::slice::SliceRelation;
 use self::table::TableRelation;
 use crate::chunk::Slot;
+use crate::driver::pipeline::Scan;
 use crate::{Record, Rows, Table};
 
-/// A source that stays in memory.
+/// A source that is no [`Source`](crate::Source).
 #[diagnostic::on_unimplemented(
     message = "a query cannot read rows from `{Self}`",
     label = "not a source",
     note = "a source is a slice, array, `Vec`, `Table`, collection of `std`, integer range, earlier result or `Source`",
     note = "to read an iterator or another collection, write `stream(..)` around it"
 )]
-pub trait InMemory {
+pub trait Scannable {
     /// How a query reads it.
     type Relation<'a>
     where
@@ -46,7 +47,7 @@ pub trait InMemory {
 macro_rules! slices {
     ($([$($generics:tt)*] $source:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T, $($generics)*> InMemory for $source {
+        impl<T, $($generics)*> Scannable for $source {
             type Relation<'a> = SliceRelation<'a, T> where T: 'a;
 
             #[inline]
@@ -67,7 +68,7 @@ slices! {
 macro_rules! pointers {
     ($($pointer:ty),*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<S: InMemory + ?Sized> InMemory for $pointer {
+        impl<S: Scannable + ?Sized> Scannable for $pointer {
             type Relation<'a> = S::Relation<'a> where Self: 'a;
 
             #[inline]
@@ -81,7 +82,7 @@ macro_rules! pointers {
 pointers!(&S, &mut S, Box<S>, Arc<S>, std::rc::Rc<S>, std::sync::MutexGuard<'_, S>, std::sync::RwLockReadGuard<'_, S>);
 
 #[diagnostic::do_not_recommend]
-impl<T: Record> InMemory for Table<T> {
+impl<T: Record> Scannable for Table<T> {
     type Relation<'a>
         = TableRelation<'a, T>
     where
@@ -90,5 +91,20 @@ impl<T: Record> InMemory for Table<T> {
     #[inline]
     fn relation(&self, slot: Slot) -> TableRelation<'_, T> {
         TableRelation::new(self, slot)
+    }
+}
+
+/// A scan that has no statistics to skip rows by. The kernels that would test them are never compiled.
+pub struct Unpruned<'a>(pub(crate) Scan<'a>);
+
+impl<'a> Unpruned<'a> {
+    #[inline(always)]
+    pub fn by<F, K>(self, _field: &F, _kernel: &K) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    pub fn scan(&self) -> Scan<'a> {
+        self.0
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Unpruned;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::driver::pipeline::{Resident, Scan};
 use crate::table::codes::Codes;
@@ -14,8 +15,8 @@ pub struct SliceRelation<'a, T> {
 
 impl<'a, T: Sync> SliceRelation<'a, T> {
     #[inline]
-    pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(self)
+    pub fn pruned(&self) -> Unpruned<'_> {
+        Unpruned(Scan::Resident(self))
     }
 
     #[inline(always)]
@@ -76,7 +77,7 @@ impl<R, A> RowReader<'_, R, A> {
 }
 
 /// The source of a query that has none: one row, with no columns.
-pub fn one_row() -> Scan<'static> {
+pub fn one_row() -> Unpruned<'static> {
     struct OneRow;
 
     impl Resident for OneRow {
@@ -89,5 +90,5 @@ pub fn one_row() -> Scan<'static> {
         }
     }
 
-    Scan::Resident(&OneRow)
+    Unpruned(Scan::Resident(&OneRow))
 }

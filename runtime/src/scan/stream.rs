@@ -6,6 +6,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
+use super::Unpruned;
 use super::slice::RowReader;
 use crate::chunk::{Buffer, Chunk, Slot, check_rows};
 use crate::context::Context;
@@ -48,8 +49,8 @@ impl<'a, S: Source> StreamRelation<'a, S> {
         Self { source, cursor: Mutex::new(None), batches }
     }
 
-    pub fn scan(&self) -> Scan<'_> {
-        Scan::Streamed(self)
+    pub fn pruned(&self) -> Unpruned<'_> {
+        Unpruned(Scan::Streamed(self))
     }
 
     #[inline(always)]

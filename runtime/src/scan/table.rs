@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, Range};
 
+use super::Unpruned;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::driver::pipeline::{Resident, Scan};
 use crate::table::codes::Codes;
@@ -26,8 +27,8 @@ impl<'a, T: Record> TableRelation<'a, T> {
     }
 
     #[inline]
-    pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(&self.extent)
+    pub fn pruned(&self) -> Unpruned<'_> {
+        Unpruned(Scan::Resident(&self.extent))
     }
 
     #[inline(always)]

@@ -74,9 +74,9 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
 
 /// The cells of a [`WordColumn`] in one chunk.
 pub struct WordReader<'a, T, P> {
-    words: &'a [i64],
-    present: &'a [bool],
-    marker: PhantomData<(T, P)>,
+    pub(crate) words: &'a [i64],
+    pub(crate) present: &'a [bool],
+    pub(crate) marker: PhantomData<(T, P)>,
 }
 
 impl<T: Word, P: Presence> WordReader<'_, T, P> {
@@ -215,33 +215,33 @@ encoded! {
     [] String => TextColumn;
 }
 
-/// `Field::<T>::IS_ENCODED` is the inherent constant if `T` is [`Encoded`], and that of
+/// `Choice::<T>::IS_ENCODED` is the inherent constant if `T` is [`Encoded`], and that of
 /// [`NotEncoded`] otherwise. So the derive goes by a field's type and not by how it is spelt.
-pub struct Field<T>(PhantomData<T>);
+pub struct Choice<T>(PhantomData<T>);
 
-impl<T: Encoded> Field<T> {
-    /// See [`Field`].
+impl<T: Encoded> Choice<T> {
+    /// See [`Choice`].
     pub const IS_ENCODED: bool = true;
 }
 
-/// See [`Field`].
+/// See [`Choice`].
 pub trait NotEncoded {
-    /// See [`Field`].
+    /// See [`Choice`].
     const IS_ENCODED: bool = false;
 }
 
-impl<T> NotEncoded for Field<T> {}
+impl<T> NotEncoded for Choice<T> {}
 
-/// The column for a field, given [`Field::IS_ENCODED`].
+/// The column for a field, given [`Choice::IS_ENCODED`].
 pub trait Choose<const IS_ENCODED: bool> {
     /// The column.
     type Column;
 }
 
-impl<T: Encoded> Choose<true> for Field<T> {
+impl<T: Encoded> Choose<true> for Choice<T> {
     type Column = T::Column;
 }
 
-impl<T> Choose<false> for Field<T> {
+impl<T> Choose<false> for Choice<T> {
     type Column = PlainColumn<T>;
 }

@@ -60,6 +60,21 @@ impl<'a, T: ?Sized> Arm1<&'a T> {
     }
 }
 
+impl<A: PartialOrd<B> + ?Sized, B: ?Sized> Arm0<(Option<&A>, Option<&B>)> {
+    /// Whether a column with this least value, or else greatest, can hold the constant.
+    #[inline]
+    pub fn may_equal(&self, is_least: bool) -> bool {
+        let (Some(end), Some(constant)) = *self.get() else { return true };
+        end.partial_cmp(constant).is_none_or(|order| if is_least { order.is_le() } else { order.is_ge() })
+    }
+}
+
+impl<A: ?Sized, B: ?Sized> Arm1<(Option<&A>, Option<&B>)> {
+    pub fn may_equal(&self, _is_least: bool) -> bool {
+        true
+    }
+}
+
 macro_rules! comparable {
     ($($arm:ident[$($generics:tt)*] $type:ty, $equals_itself:expr;)*) => {$(
         impl<'a, P, $($generics)*> $arm<Peeled<'a, $type, P>> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::probe::{Arm0, Arm1, Arm2, Arm3};
 use crate::chunk::Slot;
-use crate::scan::InMemory;
+use crate::scan::Scannable;
 use crate::scan::stream::StreamRelation;
 use crate::source::Source;
 
@@ -60,7 +60,7 @@ impl<'a, S> Arm1<&'a S> {
     #[inline]
     pub fn relation(&self, slot: Slot) -> S::Relation<'a>
     where
-        S: InMemory,
+        S: Scannable,
     {
         S::relation(self.get(), slot)
     }

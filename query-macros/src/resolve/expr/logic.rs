@@ -18,13 +18,14 @@ impl Lowering<'_> {
         code!((match #option { __pw::Some(__known) => __known, __pw::None => break #label __pw::None }))
     }
 
-    pub(super) fn question(&mut self, question: &syn::ExprTry) -> Result<TokenStream> {
-        let mut operand = self.code(&question.expr, Position::Value)?;
+    pub(super) fn question(&mut self, question: &syn::ExprTry) -> Result<Lowered> {
+        let (mut operand, form) = self.lower(&question.expr, Position::Value)?;
         let span = question.question_token.span();
         if super::names::is_variable(&question.expr) && !self.varies(quote::ToTokens::to_token_stream(&question.expr)) {
             operand = code_at!(span=> __pw::probe(&#operand).see());
         }
-        Ok(self.known(&code_at!(span=> __pw::known(#operand))))
+        let form = if let Form::Value(value) = form { Form::Known(value) } else { Form::Other };
+        Ok((self.known(&code_at!(span=> __pw::known(#operand))), form))
     }
 
     /// Lowers what is reached only if `condition` is not `unless`.

@@ -159,7 +159,7 @@ impl<'r> Lowering<'r> {
             syn::Expr::MethodCall(call) => return self.method(call),
             syn::Expr::Macro(call) => return self.macro_call(&call.mac),
             syn::Expr::Unary(unary) => self.unary(unary)?,
-            syn::Expr::Try(question) if !self.in_closure => self.question(question)?,
+            syn::Expr::Try(question) if !self.in_closure => return self.question(question),
             syn::Expr::If(branch) => self.branch(branch)?,
             syn::Expr::Call(call) => self.call(call)?,
             syn::Expr::Field(_) | syn::Expr::Index(_) => self.access(expr, position)?,

@@ -1,0 +1,67 @@
+//! `#[record(..)]`, on a type or on one of its fields or variants.
+
+use heck::{ToKebabCase, ToLowerCamelCase, ToShoutyKebabCase, ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
+use syn::ext::IdentExt;
+use syn::{Attribute, Ident, LitStr, Path, Result, parse_quote};
+
+type Case = fn(&str) -> String;
+
+const CASES: &[(&str, Case)] = &[
+    ("lowercase", str::to_lowercase),
+    ("UPPERCASE", str::to_uppercase),
+    ("PascalCase", str::to_upper_camel_case),
+    ("camelCase", str::to_lower_camel_case),
+    ("snake_case", str::to_snake_case),
+    ("SCREAMING_SNAKE_CASE", str::to_shouty_snake_case),
+    ("kebab-case", str::to_kebab_case),
+    ("SCREAMING-KEBAB-CASE", str::to_shouty_kebab_case),
+];
+
+pub struct Options {
+    pub krate: Path,
+    pub is_text: bool,
+    case: Case,
+    name: Option<String>,
+}
+
+impl Options {
+    pub fn of(attributes: &[Attribute], allowed: &[&str]) -> Result<Self> {
+        let mut options = Self { krate: parse_quote!(::pipewright), is_text: false, case: str::to_owned, name: None };
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("record")) {
+            attribute.parse_nested_meta(|option| {
+                match allowed.iter().copied().find(|name| option.path.is_ident(name)) {
+                    Some("crate") => options.krate = option.value()?.parse()?,
+                    Some("text") => options.is_text = true,
+                    Some("rename") => options.name = Some(option.value()?.parse::<LitStr>()?.value()),
+                    Some(_) => {
+                        let written: LitStr = option.value()?.parse()?;
+                        let Some(&(_, case)) = CASES.iter().find(|(name, _)| *name == written.value()) else {
+                            refuse!(
+                                written,
+                                "expected one of {}",
+                                crate::text::list(CASES, |(name, _)| format!("{name:?}"))
+                            )
+                        };
+                        options.case = case;
+                    }
+                    None => return Err(option.error(format!("expected `{}`", allowed.join("` or `")))),
+                }
+                Ok(())
+            })?;
+        }
+        Ok(options)
+    }
+
+    /// The name that a field or variant has in files.
+    pub fn label(&self, name: Option<&Ident>, attributes: &[Attribute]) -> Result<String> {
+        let own = name.map(|name| name.unraw().to_string()).unwrap_or_default();
+        Ok(Self::of(attributes, &["rename"])?.name.unwrap_or_else(|| (self.case)(&own)))
+    }
+}
+
+pub fn distinct(labels: Vec<String>, owner: &Ident) -> Result<Vec<String>> {
+    match labels.iter().enumerate().find(|(position, label)| labels[..*position].contains(label)) {
+        Some((_, label)) => refuse!(owner, "two names here are both {label:?} in files"),
+        None => Ok(labels),
+    }
+}

@@ -1,0 +1,18 @@
+//! Arrow data and files, in and out.
+//!
+//! Every format gives *batches* of [`columns::Column`]s, which hold each field in one of a few
+//! layouts and share Arrow's buffers where they can. Only [`relation`] and [`field`] are generic.
+
+pub(crate) mod arrow;
+pub(crate) mod columns;
+pub(crate) mod field;
+pub(crate) mod format;
+#[cfg(feature = "parquet")]
+pub(crate) mod parquet;
+#[cfg(feature = "__files")]
+pub(crate) mod paths;
+mod readers;
+mod relation;
+#[cfg(feature = "__text")]
+pub(crate) mod text;
+pub(crate) mod write;

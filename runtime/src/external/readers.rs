@@ -1,0 +1,132 @@
+//! Reads a batch's cells in the types in which a [`Table`](crate::Table) gives them.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::columns::Column;
+use super::field::{Field, ReadRow};
+use super::format::Batch;
+use super::relation::Batches;
+use crate::chunk::{Buffer, Chunk};
+use crate::scan::table::Rebuilt;
+use crate::table::codes::Codes;
+use crate::table::column::{PlainColumn, TextColumn, WordColumn, WordReader};
+use crate::typing::missing::Presence;
+use crate::value::word::Word;
+
+const CHECKED: &str = "each cell was checked when its batch was decoded";
+
+impl Batch {
+    #[inline]
+    fn column(&self, index: usize) -> &Column {
+        self.columns[index].as_ref().expect("a field that is read was requested")
+    }
+}
+
+/// `C` is the column that a table would have.
+pub struct ExternalField<'a, C> {
+    pub(super) batches: &'a Batches,
+    pub(super) index: usize,
+    pub(super) column: PhantomData<fn() -> C>,
+}
+
+impl<'a, C> ExternalField<'a, C> {
+    pub fn codes(&self, _of_integers: bool) -> Option<Codes<'a>> {
+        None
+    }
+
+    #[inline]
+    pub fn read<'c>(&self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> C::Reader<'c>
+    where
+        C: ExternalColumn,
+    {
+        C::read(self.batches.of(chunk), self.index, chunk.ids(self.batches.slot), buffer)
+    }
+}
+
+pub trait ExternalColumn {
+    type Reader<'c>;
+
+    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], buffer: &'c mut Buffer) -> Self::Reader<'c>;
+}
+
+impl<T: Word, P: Presence> ExternalColumn for WordColumn<T, P> {
+    type Reader<'c> = WordReader<'c, T, P>;
+
+    #[inline]
+    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], buffer: &'c mut Buffer) -> WordReader<'c, T, P> {
+        batch.column(index).gather_words(ids, P::OPTIONAL, buffer);
+        WordReader { words: &buffer.words[..ids.len()], present: &buffer.present, marker: PhantomData }
+    }
+}
+
+impl<P: Presence> ExternalColumn for TextColumn<P> {
+    type Reader<'c> = TextReader<'c, P>;
+
+    #[inline]
+    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], _: &'c mut Buffer) -> TextReader<'c, P> {
+        TextReader { batch, index, ids, presence: PhantomData }
+    }
+}
+
+pub struct TextReader<'c, P> {
+    batch: Arc<Batch>,
+    index: usize,
+    ids: &'c [u32],
+    presence: PhantomData<P>,
+}
+
+impl<P: Presence> TextReader<'_, P> {
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> P::Of<&str> {
+        let (column, row) = (self.batch.column(self.index), self.ids[position] as usize);
+        P::from_option((!P::OPTIONAL || column.is_present(row)).then(|| column.text(row)))
+    }
+}
+
+impl<T: Field> ExternalColumn for PlainColumn<T> {
+    type Reader<'c> = ValueReader<T>;
+
+    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], _: &'c mut Buffer) -> ValueReader<T> {
+        // An outer join gives its missing rows the id zero, which an empty batch does not have.
+        let (column, ids) = (batch.column(index), if batch.rows == 0 { &[] } else { ids });
+        ValueReader(ids.iter().map(|&id| T::from_cell(column.cell(id as usize)).expect(CHECKED)).collect())
+    }
+}
+
+pub struct ValueReader<T>(Vec<T>);
+
+impl<T> ValueReader<T> {
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> &T {
+        &self.0[position]
+    }
+}
+
+pub struct WholeRows<'a, T> {
+    pub(super) batches: &'a Batches,
+    pub(super) rows: PhantomData<fn() -> T>,
+}
+
+impl<'a, T> WholeRows<'a, T> {
+    pub fn codes(&self, _of_integers: bool) -> Option<Codes<'a>> {
+        None
+    }
+
+    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> WholeReader<'c, T> {
+        WholeReader { batch: self.batches.of(chunk), ids: chunk.ids(self.batches.slot), rows: PhantomData }
+    }
+}
+
+pub struct WholeReader<'c, T> {
+    batch: Arc<Batch>,
+    ids: &'c [u32],
+    rows: PhantomData<fn() -> T>,
+}
+
+impl<T: ReadRow> WholeReader<'_, T> {
+    pub fn get(&self, position: usize) -> Rebuilt<T> {
+        let mut cells = self.batch.columns.iter().flatten().map(|column| column.cell(self.ids[position] as usize));
+        Rebuilt(T::from_cells(&mut || cells.next().expect("whole rows use every field")).expect(CHECKED))
+    }
+}

@@ -1,0 +1,208 @@
+//! An [`External`] source as a relation, see [`crate::scan`]. It is streamed as [`crate::scan::stream`] is.
+
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+
+use super::columns::{Builder, Column};
+use super::field::{ReadRow, Type};
+use super::format::{Batch, Cursor, External, Format, Request, Wanted};
+use super::readers::{ExternalField, WholeRows};
+use crate::chunk::{Chunk, Scratch, Slot, check_rows};
+use crate::context::Context;
+use crate::driver::pipeline::{Scan, Streamed};
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::locks::{lock, read, take, write};
+use crate::scan::Scannable;
+use crate::tuning::Strategy;
+
+/// Stands for a worker, whose batch is the least and the greatest value of one field.
+const STATISTICS: usize = usize::MAX;
+
+impl<T: ReadRow, F: Format> Scannable for External<T, F> {
+    type Relation<'a>
+        = ExternalRelation<'a, T>
+    where
+        Self: 'a;
+
+    fn relation(&self, slot: Slot) -> ExternalRelation<'_, T> {
+        let batches = Batches::new(T::columns(), slot);
+        ExternalRelation { format: &self.format, cursor: Mutex::new(None), batches, prototype: T::no_columns() }
+    }
+}
+
+pub struct ExternalRelation<'a, T: ReadRow> {
+    format: &'a dyn Format,
+    cursor: SharedCursor<'a>,
+    batches: Batches,
+    prototype: T::Columns,
+}
+
+/// With the number of the next morsel; `None` outside the scan.
+type SharedCursor<'a> = Mutex<Option<(Box<dyn Cursor<'a> + 'a>, usize)>>;
+
+pub struct Batches {
+    pub(super) slot: Slot,
+    fields: Vec<(&'static str, Type, AtomicBool)>,
+    by_worker: RwLock<Vec<Arc<Batch>>>,
+    statistics: Mutex<Arc<Batch>>,
+    /// The rows that breakers keep: their number, and a builder for each field that is used.
+    store: Mutex<(usize, Vec<Option<Builder>>)>,
+    closed: OnceLock<Arc<Batch>>,
+}
+
+impl<'a, T: ReadRow> ExternalRelation<'a, T> {
+    /// Notes that the query uses the field.
+    pub fn field<C>(&self, access: impl FnOnce(&T::Columns) -> &C) -> ExternalField<'_, C> {
+        let address = std::ptr::from_ref(access(&self.prototype)).addr();
+        let index =
+            T::addresses(&self.prototype).iter().position(|&column| column == address).expect("a field is a column");
+        self.batches.fields[index].2.store(true, Relaxed);
+        ExternalField { batches: &self.batches, index, column: PhantomData }
+    }
+
+    pub fn whole(&self) -> WholeRows<'_, T> {
+        self.batches.fields.iter().for_each(|(_, _, is_used)| is_used.store(true, Relaxed));
+        WholeRows { batches: &self.batches, rows: PhantomData }
+    }
+
+    pub fn pruned(&self) -> ExternalScan<'_, 'a> {
+        ExternalScan { format: self.format, cursor: &self.cursor, batches: &self.batches, bounds: Vec::new() }
+    }
+}
+
+pub struct ExternalScan<'s, 'a> {
+    format: &'a dyn Format,
+    cursor: &'s SharedCursor<'a>,
+    batches: &'s Batches,
+    bounds: Vec<(usize, Kernel<'s, [bool]>)>,
+}
+
+impl<'s> ExternalScan<'s, '_> {
+    /// The kernel gets a field's least value and then its greatest. If either fails, no row can pass.
+    #[must_use]
+    pub fn by<C>(mut self, field: &ExternalField<'_, C>, kernel: Kernel<'s, [bool]>) -> Self {
+        self.bounds.extend(self.batches.fields[field.index].1.is_built_in.then_some((field.index, kernel)));
+        self
+    }
+
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Streamed(self)
+    }
+
+    fn may_pass(&self, statistics: &dyn Fn(usize) -> Option<Column>, context: &Context) -> bool {
+        let mut chunk = Chunk::for_worker(STATISTICS);
+        chunk.set_range(self.batches.slot, 0..2);
+        let may_pass = self.bounds.iter().all(|&(field, kernel)| {
+            let Some(ends) = statistics(field) else { return true };
+            let mut columns: Vec<_> = self.batches.fields.iter().map(|_| None).collect();
+            columns[field] = Some(ends);
+            *lock(&self.batches.statistics) = Arc::new(Batch { rows: 2, columns });
+            // A constant that fails must do so only if a row reaches it.
+            let mut passes = [true; 2];
+            let tested = catch_unwind(AssertUnwindSafe(|| kernel(&chunk, &mut Scratch::default(), &mut passes)));
+            !matches!(tested, Ok(Ok(()))) || passes == [true; 2]
+        });
+        if !may_pass {
+            context.note(Strategy::Pruned);
+        }
+        may_pass
+    }
+}
+
+impl Batches {
+    fn new(columns: Vec<(&'static str, Type)>, slot: Slot) -> Self {
+        let fields = columns.into_iter().map(|(name, ty)| (name, ty, AtomicBool::new(false))).collect();
+        let (by_worker, statistics, store, closed) = Default::default();
+        Self { slot, fields, by_worker, statistics, store, closed }
+    }
+
+    pub(super) fn of(&self, chunk: &Chunk) -> Arc<Batch> {
+        match self.closed.get() {
+            Some(rows) => Arc::clone(rows),
+            None if chunk.worker == STATISTICS => Arc::clone(&lock(&self.statistics)),
+            None => Arc::clone(&read(&self.by_worker)[chunk.worker]),
+        }
+    }
+
+    fn replace(&self, worker: usize, batch: Batch) -> Arc<Batch> {
+        let mut by_worker = write(&self.by_worker);
+        if by_worker.len() <= worker {
+            by_worker.resize_with(worker + 1, Arc::default);
+        }
+        std::mem::replace(&mut by_worker[worker], Arc::new(batch))
+    }
+
+    fn builders(&self) -> Vec<Option<Builder>> {
+        self.fields.iter().map(|(_, ty, is_used)| is_used.load(Relaxed).then(|| Builder::new(ty))).collect()
+    }
+}
+
+impl Streamed for ExternalScan<'_, '_> {
+    fn slot(&self) -> Slot {
+        self.batches.slot
+    }
+
+    fn open(&self, _: &Context) -> Result<Option<usize>> {
+        let wanted = |(name, ty, is_used): &(_, Type, AtomicBool)| Wanted {
+            name: *name,
+            ty: ty.clone(),
+            is_used: is_used.load(Relaxed),
+        };
+        let request = Request { fields: self.batches.fields.iter().map(wanted).collect() };
+        *lock(self.cursor) = Some((self.format.open(Arc::new(request))?, 0));
+        Ok(None)
+    }
+
+    fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
+        self.batches.replace(worker, Batch::default());
+        let (decode, number) = {
+            let mut guard = lock(self.cursor);
+            let Some((mut cursor, number)) = guard.take() else { return Ok(None) };
+            let Some(decode) = cursor.claim(&|statistics| self.may_pass(statistics, context), context)? else {
+                return Ok(None);
+            };
+            *guard = Some((cursor, number + 1));
+            (decode, number)
+        };
+        let batch = decode()?;
+        let rows = batch.rows;
+        self.batches.replace(worker, batch);
+        Ok(Some((number, rows)))
+    }
+
+    fn keep(&self, worker: usize, ids: &mut [u32]) -> Result<()> {
+        let (batch, mut rows) = (self.batches.replace(worker, Batch::default()), ids.to_vec());
+        rows.sort_unstable();
+        rows.dedup();
+        let (kept, builders) = &mut *lock(&self.batches.store);
+        check_rows(*kept + rows.len(), "a breaker")?;
+        if builders.is_empty() {
+            *builders = self.batches.builders();
+        }
+        for (builder, column) in builders.iter_mut().flatten().zip(batch.columns.iter().flatten()) {
+            rows.iter().for_each(|&row| builder.push(column.cell(row as usize)));
+        }
+        let mut new_ids = vec![0; batch.rows];
+        rows.iter().zip(*kept as u32..).for_each(|(&row, id)| new_ids[row as usize] = id);
+        ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
+        *kept += rows.len();
+        Ok(())
+    }
+
+    /// Only a top-N releases rows, and it keeps few of each morsel, so they are left where they are.
+    fn release(&self, _: &[u32]) {}
+
+    fn close(&self) {
+        take(self.cursor);
+        write(&self.batches.by_worker).clear();
+        let (rows, builders) = take(&self.batches.store);
+        let builders = if builders.is_empty() { self.batches.builders() } else { builders };
+        let _ = self.batches.closed.set(Arc::new(Batch {
+            rows,
+            columns: builders.into_iter().map(|builder| builder.map(Builder::finish)).collect(),
+        }));
+    }
+}

@@ -1,0 +1,212 @@
+//! Files with one JSON object per line as a source.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::blocks::{Block, Blocks, whole_lines};
+use super::spelling::Spelling;
+use super::{Options, Parser, TextFormat, numbers};
+use crate::error::Result;
+use crate::external::columns::Builder;
+use crate::external::field::{Cell, Kind, ReadRow, Type};
+use crate::external::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
+use crate::external::paths::Paths;
+
+/// The rows of files with one JSON object per line, which may end in `.gz` or `.zst`.
+///
+/// A key that is absent or `null` is `None`. A number or date in a string is read as in [CSV](crate::External).
+pub fn ndjson<T: ReadRow>(paths: impl Paths) -> External<T, Ndjson> {
+    External::new(Ndjson(Options { paths: paths.to_paths(), ..Options::default() }))
+}
+
+/// The format of [`ndjson()`].
+#[derive(Clone)]
+pub struct Ndjson(Options);
+
+impl TextFormat for Ndjson {
+    fn options(&mut self) -> &mut Options {
+        &mut self.0
+    }
+}
+
+impl Format for Ndjson {
+    fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
+        super::open(
+            &self.0,
+            request,
+            Box::new(|blocks, request| Ok(Arc::new(JsonFile::new(&self.0, blocks, request)?))),
+        )
+    }
+}
+
+/// An object's keys and values, as they are written.
+type Members<'a> = Vec<(&'a RawValue, &'a RawValue)>;
+
+struct Collect<'m, 'a>(&'m mut Members<'a>);
+
+impl<'a> Visitor<'a> for Collect<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut members: M) -> Result<(), M::Error> {
+        while let Some(member) = members.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(())
+    }
+}
+
+fn read_members<'a>(line: &'a [u8], members: &mut Members<'a>) -> Result<(), String> {
+    members.clear();
+    let text = str::from_utf8(line)
+        .map_err(|_| "it is not UTF-8: name the file's encoding, such as `.encoding(\"windows-1252\")`")?;
+    let mut json = serde_json::Deserializer::from_str(text);
+    json.deserialize_map(Collect(members)).and_then(|()| json.end()).map_err(|cause| {
+        let cause = cause.to_string().replace("line 1 ", "");
+        format!("each line must be one JSON object, and this is {}: {}", quoted(text), crate::print::escaped(&cause))
+    })
+}
+
+/// `None` if it is no string.
+fn string(value: &RawValue) -> Option<Cow<'_, str>> {
+    let inner = value.get().strip_prefix('"')?.strip_suffix('"')?;
+    if inner.contains('\\') {
+        serde_json::from_str(value.get()).ok().map(Cow::Owned)
+    } else {
+        Some(Cow::Borrowed(inner))
+    }
+}
+
+/// The lines that are not blank, each with its offset.
+fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut start = 0;
+    let lines = memchr::memchr2_iter(b'\n', b'\r', bytes)
+        .chain([bytes.len()])
+        .map(move |end| (start, &bytes[std::mem::replace(&mut start, end + 1)..end]));
+    lines.filter(|(_, line)| !line.trim_ascii().is_empty())
+}
+
+struct JsonFile<'a> {
+    name: String,
+    request: Arc<Request>,
+    spelling: Spelling<'a>,
+    /// The keys at the start of the file, each with its field.
+    known: foldhash::HashMap<String, Option<usize>>,
+}
+
+impl<'a> JsonFile<'a> {
+    fn new(options: &'a Options, blocks: &mut Blocks, request: &Arc<Request>) -> Result<Self> {
+        let (name, mut spelling, mut members) = (blocks.name(), Spelling::new(options, true)?, Vec::new());
+        let mut known = foldhash::HashMap::default();
+        for (_, line) in lines(blocks.sample()?) {
+            let _ = read_members(line, &mut members);
+            for (key, value) in members.iter().filter_map(|&(key, value)| Some((string(key)?, value))) {
+                let field = *known.entry(key.to_string()).or_insert_with(|| request.field_for(&key));
+                field
+                    .zip(string(value))
+                    .into_iter()
+                    .for_each(|(field, text)| spelling.observe(&text, &request.fields[field].ty.kind));
+            }
+        }
+        Ok(Self { name, request: Arc::clone(request), spelling, known })
+    }
+
+    fn cell<'t>(&self, value: &'t RawValue, ty: &Type) -> Result<Cell<'t>, String> {
+        let text = value.get();
+        let is_numeric = matches!(ty.kind, Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. });
+        let cell = match (text.as_bytes()[0], &ty.kind) {
+            (b'n', _) if ty.optional => return Ok(Cell::Missing),
+            (b'n', _) => return Err("is missing: make the field an `Option`".to_owned()),
+            (b'[', Kind::List(item)) => {
+                let items: Vec<&RawValue> = serde_json::from_str(text).map_err(|cause| cause.to_string())?;
+                Cell::List(
+                    items
+                        .into_iter()
+                        .map(|value| self.cell(value, item))
+                        .collect::<Result<_, _>>()
+                        .map_err(|cause| format!("has an item that {cause}"))?,
+                )
+            }
+            (b'[' | b'{', kind) | (_, kind @ Kind::List(_)) => return Err(format!("is no {kind}")),
+            // A JSON number has a point, however the strings are spelt.
+            (b'-' | b'0'..=b'9', kind) if is_numeric => match (numbers::plain(text.as_bytes(), kind.scale()), kind) {
+                (Some(units), Kind::Integer { .. } | Kind::Decimal { .. }) => kind.cell(units)?,
+                (_, Kind::Float { wide: true })
+                    if let Ok(float) = text.parse::<f64>()
+                        && float.is_finite() =>
+                {
+                    Cell::Float(float)
+                }
+                _ => numbers::cell(
+                    &numbers::normalized(text, '.').ok_or_else(|| format!("is out of range for {kind}"))?,
+                    kind,
+                )?,
+            },
+            (b'"', _) => {
+                return match string(value).ok_or("has an escape that is no character")? {
+                    Cow::Borrowed(text) => self.spelling.cell(Cow::Borrowed(text.as_bytes()), true, ty),
+                    Cow::Owned(text) => self.spelling.cell(Cow::Owned(text.into_bytes()), true, ty),
+                };
+            }
+            _ => return self.spelling.cell(Cow::Borrowed(text.as_bytes()), true, ty),
+        };
+        ty.check.map_or(Ok(()), |check| check(cell.clone())).map(|()| cell)
+    }
+}
+
+impl Parser for JsonFile<'_> {
+    fn whole_records(&self, bytes: &[u8]) -> usize {
+        whole_lines(bytes)
+    }
+
+    fn parse(&self, block: &Block) -> Result<Batch> {
+        let fields = &self.request.fields;
+        let mut builders: Vec<_> = fields.iter().map(|field| field.is_used.then(|| Builder::new(&field.ty))).collect();
+        let (mut rows, mut members, mut values) = (0, Vec::new(), vec![None; fields.len()]);
+        for (offset, line) in lines(&block.bytes) {
+            let place = || block.place(&self.name, offset);
+            read_members(line, &mut members).map_err(|problem| invalid(place(), problem))?;
+            // The rule for a header decides between keys that could be one field, and words the errors.
+            let by_header_rule = |field: usize| {
+                let keys: Vec<_> = members.iter().map(|&(key, _)| string(key).unwrap_or_default()).collect();
+                self.request.locate_one(field, &keys, &place()).map(|position| members[position].1)
+            };
+            for &(key, value) in &members {
+                let key = string(key).unwrap_or_default();
+                if let Some(field) = self
+                    .known
+                    .get(&*key)
+                    .copied()
+                    .unwrap_or_else(|| self.request.field_for(&key))
+                    .filter(|&field| fields[field].is_used)
+                {
+                    values[field] = Some(if values[field].is_some() { by_header_rule(field)? } else { value });
+                }
+            }
+            for (index, field) in self.request.used() {
+                let cell = match values[index].take() {
+                    None if field.ty.optional => Cell::Missing,
+                    found => {
+                        let value = found.map_or_else(|| by_header_rule(index), Ok)?;
+                        let text = || quoted(&string(value).unwrap_or(value.get().into()));
+                        self.cell(value, &field.ty).map_err(|cause| {
+                            invalid(
+                                format!("{}, column `{}`", place(), field.name),
+                                format!("the value {} {cause}", text()),
+                            )
+                        })?
+                    }
+                };
+                builders[index].iter_mut().for_each(|builder| builder.push(cell.clone()));
+            }
+            rows += 1;
+        }
+        Ok(Batch { rows, columns: builders.into_iter().map(|builder| builder.map(Builder::finish)).collect() })
+    }
+}

@@ -1,0 +1,198 @@
+//! How one file spells its values, and the cell that a text stands for under that.
+//!
+//! A value with two readings is settled by an option, or by the unambiguous values at the start of
+//! its file. Failing that it is an error, never a guess.
+
+use std::borrow::Cow;
+
+use super::dates::{self, Order, Written};
+use super::{Options, numbers};
+use crate::error::{Error, ErrorKind, Result};
+use crate::external::field::{Cell, Kind, Type};
+
+const NO_VALUE: [&str; 6] = ["", "na", "n/a", "#n/a", "null", "none"];
+
+/// What the unambiguous values have shown.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Evidence<T> {
+    #[default]
+    None,
+    Only(T),
+    Mixed,
+}
+
+impl<T: Copy + PartialEq> Evidence<T> {
+    /// Notes which of two readings are possible.
+    fn note(&mut self, readings: [(T, bool); 2]) {
+        let ([(shown, true), (_, false)] | [(_, false), (shown, true)]) = readings else { return };
+        *self = if matches!(*self, Self::None) || *self == Self::Only(shown) { Self::Only(shown) } else { Self::Mixed };
+    }
+}
+
+pub(super) struct Spelling<'a> {
+    options: &'a Options,
+    decimal: Evidence<char>,
+    order: Evidence<Order>,
+    /// Whether `1.234` has a decimal point, if nothing says otherwise.
+    expects_point: bool,
+    /// So that the quick parsers may read plain numbers.
+    has_point: bool,
+}
+
+impl<'a> Spelling<'a> {
+    pub fn new(options: &'a Options, expects_point: bool) -> Result<Self> {
+        if let Some(other) = options.decimal_separator.filter(|separator| !['.', ','].contains(separator)) {
+            return Err(Error::new(
+                ErrorKind::InvalidArgument,
+                format!("a decimal separator is '.' or ',', and not {other:?}"),
+            ));
+        }
+        let mut spelling =
+            Self { options, decimal: Evidence::None, order: Evidence::None, expects_point, has_point: false };
+        spelling.observe("", &Kind::Bool);
+        Ok(spelling)
+    }
+
+    pub fn observe(&mut self, text: &str, kind: &Kind) {
+        let text = text.trim();
+        match kind {
+            Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. } if text.contains(['.', ',']) => {
+                self.decimal
+                    .note(['.', ','].map(|separator| (separator, numbers::normalized(text, separator).is_some())));
+            }
+            Kind::Date | Kind::Timestamp if !text.get(4..).is_some_and(|rest| rest.starts_with('-')) => {
+                self.order.note(
+                    [Order::DayFirst, Order::MonthFirst].map(|order| (order, dates::read(text, Some(order)).is_some())),
+                );
+            }
+            _ => {}
+        }
+        self.decimal = self.options.decimal_separator.map_or(self.decimal, Evidence::Only);
+        self.has_point = self.decimal == Evidence::Only('.') || self.decimal == Evidence::None && self.expects_point;
+    }
+
+    /// The error completes "the value ..". Text that `is_quoted` is never missing.
+    #[inline(always)]
+    pub fn cell<'t>(&self, bytes: Cow<'t, [u8]>, is_quoted: bool, ty: &Type) -> Result<Cell<'t>, String> {
+        if ty.check.is_none() && self.options.missing.is_empty() {
+            match ty.kind {
+                Kind::Integer { .. } | Kind::Decimal { .. } if self.has_point || ty.kind.scale() == 0 => {
+                    if let Some(units) = numbers::plain(&bytes, ty.kind.scale()) {
+                        return ty.kind.cell(units);
+                    }
+                }
+                Kind::Date if self.options.date_format.is_none() => {
+                    if let Some(date) = dates::plain(&bytes) {
+                        return Ok(Cell::Word(date.epoch_days().into()));
+                    }
+                }
+                Kind::Text if !bytes.is_empty() => return utf8(bytes).map(Cell::Text),
+                _ => {}
+            }
+        }
+        let cell = self.any_cell(utf8(bytes)?, is_quoted, ty)?;
+        ty.check.filter(|_| !matches!(cell, Cell::Missing)).map_or(Ok(()), |check| check(cell.clone())).map(|()| cell)
+    }
+
+    fn any_cell<'t>(&self, text: Cow<'t, str>, is_quoted: bool, ty: &Type) -> Result<Cell<'t>, String> {
+        let (trimmed, kind) = (text.trim(), &ty.kind);
+        let is_no_value = NO_VALUE.iter().any(|word| word.eq_ignore_ascii_case(trimmed));
+        if ty.optional && self.options.missing.iter().any(|missing| missing == trimmed) {
+            return Ok(Cell::Missing);
+        }
+        if matches!(kind, Kind::Text) {
+            let text = if ty.check.is_some() { Cow::Owned(trimmed.to_owned()) } else { text };
+            let is_refused = || ty.check.is_some_and(|check| check(Cell::Text(Cow::Borrowed(&text))).is_err());
+            return Ok(if ty.optional && (text.is_empty() && !is_quoted || is_no_value && is_refused()) {
+                Cell::Missing
+            } else {
+                Cell::Text(text)
+            });
+        }
+        match kind {
+            _ if is_no_value && ty.optional => Ok(Cell::Missing),
+            _ if is_no_value => Err(format!("is no {kind}: if it can be missing, make the field an `Option`")),
+            Kind::Bool => {
+                let words = [["false", "f", "no", "n", "0"], ["true", "t", "yes", "y", "1"]];
+                let truth = words.iter().position(|words| words.iter().any(|word| word.eq_ignore_ascii_case(trimmed)));
+                truth.map(|truth| Cell::Word(truth as i64)).ok_or_else(|| "is neither true nor false".to_owned())
+            }
+            Kind::Date => Ok(Cell::Word(self.written(trimmed)?.date()?.epoch_days().into())),
+            Kind::Timestamp => Ok(Cell::Word(self.written(trimmed)?.timestamp()?.epoch_micros())),
+            Kind::Duration => kind.cell(dates::duration(trimmed).ok_or("is no duration such as 01:30:00")?),
+            Kind::Float { wide: true }
+                if (self.has_point || !trimmed.contains('.'))
+                    && let Ok(float) = trimmed.parse::<f64>()
+                    && float.is_finite() =>
+            {
+                Ok(Cell::Float(float))
+            }
+            Kind::Float { .. }
+                if !trimmed.contains(|c: char| c.is_ascii_digit())
+                    && let Ok(float) = trimmed.parse() =>
+            {
+                Ok(Cell::Float(float))
+            }
+            Kind::Text | Kind::List(_) => Err("is no list".to_owned()),
+            Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. } => self.number(trimmed, ty),
+        }
+    }
+
+    fn number(&self, text: &str, ty: &Type) -> Result<Cell<'static>, String> {
+        let (kind, option) = (&ty.kind, "say which with `.decimal_separator('.')` or `.decimal_separator(',')`");
+        let cell = |normalized: &String| numbers::cell(normalized, kind);
+        // A spreadsheet shows a long integer as 1.23457E+11, and saves only what it shows.
+        if matches!(kind, Kind::Integer { .. }) && text.contains("E+") {
+            return Err("is an integer in scientific notation, and may have lost digits".to_owned());
+        }
+        match (['.', ','].map(|separator| numbers::normalized(text, separator)), self.decimal) {
+            ([None, None], _) if ty.optional => {
+                Err(format!("is no {kind}; if it stands for a missing value, say so with `.missing(..)`"))
+            }
+            ([None, None], _) => Err(format!("is no {kind}")),
+            ([Some(point), Some(comma)], _) if point == comma => cell(&point),
+            ([Some(only), _], Evidence::Only('.')) | ([_, Some(only)], Evidence::Only(',')) => cell(&only),
+            (_, Evidence::Only(separator)) => Err(format!("does not have the file's decimal separator, {separator:?}")),
+            ([Some(only), None] | [None, Some(only)], _) => cell(&only),
+            ([Some(point), _], _) if self.has_point && !text.contains(',') => cell(&point),
+            ([Some(point), Some(comma)], _) => match (cell(&point), cell(&comma), kind) {
+                // No integer has a fraction, where a decimal may just have too long a one.
+                (Ok(only), Err(_), Kind::Integer { .. }) | (Err(_), Ok(only), Kind::Integer { .. }) => Ok(only),
+                _ => Err(format!("may have a decimal separator or one for thousands: {option}")),
+            },
+        }
+    }
+
+    fn written(&self, text: &str) -> Result<Written, String> {
+        if let Some(format) = &self.options.date_format {
+            let is_iso = dates::plain(text.as_bytes().get(..10).unwrap_or_default()).is_some();
+            let written = dates::in_format(text, format).or_else(|| is_iso.then(|| dates::read(text, None)).flatten());
+            return written.ok_or_else(|| format!("is no date in the format {format:?}"));
+        }
+        let options = "say how with `.date_format(\"%d/%m/%Y\")` or the like";
+        if let Some(written) = dates::read(text, None) {
+            return Ok(written);
+        }
+        match ([Order::DayFirst, Order::MonthFirst].map(|order| dates::read(text, Some(order))), self.order) {
+            ([None, None], _) => Err(format!("is no date that exists, or is spelt in an unknown way: {options}")),
+            ([Some(only), _], Evidence::Only(Order::DayFirst))
+            | ([_, Some(only)], Evidence::Only(Order::MonthFirst)) => Ok(only),
+            (_, Evidence::Only(_) | Evidence::Mixed) => {
+                Err("is in a file that has dates with the day first and with the month first".to_owned())
+            }
+            ([Some(day_first), Some(month_first)], _) if day_first != month_first => {
+                Err(format!("may have its day or its month first: {options}"))
+            }
+            ([Some(only), _] | [_, Some(only)], _) => Ok(only),
+        }
+    }
+}
+
+#[inline(always)]
+fn utf8(bytes: Cow<'_, [u8]>) -> Result<Cow<'_, str>, String> {
+    let text = match bytes {
+        Cow::Borrowed(bytes) => str::from_utf8(bytes).map(Cow::Borrowed).ok(),
+        Cow::Owned(bytes) => String::from_utf8(bytes).map(Cow::Owned).ok(),
+    };
+    text.ok_or_else(|| "is not UTF-8: name the file's encoding, such as `.encoding(\"windows-1252\")`".to_owned())
+}

@@ -1,0 +1,92 @@
+//! A query's rows as Arrow batches and files.
+
+#[cfg(feature = "csv")]
+pub(crate) mod csv;
+#[cfg(any(feature = "csv", feature = "parquet"))]
+mod file;
+#[cfg(feature = "parquet")]
+mod parquet;
+
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{ArrowError, Schema, SchemaRef};
+
+use super::columns::{Builder, arrow_field};
+use super::field::{Cell, Type, WriteRow};
+use crate::error::{Error, ErrorKind, Result};
+use crate::{Plan, Query};
+
+const BATCH_ROWS: usize = 1 << 13;
+/// Far below the two gigabytes of text that an Arrow array can hold.
+const BATCH_TEXT_BYTES: usize = 1 << 24;
+
+impl<P: Plan<Row: WriteRow>> Query<P> {
+    /// Runs the query and gives its rows as Arrow batches. There is at least one, which has the schema.
+    pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
+        let mut batches = Vec::new();
+        self.for_each_batch(Batcher::new(P::Row::columns()), &mut |batch| {
+            batches.push(batch);
+            Ok(())
+        })?;
+        Ok(batches)
+    }
+
+    fn for_each_batch(
+        &self,
+        mut batcher: Batcher,
+        each: &mut (dyn FnMut(RecordBatch) -> Result<()> + Send),
+    ) -> Result<()> {
+        self.try_for_each(|row| {
+            if batcher.rows >= BATCH_ROWS || batcher.text_bytes >= BATCH_TEXT_BYTES {
+                each(batcher.take()?)?;
+            }
+            batcher.push(&|each| row.cells(each));
+            Ok(())
+        })?;
+        each(batcher.take()?)
+    }
+}
+
+/// Calls its argument with each cell of a row.
+type Cells<'a> = &'a dyn Fn(&mut dyn FnMut(Cell<'_>));
+
+struct Batcher {
+    schema: SchemaRef,
+    types: Vec<Type>,
+    builders: Vec<Builder>,
+    rows: usize,
+    text_bytes: usize,
+}
+
+impl Batcher {
+    fn new(columns: Vec<(&'static str, Type)>) -> Self {
+        let schema = Arc::new(Schema::new(Vec::from_iter(columns.iter().map(|(name, ty)| arrow_field(name, ty)))));
+        let types: Vec<_> = columns.into_iter().map(|(_, ty)| ty).collect();
+        Self { schema, builders: types.iter().map(Builder::new).collect(), types, rows: 0, text_bytes: 0 }
+    }
+
+    fn push(&mut self, cells: Cells<'_>) {
+        let mut builders = self.builders.iter_mut();
+        cells(&mut |cell| {
+            self.text_bytes += cell.text().len();
+            builders.next().expect("a row has a cell for each column").push(cell);
+        });
+        self.rows += 1;
+    }
+
+    fn take(&mut self) -> Result<RecordBatch> {
+        let builders = std::mem::replace(&mut self.builders, self.types.iter().map(Builder::new).collect());
+        let refuse = |what: &str, cause: ArrowError| {
+            Error::with_cause(ErrorKind::Overflow, format!("Arrow cannot hold {what}"), cause.into())
+        };
+        let columns = builders.into_iter().zip(&self.types).zip(self.schema.fields());
+        let arrays = columns.map(|((builder, ty), field)| {
+            builder.finish().into_arrow(ty).map_err(|cause| refuse(&format!("column `{}`", field.name()), cause))
+        });
+        let options = RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
+        self.text_bytes = 0;
+        RecordBatch::try_new_with_options(Arc::clone(&self.schema), arrays.collect::<Result<_>>()?, &options)
+            .map_err(|cause| refuse("the rows", cause))
+    }
+}
