@@ -1,10 +1,11 @@
 //! Generates TPC-H data, and runs the 22 queries on it.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use pipewright_examples::tpch::{Database, check, queries};
+use pipewright_examples::tpch::{Database, check, files, queries};
 
 /// Of a result, so that the times stay in view.
 const PRINTED_ROWS: usize = 10;
@@ -15,6 +16,9 @@ struct Options {
     /// The scale factor; 1 is six million line items [default: 0.1, or 1 with --check]
     #[arg(long, value_parser = scale)]
     scale: Option<f64>,
+    /// Reads the Parquet files that `tpchgen-cli parquet` wrote there at that scale, and generates nothing
+    #[arg(long, value_name = "DIR")]
+    parquet: Option<PathBuf>,
     /// Runs only this query; may be repeated
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=22))]
     query: Vec<u8>,
@@ -56,11 +60,17 @@ fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     }
     let threads = options.threads.map_or(0, NonZeroUsize::get);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-    let db = Database::generate(scale);
+    let files = options.parquet.as_deref().map(|directory| files::Database::open(directory, scale));
+    let (db, threads) =
+        (if files.is_some() { Database::default() } else { Database::generate(scale) }, rayon::current_num_threads());
 
     let mut wrong = 0;
     for number in (1..=22).filter(|&number| options.query.is_empty() || options.query.contains(&(number as u8))) {
-        let query = queries::numbered(number, &db, rayon::current_num_threads()).ok_or("there is no such query")?;
+        let query = match &files {
+            Some(files) => files::queries::numbered(number, files, threads),
+            None => queries::numbered(number, &db, threads),
+        };
+        let query = query.ok_or("there is no such query")?;
         let (first, rows) = query.time()?;
         let mut times = vec![first];
         for _ in 1..options.runs.get() {

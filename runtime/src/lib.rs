@@ -110,6 +110,8 @@ pub use ::parquet;
 pub use external::parquet::{Parquet, parquet};
 #[cfg(feature = "__files")]
 pub use external::paths::Paths;
+#[cfg(feature = "__text")]
+pub use external::text::TextFormat;
 #[cfg(feature = "ndjson")]
 pub use external::text::ndjson::{Ndjson, ndjson};
 #[cfg(feature = "csv")]

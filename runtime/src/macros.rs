@@ -66,7 +66,7 @@ macro_rules! dec {
 #[macro_export]
 macro_rules! __anonymous_row {
     ($row:ident { $($field:ident $name:literal : $type:ident),* }) => {
-        #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq)]
+        #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq, ::core::cmp::Eq, ::core::hash::Hash)]
         struct $row<$($type),*> { $(pub $field: $type),* }
         impl<$($type: $crate::__private::Plain),*> $crate::Record for $row<$($type),*> {
             type Columns = $row<$($crate::__private::PlainColumn<$type>),*>;

@@ -39,7 +39,7 @@ pub use crate::sort::top_per::TopPer;
 pub use crate::store::Store;
 pub use crate::table::column::{Choice, Choose, Column, NotEncoded, Plain, PlainColumn};
 pub use crate::tuning::{Strategy, Tuning};
-pub use crate::typing::missing::{and, fails, holds, known, or, or_fail};
+pub use crate::typing::missing::{and, fails, holds, known, or};
 pub use crate::typing::own::{Target, fitted};
 pub use crate::typing::probe::{moved, probe};
 pub use crate::value::date::date_literal;

@@ -1,9 +1,9 @@
 //! Seeded orders and customers, with missing values, repeats and skew.
 #![allow(missing_docs)]
 
-use pipewright::{Date, Decimal, Record, date};
+use pipewright::{Date, Decimal, Field, Record, date};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Field)]
 pub enum Status {
     Open,
     Paid,

@@ -1,6 +1,7 @@
 //! The schema, data and queries of TPC-H. Results on them are not audited TPC results.
 
 mod answers;
+pub mod files;
 mod generate;
 pub mod queries;
 #[allow(missing_docs, reason = "the fields are the specification's columns")]

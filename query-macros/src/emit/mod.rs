@@ -83,7 +83,7 @@ impl Emitter<'_> {
     fn declare(&mut self, kind: &str, value: &TokenStream) -> Ident {
         self.names += 1;
         let name = local(kind, self.names);
-        self.code.extend(code!(let #name = #value;));
+        self.code.extend(code!(#[allow(unused_braces)] let #name = #value;));
         name
     }
 

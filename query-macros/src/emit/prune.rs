@@ -42,9 +42,7 @@ impl Emitter<'_> {
             let holds = conjunct.holds();
             return Some((value, code!(__i != #side || #holds)));
         }
-        // These take their type from the other side of `==`, which is not there to give it.
-        let is_open =
-            ["None", "into(", "default(", "parse(", "as_ref("].iter().any(|open| constant.text.contains(open));
+        let is_open = constant.has_open_type();
         let (column, constant) = (column.peeled(), constant.code());
         (!is_open).then(|| (value, code!(#column.with(__pw::probe(&#constant).peel()).may_equal(__i == 0))))
     }

@@ -57,7 +57,7 @@ fn is_query(group: &Group) -> bool {
         && (is_with || is_word(start.first(), "from") && is_word(start.get(2), "in"))
 }
 
-fn with_stream(group: &Group, stream: TokenStream) -> TokenTree {
+pub fn regrouped(group: &Group, stream: TokenStream) -> TokenTree {
     let mut new = Group::new(group.delimiter(), stream);
     new.set_span(group.span());
     new.into()
@@ -66,7 +66,7 @@ fn with_stream(group: &Group, stream: TokenStream) -> TokenTree {
 pub fn mark(tokens: TokenStream) -> TokenStream {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let descend = |token: &TokenTree| match token {
-        TokenTree::Group(group) => with_stream(group, mark(group.stream())),
+        TokenTree::Group(group) => regrouped(group, mark(group.stream())),
         other => other.clone(),
     };
     let (mut out, mut index) = (Vec::new(), 0);
@@ -119,7 +119,7 @@ pub fn unmark(tokens: TokenStream) -> TokenStream {
                     out.extend(unmark(group.stream()));
                 }
             }
-            TokenTree::Group(group) => out.push(with_stream(&group, unmark(group.stream()))),
+            TokenTree::Group(group) => out.push(regrouped(&group, unmark(group.stream()))),
             other => out.push(other),
         }
     }

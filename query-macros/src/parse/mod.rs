@@ -12,7 +12,7 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Expr, Result, Token, parenthesized, token};
 
 pub use self::call::marked;
-pub use self::marks::{MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, unmark};
+pub use self::marks::{MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, regrouped, unmark};
 use self::syntax::*;
 
 pub fn parse(input: TokenStream) -> Result<Invocation> {

@@ -102,6 +102,12 @@ impl Expr {
         code_at!(self.span=> __pw::probe(&#code).peel())
     }
 
+    /// Whether it may need what it is compared with to learn its type. It errs towards yes.
+    pub fn has_open_type(&self) -> bool {
+        let open = ["None", "into(", "default(", "parse(", "as_ref(", "new()", "collect(", "sum(", "product("];
+        open.iter().any(|open| self.text.contains(open))
+    }
+
     pub fn value(&self) -> Option<ValueId> {
         if let Form::Value(value) = self.form { Some(value) } else { None }
     }

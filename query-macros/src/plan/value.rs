@@ -122,6 +122,10 @@ impl Value {
 }
 
 impl Values {
+    pub fn next_slot(&self) -> Slot {
+        self.slots
+    }
+
     pub fn new_slot(&mut self) -> Slot {
         self.slots += 1;
         self.slots - 1

@@ -23,7 +23,7 @@ use self::row::Row;
 use self::scope::Scope;
 use crate::parse::has_window;
 use crate::parse::syntax::{Clause, ClauseKind, Query};
-use crate::plan::{Expr, Plan, Program, ValueId, Values};
+use crate::plan::{Expr, Plan, Program, Slot, ValueId, Values};
 
 pub fn resolve(query: &Query) -> Result<Program> {
     let mut resolver = Resolver::default();
@@ -48,6 +48,7 @@ struct Level {
     plan: Plan,
     scope: Scope,
     role: Role,
+    first_slot: Slot,
     /// The aggregates that have a value even for no rows.
     total_aggregates: Vec<ValueId>,
     last_clause: proc_macro2::TokenStream,
@@ -91,7 +92,8 @@ impl Resolver {
     }
 
     fn clauses(&mut self, clauses: &[Clause], role: Role) -> Result<Level> {
-        let around = replace(&mut self.level, Level { role, ..Level::default() });
+        let first_slot = self.values().next_slot();
+        let around = replace(&mut self.level, Level { role, first_slot, ..Level::default() });
         for (position, clause) in clauses.iter().enumerate() {
             self.clause(clause, position == 0)?;
             self.level.last_clause = clause.tokens.clone();

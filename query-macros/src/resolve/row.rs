@@ -1,6 +1,6 @@
 //! What a name stands for: one value, or a structure of them that is put together only if needed.
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -26,9 +26,18 @@ pub enum Row {
     },
     /// Missing where the id in `marker` is zero.
     Outer {
-        marker: ValueId,
+        marker: Marker,
         row: Box<Row>,
     },
+}
+
+/// Says whether one side of a join is there.
+#[derive(Clone, Copy)]
+pub struct Marker {
+    pub id: ValueId,
+    pub slot: Slot,
+    /// The first slot of that side. Those before it belong to an outer query.
+    pub since: Slot,
 }
 
 #[derive(Clone)]
@@ -40,10 +49,10 @@ pub struct Field {
 }
 
 impl Row {
-    pub fn outer(self, marker: ValueId) -> Self {
+    pub fn outer(self, marker: Marker) -> Self {
         match self {
             // A join that finds no match zeroes the markers of the joins inside it.
-            Self::Outer { .. } => self,
+            Self::Outer { marker: inner, .. } if inner.slot >= marker.since => self,
             row => Self::Outer { marker, row: Box::new(row) },
         }
     }
@@ -84,6 +93,10 @@ impl Field {
 }
 
 impl Resolver {
+    pub fn marker(&mut self, slot: Slot, since: Slot) -> Marker {
+        Marker { id: self.values().add(Value::Id(slot), "matched", Span::call_site()), slot, since }
+    }
+
     pub fn column(&mut self, slot: Slot, member: Member, text: String) -> Row {
         let span = member.span();
         Row::Value(self.values().add(Value::Column { slot, access: Access::Field(member) }, text, span))
@@ -126,7 +139,7 @@ impl Resolver {
                 let value =
                     if matches!(**row, Row::Tuple(_)) { self.owned_value(row, span) } else { self.whole(row, span) };
                 let text = self.values().text(value).to_owned();
-                self.values().add(Value::Nullable { marker: *marker, value }, text, span)
+                self.values().add(Value::Nullable { marker: marker.id, value }, text, span)
             }
             Row::Tuple(rows) => {
                 let parts: Vec<_> = rows.iter().map(|row| self.named(row, span)).collect();
@@ -165,12 +178,12 @@ impl Resolver {
                 )
             }
             Row::Outer { marker, row } if matches!(**row, Row::Source { .. }) => {
-                let (marker, present) = (self.values().name(*marker), self.owned(row, span));
+                let (marker, present) = (self.values().name(marker.id), self.owned(row, span));
                 let (id, lifted) = (marker.code(), present.lifted());
                 Expr::derived(code!(if #id == 0 { __pw::None } else { #lifted }), &present.text, &[&present, &marker])
             }
             Row::Tuple(rows) => tuple(&rows.iter().map(|row| self.owned(row, span)).collect::<Vec<_>>()),
-            Row::Record { path: Some(path), fields } => self.user_struct(path, fields),
+            Row::Record { path: Some(path), fields } => self.user_struct(path, fields, None),
             Row::Record { path: None, fields } => self.anonymous_struct(fields),
             Row::Value(_) | Row::Outer { .. } => {
                 let value = self.inlined(row, span);
@@ -182,7 +195,7 @@ impl Resolver {
         }
     }
 
-    fn user_struct(&mut self, path: &syn::Path, fields: &[Field]) -> Expr {
+    pub fn user_struct(&mut self, path: &syn::Path, fields: &[Field], rest: Option<Expr>) -> Expr {
         let (mut parts, mut codes) = (Vec::new(), Vec::new());
         for Field { name, row, open } in fields {
             let part = match row {
@@ -192,13 +205,12 @@ impl Resolver {
                 }
                 _ => self.owned(row, name.span()),
             };
-            let code = part.code();
-            codes.push(code_at!(part.span=> #name: {
-                let __target = __pw::Target::UNKNOWN;
-                if false { __target.witness() } else { __pw::fitted(#code, __target).fit() }
-            }));
+            let code = fitted(&part.code(), part.span);
+            codes.push(code!(#name: #code));
             parts.push(part);
         }
+        codes.extend(rest.iter().map(Expr::code).map(|rest| code!(..#rest)));
+        parts.extend(rest);
         let text = format!("{} {{ {} }}", text(path), list(fields, |field| field.name.to_string()));
         Expr::derived(code!(#path { #(#codes),* }), text, &Vec::from_iter(&parts))
     }
@@ -225,4 +237,12 @@ impl Resolver {
 fn tuple(parts: &[Expr]) -> Expr {
     let codes = parts.iter().map(Expr::code);
     Expr::derived(code!((#(#codes,)*)), format!("({})", list(parts, |part| part.text.clone())), &Vec::from_iter(parts))
+}
+
+/// The value as it is if the field that it is for has its type, and otherwise owned.
+pub fn fitted(value: &TokenStream, span: Span) -> TokenStream {
+    code_at!(span=> {
+        let __target = __pw::Target::UNKNOWN;
+        if false { __target.witness() } else { __pw::fitted(#value, __target).fit() }
+    })
 }

@@ -68,6 +68,15 @@ impl Scope {
         self.names.push((name.clone(), row));
     }
 
+    /// Keeps the written form of a key that has been selected by its name.
+    pub fn inherit(&mut self, earlier: &Self) {
+        let is_selected = |known: &&Remembered| {
+            let is_same = |row: &Row| matches!((row, &known.row), (Row::Value(a), Row::Value(b)) if a == b);
+            self.names.iter().any(|(_, row)| is_same(row)) && known.names.iter().all(|name| self.get(name).is_none())
+        };
+        self.expressions.extend(earlier.expressions.iter().filter(is_selected).cloned().collect::<Vec<_>>());
+    }
+
     /// Call it after binding the clause's names.
     pub fn remember(&mut self, tokens: TokenStream, row: Row) {
         let (text, names) = (crate::text::text(&tokens), bare_names(tokens));

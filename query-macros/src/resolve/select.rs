@@ -33,7 +33,13 @@ impl Resolver {
                 .map(Row::Tuple),
             syn::Expr::Struct(literal) if is_plain(literal) => {
                 let fields = literal.fields.iter().map(|field| self.struct_field(&literal.path, field, guard));
-                Ok(Row::Record { fields: fields.collect::<Result<_>>()?, path: Some(literal.path.clone()) })
+                let fields: Vec<_> = fields.collect::<Result<_>>()?;
+                let Some(rest) = &literal.rest else {
+                    return Ok(Row::Record { fields, path: Some(literal.path.clone()) });
+                };
+                let rest = Lowering::new(self).guarded(guard).expression(rest)?;
+                let whole = self.user_struct(&literal.path, &fields, Some(rest));
+                Ok(Row::Value(self.values().computed(whole)))
             }
             other => {
                 let value = Lowering::new(self).guarded(guard).item(other)?;
@@ -70,6 +76,13 @@ impl Resolver {
         let mut scope = self.level.scope.successor("select");
         if let ([Item { name: None, value }], [row]) = (items, &rows[..]) {
             expose(&mut scope, value, row);
+            if let (syn::Expr::Struct(literal), Row::Value(_)) = (bare(value), row) {
+                for field in &literal.fields {
+                    if let Member::Named(name) = &field.member {
+                        scope.shadow(name, self.member(row, &field.member)?);
+                    }
+                }
+            }
             scope.output = Some(row.clone());
         } else {
             let mut fields = Vec::new();
@@ -83,6 +96,7 @@ impl Resolver {
             items.iter().zip(rows).for_each(|(item, row)| scope.remember(item.value.to_token_stream(), row));
             scope.output = Some(Row::Record { path: None, fields });
         }
+        scope.inherit(&self.level.scope);
         self.level.scope = scope;
         Ok(())
     }
@@ -154,10 +168,7 @@ fn expose(scope: &mut Scope, expr: &syn::Expr, row: &Row) {
 
 fn is_plain(literal: &syn::ExprStruct) -> bool {
     let is_named = |field: &syn::FieldValue| matches!(field.member, Member::Named(_));
-    literal.dot2_token.is_none()
-        && literal.qself.is_none()
-        && !literal.fields.is_empty()
-        && literal.fields.iter().all(is_named)
+    literal.qself.is_none() && !literal.fields.is_empty() && literal.fields.iter().all(is_named)
 }
 
 /// Whether the expression may take its type from the place that it goes to.

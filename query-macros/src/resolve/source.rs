@@ -51,6 +51,7 @@ impl Resolver {
         if has_aggregate(on.to_token_stream()) || has_window(on.to_token_stream()) {
             refuse!(on, "`on` cannot hold an aggregate or a window: give it a name in an earlier clause");
         }
+        let since = self.values().next_slot();
         let (mut build, row) = self.source(source)?;
         let earlier = self.level.scope.clone();
         self.bind_alias(&source.alias, &row)?;
@@ -97,7 +98,7 @@ impl Resolver {
         self.level.scope = earlier;
         self.level.scope.output = None;
         if let Some(unmatched) = join.unmatched {
-            let (marker, scope) = (self.marker(unmatched), &mut self.level.scope);
+            let (marker, scope) = (self.marker(unmatched, self.level.first_slot), &mut self.level.scope);
             let rows = scope
                 .names
                 .iter_mut()
@@ -106,14 +107,10 @@ impl Resolver {
             rows.for_each(|row| *row = row.clone().outer(marker));
             scope.grouping = None;
         }
-        let row = marker.map_or(row.clone(), |marker| row.outer(self.marker(marker)));
+        let row = marker.map_or(row.clone(), |marker| row.outer(self.marker(marker, since)));
         self.bind_alias(&source.alias, &row)?;
         self.attach(build, join);
         later.iter().try_for_each(|conjunct| self.test(conjunct, true))
-    }
-
-    pub fn marker(&mut self, slot: usize) -> crate::plan::ValueId {
-        self.values().add(Value::Id(slot), "matched", proc_macro2::Span::call_site())
     }
 
     fn check_asof(&self, join: &Join, build: &Plan, on: &syn::Expr) -> Result<()> {

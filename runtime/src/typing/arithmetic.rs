@@ -211,3 +211,16 @@ impl<T> Arm2<Moved<T>> {
         Ok(-self.get().take())
     }
 }
+
+// Rust's own `+` coerces these to `&str`, which a generic method cannot.
+macro_rules! texts {
+    ($($text:ty),*) => {$(
+        arm!(Arm2[] plus(a: String, b: &$text, _) -> String { Ok(a + b) });
+        arm!(Arm2[] plus_assign(a: &mut String, b: &$text, _) -> () {
+            a.push_str(b);
+            Ok(())
+        });
+    )*};
+}
+
+texts!(String, &str, std::borrow::Cow<'_, str>);

@@ -75,6 +75,40 @@ impl<A: ?Sized, B: ?Sized> Arm1<(Option<&A>, Option<&B>)> {
     }
 }
 
+/// A value that stands where a reference would.
+pub struct Held<T>(T);
+
+impl<T> std::ops::Deref for Held<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+macro_rules! aligned {
+    ($($arm:ident[$($generics:tt)*] $column:ty, $other:ty => $aligned:ty, |$value:ident| $align:expr;)*) => {$(
+        impl<'a, $($generics)*> $arm<(&$column, &'a $other)> {
+            /// The second value, in the form in which the first, a column, is seen.
+            #[inline(always)]
+            pub fn aligned(&self) -> $aligned {
+                let $value = self.get().1;
+                $align
+            }
+        }
+    )*};
+}
+
+aligned! {
+    Arm0[T] T, T => &'a T, |same| same;
+    Arm1[] &str, String => Held<&'a str>, |text| Held(text);
+    Arm1[] Option<&str>, Option<String> => Held<Option<&'a str>>, |text| Held(text.as_deref());
+    Arm2[T] &T, T => Held<&'a T>, |value| Held(value);
+    Arm2[T] Option<&T>, Option<T> => Held<Option<&'a T>>, |value| Held(value.as_ref());
+    Arm3[A, B: ?Sized] A, B => &'a B, |other| other;
+}
+
 macro_rules! comparable {
     ($($arm:ident[$($generics:tt)*] $type:ty, $equals_itself:expr;)*) => {$(
         impl<'a, P, $($generics)*> $arm<Peeled<'a, $type, P>> {

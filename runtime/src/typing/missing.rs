@@ -1,6 +1,6 @@
 //! Missing values: `?`, three-valued logic, and whether a type is an `Option`.
 
-use super::probe::{Arm0, Arm1, Moved};
+use super::probe::{Arm0, Arm1, Moved, moved};
 use crate::error::{Error, Result};
 
 /// Whether a value may be missing.
@@ -162,10 +162,17 @@ pub fn or(left: Option<bool>, right: Option<bool>) -> Option<bool> {
     if right == Some(false) { left } else { right }
 }
 
-#[inline(always)]
-pub fn or_fail<T, E>(result: Result<T, E>, expression: &str) -> Result<T>
-where
-    E: Into<Box<dyn std::error::Error + Send + Sync>>,
-{
-    result.map_err(|cause| Error::caused(format!("`{expression}` failed"), cause.into()))
+impl<T, E: Into<Box<dyn std::error::Error + Send + Sync>>> Arm0<Moved<Result<T, E>>> {
+    #[inline(always)]
+    pub fn or_fail(&self, expression: &str) -> Result<T> {
+        self.get().take().map_err(|cause| Error::caused(format!("`{expression}` failed"), cause.into()))
+    }
+}
+
+impl<'a, T, E: std::fmt::Display> Arm1<Moved<&'a Result<T, E>>> {
+    /// For a column, whose error stays where it is. The cause is then its text.
+    #[inline(always)]
+    pub fn or_fail(&self, expression: &str) -> Result<&'a T> {
+        moved(self.get().take().as_ref().map_err(E::to_string)).or_fail(expression)
+    }
 }

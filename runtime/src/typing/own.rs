@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use super::probe::{Arm0, Arm1, Arm2, Arm3, Moved, moved};
+use super::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Moved, moved};
 use crate::scan::table::Rebuilt;
 
 macro_rules! own {
@@ -20,7 +20,7 @@ macro_rules! own {
     )*};
     (@fit Arm0 $($rest:tt)*) => { own!(@fit_in Arm1 $($rest)*); };
     (@fit Arm1 $($rest:tt)*) => { own!(@fit_in Arm2 $($rest)*); };
-    (@fit Arm2 $($rest:tt)*) => { own!(@fit_in Arm3 $($rest)*); };
+    (@fit Arm3 $($rest:tt)*) => { own!(@fit_in Arm4 $($rest)*); };
     (@fit_in $arm:ident[$($generics:tt)*] $view:ty => $owned:ty $(where $cloned:ident)?) => {
         impl<F, $($generics)*> $arm<Moved<($view, Target<F>)>> {
             #[inline(always)]
@@ -39,7 +39,22 @@ own! {
     Arm0[T: ?Sized + ToOwned] Option<Cow<'_, T>> => Option<T::Owned>, |value| value.map(Cow::into_owned);
     Arm0[T] Rebuilt<T> => T, |row| row.0;
     Arm1[T: ?Sized] &T => T::Owned where T, |value| T::to_owned(value);
-    Arm2[T] T => T, |value| value;
+    Arm3[T] T => T, |value| value;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a result owns its data, and `{Self}` is not `Clone`",
+    label = "this would have to be cloned",
+    note = "select the fields that are needed, or derive `Clone`"
+)]
+pub trait Owned {}
+
+impl<T: ?Sized> Arm2<Moved<&T>> {
+    pub fn own(&self)
+    where
+        T: Owned,
+    {
+    }
 }
 
 /// The type of a field of the user's struct.

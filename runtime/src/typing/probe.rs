@@ -32,11 +32,11 @@ macro_rules! arms {
     )*};
 }
 
-arms!(Arm0 -> Arm1, Arm1 -> Arm2, Arm2 -> Arm3);
+arms!(Arm0 -> Arm1, Arm1 -> Arm2, Arm2 -> Arm3, Arm3 -> Arm4);
 
-pub struct Arm3<X>(X);
+pub struct Arm4<X>(X);
 
-impl<X> Arm3<X> {
+impl<X> Arm4<X> {
     #[inline(always)]
     pub(crate) fn get(&self) -> &X {
         &self.0
@@ -45,7 +45,7 @@ impl<X> Arm3<X> {
 
 #[inline(always)]
 pub fn probe<X>(subject: X) -> Arm0<X> {
-    Arm0(Arm1(Arm2(Arm3(subject))))
+    Arm0(Arm1(Arm2(Arm3(Arm4(subject)))))
 }
 
 /// A value that an arm can take, though it is reached through `Deref`.

@@ -133,8 +133,12 @@ impl Generator {
                 );
             }
         } else {
+            // The limit keeps SQLite from flattening a right join, after which it refuses some queries.
             let rust = format!("{kind} {} on {}", source.rust, on.as_deref().unwrap_or("true"));
-            query.add(&rust, format!("select * from ({}) {kind} ({}) on {sql}", query.sql, source.sql));
+            query.add(
+                &rust,
+                format!("select * from ({}) {kind} ({}) on {sql} limit -1 offset 0", query.sql, source.sql),
+            );
         }
         query.columns.iter_mut().for_each(|column| column.optional |= matches!(kind, "right join" | "full join"));
         source.columns.iter_mut().for_each(|column| column.optional |= matches!(kind, "left join" | "full join"));

@@ -153,3 +153,65 @@ fn a_query_works_in_generic_code_and_in_macros() {
     }
     runs(above!(&[3, 4, 5], 1 + 1)).are([5]);
 }
+
+#[test]
+fn the_arguments_of_any_macro_are_expressions_of_the_query() {
+    macro_rules! entry {
+        ($key:literal : $($format:tt)*) => { ($key, format!($($format)*)) };
+    }
+    let (rows, name) = ([(10, Some(1)), (7, None)], "outer");
+    runs(query! { from o in &rows select vec![rows.iter().map(|o| o.0).sum::<i32>() + o.1?; 1] })
+        .are([Some([18]), None]);
+    runs(query! { from o in &rows select vec![o.0 * i32::MAX; 2] }).fail_with("overflow");
+    runs(query! { from o in &rows[..1] let name = o.0 select entry!('k': "{name} {other}", other = o.0 + 1) })
+        .are([('k', "10 11")]);
+    assert_eq!(name, "outer");
+}
+
+#[test]
+fn a_column_compares_with_an_owned_value() {
+    #[derive(PartialEq)]
+    enum State {
+        Open,
+        Held(String),
+    }
+    let rows =
+        [("b".to_owned(), State::Open, Some("x".to_owned())), ("B".to_owned(), State::Held(String::new()), None)];
+    let (least, nick) = ("a".to_owned(), Some("x".to_owned()));
+    runs(query! { from (name, state, n) in &rows select (state == State::Open, name >= least, name < name.to_lowercase(), n == nick) })
+        .are([(true, true, false, true), (false, false, true, false)]);
+}
+
+#[test]
+fn a_named_condition_means_what_it_did() {
+    runs(query! { from n in &[Some(0), Some(2), None] let big = n? > 1 select (!big, big || n.is_none()) }).are([
+        (Some(true), Some(false)),
+        (Some(false), Some(true)),
+        (None, Some(true)),
+    ]);
+}
+
+#[test]
+fn a_function_passed_by_name_stays_behind_its_guards() {
+    let divides = |n: i32| 8 / n > 0;
+    runs(query! { from k in &[1] join o in &[(0, Some(0)), (1, Some(4))] on o.0 == k where o.1.is_some_and(divides) select k }).are([1]);
+}
+
+#[test]
+fn constants_may_borrow_temporaries_and_lock() {
+    let (words, allowed) = ("A,B".to_owned(), std::sync::RwLock::new(vec!["a"]));
+    runs(query! {
+        from w in &["a", "b", "c"]
+        where words.to_lowercase().split(',').collect::<Vec<_>>().contains(&w) && allowed.read().unwrap().contains(&w)
+        where w == str::from_utf8(&words.to_lowercase().into_bytes()[..1]).unwrap()
+        select w.to_owned() + &words
+    })
+    .are(["aA,B"]);
+}
+
+#[test]
+fn or_fail_takes_a_column() {
+    let lines: [std::io::Result<String>; 2] = [Ok("a".to_owned()), Err(std::io::Error::other("torn"))];
+    runs(query! { from l in &lines where l.is_ok() select l.or_fail() }).are(["a"]);
+    runs(query! { from l in &lines select l.or_fail() }).fail_with("`l` failed: torn");
+}

@@ -88,3 +88,32 @@ fn a_spent_stream_is_an_error() {
     assert_eq!(query.one().unwrap(), 3);
     assert_eq!(query.one().unwrap_err().kind(), ErrorKind::SpentSource);
 }
+
+#[test]
+fn any_struct_literal_takes_columns() {
+    #[derive(Debug, Default)]
+    struct Partial {
+        id: i64,
+        region: String,
+        rank: u8,
+    }
+    #[derive(Debug)]
+    struct Name(#[allow(dead_code)] String);
+    let (orders, id) = (orders(3), 100);
+    let region = || orders[2].region.clone();
+    runs(query! { from o in &orders select Partial { id: o.id, region: o.region, ..Partial::default() } where id > 1 })
+        .are([Partial { id: 2, region: region(), rank: 0 }]);
+    runs(
+        query! { from o in &orders[2..] select Some((Name(o.region), Partial { id, region: o.region, rank: 1 }.rank)) },
+    )
+    .are([Some((Name(region()), 1))]);
+}
+
+#[test]
+fn a_key_keeps_its_written_form_and_anonymous_rows_are_keys() {
+    let pairs =
+        query! { from o in &[(1, 2), (1, 3)] group by o.0, b: o.1 select a: o.0, b order by o.1 desc select a, one: 1 }
+            .run()
+            .unwrap();
+    assert_eq!(query! { from p in &pairs distinct }.run().unwrap().len(), 1);
+}

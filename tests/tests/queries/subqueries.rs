@@ -85,3 +85,16 @@ fn an_outer_column_is_still_one_after_a_subquery_has_selected_it() {
     let rows = [(Some(1), 'a'), (None, 'b')];
     runs(query! { from o in &rows where exists(from i in &rows select a: o.0, b: i.0 distinct where b == o.0) select o.1 }).are(['a']);
 }
+
+#[test]
+fn a_scalar_of_an_outer_joined_column_is_missing_without_rows() {
+    runs(query! { from a in &[1] left join b in &[1] on a == b select (from n in 0..0 select b) }).are([None::<i32>]);
+}
+
+#[test]
+fn patterns_guard_a_subquery() {
+    let rows = [(0, None), (7, Some(1))];
+    runs(query! { from (n, _) in &rows select match n { 0 => None, _ => (from m in &[1] where m == 7 / n select m) } })
+        .are([None, Some(1)]);
+    runs(query! { from (_, d) in &rows select if let Some(1) = d { (from m in &[1] where m == d.unwrap() select m) } else { None } }).are([None, Some(1)]);
+}

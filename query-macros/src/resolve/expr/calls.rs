@@ -4,16 +4,19 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Result;
 
+use super::constants::borrows;
 use super::names::is_capitalized;
 use super::operators::equal;
 use super::{Lowered, Lowering, Position};
+use crate::code::last_span;
 use crate::plan::{Equality, Form};
-use crate::resolve::row::Row;
+use crate::resolve::bare;
+use crate::resolve::row::{Row, fitted};
 use crate::text::text;
 
 /// The methods that are taken not to fail. The manual lists them too.
 const INFALLIBLE: &str = "as_bytes as_deref as_ref as_slice as_str clone cloned contains contains_key copied date day \
-    days_since ends_with eq_ignore_ascii_case get hour is_empty is_err is_finite is_nan is_none is_none_or is_ok \
+    days_since ends_with eq_ignore_ascii_case hour is_empty is_err is_finite is_nan is_none is_none_or is_ok \
     is_some is_some_and len minute month months_since second starts_with to_ascii_lowercase to_ascii_uppercase \
     to_f64 to_lowercase to_owned to_string to_uppercase trim trim_end trim_start unwrap_or unwrap_or_default \
     weekday year";
@@ -23,8 +26,9 @@ const CONSUMING: &str = "and and_then cloned copied expect flatten into is_none_
     map_or_else ok ok_or ok_or_else or or_else try_into unwrap unwrap_or unwrap_or_default unwrap_or_else xor";
 
 /// The methods of iterators, which may not be `Clone` either.
-const ITERATING: &str = "all any chain collect count enumerate filter filter_map find find_map flat_map fold last map \
-    max max_by_key min min_by_key next nth position rev skip skip_while sum take take_while zip";
+const ITERATING: &str = "all any by_ref chain collect count cycle enumerate filter filter_map find find_map flat_map \
+    fold for_each inspect last map map_while max max_by max_by_key min min_by min_by_key next nth partition peekable \
+    position product reduce rev rfind rposition scan skip skip_while step_by sum take take_while try_fold unzip zip";
 
 pub fn is_among(names: &str, name: &syn::Ident) -> bool {
     let name = name.to_string();
@@ -40,15 +44,23 @@ impl Lowering<'_> {
         arguments.into_iter().map(|argument| self.code(argument, Position::Value)).collect()
     }
 
+    /// A column becomes what the field of a struct or variant holds, as it does in a `select`.
+    pub(super) fn field_value(&mut self, value: &syn::Expr) -> Result<TokenStream> {
+        let (code, form) = self.lower(value, Position::Value)?;
+        Ok(if matches!(form, Form::Value(_) | Form::Known(_)) { fitted(&code, last_span(value)) } else { code })
+    }
+
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<TokenStream> {
         let function = match &*call.func {
             syn::Expr::Path(path) => path.to_token_stream(),
             other => self.code(other, Position::Place)?,
         };
-        if !matches!(&*call.func, syn::Expr::Path(path) if is_capitalized(&path.path)) {
+        let arguments = if matches!(&*call.func, syn::Expr::Path(path) if is_capitalized(&path.path)) {
+            call.args.iter().map(|argument| self.field_value(argument)).collect::<Result<_>>()?
+        } else {
             self.may_fail(call);
-        }
-        let arguments = self.arguments(&call.args)?;
+            self.arguments(&call.args)?
+        };
         Ok(quote_spanned!(call.paren_token.span.join()=> #function(#(#arguments),*)))
     }
 
@@ -69,24 +81,29 @@ impl Lowering<'_> {
             ("or_fail", []) => {
                 self.may_fail(call);
                 let (result, text) = (self.code(receiver, Position::Iterator)?, text(receiver));
-                self.unwrap(&code_at!(method.span()=> __pw::or_fail(#result, #text)))
+                self.unwrap(&code_at!(method.span()=> __pw::moved(#result).or_fail(#text)))
             }
             (test @ ("is_none" | "is_some"), [])
                 if let Some(Row::Outer { marker, row }) = self.place(receiver)?
-                    && !matches!(*row, Row::Value(_)) =>
+                    && !matches!(*row, Row::Value(_) | Row::Outer { .. }) =>
             {
-                let (marker, is_none) = (self.resolver.program.values.name(marker), test == "is_none");
+                let (marker, is_none) = (self.resolver.program.values.name(marker.id), test == "is_none");
                 let marker = self.embed(marker).0;
                 code!(((#marker == 0) == #is_none))
             }
             (name, _) => {
-                if !is_infallible(method) {
+                // A closure's body shows whether it can fail, and a function's name does not.
+                let calls_function = name.starts_with("is_")
+                    && call.args.iter().any(|argument| !matches!(bare(argument), syn::Expr::Closure(_)));
+                if !is_infallible(method) || calls_function {
                     self.may_fail(call);
                 }
                 let position = if is_among(ITERATING, method) {
                     Position::Iterator
                 } else if is_among(CONSUMING, method) || name.starts_with("into_") {
                     Position::Value
+                } else if borrows(method) {
+                    Position::Place
                 } else {
                     Position::Borrowed
                 };

@@ -28,6 +28,10 @@ impl Lowering<'_> {
         self.visit(block, |children, block| children.visit_block_mut(block))
     }
 
+    pub(super) fn arm(&mut self, arm: &syn::Arm) -> Result<TokenStream> {
+        self.visit(arm, |children, arm| children.visit_arm_mut(arm))
+    }
+
     pub(super) fn bind(&mut self, pattern: &syn::Pat) {
         let _ = self.visit(pattern, |children, pattern| children.visit_pat_mut(pattern));
     }
@@ -122,7 +126,10 @@ impl VisitMut for Children<'_, '_> {
 
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
         field.colon_token.get_or_insert_default();
-        self.visit_expr_mut(&mut field.expr);
+        match self.lowering.field_value(&field.expr) {
+            Ok(code) => field.expr = syn::Expr::Verbatim(code),
+            Err(error) => drop(self.error.get_or_insert(error)),
+        }
     }
 
     fn visit_stmt_macro_mut(&mut self, statement: &mut syn::StmtMacro) {

@@ -12,21 +12,25 @@ use super::{Lowering, Position};
 use crate::code::{last_span, local};
 use crate::resolve::bare;
 
-/// The results of these borrow from their receiver, so they cannot outlive a temporary one.
+/// The results of these borrow from their receiver, which must therefore outlive them.
 const BORROWING: &str =
     "borrow bytes char_indices chars chunks deref first get iter keys last lines peekable values windows";
 
-fn borrows(method: &syn::Ident) -> bool {
+pub fn borrows(method: &syn::Ident) -> bool {
     let name = method.to_string();
     is_among(BORROWING, method)
         || ["as_", "trim", "split", "rsplit", "strip_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// Whether a chain of methods borrows from the result of an earlier call.
-fn borrows_temporary(expr: &syn::Expr) -> bool {
+/// These give iterators or guards, which threads cannot share.
+const UNSHAREABLE: &str =
+    "chain cloned copied enumerate filter filter_map flat_map flatten into into_iter map rev skip take zip";
+
+/// Whether the value is, or comes from, the guard of a lock.
+fn locks(expr: &syn::Expr) -> bool {
     let syn::Expr::MethodCall(call) = bare(expr) else { return false };
-    let is_call = matches!(bare(&call.receiver), syn::Expr::MethodCall(_) | syn::Expr::Call(_) | syn::Expr::Macro(_));
-    borrows(&call.method) && is_call || borrows_temporary(&call.receiver)
+    call.args.is_empty() && is_among("lock read", &call.method)
+        || is_among("expect unwrap", &call.method) && locks(&call.receiver)
 }
 
 impl Lowering<'_> {
@@ -34,17 +38,15 @@ impl Lowering<'_> {
         let is_costly = match expr {
             syn::Expr::Call(call) => !matches!(&*call.func, syn::Expr::Path(path) if is_capitalized(&path.path)),
             syn::Expr::MethodCall(call) => {
-                let name = call.method.to_string();
-                let is_cheap =
-                    is_infallible(&call.method) && !name.starts_with("to_") || name == "into" || name == "into_iter";
-                let owns_again =
-                    name == "collect" || name == "unwrap" && !borrows_temporary(expr) || name.starts_with("to_");
-                !is_cheap && (owns_again || !borrows(&call.method) && !borrows_temporary(expr))
+                let is_cheap = is_infallible(&call.method) && !call.method.to_string().starts_with("to_");
+                !(is_cheap || borrows(&call.method) || is_among(UNSHAREABLE, &call.method) || locks(expr))
             }
             syn::Expr::Macro(call) => call.mac.path.is_ident("format") || call.mac.path.is_ident("vec"),
             _ => false,
         };
-        is_costly && position != Position::Iterator && !self.in_constant && !self.varies(expr.to_token_stream())
+        // Inside a constant, what is borrowed is a constant of its own, since the value may point into it.
+        let is_shared = if self.in_constant { position == Position::Place } else { position != Position::Iterator };
+        is_costly && is_shared && !self.varies(expr.to_token_stream())
     }
 
     pub(super) fn hoist(&mut self, expr: &syn::Expr, position: Position) -> Result<TokenStream> {

@@ -8,14 +8,20 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Result};
 
 use super::{Lowered, Lowering, Position};
-use crate::plan::{Expr, Form};
+use crate::parse::has_subquery;
+use crate::plan::{Expr, Form, Value};
 
 impl Lowering<'_> {
     /// Unwraps an `Option`, or makes the enclosing expression unknown.
-    fn known(&mut self, option: &TokenStream) -> TokenStream {
+    pub(super) fn known(&mut self, option: &TokenStream) -> TokenStream {
         self.facts.has_question = true;
         let label = self.label();
         code!((match #option { __pw::Some(__known) => __known, __pw::None => break #label __pw::None }))
+    }
+
+    /// Whether this is a name for an expression with a `?`. Naming a condition does not change its meaning.
+    pub(super) fn may_be_unknown(&self, form: &Form) -> bool {
+        matches!(form, Form::Value(value) if matches!(&self.resolver.program.values[*value], Value::Computed(named) if named.label.is_some()))
     }
 
     pub(super) fn question(&mut self, question: &syn::ExprTry) -> Result<Lowered> {
@@ -50,7 +56,7 @@ impl Lowering<'_> {
         let (op, is_or) = (&binary.op, matches!(binary.op, BinOp::Or(_)));
         let left = self.expression(&binary.left)?;
         let right = self.reached(&left, Some(is_or), |lowering| lowering.expression(&binary.right))?;
-        let code = if left.label.is_none() && right.label.is_none() {
+        let code = if [&left, &right].iter().all(|side| side.label.is_none() && !self.may_be_unknown(&side.form)) {
             let (left, right) = (left.code(), right.code());
             quote!(#left #op #right)
         } else {
@@ -62,21 +68,41 @@ impl Lowering<'_> {
     }
 
     pub(super) fn branch(&mut self, branch: &syn::ExprIf) -> Result<TokenStream> {
-        let (if_token, locals) = (&branch.if_token, self.locals.len());
+        let (if_token, locals, guards) = (&branch.if_token, self.locals.len(), self.guards.len());
         let otherwise = |lowering: &mut Self| {
             let Some((else_token, otherwise)) = &branch.else_branch else { return Ok(TokenStream::new()) };
             lowering.code(otherwise, Position::Value).map(|otherwise| quote!(#else_token #otherwise))
         };
         let (condition, then, otherwise) = if has_let(&branch.cond) {
+            let has_subquery = has_subquery(quote!(#branch));
+            let guard = has_subquery.then(|| self.expression(&as_boolean(&branch.cond))).transpose()?;
+            self.guards.extend(guard.iter().filter(|_| locals == 0).cloned());
             let (condition, then) = (self.code(&branch.cond, Position::Value)?, self.block(&branch.then_branch)?);
             self.locals.truncate(locals);
-            (condition, then, otherwise(self)?)
+            self.guards.truncate(guards);
+            match guard {
+                Some(guard) => (condition, then, self.reached(&guard, Some(true), otherwise)?),
+                None => (condition, then, otherwise(self)?),
+            }
         } else {
             let condition = self.expression(&branch.cond)?;
             let then = self.reached(&condition, None, |lowering| lowering.block(&branch.then_branch))?;
             (condition.holds(), then, self.reached(&condition, Some(true), otherwise)?)
         };
         Ok(quote!(#if_token #condition #then #otherwise))
+    }
+
+    /// A `match` whose arms guard the subqueries in them.
+    pub(super) fn guarding_match(&mut self, choice: &syn::ExprMatch) -> Result<TokenStream> {
+        let (match_token, scrutinee, mut arms) = (&choice.match_token, &choice.expr, Vec::new());
+        for (number, arm) in choice.arms.iter().enumerate() {
+            let (patterns, taken) =
+                (choice.arms.iter().map(|arm| &arm.pat), (0..choice.arms.len()).map(|other| other == number));
+            let is_taken = self.expression(&lenient(&quote!(match #scrutinee { #(#patterns => #taken),* })))?;
+            arms.push(self.reached(&is_taken, None, |lowering| lowering.arm(arm))?);
+        }
+        let scrutinee = self.code(scrutinee, Position::Value)?;
+        Ok(quote!(#match_token #scrutinee { #(#arms)* }))
     }
 }
 
@@ -86,4 +112,17 @@ pub fn has_let(condition: &syn::Expr) -> bool {
         syn::Expr::Binary(both) => has_let(&both.left) || has_let(&both.right),
         _ => false,
     }
+}
+
+/// A copy of some patterns, which uses none of their variables.
+fn lenient(test: &TokenStream) -> syn::Expr {
+    syn::parse_quote_spanned!(proc_macro2::Span::mixed_site()=> {
+        #[allow(unused_variables)]
+        let __taken = #test;
+        __taken
+    })
+}
+
+fn as_boolean(condition: &syn::Expr) -> syn::Expr {
+    lenient(&code!(if #condition { true } else { false }))
 }

@@ -1,36 +1,18 @@
 //! Macro calls in an expression: our own marks, and the user's, whose arguments may name columns.
 
-use proc_macro2::{Group, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
-use syn::punctuated::Punctuated;
+use syn::parse::Parser;
+use syn::parse::discouraged::Speculative;
 use syn::{Pat, Result, Token};
 
 use super::{Lowered, Lowering, Position};
 use crate::parse::syntax::Marked;
-use crate::parse::{is_bare, marked, unmark};
+use crate::parse::{MARK, is_bare, marked, regrouped, unmark};
 use crate::plan::{Expr, Form};
 use crate::resolve::scope::{bare_names, captured_names};
 use crate::text::text;
-
-const FORMATTING: &[&str] = &[
-    "anyhow",
-    "assert",
-    "assert_eq",
-    "assert_ne",
-    "eprint",
-    "eprintln",
-    "format",
-    "format_args",
-    "panic",
-    "print",
-    "println",
-    "todo",
-    "unimplemented",
-    "unreachable",
-    "write",
-    "writeln",
-];
 
 impl Lowering<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Lowered> {
@@ -53,14 +35,27 @@ impl Lowering<'_> {
             let guard = guard.map(|guard| self.expression(&guard).map(|guard| guard.holds())).transpose()?.into_iter();
             self.locals.truncate(locals);
             quote!(#subject, #pattern #(if #guard)*)
-        } else if name != "query"
-            && let Ok(arguments) = call.parse_body_with(Punctuated::parse_terminated)
-        {
-            self.macro_arguments(&arguments, FORMATTING.contains(&name.as_str()))?
+        } else if name == "query" {
+            self.names_in(call.tokens.clone())?
         } else {
-            self.tokens(unmark(call.tokens.clone()))?
+            self.arguments_of(call.tokens.clone())?
         };
-        Ok((lowered.to_token_stream(), Form::Other))
+        // A format string finds a variable by its name, which a column does not have in a kernel.
+        let mut captured = Vec::new();
+        for token in call.tokens.clone() {
+            let TokenTree::Literal(format) = token else { continue };
+            for name in captured_names(&format) {
+                if let Some(row) = self.lookup(&name)? {
+                    let value = self.resolver.named(&row, name.span());
+                    let value = self.embed(value).0;
+                    captured.push(code!(#[allow(unused_variables)] let #name = #value;));
+                }
+            }
+        }
+        Ok((
+            if captured.is_empty() { lowered.to_token_stream() } else { code!(({ #(#captured)* #lowered })) },
+            Form::Other,
+        ))
     }
 
     fn marked(&mut self, marked: &Marked, written: &syn::Macro) -> Result<Lowered> {
@@ -91,38 +86,46 @@ impl Lowering<'_> {
         Ok(self.embed(value))
     }
 
-    fn macro_arguments(&mut self, arguments: &Punctuated<syn::Expr, Token![,]>, formats: bool) -> Result<TokenStream> {
-        let (mut lowered, mut named) = (Vec::new(), Vec::new());
-        for argument in arguments {
-            lowered.push(match argument {
-                syn::Expr::Assign(syn::ExprAssign { left, right, .. }) => {
-                    named.push(text(left));
-                    let value = self.code(right, Position::Value)?;
-                    quote!(#left = #value)
+    /// A macro's syntax is unknown. Whatever stands between separators is taken for an expression if it is one.
+    fn arguments_of(&mut self, tokens: TokenStream) -> Result<TokenStream> {
+        let lower = |input: ParseStream<'_>| {
+            let mut out = TokenStream::new();
+            while !input.is_empty() {
+                let ends = |input: ParseStream<'_>| {
+                    input.is_empty() || input.peek(Token![,]) || input.peek(Token![;]) || input.peek(Token![=>])
+                };
+                let is_label = input.peek2(Token![:]) && !input.peek2(Token![::])
+                    || input.peek2(Token![=]) && !input.peek2(Token![==]) && !input.peek2(Token![=>]);
+                let fork = input.fork();
+                match fork.parse::<syn::Expr>() {
+                    Ok(argument) if !is_label && ends(&fork) => {
+                        input.advance_to(&fork);
+                        let is_constant = !self.varies(argument.to_token_stream());
+                        out.extend(if is_constant {
+                            unmark(argument.to_token_stream())
+                        } else {
+                            self.code(&argument, Position::Value)?
+                        });
+                    }
+                    _ => match input.parse()? {
+                        TokenTree::Group(group) => out.extend([regrouped(&group, self.arguments_of(group.stream())?)]),
+                        TokenTree::Ident(name) if !is_label && (name == MARK || self.lookup(&name)?.is_some()) => {
+                            refuse!(
+                                name,
+                                "cannot tell where this expression ends in the macro's syntax: put it in parentheses"
+                            )
+                        }
+                        other => out.extend([other]),
+                    },
                 }
-                other => self.code(other, if formats { Position::Borrowed } else { Position::Value })?,
-            });
-        }
-        // A format string finds a variable by its name, which a column does not have in a kernel.
-        let format = arguments.iter().find_map(|argument| match argument {
-            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(format), .. }) if formats => Some(format.token()),
-            _ => None,
-        });
-        for name in format.iter().flat_map(captured_names) {
-            if !named.contains(&name.to_string())
-                && let Some(row) = self.lookup(&name)?
-            {
-                let value = self.resolver.named(&row, name.span());
-                let value = self.embed(value).0;
-                lowered.push(quote!(#name = #value));
-                named.push(name.to_string());
             }
-        }
-        Ok(quote!(#(#lowered),*))
+            Ok(out)
+        };
+        lower.parse2(tokens)
     }
 
-    /// For a macro whose syntax is unknown: replaces each name of the query's, with its fields.
-    fn tokens(&mut self, tokens: TokenStream) -> Result<TokenStream> {
+    /// For a nested `query!`: replaces each name of this query's, with its fields.
+    fn names_in(&mut self, tokens: TokenStream) -> Result<TokenStream> {
         let tokens: Vec<_> = tokens.into_iter().collect();
         let is_punct = |index: usize, any: &str| matches!(tokens.get(index), Some(TokenTree::Punct(punct)) if any.contains(punct.as_char()));
         let is_call = |index: usize| matches!(tokens.get(index), Some(TokenTree::Group(group)) if group.delimiter() == proc_macro2::Delimiter::Parenthesis);
@@ -130,10 +133,12 @@ impl Lowering<'_> {
         while let Some(token) = tokens.get(index) {
             let mut end = index + 1;
             match token {
-                TokenTree::Group(group) => {
-                    let mut lowered = Group::new(group.delimiter(), self.tokens(group.stream())?);
-                    lowered.set_span(group.span());
-                    out.extend([TokenTree::from(lowered)]);
+                TokenTree::Group(group) => out.extend([regrouped(group, self.names_in(group.stream())?)]),
+                TokenTree::Ident(name)
+                    if matches!(tokens.get(end), Some(TokenTree::Ident(next)) if next == "in")
+                        && self.lookup(name)?.is_some() =>
+                {
+                    refuse!(name, "the query around this one has a `{name}` too: rename one")
                 }
                 TokenTree::Ident(_) if is_bare(&tokens[..index]) && !is_punct(end, ":") && !is_call(end) => {
                     while is_punct(end, ".")

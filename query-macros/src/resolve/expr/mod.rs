@@ -20,6 +20,7 @@ use syn::{BinOp, Lifetime, Result};
 
 use super::Resolver;
 use crate::code::{last_span, propagate};
+use crate::parse::has_subquery;
 use crate::plan::{Expr, Form, Risk, ValueId};
 use crate::text::text;
 
@@ -161,6 +162,9 @@ impl<'r> Lowering<'r> {
             syn::Expr::Unary(unary) => self.unary(unary)?,
             syn::Expr::Try(question) if !self.in_closure => return self.question(question),
             syn::Expr::If(branch) => self.branch(branch)?,
+            syn::Expr::Match(choice) if choice.arms.iter().any(|arm| has_subquery(arm.body.to_token_stream())) => {
+                self.guarding_match(choice)?
+            }
             syn::Expr::Call(call) => self.call(call)?,
             syn::Expr::Field(_) | syn::Expr::Index(_) => self.access(expr, position)?,
             syn::Expr::Reference(syn::ExprReference { and_token, mutability, expr, .. }) => {

@@ -15,7 +15,11 @@ use crate::text::text;
 
 impl Lowering<'_> {
     pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<TokenStream> {
-        let (op, operand) = (&unary.op, self.code(&unary.expr, Position::Value)?);
+        let (op, (operand, form)) = (&unary.op, self.lower(&unary.expr, Position::Value)?);
+        if matches!(op, UnOp::Not(_)) && self.may_be_unknown(&form) {
+            let operand = self.known(&operand);
+            return Ok(quote!(#op #operand));
+        }
         if !matches!(op, UnOp::Neg(_)) || matches!(*unary.expr, syn::Expr::Lit(_)) {
             return Ok(quote!(#op #operand));
         }
@@ -63,6 +67,8 @@ impl Lowering<'_> {
         if left.value().is_some() && left.value() == right.value() {
             refuse!(binary, "both sides are the column `{}`: if one is meant to be a variable, rename it", left.text);
         }
+        let written = [left.clone(), right.clone()];
+        let (left, right) = (seen_like(&left, &binary.left, &right), seen_like(&right, &binary.right, &left));
         let guarded = |side: &Expr, written: &syn::Expr, guard: TokenStream| {
             let body = &side.body;
             if side.values.is_empty() || !may_be_option(written) {
@@ -74,6 +80,7 @@ impl Lowering<'_> {
         if !matches!(op, BinOp::Eq(_) | BinOp::Ne(_)) {
             let first = guarded(&left, &binary.left, code_at!(left.span=> ordered));
             let second = guarded(&right, &binary.right, code_at!(right.span=> ordered_right));
+            let [left, right] = written;
             let sides = Rc::new(if matches!(op, BinOp::Lt(_) | BinOp::Le(_)) { [left, right] } else { [right, left] });
             return Ok((
                 quote!(#first #op #second),
@@ -82,6 +89,7 @@ impl Lowering<'_> {
         }
         let (is_equal, are_columns) = (matches!(op, BinOp::Eq(_)), !left.values.is_empty() && !right.values.is_empty());
         if is_equal && are_columns && (self.in_on || self.is_correlated(&left) || self.is_correlated(&right)) {
+            let [left, right] = written;
             return Ok(equal(Equality::Key, left, right));
         }
         let may_both_be_missing = are_columns && may_be_option(&binary.right);
@@ -91,7 +99,7 @@ impl Lowering<'_> {
             left.body.clone()
         };
         let second = right.body.clone();
-        let form = if is_equal { Form::Equal(Equality::Rust, Rc::new([left, right])) } else { Form::Other };
+        let form = if is_equal { Form::Equal(Equality::Rust, Rc::new(written)) } else { Form::Other };
         Ok((quote!(#first #op #second), form))
     }
 
@@ -116,4 +124,23 @@ fn may_be_option(expr: &syn::Expr) -> bool {
         syn::Expr::Call(call) => !matches!(&*call.func, syn::Expr::Path(path) if path.path.is_ident("Some")),
         _ => true,
     }
+}
+
+/// What a column is compared with is seen as a column would be, so that `String` meets `&str` and `T` meets `&T`.
+fn seen_like(side: &Expr, written: &syn::Expr, other: &Expr) -> Expr {
+    let is_view = |side: &Expr| matches!(side.form, Form::Value(_) | Form::Known(_));
+    let may_be_owned = matches!(
+        bare(written),
+        syn::Expr::Path(_)
+            | syn::Expr::Field(_)
+            | syn::Expr::Index(_)
+            | syn::Expr::Call(_)
+            | syn::Expr::MethodCall(_)
+            | syn::Expr::Struct(_)
+    );
+    if is_view(side) || !is_view(other) || !may_be_owned || side.has_open_type() || side.label.is_some() {
+        return side.clone();
+    }
+    let (body, column) = (&side.body, &other.body);
+    Expr { body: code_at!(side.span=> (*__pw::probe((&#column, &(#body))).aligned())), ..side.clone() }
 }

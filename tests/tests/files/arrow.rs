@@ -1,0 +1,98 @@
+//! Arrow's layouts, and the conversions that lose nothing.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use pipewright::arrow_array::types::{Int8Type, Int32Type};
+use pipewright::arrow_array::*;
+use pipewright::{Date, Decimal, Decimal128, Record, Timestamp, arrow, date, dec, query};
+use pipewright_tests::{Runs, runs};
+
+pub fn batch(array: impl Array + 'static) -> RecordBatch {
+    RecordBatch::try_from_iter([("Value", Arc::new(array) as ArrayRef)]).unwrap()
+}
+
+/// The array, less its first row, as this type.
+macro_rules! read {
+    ($type:ty, $array:expr) => {{
+        #[derive(Record)]
+        struct One {
+            value: $type,
+        }
+        let whole = batch($array);
+        let found: Runs<$type> =
+            runs(query! { from row in arrow::<One>([whole.slice(1, whole.num_rows() - 1)]) select row.value });
+        found
+    }};
+}
+
+fn both(first: Runs<impl Debug>, expected: impl Debug) {
+    first.are([expected]);
+}
+
+#[test]
+fn text_has_many_layouts() {
+    let (texts, expected) =
+        ([Some("x"), Some("longer than twelve bytes"), None], [Some("longer than twelve bytes"), None]);
+    read!(Option<String>, StringArray::from_iter(texts)).are(expected);
+    read!(Option<String>, LargeStringArray::from_iter(texts)).are(expected);
+    read!(Option<String>, StringViewArray::from_iter(texts)).are(expected);
+    read!(Option<String>, DictionaryArray::<Int8Type>::from_iter(texts)).are(expected);
+    read!(
+        Option<String>,
+        DictionaryArray::new(UInt16Array::from(vec![0, 1, 2]), Arc::new(StringArray::from_iter(texts)))
+    )
+    .are(expected);
+    read!(Option<String>, BinaryArray::from_iter(texts)).are(expected);
+    read!(Option<String>, NullArray::new(2)).are([None::<String>]);
+    read!(String, BinaryArray::from_vec(vec![b"\xFF", b"a", b"\xFF"]))
+        .fail_with("row 2, column `value`: the value \"ff\" is not UTF-8");
+    read!(String, StringArray::from_iter(texts)).fail_with("row 2, column `value`: the value is missing");
+}
+
+#[test]
+fn numbers_convert_exactly_or_not_at_all() {
+    let decimals = |units: i128, scale| {
+        Decimal128Array::from(vec![i128::from(u64::MAX), units]).with_precision_and_scale(38, scale).unwrap()
+    };
+    both(read!(u8, Int64Array::from(vec![-1, 255])), 255);
+    both(read!(u64, UInt64Array::from(vec![0, u64::MAX])), u64::MAX);
+    both(read!(Option<i16>, Float64Array::from(vec![0.5, -3.0])), Some(-3));
+    both(read!(i64, DictionaryArray::new(Int8Array::from(vec![1, 0]), Arc::new(Int16Array::from(vec![7, 8])))), 7);
+    both(read!(Decimal<1>, decimals(1500, 3)), dec!(1.5));
+    both(read!(Decimal<2>, Float64Array::from(vec![0.0, 19.99])), dec!(19.99));
+    both(read!(Decimal128<2>, Int32Array::from(vec![0, 3])), dec!(3.00));
+    both(read!(f64, decimals(1999, 2)), 19.99);
+    both(read!(f32, Float32Array::from(vec![0.0, 0.1])), 0.1);
+    read!(u8, Int64Array::from(vec![0, 256]))
+        .fail_with(r#"Arrow batch 1, row 1, column `value`: the value "256" is out of range for u8"#);
+    read!(Decimal<1>, decimals(1501, 3)).fail_with("cannot be a Decimal<1> exactly");
+    read!(f64, Int64Array::from(vec![0, (1 << 53) + 1])).fail_with("exactly");
+    read!(f32, Float64Array::from(vec![0.0, 0.1])).fail_with("exactly");
+    read!(i64, StringArray::from(vec!["0", "1"])).fail_with("it holds Utf8, which cannot be read as i64");
+}
+
+#[test]
+fn times_convert_between_units() {
+    let second_day = Timestamp::from(date!(1970 - 01 - 02));
+    both(read!(Timestamp, TimestampSecondArray::from(vec![0, 86_400])), second_day);
+    both(read!(Timestamp, TimestampNanosecondArray::from(vec![1, 86_400_000_000_000])), second_day);
+    both(read!(Timestamp, Date32Array::from(vec![0, 1])), second_day);
+    both(read!(Date, Date64Array::from(vec![1, -86_400_000])), date!(1969 - 12 - 31));
+    read!(Timestamp, TimestampNanosecondArray::from(vec![0, 1])).fail_with("exactly");
+    read!(Date, Date32Array::from(vec![0, i32::MAX])).fail_with("out of range for Date");
+}
+
+#[test]
+fn lists_become_vecs() {
+    let lists = [Some(vec![None]), Some(vec![Some(1), Some(2)]), None, Some(vec![])];
+    read!(Option<Vec<u8>>, ListArray::from_iter_primitive::<Int32Type, _, _>(lists)).are([
+        Some(vec![1, 2]),
+        None,
+        Some(vec![]),
+    ]);
+    let pairs = [Some(vec![Some(0); 2]), None, Some(vec![Some(1), Some(2)])];
+    read!(Option<Vec<i64>>, FixedSizeListArray::from_iter_primitive::<Int32Type, _, _>(pairs, 2))
+        .are([None, Some([1, 2])]);
+    both(read!(Vec<u8>, BinaryArray::from_vec(vec![b"a", b"\xFF"])), [255]);
+}

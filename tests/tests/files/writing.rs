@@ -1,0 +1,117 @@
+//! What is written reads back, and one query text serves every source.
+
+use std::fs;
+
+use pipewright::{
+    CsvStyle, Date, Decimal, Decimal128, Record, SignedDuration, Table, Timestamp, arrow, csv, ndjson, parquet, query,
+};
+use pipewright_tests::shop::{Customer, Order, Status, customers, orders};
+use pipewright_tests::{runs, tiny};
+
+use crate::Files;
+
+#[derive(Clone, Debug, Record)]
+#[record(rename_all = "camelCase")]
+struct Extremes {
+    is_set: bool,
+    small: i8,
+    large: u64,
+    single: f32,
+    double: Option<f64>,
+    money: Decimal<4>,
+    total: Decimal128<2>,
+    day: Date,
+    at: Timestamp,
+    gap: SignedDuration,
+    text: Option<String>,
+}
+
+fn extremes() -> Vec<Extremes> {
+    let texts = [None, Some(""), Some(" a,\"b\";\r\n"), Some("NA"), Some("=1+1")];
+    let row = |(row, text): (usize, Option<&str>)| Extremes {
+        is_set: row % 2 == 0,
+        small: [i8::MIN, i8::MAX][row % 2],
+        large: [0, u64::MAX][row % 2],
+        single: [0.1, f32::MAX, 1e-40][row % 3],
+        double: [None, Some(f64::NAN), Some(f64::NEG_INFINITY), Some(1.234), Some(5e-324)][row],
+        money: Decimal::from_units([i64::MIN, i64::MAX, -1][row % 3]),
+        total: Decimal128::from_units([10_i128.pow(38) - 1, -5][row % 2]),
+        day: [Date::MIN, Date::MAX][row % 2],
+        at: [Timestamp::MIN, Timestamp::MAX][row % 2],
+        gap: SignedDuration::from_micros([i64::MIN, 1][row % 2]),
+        text: text.map(str::to_owned),
+    };
+    texts.into_iter().enumerate().map(row).collect()
+}
+
+#[test]
+fn every_type_survives_every_format() {
+    let files = Files::new();
+    for rows in [extremes(), Vec::new()] {
+        let all = tiny(query! { from row in &rows });
+        all.write_parquet(files.path("a.parquet")).unwrap();
+        all.write_csv(files.path("a.csv"), CsvStyle::Exact).unwrap();
+        runs(query! { from row in arrow::<Extremes>(all.to_arrow().unwrap()) }).are(&rows);
+        runs(query! { from row in parquet::<Extremes>(files.path("a.parquet")) }).are(&rows);
+        runs(query! { from row in Table::<Extremes>::load(csv(files.path("a.csv"))).unwrap() }).are(&rows);
+    }
+    assert!(fs::read_to_string(files.path("a.csv")).unwrap().starts_with("isSet,small,"));
+}
+
+#[test]
+fn one_query_serves_every_source() {
+    let (files, o, c) = (Files::new(), orders(300), customers());
+    query! { from o in &o }.write_parquet(files.path("o.parquet")).unwrap();
+    query! { from o in &o }.write_csv(files.path("o.csv"), CsvStyle::Exact).unwrap();
+    let lines = query! { from c in &c select c.id, c.token, c.name, c.region }.run().unwrap();
+    let json = files
+        .write("c.ndjson", lines.iter().map(|line| serde_json::to_string(line).unwrap() + "\n").collect::<String>());
+    let batches = query! { from c in &c }.to_arrow().unwrap();
+    macro_rules! report {
+        ($orders:expr, $customers:expr) => {
+            query! {
+                from o in $orders
+                full join c in $customers on o.customer == c.id && o.status != Status::Returned
+                order by o.id desc, c.id
+                offset 5
+                select (o, c.name, o.discount, sum(o.price) over (partition by c.region))
+            }
+        };
+    }
+    let expected = report!(&o, &c).run().unwrap();
+    runs(report!(parquet::<Order>(files.path("o.parquet")), ndjson::<Customer>(&json))).are(&expected);
+    runs(report!(csv::<Order>(files.path("o.csv")), arrow::<Customer>(&batches))).are(&expected);
+    runs(report!(arrow::<Order>(&batches[..0]), &c)).are(report!(&o[..0], &c).run().unwrap());
+}
+
+#[test]
+fn text_stays_text_in_a_spreadsheet() {
+    let files = Files::new();
+    query! { from (text, n) in &[("=1+1", -1), (" @a", 2), ("a-b", 3)] select text, n }
+        .write_csv(files.path("a.csv"), CsvStyle::Spreadsheet)
+        .unwrap();
+    assert_eq!(
+        fs::read_to_string(files.path("a.csv")).unwrap(),
+        "\u{FEFF}text,n\r\n\"'=1+1\",-1\r\n\"' @a\",2\r\na-b,3\r\n"
+    );
+}
+
+#[test]
+fn a_write_replaces_its_target_only_when_complete() {
+    #[derive(Record)]
+    struct Number {
+        n: i32,
+    }
+    let files = Files::new();
+    let path = files.write("a.csv", "n\n1\n2\n");
+    let failing = query! { from n in 0..50_000 select n: 1 / (n - 40_000) };
+    assert!(failing.write_csv(&path, CsvStyle::Exact).is_err() && failing.write_parquet(&path).is_err());
+    assert_eq!(
+        (fs::read_to_string(&path).unwrap().as_str(), fs::read_dir(files.path("")).unwrap().count()),
+        ("n\n1\n2\n", 1)
+    );
+
+    query! { from row in csv::<Number>(&path) select n: row.n * 2 }.write_csv(&path, CsvStyle::Exact).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "n\n2\n4\n");
+    assert!(failing.write_parquet(files.path("no/such.parquet")).unwrap_err().to_string().starts_with("cannot write"));
+}
