@@ -17,15 +17,19 @@ static PATTERNS: ([[u32; 8]; 256], [u8; 256]) = {
     (positions, counts)
 };
 
+/// Eight bytes that are zero or one, as bits. The multiplication moves each into the top byte.
+#[inline(always)]
+pub(crate) fn pack_flags(flags: [u8; 8]) -> u8 {
+    (u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+}
+
 /// The positions at which `mask` is true.
 pub(crate) fn select<'a>(mask: &[bool], buffer: &'a mut Vec<u32>) -> &'a [u32] {
     let out = sized(buffer, mask.len() + 8);
     let (octets, rest) = mask.as_chunks::<8>();
     let (mut count, mut base) = (0, 0);
     for octet in octets {
-        // The multiplication moves the low bit of each byte into the top byte.
-        let bytes = u64::from_le_bytes(octet.map(u8::from));
-        let pattern = (bytes.wrapping_mul(0x0102_0408_1020_4080) >> 56) as usize;
+        let pattern = usize::from(pack_flags(octet.map(u8::from)));
         out[count..count + 8].copy_from_slice(&PATTERNS.0[pattern].map(|bit| base + bit));
         count += usize::from(PATTERNS.1[pattern]);
         base += 8;

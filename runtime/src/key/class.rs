@@ -3,8 +3,8 @@
 use std::hash::Hash;
 use std::marker::PhantomData;
 
-use super::distinct::{Distinct, Store, Strings, Values};
-use super::interner::Interner;
+use super::distinct::{Store, Strings, Values};
+use super::interner::{Interner, Staged};
 use super::words::WordsMut;
 use crate::error::Result;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
@@ -87,18 +87,18 @@ impl<A: Word<Family: SameFamily<B::Family>>, B: Word> Joins<Number<B>, A, B> for
 impl<S: Store> Class for Interner<S> {
     const INTERNS: bool = true;
     type Item = S::Item;
-    type Staged = Distinct<S>;
+    type Staged = Staged<S>;
     type Cell<'a>
         = &'a S::Item
     where
         S: 'a;
 
     #[inline]
-    fn stage(&self, staged: &mut Distinct<S>, item: &S::Item) -> i64 {
+    fn stage(&self, staged: &mut Staged<S>, item: &S::Item) -> i64 {
         Interner::stage(self, staged, item).into()
     }
 
-    fn publish(&self, staged: &Distinct<S>, words: &mut WordsMut<'_>) -> Result<()> {
+    fn publish(&self, staged: &Staged<S>, words: &mut WordsMut<'_>) -> Result<()> {
         words.translate(&Interner::publish(self, staged)?);
         Ok(())
     }

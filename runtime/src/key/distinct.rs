@@ -12,6 +12,12 @@ pub trait Store: Default + Send + Sync {
     fn len(&self) -> usize;
     fn get(&self, index: usize) -> &Self::Item;
     fn push(&mut self, item: &Self::Item);
+
+    /// A word, never zero, that no other item has.
+    #[inline(always)]
+    fn packed(_item: &Self::Item) -> Option<u64> {
+        None
+    }
 }
 
 /// Strings in one buffer.
@@ -42,6 +48,11 @@ impl Store for Strings {
         }
         self.text.push_str(item);
         self.bounds.push(self.text.len());
+    }
+
+    #[inline(always)]
+    fn packed(item: &str) -> Option<u64> {
+        (item.len() < 8).then(|| item.bytes().fold(1, |word, byte| word << 8 | u64::from(byte)))
     }
 }
 

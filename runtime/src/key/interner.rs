@@ -29,6 +29,16 @@ pub struct Interner<S> {
     sealed: OnceLock<Sealed<S>>,
 }
 
+const RECENT: usize = 32;
+
+/// The distinct values of one chunk.
+#[derive(Default)]
+pub struct Staged<S> {
+    values: Distinct<S>,
+    /// Short values with their index, which spares flags and codes a hash and a comparison.
+    recent: [(u64, u32); RECENT],
+}
+
 #[derive(Default)]
 struct Shard<S> {
     values: Distinct<S>,
@@ -42,13 +52,19 @@ struct Sealed<S> {
 }
 
 impl<S: Store> Interner<S> {
-    #[inline]
-    pub(super) fn stage(&self, staged: &mut Distinct<S>, item: &S::Item) -> u32 {
-        staged.insert(self.hasher.hash_one(item), item)
+    #[inline(always)]
+    pub(super) fn stage(&self, staged: &mut Staged<S>, item: &S::Item) -> u32 {
+        let mut insert = || staged.values.insert(self.hasher.hash_one(item), item);
+        let Some(packed) = S::packed(item) else { return insert() };
+        let recent = &mut staged.recent[(packed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT.ilog2())) as usize];
+        if recent.0 != packed {
+            *recent = (packed, insert());
+        }
+        recent.1
     }
 
     /// The codes of the staged values.
-    pub(super) fn publish(&self, staged: &Distinct<S>) -> Result<Vec<u32>> {
+    pub(super) fn publish(&self, Staged { values: staged, .. }: &Staged<S>) -> Result<Vec<u32>> {
         let mut codes = vec![0; staged.len()];
         for (shard, members) in self.open.iter().zip(by_shard(staged.hashes())) {
             if members.is_empty() {

@@ -53,7 +53,7 @@ fn saved_files_give_the_clean_rows() {
         "\u{FEFF}\"day\",Unit Price,NOTE,Units\r\n2024/03/04,\"1,234.5\",café,\"1,000\"\r\n25 Dec 2024,-.05,,NA",
         "Sales \"2024\"\nday\n\nextra;units;note;Unit-Price;Day\nx;1.000;café;1.234,50;04.03.2024\n;;;;\n\nx;null;;−0,05;25.12.2024\n\n",
         "day,unit_price,note,units\n3/4/2024,1 234.500,café,1000.0\n12/25/2024 12:00 AM,-5e-2,,#N/A\n",
-        "sep=,\nday,unit_price,note,units\n04/03/2024,+1234.5,café, 1000 \n25/12/2024,-0.05,,\n",
+        "sep=,\nday,unit_price,note,units\n04/03/2024,+1234.5,café, 1000 \n25/12/2024,(0.05),,\n",
     ] {
         read(text).are(clean());
     }

@@ -45,6 +45,22 @@ impl Builder {
         }
     }
 
+    #[cfg(feature = "__text")]
+    #[inline(always)]
+    pub fn push_word(&mut self, word: i64) {
+        let Growing::Words(words) = &mut self.values else { unreachable!("the column is of words") };
+        words.push(word);
+        self.nulls.append_non_null();
+    }
+
+    #[cfg(feature = "__text")]
+    #[inline(always)]
+    pub fn push_text(&mut self, text: &str) {
+        let Growing::Text(texts) = &mut self.values else { unreachable!("the column is text") };
+        texts.append_value(text);
+        self.nulls.append_non_null();
+    }
+
     fn push_list(&mut self, offsets: &mut Vec<i64>, list: Cell<'_>) {
         if let Cell::List(cells) = list {
             cells.into_iter().for_each(|cell| self.push(cell));

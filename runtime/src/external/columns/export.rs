@@ -29,7 +29,7 @@ pub(crate) fn arrow_field(name: &str, ty: &Type) -> Field {
         Kind::Float { wide: false } => DataType::Float32,
         Kind::Decimal { scale, wide } => DataType::Decimal128(precision(wide), scale as i8),
         Kind::Date => DataType::Date32,
-        Kind::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some("+00:00".into())),
+        Kind::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
         Kind::Duration => DataType::Duration(TimeUnit::Microsecond),
         Kind::Text => DataType::Utf8,
         Kind::List(ref item) => DataType::List(Arc::new(arrow_field(Field::LIST_FIELD_DEFAULT_NAME, item))),

@@ -133,8 +133,11 @@ impl Parser for CsvFile<'_> {
 
     fn parse(&self, block: &Block) -> Result<Batch> {
         let wanted = self.request.fields.iter().zip(&self.positions);
-        let mut columns: Vec<_> =
-            wanted.filter_map(|(field, position)| Some(((*position)?, field, Builder::new(&field.ty)))).collect();
+        let mut columns: Vec<_> = wanted
+            .filter_map(|(field, position)| {
+                Some(((*position)?, field, self.spelling.shortcut(&field.ty), Builder::new(&field.ty)))
+            })
+            .collect();
         let (mut rows, mut next, mut fields) = (0, 0, Vec::new());
         while next < block.bytes.len() {
             let start = next;
@@ -151,8 +154,11 @@ impl Parser for CsvFile<'_> {
                     format!("the header has {} fields, and this row has {}: {text}", self.width, fields.len()),
                 ));
             }
-            for (position, field, builder) in &mut columns {
+            for (position, field, shortcut, builder) in &mut columns {
                 let raw = fields[*position];
+                if !(raw.is_quoted && raw.bytes.contains(&b'"')) && shortcut.push(raw.bytes, builder) {
+                    continue;
+                }
                 match self.spelling.cell(raw.unescaped(), raw.is_quoted, &field.ty) {
                     Ok(cell) => builder.push(cell),
                     Err(cause) => {
@@ -165,7 +171,7 @@ impl Parser for CsvFile<'_> {
             }
             rows += 1;
         }
-        let mut finished = columns.into_iter().map(|(_, _, builder)| builder.finish());
+        let mut finished = columns.into_iter().map(|(.., builder)| builder.finish());
         Ok(Batch {
             rows,
             columns: self.positions.iter().map(|position| position.and_then(|_| finished.next())).collect(),

@@ -136,7 +136,7 @@ impl<'a> JsonFile<'a> {
             (b'[' | b'{', kind) | (_, kind @ Kind::List(_)) => return Err(format!("is no {kind}")),
             // A JSON number has a point, however the strings are spelt.
             (b'-' | b'0'..=b'9', kind) if is_numeric => match (numbers::plain(text.as_bytes(), kind.scale()), kind) {
-                (Some(units), Kind::Integer { .. } | Kind::Decimal { .. }) => kind.cell(units)?,
+                (Some(units), Kind::Integer { .. } | Kind::Decimal { .. }) => kind.cell(units.into())?,
                 (_, Kind::Float { wide: true })
                     if let Ok(float) = text.parse::<f64>()
                         && float.is_finite() =>
@@ -168,6 +168,7 @@ impl Parser for JsonFile<'_> {
     fn parse(&self, block: &Block) -> Result<Batch> {
         let fields = &self.request.fields;
         let mut builders: Vec<_> = fields.iter().map(|field| field.is_used.then(|| Builder::new(&field.ty))).collect();
+        let shortcuts: Vec<_> = fields.iter().map(|field| self.spelling.shortcut(&field.ty)).collect();
         let (mut rows, mut members, mut values) = (0, Vec::new(), vec![None; fields.len()]);
         for (offset, line) in lines(&block.bytes) {
             let place = || block.place(&self.name, offset);
@@ -190,7 +191,13 @@ impl Parser for JsonFile<'_> {
                 }
             }
             for (index, field) in self.request.used() {
-                let cell = match values[index].take() {
+                let (found, Some(builder)) = (values[index].take(), &mut builders[index]) else { continue };
+                if let Some(Cow::Borrowed(text)) = found.and_then(string)
+                    && shortcuts[index].push(text.as_bytes(), builder)
+                {
+                    continue;
+                }
+                let cell = match found {
                     None if field.ty.optional => Cell::Missing,
                     found => {
                         let value = found.map_or_else(|| by_header_rule(index), Ok)?;
@@ -203,7 +210,7 @@ impl Parser for JsonFile<'_> {
                         })?
                     }
                 };
-                builders[index].iter_mut().for_each(|builder| builder.push(cell.clone()));
+                builder.push(cell);
             }
             rows += 1;
         }

@@ -7,7 +7,7 @@ const SPACES: [char; 5] = [' ', '\u{A0}', '\u{202F}', '\'', '’'];
 
 /// A plain number of at most 18 digits, with a point, in units of `10^-scale`.
 #[inline(always)]
-pub(super) fn plain(text: &[u8], scale: u32) -> Option<i128> {
+pub(super) fn plain(text: &[u8], scale: u32) -> Option<i64> {
     let (is_negative, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
     if !(1..=18).contains(&digits.len()) {
         return None;
@@ -21,13 +21,15 @@ pub(super) fn plain(text: &[u8], scale: u32) -> Option<i128> {
         }
     }
     let missing = scale.checked_sub(point.map_or(0, |point| (digits.len() - point - 1) as u32))?;
-    Some(i128::from(if is_negative { -units } else { units }) * i128::from(10_i64.pow(missing)))
+    (0..missing).try_fold(if is_negative { -units } else { units }, |units, _| units.checked_mul(10))
 }
 
 /// The number with a point and no groups, if it is well formed under this decimal separator.
 pub(super) fn normalized(text: &str, separator: char) -> Option<String> {
-    let (sign, rest) =
-        text.strip_prefix(['-', '−']).map_or_else(|| ("", text.strip_prefix('+').unwrap_or(text)), |rest| ("-", rest));
+    // Accounts write a negative number in brackets, or with its sign behind it.
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let negative = text.strip_prefix(['-', '−']).or(bracketed).or(text.strip_suffix('-'));
+    let (sign, rest) = negative.map_or_else(|| ("", text.strip_prefix('+').unwrap_or(text)), |rest| ("-", rest));
     let (mantissa, exponent) =
         rest.split_once(['e', 'E']).map_or((rest, None), |(mantissa, exponent)| (mantissa, Some(exponent)));
     let (whole, fraction) = mantissa.split_once(separator).unwrap_or((mantissa, ""));

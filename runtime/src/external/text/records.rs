@@ -5,9 +5,10 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr3};
+use memchr::memchr;
 
 use super::blocks::whole_lines;
+use crate::selection::pack_flags;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -56,6 +57,49 @@ fn closing_quote(bytes: &[u8], mut start: usize) -> Option<usize> {
     }
 }
 
+const WINDOW: usize = 64;
+
+/// Finds the ends of unquoted fields. Most are short, so one pass marks all those in a window.
+struct Ends<'a> {
+    bytes: &'a [u8],
+    separator: u8,
+    start: usize,
+    /// A bit for each byte of the window that ends a field.
+    marks: u64,
+}
+
+impl Ends<'_> {
+    fn load(&mut self, start: usize) {
+        let (rest, mut padded) = (&self.bytes[start..], [b'\n'; WINDOW]);
+        let window = rest.first_chunk().unwrap_or_else(|| {
+            padded[..rest.len()].copy_from_slice(rest);
+            &padded
+        });
+        let mut flags = [0; WINDOW];
+        for (flag, &byte) in flags.iter_mut().zip(window) {
+            *flag = u8::from((byte == self.separator) | (byte == b'\n') | (byte == b'\r'));
+        }
+        (self.start, self.marks) = (start, 0);
+        for (octet, flags) in flags.as_chunks().0.iter().enumerate() {
+            self.marks |= u64::from(pack_flags(*flags)) << (octet * 8);
+        }
+    }
+
+    /// The first at or after `position`, or else the end of the bytes.
+    #[inline(always)]
+    fn next(&mut self, mut position: usize) -> usize {
+        loop {
+            if position - self.start >= WINDOW {
+                self.load(position);
+            }
+            match self.marks >> (position - self.start) {
+                0 => position = self.start + WINDOW,
+                marks => return position + marks.trailing_zeros() as usize,
+            }
+        }
+    }
+}
+
 impl Dialect {
     /// The length of the whole records at the start of these bytes. It looks only at quotes and line ends.
     pub fn whole_records(self, bytes: &[u8]) -> usize {
@@ -92,6 +136,8 @@ impl Dialect {
         fields: &mut Vec<RawField<'a>>,
     ) -> Result<usize, &'static str> {
         fields.clear();
+        let mut ends = Ends { bytes, separator: self.separator, start: position, marks: 0 };
+        ends.load(position);
         loop {
             while self.is_padded && bytes.get(position) == Some(&b' ') {
                 position += 1;
@@ -104,8 +150,7 @@ impl Dialect {
                     + 1
                     + bytes[closing + 1..].iter().take_while(|&&byte| byte == b' ' && byte != self.separator).count();
             } else {
-                let end = memchr3(self.separator, b'\n', b'\r', &bytes[position..])
-                    .map_or(bytes.len(), |length| position + length);
+                let end = ends.next(position);
                 fields.push(RawField { bytes: &bytes[position..end], is_quoted: false });
                 position = end;
             }
@@ -145,13 +190,14 @@ mod tests {
         let (mut random, mut compared) = (fastrand::Rng::with_seed(7), 0);
         for _ in 0..20_000 {
             let bytes: Vec<_> = (0..random.usize(..14)).map(|_| b"aa,,\"\"\n\r"[random.usize(..8)]).collect();
+            let bytes = [vec![b'a'; random.usize(..3) * 60], bytes].concat();
             let Some(ours) = records(&bytes) else { continue };
             let theirs =
                 csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&bytes[..]).into_byte_records();
             let theirs: Vec<Vec<_>> =
                 theirs.map(|record| record.unwrap().iter().map(<[u8]>::to_vec).collect()).collect();
             assert!(ours.iter().map(|(fields, _)| fields).filter(|fields| !fields.is_empty()).eq(&theirs), "{bytes:?}");
-            for end in 0..bytes.len() {
+            for end in bytes.len().saturating_sub(14)..bytes.len() {
                 let cut = DIALECT.whole_records(&bytes[..end]);
                 assert!(cut == 0 || ours.iter().any(|&(_, next)| next == cut), "{bytes:?} up to {end}");
                 assert!(ours.iter().all(|&(_, next)| next <= cut || next >= end), "{bytes:?} up to {end}");

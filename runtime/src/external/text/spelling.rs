@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use super::dates::{self, Order, Written};
 use super::{Options, numbers};
 use crate::error::{Error, ErrorKind, Result};
+use crate::external::columns::Builder;
 use crate::external::field::{Cell, Kind, Type};
 
 const NO_VALUE: [&str; 6] = ["", "na", "n/a", "#n/a", "null", "none"];
@@ -26,6 +27,32 @@ impl<T: Copy + PartialEq> Evidence<T> {
     fn note(&mut self, readings: [(T, bool); 2]) {
         let ([(shown, true), (_, false)] | [(_, false), (shown, true)]) = readings else { return };
         *self = if matches!(*self, Self::None) || *self == Self::Only(shown) { Self::Only(shown) } else { Self::Mixed };
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Shortcut {
+    None,
+    Number { scale: u32, least: i64, greatest: i64 },
+    Date,
+    Text,
+}
+
+impl Shortcut {
+    /// Adds the value if it is plainly spelt, and returns whether it did.
+    #[inline(always)]
+    pub fn push(self, bytes: &[u8], builder: &mut Builder) -> bool {
+        let word = match self {
+            Self::None => None,
+            Self::Number { scale, least, greatest } => {
+                numbers::plain(bytes, scale).filter(|units| (least..=greatest).contains(units))
+            }
+            Self::Date => dates::plain(bytes).map(|date| date.epoch_days().into()),
+            Self::Text => {
+                return !bytes.is_empty() && str::from_utf8(bytes).map(|text| builder.push_text(text)).is_ok();
+            }
+        };
+        word.map(|word| builder.push_word(word)).is_some()
     }
 }
 
@@ -71,25 +98,26 @@ impl<'a> Spelling<'a> {
         self.has_point = self.decimal == Evidence::Only('.') || self.decimal == Evidence::None && self.expects_point;
     }
 
-    /// The error completes "the value ..". Text that `is_quoted` is never missing.
-    #[inline(always)]
-    pub fn cell<'t>(&self, bytes: Cow<'t, [u8]>, is_quoted: bool, ty: &Type) -> Result<Cell<'t>, String> {
-        if ty.check.is_none() && self.options.missing.is_empty() {
-            match ty.kind {
-                Kind::Integer { .. } | Kind::Decimal { .. } if self.has_point || ty.kind.scale() == 0 => {
-                    if let Some(units) = numbers::plain(&bytes, ty.kind.scale()) {
-                        return ty.kind.cell(units);
-                    }
+    /// How most values of this type can be read without [`Self::cell`].
+    pub fn shortcut(&self, ty: &Type) -> Shortcut {
+        let (least, greatest) = ty.kind.range();
+        match ty.kind {
+            _ if ty.check.is_some() || !self.options.missing.is_empty() => Shortcut::None,
+            Kind::Integer { .. } | Kind::Decimal { wide: false, .. } if self.has_point || ty.kind.scale() == 0 => {
+                Shortcut::Number {
+                    scale: ty.kind.scale(),
+                    least: least as i64,
+                    greatest: greatest.try_into().unwrap_or(i64::MAX),
                 }
-                Kind::Date if self.options.date_format.is_none() => {
-                    if let Some(date) = dates::plain(&bytes) {
-                        return Ok(Cell::Word(date.epoch_days().into()));
-                    }
-                }
-                Kind::Text if !bytes.is_empty() => return utf8(bytes).map(Cell::Text),
-                _ => {}
             }
+            Kind::Date if self.options.date_format.is_none() => Shortcut::Date,
+            Kind::Text => Shortcut::Text,
+            _ => Shortcut::None,
         }
+    }
+
+    /// The error completes "the value ..". Text that `is_quoted` is never missing.
+    pub fn cell<'t>(&self, bytes: Cow<'t, [u8]>, is_quoted: bool, ty: &Type) -> Result<Cell<'t>, String> {
         let cell = self.any_cell(utf8(bytes)?, is_quoted, ty)?;
         ty.check.filter(|_| !matches!(cell, Cell::Missing)).map_or(Ok(()), |check| check(cell.clone())).map(|()| cell)
     }
@@ -174,6 +202,9 @@ impl<'a> Spelling<'a> {
             return Ok(written);
         }
         match ([Order::DayFirst, Order::MonthFirst].map(|order| dates::read(text, Some(order))), self.order) {
+            ([None, None], _) if text.parse::<f64>().is_ok() => {
+                Err("is a number and no date; in a spreadsheet, format the column as dates".to_owned())
+            }
             ([None, None], _) => Err(format!("is no date that exists, or is spelt in an unknown way: {options}")),
             ([Some(only), _], Evidence::Only(Order::DayFirst))
             | ([_, Some(only)], Evidence::Only(Order::MonthFirst)) => Ok(only),
