@@ -21,7 +21,7 @@ def arrow_rows(table):
 
 class Pipewright:
     def __init__(self, scale, threads):
-        build = ["cargo", "build", "--quiet", "--release", "--package", "pipewright-benches", "--bin", "tpch-runner"]
+        build = ["cargo", "build", "--quiet", "--release", "--bin", "tpch-runner"]
         subprocess.run(build, cwd=ROOT, check=True)
         command = [ROOT / "target/release/tpch-runner", str(scale), str(threads)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -154,4 +154,6 @@ mod manual {
     struct Running;
     #[doc = include_str!("../../docs/sources.md")]
     struct Sources;
+    #[doc = include_str!("../../docs/files.md")]
+    struct Files;
 }
