@@ -87,6 +87,7 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 impl Request {
+    #[cfg(feature = "__text")]
     pub(crate) fn used(&self) -> impl Iterator<Item = (usize, &Wanted)> {
         self.fields.iter().enumerate().filter(|(_, field)| field.is_used)
     }

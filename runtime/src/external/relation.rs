@@ -146,8 +146,8 @@ impl Streamed for ExternalScan<'_, '_> {
     }
 
     fn open(&self, _: &Context) -> Result<Option<usize>> {
-        let wanted = |(name, ty, is_used): &(_, Type, AtomicBool)| Wanted {
-            name: *name,
+        let wanted = |&(name, ref ty, ref is_used): &(_, Type, AtomicBool)| Wanted {
+            name,
             ty: ty.clone(),
             is_used: is_used.load(Relaxed),
         };

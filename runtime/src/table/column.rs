@@ -215,7 +215,7 @@ encoded! {
     [] String => TextColumn;
 }
 
-/// `Choice::<T>::IS_ENCODED` is the inherent constant if `T` is [`Encoded`], and that of
+/// `Choice::<T>::IS_ENCODED` is the inherent constant if `T` is `Encoded`, and that of
 /// [`NotEncoded`] otherwise. So the derive goes by a field's type and not by how it is spelt.
 pub struct Choice<T>(PhantomData<T>);
 
