@@ -28,6 +28,12 @@ struct Options {
     /// Prints each query's pipelines too
     #[arg(long, conflicts_with = "tsv")]
     explain: bool,
+    /// Runs each query once more, and prints what its pipelines did
+    #[arg(long, conflicts_with = "tsv")]
+    profile: bool,
+    /// Draws that too, as q01.svg and so on in this directory
+    #[arg(long, value_name = "DIR", requires = "profile")]
+    svg: Option<PathBuf>,
     /// Runs each query this often, and reports the median time
     #[arg(long, default_value = "1")]
     runs: NonZeroUsize,
@@ -84,6 +90,14 @@ fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
             println!("Q{number}: {} rows in {millis:.1} ms\n", rows.lines().count() - 2);
             if options.explain {
                 println!("{}", query.plan());
+            }
+            if options.profile {
+                let profile = query.measure()?;
+                println!("{profile}");
+                if let Some(path) = options.svg.as_ref().map(|directory| directory.join(format!("q{number:02}.svg"))) {
+                    std::fs::write(&path, profile.to_svg())
+                        .map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
+                }
             }
             println!("{}", rows.split_inclusive('\n').take(2 + PRINTED_ROWS).collect::<String>());
         }

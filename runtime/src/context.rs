@@ -1,194 +1,167 @@
-//! What one run of a query shares among its threads: settings, helpers and the first failure.
+//! What one run of a query shares among its threads.
 
-use std::any::Any;
-use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::driver::crew::{Crew, Job, Step, Turn};
-use crate::error::{Error, ErrorKind, Result};
-use crate::locks::{lock, take};
+use crate::Explain;
+use crate::driver::crew::Crew;
+use crate::driver::stop::Stop;
+use crate::error::Result;
+use crate::inspect::progress::Progress;
+use crate::inspect::recorder::{Activity, Recorder, Timer};
+use crate::inspect::spans::Spans;
+use crate::locks::lock;
+use crate::memory::{Account, Gauge, Meter};
+use crate::settings::{Loans, Settings};
 use crate::tuning::{Strategy, Tuning};
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
-    /// `None` takes the size of the current rayon pool.
-    pub threads: Option<usize>,
-    pub recursion_limit: Option<usize>,
-    pub tuning: Tuning,
-    pub strategies: Option<Arc<Mutex<BTreeSet<Strategy>>>>,
+/// The cheap steps that a loop takes between two looks at whether to stop.
+pub(crate) const STRIDE: usize = 1 << 16;
+
+/// The same for steps that may allocate or call the user's code.
+const PACE: usize = 1 << 10;
+
+pub(crate) struct Execution<'a> {
+    settings: &'a Settings,
+    crew: Crew<'a>,
+    stop: Stop<'a>,
+    /// By pipeline; none if memory is not counted.
+    pub accounts: Vec<Arc<Account>>,
+    pub recorder: Option<Recorder>,
+    progress: Option<Progress<'a>>,
+    spans: Spans,
+    pipelines: usize,
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(explain: &Explain, settings: &'a Settings, loans: Loans<'a>, is_profiled: bool) -> Self {
+        let (outlines, mut accounts) = (explain.outlines, Vec::new());
+        if is_profiled || settings.memory_limit.is_some() {
+            let (query, limit) = (Arc::<Gauge>::default(), settings.memory_limit.unwrap_or(usize::MAX));
+            accounts.extend(outlines.iter().enumerate().map(|(pipeline, outline)| {
+                Arc::new(Account { own: Gauge::default(), query: query.clone(), limit, sink: outline.sink, pipeline })
+            }));
+        }
+        Self {
+            settings,
+            crew: Crew::new(settings.threads, loans.pool),
+            stop: Stop::new(settings),
+            accounts,
+            recorder: is_profiled.then(|| Recorder::new(outlines)),
+            progress: Progress::start(outlines, settings, loans.on_progress),
+            spans: Spans::new(outlines),
+            pipelines: outlines.len(),
+        }
+    }
+
+    /// That of the last pipeline, which makes the result.
+    pub fn context(&self) -> Context<'_> {
+        Context { execution: self, pipeline: self.pipelines - 1 }
+    }
+
+    /// Ends a run whose result is made. That may have been cut short, if it saw the run stop.
+    pub fn finish<T>(&self, result: Result<T>) -> Result<T> {
+        self.stop.conclude()?;
+        self.progress.iter().filter(|_| result.is_ok()).for_each(Progress::finish);
+        result
+    }
 }
 
 /// The running query, as a [`Source`](crate::Source) or [`Sink`](crate::Sink) sees it.
-pub struct Context {
-    settings: Settings,
-    crew: Crew,
-    stopped: AtomicBool,
-    failure: Mutex<Option<Failure>>,
+pub struct Context<'a> {
+    execution: &'a Execution<'a>,
+    /// The one that time, memory and strategies are booked to.
+    pipeline: usize,
 }
 
-pub(crate) enum Failure {
-    Error(Error),
-    Panic(Box<dyn Any + Send>),
-}
-
-impl Failure {
-    /// Gives the error, or resumes the panic. After a panic it is an error, which the panic outranks.
-    pub fn surface(&mut self) -> Error {
-        match std::mem::replace(self, Self::Error(Error::new(ErrorKind::Custom, "stopped"))) {
-            Self::Error(error) => (*self = Self::Error(error.clone()), error).1,
-            Self::Panic(payload) => resume_unwind(payload),
-        }
-    }
-}
-
-impl Context {
-    /// Whether the query has failed on another thread. Slow work can check this and return early;
-    /// what it returns is then ignored.
+impl<'a> Context<'a> {
+    /// Whether the query has been cancelled, has timed out or has failed on another thread. Slow work
+    /// can check this and return early; what it returns is then ignored.
     pub fn is_stopped(&self) -> bool {
-        self.stopped.load(Relaxed)
+        self.check().is_err()
     }
 
-    pub(crate) fn new(settings: &Settings) -> Self {
-        Self {
-            crew: Crew::new(settings.threads),
-            settings: settings.clone(),
-            stopped: AtomicBool::new(false),
-            failure: Mutex::new(None),
+    pub(crate) fn of(&self, pipeline: usize) -> Self {
+        Self { execution: self.execution, pipeline }
+    }
+
+    pub(crate) fn crew(&self) -> &'a Crew<'a> {
+        &self.execution.crew
+    }
+
+    pub(crate) fn stop(&self) -> &'a Stop<'a> {
+        &self.execution.stop
+    }
+
+    pub(crate) fn settings(&self) -> &'a Settings {
+        self.execution.settings
+    }
+
+    pub(crate) fn tuning(&self) -> &'a Tuning {
+        &self.settings().tuning
+    }
+
+    pub(crate) fn meter(&self) -> Meter<'a> {
+        self.execution.accounts.get(self.pipeline)
+    }
+
+    pub(crate) fn progress(&self) -> Option<&'a Progress<'a>> {
+        self.execution.progress.as_ref()
+    }
+
+    pub(crate) fn spans(&self) -> &'a Spans {
+        &self.execution.spans
+    }
+
+    pub(crate) fn is_profiled(&self) -> bool {
+        self.execution.recorder.is_some()
+    }
+
+    /// Calls `record` with the recorder and the pipeline's number, if the run is profiled.
+    pub(crate) fn record(&self, record: impl FnOnce(&Recorder, usize)) {
+        if let Some(recorder) = &self.execution.recorder {
+            record(recorder, self.pipeline);
         }
     }
 
-    pub(crate) fn crew(&self) -> &Crew {
-        &self.crew
-    }
-
-    pub(crate) fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    pub(crate) fn tuning(&self) -> &Tuning {
-        &self.settings.tuning
+    pub(crate) fn time(&self, activity: Activity) -> Option<Timer<'a>> {
+        self.execution.recorder.as_ref().map(|recorder| recorder.time(self.pipeline, activity))
     }
 
     pub(crate) fn note(&self, strategy: Strategy) {
-        if let Some(strategies) = &self.settings.strategies {
+        self.record(|recorder, pipeline| recorder.note(pipeline, strategy));
+        if let Some(strategies) = &self.settings().strategies {
             lock(strategies).insert(strategy);
         }
     }
 
-    /// Unwinds the work in hand once the query has stopped. The first failure is already
-    /// recorded, so this error is never shown.
+    /// Fails once the query has stopped. No work may run for long without a call.
+    #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        if self.is_stopped() { Err(Error::new(ErrorKind::Custom, "stopped")) } else { Ok(()) }
+        self.execution.stop.check()
     }
 
-    /// Runs `work`, turning its error or panic into a stop of the whole query.
-    pub(crate) fn attempt(&self, work: &mut dyn FnMut() -> Result<()>) {
-        let failure = match catch_unwind(AssertUnwindSafe(work)) {
-            Ok(Ok(())) => return,
-            Ok(Err(error)) => Failure::Error(error),
-            Err(payload) => match payload.downcast::<Raised>() {
-                Ok(raised) => Failure::Error(raised.0),
-                Err(payload) => Failure::Panic(payload),
-            },
-        };
-        let mut first = lock(&self.failure);
-        // A panic outranks an error: it has been printed, and must not be swallowed.
-        if matches!((&*first, &failure), (None, _) | (Some(Failure::Error(_)), Failure::Panic(_))) {
-            *first = Some(failure);
+    /// [`Self::check`] now and then, in a loop that counts its steps.
+    #[inline]
+    pub(crate) fn pace(&self, step: usize) -> Result<()> {
+        if step % PACE == PACE - 1 { self.check() } else { Ok(()) }
+    }
+
+    /// Calls `each` with `0..len` in parts, and checks before each.
+    #[inline]
+    pub(crate) fn in_strides(&self, len: usize, mut each: impl FnMut(Range<usize>)) -> Result<()> {
+        let mut start = 0;
+        while start < len {
+            self.check()?;
+            each(start..len.min(start + STRIDE));
+            start += STRIDE;
         }
-        self.stopped.store(true, Relaxed);
-    }
-
-    /// Ends the run on the calling thread: returns the first error, or resumes the first panic.
-    pub(crate) fn conclude(&self) -> Result<()> {
-        self.recover().map_or(Ok(()), |mut failure| Err(failure.surface()))
-    }
-
-    /// Takes the first failure, once no thread is at work, so that the run can go on.
-    pub(crate) fn recover(&self) -> Option<Failure> {
-        self.stopped.store(false, Relaxed);
-        take(&self.failure)
-    }
-
-    /// Whether work on this many rows is worth sharing among threads.
-    pub(crate) fn is_parallel(&self, rows: usize) -> bool {
-        rows >= self.tuning().parallel_rows && self.crew.threads() > 1
-    }
-
-    /// Runs `task(0..tasks)`, in parallel if they cover enough `rows`.
-    pub(crate) fn fan_out(&self, rows: usize, tasks: usize, task: &Task<'_>) -> Result<()> {
-        if tasks < 2 || !self.is_parallel(rows) {
-            return (0..tasks).try_for_each(|index| self.check().and_then(|()| task(index)));
-        }
-        self.crew.run(&FanOut { context: self, next: AtomicUsize::new(0), tasks, task }, tasks);
-        self.check()
-    }
-
-    /// [`Self::fan_out`] with one task per input, each of which it consumes.
-    pub(crate) fn map<T: Send, U: Send + Sync>(
-        &self,
-        rows: usize,
-        inputs: Vec<T>,
-        task: &(dyn Fn(T) -> Result<U> + Sync),
-    ) -> Result<Vec<U>> {
-        let mut cells = Vec::with_capacity(inputs.len());
-        for input in inputs {
-            cells.push((Mutex::new(Some(input)), OnceLock::new()));
-        }
-        self.fan_out(rows, cells.len(), &|index| {
-            let (input, output) = &cells[index];
-            if let Some(input) = take(input) {
-                let _ = output.set(task(input)?);
-            }
-            Ok(())
-        })?;
-        let mut outputs = Vec::with_capacity(cells.len());
-        for (_, output) in cells {
-            outputs.extend(output.into_inner());
-        }
-        Ok(outputs)
+        Ok(())
     }
 }
 
-type Task<'a> = dyn Fn(usize) -> Result<()> + Sync + 'a;
-
-struct FanOut<'a> {
-    context: &'a Context,
-    next: AtomicUsize,
-    tasks: usize,
-    task: &'a Task<'a>,
-}
-
-impl Job for FanOut<'_> {
-    fn step(&self, _: Turn) -> Step {
-        let index = self.next.fetch_add(1, Relaxed);
-        if index >= self.tasks || self.context.is_stopped() {
-            return Step::Done;
-        }
-        self.context.attempt(&mut || (self.task)(index));
-        Step::Worked
-    }
-}
-
-/// An error on its way out of a user's closure, from which a kernel cannot return.
-struct Raised(Error);
-
-/// Stops the query from inside a user's closure, by unwinding without the panic hook.
-#[inline(always)]
-pub fn raise<T>(result: Result<T>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => unwind(error),
-    }
-}
-
-#[cold]
-fn unwind(error: Error) -> ! {
-    // Without unwinding the process ends here, and should say why.
-    if cfg!(not(panic = "unwind")) {
-        panic!("{error}");
-    }
-    resume_unwind(Box::new(Raised(error)))
+#[cfg(test)]
+pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
+    let explain = crate::query! { from n in 0..1 }.explain();
+    work(&Execution::new(&explain, &Settings::default(), Loans::default(), false).context())
 }

@@ -31,6 +31,12 @@ struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
+    /// A [`CancelToken`](crate::CancelToken) of the query was cancelled.
+    Cancelled,
+    /// The run took longer than its [timeout](crate::Query::timeout).
+    TimedOut,
+    /// The run needed more than its [memory limit](crate::Query::memory_limit). The message names the operator.
+    MemoryLimit,
     /// Integer or decimal arithmetic, or a `sum`, does not fit its type.
     Overflow,
     /// An integer was divided by zero.

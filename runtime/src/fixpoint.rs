@@ -1,11 +1,14 @@
 //! The rows of a `with recursive`, which grow round by round.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
-use hashbrown::HashSet;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 
 use crate::chunk::Slot;
+use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory::{Charge, Held, Tally};
 use crate::output::Run;
 use crate::scan::slice::SliceRelation;
 use crate::typing::probe::{Arm0, Arm1, Peeled};
@@ -13,35 +16,64 @@ use crate::value::word::Word;
 
 const DEFAULT_LIMIT: usize = 10_000;
 
-type IsNew<'a, T> = Box<dyn FnMut(&T) -> bool + 'a>;
+/// The seen rows are in this many tables, so that growing one is quick.
+const SHARDS: usize = 64;
+
+type IsNew<'a, T> = Box<dyn FnMut(&T, &Context) -> Result<bool> + 'a>;
+
+/// The rows of the seed or of one round.
+pub struct Round<T>(pub(crate) Held<T>);
 
 pub struct Fixpoint<'a, T> {
     name: &'static str,
-    rows: Vec<T>,
+    rows: Held<T>,
     /// The rows from here on are the last round's.
     frontier: usize,
+    /// Not among the rows yet.
+    added: Held<T>,
     rounds: usize,
     is_new: Option<IsNew<'a, T>>,
 }
 
 impl<'a, T> Fixpoint<'a, T> {
-    pub fn new(name: &'static str, seed: Vec<T>) -> Self {
-        Self { name, rows: seed, frontier: 0, rounds: 0, is_new: None }
+    pub fn new(name: &'static str, seed: Round<T>) -> Self {
+        Self { name, rows: Held::new(), frontier: 0, added: seed.0, rounds: 0, is_new: None }
     }
 
     /// For `union`: drops each row whose identity has been seen.
     #[must_use]
-    pub fn distinct<K: Hash + Eq + 'a>(mut self, identity: impl Fn(&T) -> K + 'a) -> Self {
-        let mut seen = HashSet::with_hasher(foldhash::fast::RandomState::default());
-        let mut is_new = move |row: &T| seen.insert(identity(row));
-        self.rows.retain(&mut is_new);
+    pub fn distinct<K: Hash + Eq + 'a>(self, identity: impl Fn(&T) -> K + 'a) -> Self {
+        let (hasher, mut charge) = (foldhash::fast::RandomState::default(), Charge::NONE);
+        let mut seen: [HashTable<K>; SHARDS] = std::array::from_fn(|_| HashTable::new());
+        let is_new = move |row: &T, context: &Context| {
+            let (mut mark, key) = (Tally::Rows.mark(), identity(row));
+            let hash = hasher.hash_one(&key);
+            let shard = &mut seen[(hash >> 48) as usize % SHARDS];
+            let before = shard.allocation_size();
+            let is_new = match shard.entry(hash, |seen| *seen == key, |seen| hasher.hash_one(seen)) {
+                Entry::Vacant(entry) => (entry.insert(key), charge.follow(&mut mark, context.meter())?, true).2,
+                Entry::Occupied(_) => false,
+            };
+            charge.add(shard.allocation_size() - before, context.meter()).map(|()| is_new)
+        };
         Self { is_new: Some(Box::new(is_new)), ..self }
     }
 
-    /// Whether there is another round to run.
-    pub fn advance<R>(&self, run: &Run<'_, R>) -> Result<bool> {
+    /// Takes in the last round's rows, and says whether there is another round to run. `pipeline` makes those rows.
+    pub fn advance<R>(&mut self, run: &Run<'_, R>, pipeline: usize) -> Result<bool> {
+        let (context, mut added) = (&run.context.of(pipeline), std::mem::take(&mut self.added));
+        self.frontier = self.rows.len();
+        if let Some(is_new) = &mut self.is_new {
+            for (step, row) in added.drain(..).enumerate() {
+                context.pace(step)?;
+                if is_new(&row, context)? {
+                    self.rows.push(row, context)?;
+                }
+            }
+        }
+        self.rows.move_in(added, context)?;
         let (limit, has_grown) =
-            (run.context.settings().recursion_limit.unwrap_or(DEFAULT_LIMIT), self.frontier < self.rows.len());
+            (context.settings().recursion_limit.unwrap_or(DEFAULT_LIMIT), self.frontier < self.rows.len());
         if has_grown && self.rounds > limit {
             let advice =
                 "if its data has a cycle, use `union` in place of `union all`; otherwise raise `recursion_limit`";
@@ -53,12 +85,8 @@ impl<'a, T> Fixpoint<'a, T> {
         Ok(has_grown)
     }
 
-    pub fn add(&mut self, mut rows: Vec<T>) {
-        if let Some(is_new) = &mut self.is_new {
-            rows.retain(is_new);
-        }
-        (self.frontier, self.rounds) = (self.rows.len(), self.rounds + 1);
-        self.rows.append(&mut rows);
+    pub fn add(&mut self, round: Round<T>) {
+        (self.added, self.rounds) = (round.0, self.rounds + 1);
     }
 
     pub fn frontier(&self, slot: Slot) -> SliceRelation<'_, T> {
@@ -81,6 +109,6 @@ impl<T: Word, P> Arm0<Peeled<'_, T, P>> {
 impl<T: ToOwned + ?Sized, P> Arm1<Peeled<'_, T, P>> {
     #[inline]
     pub fn identity(&self) -> Option<T::Owned> {
-        self.get().value.map(T::to_owned)
+        self.get().value.map(|value| Tally::Rows.own(value))
     }
 }

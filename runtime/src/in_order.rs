@@ -10,6 +10,7 @@ use crate::driver::pipeline::{Local, Morsel};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::locks::lock;
+use crate::memory::{Charge, Tally};
 use crate::output::Destination;
 use crate::sink::Flow;
 
@@ -19,7 +20,16 @@ const MOST_WAITING_ROWS: usize = 1 << 16;
 /// How often a paused worker looks whether the query has stopped.
 const PATIENCE: Duration = Duration::from_millis(5);
 
+/// What the closure does with the rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fate {
+    /// They count towards the memory limit.
+    Kept,
+    PassedOn,
+}
+
 pub(crate) struct InOrder<R, F> {
+    fate: Fate,
     queue: Mutex<Queue<R, F>>,
     advanced: Condvar,
 }
@@ -35,9 +45,9 @@ struct Queue<R, F> {
 }
 
 impl<R, F: FnMut(R) -> Result<()>> InOrder<R, F> {
-    pub fn new(each: F) -> Self {
+    pub fn new(each: F, fate: Fate) -> Self {
         let queue = Queue { each: Some(each), next: 0, waiting: BTreeMap::new(), waiting_rows: 0 };
-        Self { queue: Mutex::new(queue), advanced: Condvar::new() }
+        Self { fate, queue: Mutex::new(queue), advanced: Condvar::new() }
     }
 
     /// Locks the queue, once it has room for these rows of that morsel.
@@ -75,7 +85,13 @@ struct LocalRows<'a, R, F> {
 
 impl<R: Send, F: FnMut(R) -> Result<()> + Send> Local for LocalRows<'_, R, F> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let mut mark = Tally::Rows.mark();
         (self.project)(chunk, scratch, &mut self.rows)?;
+        if self.shared.fate == Fate::Kept {
+            let mut charge = Charge::of(chunk.len() * size_of::<R>(), context.meter())?;
+            charge.follow(&mut mark, context.meter())?;
+            charge.keep();
+        }
         let mut queue = self.shared.enter(chunk.morsel, self.rows.len(), context)?;
         if queue.next == chunk.morsel {
             queue.deliver(&mut self.rows)?;

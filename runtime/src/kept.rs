@@ -4,14 +4,16 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::chunk::{Chunk, Slot};
+use crate::context::Context;
 use crate::driver::pipeline::{Morsel, Resident};
 use crate::error::Result;
+use crate::memory::Held;
 
 /// Rows, as one column of ids for each slot that is still read after the breaker.
 #[derive(Default)]
 pub(crate) struct Kept<'a> {
     pub slots: &'a [Slot],
-    pub ids: Vec<Vec<u32>>,
+    pub ids: Vec<Held<u32>>,
     pub len: usize,
     /// The rows before this one are from earlier morsels.
     settled: usize,
@@ -21,36 +23,55 @@ pub(crate) struct Kept<'a> {
 
 impl<'a> Kept<'a> {
     pub fn new(slots: &'a [Slot]) -> Self {
-        Self { slots, ids: vec![Vec::new(); slots.len()], ..Self::default() }
+        Self { slots, ids: slots.iter().map(|_| Held::new()).collect(), ..Self::default() }
+    }
+
+    /// The rows of these consecutive parts that are in the range.
+    pub fn concat(slots: &'a [Slot], mut parts: Vec<Self>, range: Range<usize>, context: &Context) -> Result<Self> {
+        let end = range.end.min(parts.iter().map(|part| part.len).sum());
+        if parts.len() == 1 && range.start == 0 && end == parts[0].len {
+            return Ok(parts.swap_remove(0));
+        }
+        let (mut all, mut before) = (Self::new(slots), 0);
+        all.ids.iter_mut().try_for_each(|ids| ids.reserve(end.saturating_sub(range.start), context).map(drop))?;
+        for part in parts {
+            let within = |position: usize| position.saturating_sub(before).min(part.len);
+            all.append(&part, within(range.start)..within(end), context)?;
+            before += part.len;
+        }
+        Ok(all)
     }
 
     /// Appends the first `rows` of the chunk.
-    pub fn push(&mut self, chunk: &Chunk, rows: usize) {
+    pub fn push(&mut self, chunk: &Chunk, rows: usize, context: &Context) -> Result<()> {
         for (ids, &slot) in self.ids.iter_mut().zip(self.slots) {
-            ids.extend_from_slice(&chunk.ids(slot)[..rows]);
+            ids.reserve(rows, context)?.extend_from_slice(&chunk.ids(slot)[..rows]);
         }
         self.len += rows;
+        Ok(())
     }
 
-    pub fn push_positions(&mut self, chunk: &Chunk, positions: &[u32]) {
+    pub fn push_positions(&mut self, chunk: &Chunk, positions: &[u32], context: &Context) -> Result<()> {
         for (ids, &slot) in self.ids.iter_mut().zip(self.slots) {
             let source = chunk.ids(slot);
-            ids.extend(positions.iter().map(|&position| source[position as usize]));
+            ids.reserve(positions.len(), context)?.extend(positions.iter().map(|&position| source[position as usize]));
         }
         self.len += positions.len();
+        Ok(())
     }
 
-    pub fn append(&mut self, other: &Self, rows: Range<usize>) {
+    pub fn append(&mut self, other: &Self, rows: Range<usize>, context: &Context) -> Result<()> {
         for (ids, other) in self.ids.iter_mut().zip(&other.ids) {
-            ids.extend_from_slice(&other[rows.clone()]);
+            ids.copy_in(&other[rows.clone()], context)?;
         }
         self.len += rows.len();
+        Ok(())
     }
 
     /// A copy of these rows.
-    pub fn pick(&self, rows: impl Iterator<Item = usize> + Clone) -> Self {
-        let ids = self.ids.iter().map(|ids| rows.clone().map(|row| ids[row]).collect()).collect();
-        Self { slots: self.slots, ids, len: rows.count(), ..Self::default() }
+    pub fn pick(&self, rows: &[u32], context: &Context) -> Result<Self> {
+        let ids = self.ids.iter().map(|ids| ids.gather(rows, context)).collect::<Result<_>>()?;
+        Ok(Self { slots: self.slots, ids, len: rows.len(), ..Self::default() })
     }
 
     /// Keeps the flagged rows, in order. Returns how many rows were dropped before each.
@@ -68,7 +89,7 @@ impl<'a> Kept<'a> {
     }
 
     /// Makes this morsel's ids last, which matters if they point into a streamed batch.
-    pub fn settle(&mut self, morsel: &Morsel<'_>) -> Result<()> {
+    pub fn settle(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<()> {
         let first_new = std::mem::replace(&mut self.settled, self.len);
         let mut dropped = std::mem::take(&mut self.dropped);
         let Some(stream) = morsel.stream else { return Ok(()) };
@@ -83,7 +104,7 @@ impl<'a> Kept<'a> {
             dropped.retain(|id| held.binary_search(id).is_err());
             stream.release(dropped);
         }
-        if new.is_empty() { Ok(()) } else { stream.keep(morsel.worker, new) }
+        if new.is_empty() { Ok(()) } else { stream.keep(morsel.worker, new, context) }
     }
 
     /// Makes `chunk` the rows at these positions.
@@ -95,8 +116,8 @@ impl<'a> Kept<'a> {
     }
 
     /// Settles and takes the rows of the morsel, leaving none.
-    pub fn take_morsel(&mut self, morsel: &Morsel<'_>) -> Result<Self> {
-        self.settle(morsel)?;
+    pub fn take_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Self> {
+        self.settle(morsel, context)?;
         Ok(std::mem::replace(self, Self::new(self.slots)))
     }
 }

@@ -26,6 +26,7 @@
 //! source; [`Source`] and [`Sink`] connect a query to anything else.
 
 mod aggregate;
+mod cancel;
 mod chunk;
 mod context;
 mod driver;
@@ -35,11 +36,13 @@ mod kept;
 mod limit;
 mod locks;
 mod macros;
+mod memory;
 mod output;
 mod query;
 mod rows;
 mod scan;
 mod selection;
+mod settings;
 mod sink;
 mod source;
 mod table;
@@ -58,6 +61,8 @@ mod filter;
 mod fixpoint;
 #[allow(missing_docs)]
 mod group;
+#[allow(missing_docs)]
+mod inspect;
 #[allow(missing_docs)]
 mod join;
 #[allow(missing_docs)]
@@ -82,8 +87,11 @@ mod window;
 pub mod __private;
 
 pub use aggregate::user::Aggregate;
+pub use cancel::{CancelOnDrop, CancelToken};
 pub use context::Context;
 pub use error::{Error, ErrorKind};
+pub use inspect::explain::Explain;
+pub use inspect::profile::Profile;
 /// Lets a struct with named fields be stored in a [`Table`].
 ///
 /// With a file or Arrow feature, it can also be read and written if its fields are all `Field`s.
@@ -94,7 +102,7 @@ pub use error::{Error, ErrorKind};
 /// | `#[record(rename_all = "camelCase")]` | the struct | The case of all names, spelt as in serde. |
 /// | `#[record(crate = other_name)]` | the struct | The name of this crate, if the dependency is renamed. |
 pub use pipewright_macros::Record;
-pub use query::{Explain, Plan, Query};
+pub use query::{Plan, Query};
 pub use rows::Rows;
 pub use sink::{Batch, Flow, Sink};
 pub use source::{Source, Stream, stream};

@@ -1,5 +1,6 @@
 //! `offset` and `limit` in source order, which stop the scan as soon as they can.
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -10,6 +11,7 @@ use crate::error::Result;
 use crate::filter::{Condition, Tools};
 use crate::kept::{Kept, Picked};
 use crate::locks::{lock, take};
+use crate::output::in_morsel_order;
 use crate::sink::Flow;
 
 /// The rows that a run of `offset` and `limit` clauses lets through.
@@ -39,15 +41,8 @@ impl Bounds {
         self.start == self.end
     }
 
-    /// The rows in the bounds, of all those in these consecutive parts.
-    pub(crate) fn cut<'a>(self, slots: &'a [Slot], parts: Vec<Kept<'a>>) -> Kept<'a> {
-        let (mut picked, mut before) = (Kept::new(slots), 0);
-        for rows in parts {
-            let within = |position: usize| position.saturating_sub(before).min(rows.len);
-            picked.append(&rows, within(self.start)..within(self.end));
-            before += rows.len;
-        }
-        picked
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start..self.end
     }
 }
 
@@ -84,10 +79,8 @@ impl Breaker for Limit<'_> {
         Box::new(LocalLimit { limit: self, rows: Kept::new(self.slots), morsels: Vec::new() })
     }
 
-    fn finalize(&self, _: &Context) -> Result<()> {
-        let mut morsels = take(&self.morsels);
-        morsels.sort_unstable_by_key(|&(number, _)| number);
-        self.picked.set(self.bounds.cut(self.slots, morsels.into_iter().map(|(_, rows)| rows).collect()));
+    fn finalize(&self, context: &Context) -> Result<()> {
+        self.picked.set(Kept::concat(self.slots, in_morsel_order(take(&self.morsels)), self.bounds.range(), context)?);
         Ok(())
     }
 }
@@ -115,18 +108,18 @@ struct LocalLimit<'l, 'a> {
 }
 
 impl Local for LocalLimit<'_, '_> {
-    fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, _: &Context) -> Result<Flow> {
+    fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, context: &Context) -> Result<Flow> {
         let end = self.limit.bounds.end;
-        self.rows.push(chunk, chunk.len().min(end - self.rows.len));
+        self.rows.push(chunk, chunk.len().min(end - self.rows.len), context)?;
         Ok(if self.rows.len == end { Flow::Finished } else { Flow::Continue })
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
+    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
         let rows = self.rows.len;
         if rows == 0 {
             return Ok(Flow::Continue);
         }
-        self.morsels.push((morsel.number, self.rows.take_morsel(morsel)?));
+        self.morsels.push((morsel.number, self.rows.take_morsel(morsel, context)?));
         let seen = self.limit.seen.fetch_add(rows, Relaxed) + rows;
         Ok(if seen >= self.limit.bounds.end { Flow::Finished } else { Flow::Continue })
     }

@@ -3,18 +3,19 @@
 use std::sync::Mutex;
 
 use crate::chunk::{Chunk, Scratch};
-use crate::context::Context;
+use crate::context::{Context, STRIDE};
 use crate::driver::pipeline::{Breaker, Local, Pipeline};
 use crate::driver::schedule;
 use crate::error::Result;
 use crate::join::Join;
 use crate::kernel::Kernel;
 use crate::locks::{into_inner, lock};
+use crate::memory::{Charge, Held, Tally};
 use crate::sink::{Batch, Flow, Sink};
 
 /// One run of a query. The sink's type is erased, so the query is compiled once for all sinks.
 pub struct Run<'a, R> {
-    pub(crate) context: &'a Context,
+    pub(crate) context: &'a Context<'a>,
     pub(crate) destination: &'a dyn Destination<R>,
 }
 
@@ -27,8 +28,8 @@ impl<'a, R> Run<'a, R> {
     /// Evaluates a setting, such as a limit. An error that is raised inside a closure is caught.
     pub fn evaluate<T>(&self, evaluate: impl Fn() -> Result<T>) -> Result<T> {
         let mut value = None;
-        self.context.attempt(&mut || evaluate().map(|evaluated| value = Some(evaluated)));
-        self.context.conclude().map(|()| value.expect("an evaluation gives a value or fails"))
+        self.context.stop().attempt(&mut || evaluate().map(|evaluated| value = Some(evaluated)));
+        self.context.stop().conclude().map(|()| value.expect("an evaluation gives a value or fails"))
     }
 
     #[inline]
@@ -38,15 +39,15 @@ impl<'a, R> Run<'a, R> {
 
     /// Runs the build side of a subquery, whose failure counts only if a row reaches its probe.
     pub fn drive_deferring(&self, pipelines: &[Pipeline<'_>], join: &Join<'_>) -> Result<()> {
-        self.context.attempt(&mut || schedule::run(pipelines, self.context));
-        join.defer(self.context.recover());
+        self.context.stop().attempt(&mut || schedule::run(pipelines, self.context));
+        join.defer(self.context.stop().recover());
         Ok(())
     }
 }
 
 fn drive(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
-    context.attempt(&mut || schedule::run(pipelines, context));
-    context.conclude()
+    context.stop().attempt(&mut || schedule::run(pipelines, context));
+    context.stop().conclude()
 }
 
 pub struct Output<'a, R> {
@@ -112,57 +113,68 @@ impl<R: Send, S: Sink<R>> Local for LocalOutput<'_, R, S> {
     }
 }
 
-/// Collects rows in order. A worker that is sure to hold `enough` stops the scan.
-pub(crate) struct Collect {
-    pub enough: usize,
+/// Collects rows in order. A worker that holds `enough` stops the scan.
+pub(crate) struct Collecting<R> {
+    enough: usize,
+    /// With the morsel of each. Those of one morsel are in order.
+    pieces: Mutex<Vec<(usize, Held<R>)>>,
 }
 
-impl<R: Send> Sink<R> for Collect {
-    type Local = Vec<(usize, Vec<R>)>;
-    type Global = Vec<(usize, Vec<R>)>;
-    type Output = Vec<R>;
-
-    fn local(&self) -> Self::Local {
-        Vec::new()
+impl<R> Collecting<R> {
+    pub fn new(enough: usize) -> Self {
+        Self { enough, pieces: Mutex::new(Vec::new()) }
     }
 
-    fn global(&self) -> Self::Global {
-        Vec::new()
+    pub fn into_rows(self, context: &Context) -> Result<Vec<R>> {
+        Held::concat(in_morsel_order(into_inner(self.pieces)), context).map(Held::into_vec)
     }
+}
 
-    fn sink(&self, morsels: &mut Self::Local, batch: Batch<'_, R>, _: &Context) -> Result<Flow> {
-        let mut rows = match morsels.pop_if(|(number, _)| *number == batch.morsel) {
-            Some((_, rows)) => rows,
-            None => Vec::new(),
+impl<R: Send> Destination<R> for Collecting<R> {
+    fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
+        Box::new(LocalCollecting { shared: self, project, pieces: Vec::new(), rows: 0, strings: Charge::NONE })
+    }
+}
+
+struct LocalCollecting<'a, R> {
+    shared: &'a Collecting<R>,
+    project: Kernel<'a, Vec<R>>,
+    pieces: Vec<(usize, Held<R>)>,
+    rows: usize,
+    strings: Charge,
+}
+
+impl<R: Send> Local for LocalCollecting<'_, R> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let (morsel, rows) = match self.pieces.last_mut() {
+            Some(last) if last.0 == chunk.morsel && last.1.len() + chunk.len() <= STRIDE => last,
+            _ => self.pieces.push_mut((0, Held::new())),
         };
-        rows.extend(batch.rows);
-        // Each morsel here has a row at least.
-        let at_least = rows.len() + morsels.len();
-        morsels.push((batch.morsel, rows));
-        Ok(if at_least >= self.enough { Flow::Finished } else { Flow::Continue })
+        let mut mark = Tally::Rows.mark();
+        (*morsel, self.rows) = (chunk.morsel, self.rows + chunk.len());
+        (self.project)(chunk, scratch, rows.reserve(chunk.len(), context)?)?;
+        self.strings.follow(&mut mark, context.meter())?;
+        Ok(if self.rows >= self.shared.enough { Flow::Finished } else { Flow::Continue })
     }
 
-    fn combine(&self, global: &mut Self::Global, mut local: Self::Local, _: &Context) -> Result<()> {
-        global.append(&mut local);
+    fn combine(mut self: Box<Self>, _: &Context) -> Result<()> {
+        lock(&self.shared.pieces).append(&mut self.pieces);
+        self.strings.keep();
         Ok(())
     }
+}
 
-    fn finalize(self, mut morsels: Self::Global, _: &Context) -> Result<Vec<R>> {
-        if let [(_, rows)] = &mut morsels[..] {
-            return Ok(std::mem::take(rows));
-        }
-        let (mut order, mut total) = (Vec::new(), 0);
-        for (number, rows) in &morsels {
-            order.push((*number, order.len()));
-            total += rows.len();
-        }
-        sort_positions(&mut order);
-        let mut rows = Vec::with_capacity(total);
-        for (_, position) in order {
-            rows.append(&mut std::mem::take(&mut morsels[position].1));
-        }
-        Ok(rows)
+/// A stable sort of pieces by the number of their morsel.
+pub(crate) fn in_morsel_order<T: Default>(mut pieces: Vec<(usize, T)>) -> Vec<T> {
+    let (mut order, mut sorted) = (Vec::with_capacity(pieces.len()), Vec::with_capacity(pieces.len()));
+    for (morsel, _) in &pieces {
+        order.push((*morsel, order.len()));
     }
+    sort_positions(&mut order);
+    for (_, position) in order {
+        sorted.push(std::mem::take(&mut pieces[position].1));
+    }
+    sorted
 }
 
 /// Not generic, since a sort is much code and every query has its own row type.

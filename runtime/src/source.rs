@@ -147,7 +147,16 @@ impl<I: Iterator<Item: Send + Sync> + Send> Source for Stream<I> {
     fn claim(&self, cursor: &mut Self::Cursor, context: &Context) -> Result<Option<Self::Morsel>, Error> {
         let rows = cursor.morsel_rows.min(context.tuning().morsel_rows);
         cursor.morsel_rows = LAST_MORSEL_ROWS.min(rows * 2);
-        let morsel: Vec<_> = cursor.items.by_ref().take(rows).collect();
+        let mut morsel = Vec::with_capacity(rows);
+        // The iterator may be slow.
+        while morsel.len() < rows {
+            context.check()?;
+            let (before, wanted) = (morsel.len(), FIRST_MORSEL_ROWS.min(rows - morsel.len()));
+            morsel.extend(cursor.items.by_ref().take(wanted));
+            if morsel.len() < before + wanted {
+                break;
+            }
+        }
         Ok((!morsel.is_empty()).then_some(morsel))
     }
 

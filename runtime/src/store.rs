@@ -7,9 +7,12 @@ use crate::chunk::{Buffer, Chunk, Scratch, Slot, check_rows};
 use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan};
 use crate::error::Result;
+use crate::fixpoint::Round;
 use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
 use crate::locks::{lock, take};
+use crate::memory::{Charge, Held, Tally};
+use crate::output::in_morsel_order;
 use crate::scan::Unpruned;
 use crate::scan::slice::RowReader;
 use crate::sink::Flow;
@@ -29,12 +32,15 @@ impl<T> Items<T> {
     }
 }
 
+/// The items of one morsel, after their origins.
+type Piece<'a, T> = (Kept<'a>, Held<T>);
+
 pub struct Store<'a, T> {
     slot: Slot,
     /// Of the row that each item was made from.
     kept: &'a [Slot],
-    pieces: Mutex<Vec<(usize, Kept<'a>, Vec<T>)>>,
-    items: OnceLock<Vec<T>>,
+    pieces: Mutex<Vec<(usize, Piece<'a, T>)>>,
+    items: OnceLock<Held<T>>,
     origins: Picked<'a>,
 }
 
@@ -46,6 +52,11 @@ impl<'a, T: Send + Sync> Store<'a, T> {
     /// Tells rustc the type of a kernel's items, so that all inputs infer it together.
     #[inline(always)]
     pub fn takes(&self, _: &Items<T>) {}
+
+    /// What one round of a recursion has made.
+    pub fn into_round(self) -> Round<T> {
+        Round(self.items.into_inner().unwrap_or_default())
+    }
 
     /// The sink of one input.
     pub fn sink<'s>(&'s self, kernel: Kernel<'s, Items<T>>) -> StoreSink<'s, 'a, T> {
@@ -59,10 +70,6 @@ impl<'a, T: Send + Sync> Store<'a, T> {
     /// The items under any slot, as a source of [`crate::scan`].
     pub fn relation(&self, slot: Slot) -> StoreRelation<'_, T> {
         StoreRelation { items: &self.items, slot }
-    }
-
-    pub fn into_rows(self) -> Vec<T> {
-        self.items.into_inner().unwrap_or_default()
     }
 }
 
@@ -85,21 +92,20 @@ pub struct StoreSink<'s, 'a, T> {
 impl<T: Send + Sync> Breaker for StoreSink<'_, '_, T> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         let made = Items { items: Vec::new(), positions: Vec::new() };
-        Box::new(LocalStore { store: self.store, kernel: self.kernel, made, origins: Kept::new(self.store.kept) })
+        Box::new(LocalStore {
+            store: self.store,
+            kernel: self.kernel,
+            made,
+            items: Held::new(),
+            origins: Kept::new(self.store.kept),
+        })
     }
 
-    fn finalize(&self, _: &Context) -> Result<()> {
-        let mut pieces = take(&self.store.pieces);
-        pieces.sort_unstable_by_key(|piece| piece.0);
-        let rows = pieces.iter().map(|piece| piece.2.len()).sum();
-        check_rows(rows, "a union, `with` or unnest")?;
-        let (mut items, mut origins) = (Vec::with_capacity(rows), Kept::new(self.store.kept));
-        for (_, kept, made) in pieces {
-            origins.append(&kept, 0..kept.len);
-            items.extend(made);
-        }
-        self.store.origins.set(origins);
-        let _ = self.store.items.set(items);
+    fn finalize(&self, context: &Context) -> Result<()> {
+        let (origins, items): (Vec<_>, _) = in_morsel_order(take(&self.store.pieces)).into_iter().unzip();
+        check_rows(origins.iter().map(|origins| origins.len).sum(), "a union, `with` or unnest")?;
+        self.store.origins.set(Kept::concat(self.store.kept, origins, 0..usize::MAX, context)?);
+        let _ = self.store.items.set(Held::concat(items, context)?);
         Ok(())
     }
 }
@@ -107,22 +113,28 @@ impl<T: Send + Sync> Breaker for StoreSink<'_, '_, T> {
 struct LocalStore<'s, 'a, T> {
     store: &'s Store<'a, T>,
     kernel: Kernel<'s, Items<T>>,
+    /// Of the chunk in hand.
     made: Items<T>,
+    items: Held<T>,
     origins: Kept<'a>,
 }
 
 impl<T: Send + Sync> Local for LocalStore<'_, '_, T> {
-    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, _: &Context) -> Result<Flow> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let (mut mark, mut strings) = (Tally::Rows.mark(), Charge::NONE);
         self.made.positions.clear();
         (self.kernel)(chunk, scratch, &mut self.made)?;
-        self.origins.push_positions(chunk, &self.made.positions);
+        strings.follow(&mut mark, context.meter())?;
+        strings.keep();
+        self.items.reserve(self.made.items.len(), context)?.append(&mut self.made.items);
+        self.origins.push_positions(chunk, &self.made.positions, context)?;
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
-        if !self.made.items.is_empty() {
-            let piece = (morsel.number, self.origins.take_morsel(morsel)?, std::mem::take(&mut self.made.items));
-            lock(&self.store.pieces).push(piece);
+    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+        if !self.items.is_empty() {
+            let piece = (self.origins.take_morsel(morsel, context)?, std::mem::take(&mut self.items));
+            lock(&self.store.pieces).push((morsel.number, piece));
         }
         Ok(Flow::Continue)
     }
@@ -133,7 +145,7 @@ impl<T: Send + Sync> Local for LocalStore<'_, '_, T> {
 }
 
 pub struct StoreRelation<'a, T> {
-    items: &'a OnceLock<Vec<T>>,
+    items: &'a OnceLock<Held<T>>,
     slot: Slot,
 }
 
@@ -154,7 +166,7 @@ impl<'a, T: Send + Sync> StoreRelation<'a, T> {
 
 impl<T: Send + Sync> Resident for StoreRelation<'_, T> {
     fn rows(&self) -> usize {
-        self.items.get().map_or(0, Vec::len)
+        self.items.get().map_or(0, |items| items.len())
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
@@ -163,7 +175,7 @@ impl<T: Send + Sync> Resident for StoreRelation<'_, T> {
 }
 
 pub struct StoreField<'a, T, A> {
-    items: &'a OnceLock<Vec<T>>,
+    items: &'a OnceLock<Held<T>>,
     slot: Slot,
     access: A,
 }
@@ -176,6 +188,6 @@ impl<'a, T, A: Copy> StoreField<'a, T, A> {
 
     #[inline]
     pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, &'a [T], A> {
-        RowReader { rows: self.items.get().map_or(&[], Vec::as_slice), ids: chunk.ids(self.slot), access: self.access }
+        RowReader { rows: self.items.get().map_or(&[], |items| items), ids: chunk.ids(self.slot), access: self.access }
     }
 }

@@ -15,7 +15,7 @@ pub struct Tuning {
     pub dense_slots: usize,
     /// The number of groups at which a worker's hash table is flushed to radix partitions.
     pub local_groups: usize,
-    /// The most rows in a sorted run.
+    /// The most rows in a sorted run. Sorting one cannot be cancelled.
     pub run_rows: usize,
     /// About the most bytes of a text file in a morsel.
     pub block_bytes: usize,
@@ -29,7 +29,7 @@ impl Default for Tuning {
             parallel_rows: 1 << 13,
             dense_slots: 1 << 18,
             local_groups: 1 << 15,
-            run_rows: 1 << 19,
+            run_rows: 1 << 17,
             block_bytes: 1 << 20,
         }
     }
@@ -78,4 +78,32 @@ pub enum Strategy {
     SerialSort,
     /// A sort's runs were merged by several threads.
     ParallelSort,
+}
+
+impl Strategy {
+    /// For a profile.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::CodeRange => "a range of codes",
+            Self::CodeTable => "a truth table of codes",
+            Self::KeyPerCode => "a key per code",
+            Self::InternedKey => "interned keys",
+            Self::DirectJoin => "a direct table",
+            Self::DirectMultiJoin => "a direct table with repeats",
+            Self::HashJoin => "a hash table",
+            Self::ParallelBuild => "a parallel build",
+            Self::BitmapFilter => "a bitmap filter",
+            Self::BloomFilter => "a Bloom filter",
+            Self::FilterDropped => "to drop a key filter",
+            Self::Skipped => "to skip the pipeline",
+            Self::Pruned => "pruning",
+            Self::DenseGroups => "dense groups",
+            Self::LocalGroups => "hashed groups",
+            Self::GroupedRuns => "grouped runs",
+            Self::PartitionedGroups => "partitioned groups",
+            Self::TopN => "a top-N",
+            Self::SerialSort => "a serial merge",
+            Self::ParallelSort => "a parallel merge",
+        }
+    }
 }

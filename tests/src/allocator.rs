@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
-/// The system allocator, counted.
+/// The system allocator, counted. It grows a block by copying it, which is the worst that an allocator does.
 pub struct Counting;
 
 // SAFETY: both methods pass their arguments on to `System` unchanged.
@@ -30,4 +30,9 @@ pub fn peak<T>(work: impl FnOnce() -> T) -> (T, usize) {
     let before = LIVE.load(Relaxed);
     PEAK.store(before, Relaxed);
     (work(), PEAK.load(Relaxed) - before)
+}
+
+/// The bytes that are allocated now.
+pub fn live() -> usize {
+    LIVE.load(Relaxed)
 }

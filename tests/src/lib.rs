@@ -2,6 +2,7 @@
 
 pub mod allocator;
 pub mod shop;
+pub mod tracked;
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;

@@ -1,23 +1,96 @@
-//! Memory follows what a query must keep, and not how many rows pass through it.
+//! Memory follows what a query must keep, and stays within its limit.
 
-use pipewright::{query, stream};
-use pipewright_tests::allocator::{Counting, peak};
+use pipewright::{ErrorKind, Plan, Query, query, stream};
+use pipewright_tests::allocator::{Counting, live, peak};
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
 const MEGABYTE: usize = 1 << 20;
 
+/// What the manual allows above 1.25 times the limit.
+const ALLOWANCE: usize = 16 * MEGABYTE;
+
 // One test, since the allocator counts the whole process.
 #[test]
 fn memory_is_bounded() {
+    one_thread_starts_no_pool();
+    only_what_is_kept_takes_memory();
+    limits_hold();
+}
+
+fn one_thread_starts_no_pool() {
+    let groups = query! { from a in 0..99_999 join b in 0..99_999 on a == b group by a select a order by a desc };
+    assert_eq!(groups.threads(1).run().unwrap().len(), 99_999);
+    rayon::ThreadPoolBuilder::new().num_threads(64).build_global().expect("no query has started the pool");
+}
+
+fn only_what_is_kept_takes_memory() {
     let keys = vec![7_i64; 50_000];
     let (count, bytes) = peak(|| query! { from a in &keys join b in &keys on a == b select count() }.one().unwrap());
     assert_eq!(count, 2_500_000_000);
     assert!(bytes < 100 * MEGABYTE, "an exploding join took {bytes} bytes");
 
     let texts = || stream((0..500_000).map(|n| format!("{n:0100}")));
-    let (top, bytes) = peak(|| query! { from t in texts() order by t desc limit 1 }.threads(2).one().unwrap());
+    let top = query! { from t in texts() order by t desc limit 1 }.threads(2).memory_limit(8 * MEGABYTE);
+    let (top, bytes) = peak(|| top.one().unwrap());
     assert!(top.ends_with("499999"));
     assert!(bytes < 8 * MEGABYTE, "the top of a 50 MB stream took {bytes} bytes");
+
+    let last = query! { from t in texts() select (last(t), max(t)) }.threads(2).memory_limit(MEGABYTE);
+    assert!(last.one().is_ok(), "strings that were replaced still count");
+}
+
+/// Doubles the limit until the query fits, if it `can_fit`. The first error names the `operator`.
+#[track_caller]
+fn check(mut query: Query<impl Plan>, operator: &str, can_fit: bool) {
+    for threads in [2, 64] {
+        for limit in (2..).map(|power| MEGABYTE << power).take(if can_fit { 8 } else { 5 }) {
+            query = query.threads(threads).memory_limit(limit);
+            let before = live();
+            let (result, bytes) = peak(|| query.run().map(drop));
+            let place = format!(
+                "{operator}, {threads} threads, {} MB: {:.1} MB",
+                limit / MEGABYTE,
+                bytes as f64 / MEGABYTE as f64
+            );
+            println!("{place}");
+            assert!(bytes <= limit + limit / 4 + ALLOWANCE, "{place}");
+            assert!(live() < before + MEGABYTE, "{place}: memory was not returned");
+            let Err(error) = result else {
+                assert!(can_fit && limit > 8 * MEGABYTE, "{place}: the limit was not put to the test");
+                assert!(limit <= bytes * 4, "{place}: a limit far above the need was refused");
+                break;
+            };
+            assert_eq!(error.kind(), ErrorKind::MemoryLimit);
+            assert!(limit > 4 * MEGABYTE || error.to_string().contains(operator), "{error}");
+            assert!(limit < 512 * MEGABYTE, "{place}: it never fits");
+        }
+    }
+}
+
+fn limits_hold() {
+    let keys = Vec::from_iter((0..1_000_000_i64).map(|n| n.wrapping_mul(0x5851_F42D_4C95_7F2D)));
+    let texts = Vec::from_iter(keys[..400_000].iter().map(|key| format!("{key:080}")));
+    check(query! { from a in &keys join b in &keys on a == b select count() }, "build b", true);
+    check(query! { from a in &keys[..9] join b in &keys on a > b select count() }, "build b", true);
+    check(query! { from a in &keys[..9] join b in 0..2_000_000_i64 on a == b select sum(b % 2) }, "build b", true);
+    check(query! { from t in &texts group by t select n: count() select max(n) }, "group by t", true);
+    check(query! { from k in &keys group by k select n: min(k), m: count() select max(n % m) }, "group by k", true);
+    check(query! { from t in &texts select all: collect(t) select all.len() }, "collect(t)", true);
+    check(query! { from t in &texts order by t select t.len() }, "sort by t", true);
+    check(
+        query! { from k in &keys select n: sum(k % 9) over (partition by k % 1000 order by k) select max(n) },
+        "number the rows",
+        true,
+    );
+    check(query! { from t in &texts union all (from t in &texts) select count() }, "store", true);
+    check(query! { from t in &texts select format!("{t}!") }, "output", true);
+
+    check(query! { from a in &keys from b in &keys[..9999] select (a, b) }, "output", false);
+    check(query! { from a in &keys from b in &texts[..9999] select (a, b) }, "output", false);
+    check(query! { from a in &keys from b in &keys[..9999] order by b select a }, "sort by b", false);
+    check(query! { from k in &keys[..50_000] select collect(k) over (order by k) }, "", false);
+    let doubling = query! { with recursive up = (from n in &[0_u8] union all (from n in up from m in &[1, 2] select n)) from n in up };
+    check(doubling, "", false);
 }

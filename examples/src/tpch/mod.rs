@@ -10,7 +10,7 @@ pub mod schema;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use pipewright::{Error, Plan, Query, Table};
+use pipewright::{Error, Plan, Profile, Query, Table};
 
 pub use self::answers::check;
 use self::schema::*;
@@ -38,6 +38,9 @@ pub trait Timed {
 
     /// Its pipelines.
     fn plan(&self) -> String;
+
+    /// Runs it, and gives what each pipeline did.
+    fn measure(&self) -> Result<Profile, Error>;
 }
 
 impl<P: Plan> Timed for Query<P> {
@@ -49,6 +52,10 @@ impl<P: Plan> Timed for Query<P> {
 
     fn plan(&self) -> String {
         self.explain().to_string()
+    }
+
+    fn measure(&self) -> Result<Profile, Error> {
+        self.profile()
     }
 }
 

@@ -97,7 +97,7 @@ impl Emitter<'_> {
                     __pw::Some(__value) => __pw::Some(__pw::moved(__value).own()),
                     __pw::None => __pw::None,
                 });),
-                after: code!(__out.publish();),
+                after: propagate(&code!(__out.publish())).into_iter().chain(code!(;)).collect(),
                 ..Body::default()
             };
             let part = self.range_part(join, &range.build, body);

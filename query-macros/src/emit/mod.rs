@@ -36,7 +36,8 @@ pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> To
     emitter.check_unused();
 
     let Some(Output { names, print, .. }) = &program.output else { unreachable!("a resolved query has an output") };
-    let (runtime, body, sources, explain) = (&invocation.runtime, emitter.code, &program.sources, graph.to_string());
+    let (runtime, body, sources) = (&invocation.runtime, emitter.code, &program.sources);
+    let explain = graph.outlines(&code!(#runtime));
     let moves = invocation.moves.then(|| quote!(move));
     // No block encloses the sources, since it would drop their temporaries.
     code!(#runtime::__private::compiled((#(#sources,)*), #explain, #moves |__sources, __run| {
@@ -112,16 +113,20 @@ impl Emitter<'_> {
             code!(.distinct(|__row| #identity))
         });
         let (name, seed, label) = (local("fixpoint", fixpoint), self.breaker(seed), &with.name);
-        self.code.extend(code!(let mut #name = __pw::Fixpoint::new(#label, #seed.into_rows()) #identity;));
+        self.code.extend(code!(let mut #name = __pw::Fixpoint::new(#label, #seed.into_round()) #identity;));
         self.declared.insert(Thing::Breaker(fixpoint), name.clone());
 
         let (before, declared) = (std::mem::take(&mut self.code), self.declared.clone());
         self.drive(step);
         self.check_unused();
-        let (round, added, more) =
-            (std::mem::replace(&mut self.code, before), self.breaker(added), propagate(&code!(#name.advance(&__run))));
+        let last = step.pipelines.end - 1;
+        let (round, added, more) = (
+            std::mem::replace(&mut self.code, before),
+            self.breaker(added),
+            propagate(&code!(#name.advance(&__run, #last))),
+        );
         self.declared = declared;
-        self.code.extend(code!(while #more { let __added = { #round #added.into_rows() }; #name.add(__added); }));
+        self.code.extend(code!(while #more { let __added = { #round #added.into_round() }; #name.add(__added); }));
     }
 
     fn drive(&mut self, step: &Step) {
@@ -142,7 +147,7 @@ impl Emitter<'_> {
             let sink = self.sink(pipeline.sink, pipeline.branch);
             let after = graph.after(index).into_iter().filter_map(|other| other.checked_sub(first));
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
-            pipelines.push(code!(__pw::Pipeline { source: #source, operators: &[#(&#operators),*], sink: &#sink, after: &[#(#after),*], continued: #continued }));
+            pipelines.push(code!(__pw::Pipeline { number: #index, source: #source, operators: &[#(&#operators),*], sink: &#sink, after: &[#(#after),*], continued: #continued }));
         }
         let driven = propagate(&match step.kind {
             StepKind::Defers(build) => {

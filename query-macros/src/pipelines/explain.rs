@@ -1,28 +1,20 @@
-//! The graph as the text of `.explain()`.
+//! The graph in the user's words, for `.explain()` and `.profile()`.
 
 use std::fmt;
 
+use proc_macro2::TokenStream;
+
 use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source, StepKind};
-use crate::plan::{Condition, Expr, WindowFunction, bounds_text, conditions_text, order_text};
+use crate::plan::{Condition, Expr, Origin, WindowFunction, bounds_text, conditions_text, order_text};
 use crate::text::list;
 
 impl fmt::Display for Graph<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for step in &self.steps {
-            for index in step.pipelines.clone() {
-                write!(f, "pipeline {}", index + 1)?;
-                if let after @ [_, ..] = &self.after(index)[..] {
-                    write!(f, ", after {}", list(after, |other| (other + 1).to_string()))?;
-                }
-                writeln!(
-                    f,
-                    "{}",
-                    if matches!(step.kind, StepKind::Repeats(_)) { ", in each round of the recursion" } else { "" }
-                )?;
-                self.lines(&self.pipelines[index]).iter().try_for_each(|line| writeln!(f, "  {line}"))?;
-            }
-        }
-        Ok(())
+        self.pipelines.iter().enumerate().try_for_each(|(index, pipeline)| {
+            let (source, operators, sink) = (self.source(pipeline), self.operators(pipeline), self.sink(pipeline));
+            let operators: String = operators.iter().map(|operator| format!("{operator} -> ")).collect();
+            writeln!(f, "{index} after {:?}: {source} -> {operators}{sink}", self.after(index))
+        })
     }
 }
 
@@ -33,8 +25,25 @@ fn with<'a>(head: String, word: &str, exprs: impl IntoIterator<Item = &'a Expr>)
 }
 
 impl Graph<'_> {
-    fn lines(&self, pipeline: &Pipeline<'_>) -> Vec<String> {
-        let source = match &pipeline.source {
+    /// The code of the runtime's `Outline` of each pipeline.
+    pub fn outlines(&self, runtime: &TokenStream) -> TokenStream {
+        let outline = |(index, kind): (usize, StepKind)| {
+            let pipeline = &self.pipelines[index];
+            let (source, operators, sink) = (self.source(pipeline), self.operators(pipeline), self.sink(pipeline));
+            let reads_source = matches!(pipeline.source, Source::Relation { origin: Origin::Source(_), .. });
+            let (after, is_recursive) = (self.after(index), matches!(kind, StepKind::Repeats(_)));
+            code!(#runtime::__private::Outline {
+                source: #source, operators: &[#(#operators),*], sink: #sink, after: &[#(#after),*],
+                reads_source: #reads_source, is_recursive: #is_recursive,
+            })
+        };
+        let outlines =
+            self.steps.iter().flat_map(|step| step.pipelines.clone().map(|index| (index, step.kind))).map(outline);
+        code!(&[#(#outlines),*])
+    }
+
+    fn source(&self, pipeline: &Pipeline<'_>) -> String {
+        match &pipeline.source {
             Source::Unit => "one row".to_owned(),
             Source::Relation { text, .. } => format!("scan {text}"),
             Source::Breaker(breaker) => format!("scan {}", self.result(*breaker)),
@@ -43,9 +52,11 @@ impl Graph<'_> {
                 format!("scan one per key of {}", self.result(self.owners[class]))
             }
             Source::Unmatched { build, .. } => format!("scan the unmatched rows of {}", self.result(*build)),
-        };
-        let operators = pipeline.operators.iter().filter_map(|&operator| self.operator(&self.operators[operator]));
-        [source].into_iter().chain(operators).chain([self.sink(pipeline)]).collect()
+        }
+    }
+
+    fn operators(&self, pipeline: &Pipeline<'_>) -> Vec<String> {
+        pipeline.operators.iter().map(|&operator| self.operator(&self.operators[operator])).collect()
     }
 
     fn result(&self, breaker: BreakerId) -> String {
@@ -53,10 +64,10 @@ impl Graph<'_> {
         format!("the result of {}", last.map_or(0, |last| last + 1))
     }
 
-    fn operator(&self, operator: &Operator<'_>) -> Option<String> {
-        Some(match operator {
+    fn operator(&self, operator: &Operator<'_>) -> String {
+        match operator {
             // It does nothing unless a constant has failed.
-            Operator::Filter([Condition::Late(..)]) => return None,
+            Operator::Filter([Condition::Late(..)]) => String::new(),
             Operator::Filter(conditions) => format!("filter {}", conditions_text(conditions)),
             Operator::Probe { join, .. } => {
                 let keys = join.keys.iter().map(|key| &key.probe).chain(join.ranges.iter().map(|range| &range.probe));
@@ -65,7 +76,7 @@ impl Graph<'_> {
             Operator::Repeat { count, .. } => format!("repeat for {}", count.text),
             Operator::Gate(gate) => format!("skip if {} is empty", self.result(*gate)),
             Operator::Chosen(top) => format!("keep {}", self.result(*top)),
-        })
+        }
     }
 
     fn sink(&self, pipeline: &Pipeline<'_>) -> String {

@@ -1,29 +1,35 @@
 //! `collect`: the values in the order of their keys, and then of their rows.
 
 use super::{Finish, Place, State};
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::tally::{TalliedList, Tally};
 use crate::sort::key::KeyView;
+use crate::sort::quick;
 use crate::typing::probe::{Arm0, Peeled};
 
 #[derive(Clone)]
 pub struct Collected<K, V> {
-    unsorted: Vec<(K, Place, V)>,
-    values: Vec<V>,
+    unsorted: TalliedList<(K, Place, V)>,
+    values: TalliedList<V>,
 }
 
 impl<K, V> Default for Collected<K, V> {
     fn default() -> Self {
-        Self { unsorted: Vec::new(), values: Vec::new() }
+        Self { unsorted: TalliedList::default(), values: TalliedList::default() }
     }
 }
 
 impl<K: Ord + Clone + Send + Sync, V: Clone + Send + Sync> State for Collected<K, V> {
-    fn merge(&mut self, mut other: Self) {
-        self.unsorted.append(&mut other.unsorted);
+    fn merge(&mut self, other: Self) {
+        self.unsorted.merge(other.unsorted);
     }
 
-    fn seal(&mut self) {
-        self.unsorted.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.cmp(&b.1)));
-        self.values = std::mem::take(&mut self.unsorted).into_iter().map(|(_, _, value)| value).collect();
+    fn seal(&mut self, context: &Context) -> Result<()> {
+        quick::sort(self.unsorted.as_mut_slice(), |a, b| a.0.cmp(&b.0).then(a.1.cmp(&b.1)), context)?;
+        let sorted = std::mem::take(&mut self.unsorted).into_vec();
+        self.values = Vec::from_iter(sorted.into_iter().map(|(_, _, value)| value)).into();
+        Ok(())
     }
 }
 
@@ -43,7 +49,7 @@ impl<T: ToOwned + ?Sized, P> Arm0<Peeled<'_, T, P>> {
     #[inline]
     pub fn collect<V: KeyView>(&self, state: &mut Collected<V::Key, T::Owned>, key: V, place: Place) {
         if let Some(value) = self.get().value {
-            state.unsorted.push((key.to_key(), place, value.to_owned()));
+            state.unsorted.push((key.to_key(), place, Tally::States.own(value)));
         }
     }
 }

@@ -14,18 +14,23 @@ pub(crate) mod user;
 use std::ops::Range;
 
 use crate::chunk::Chunk;
+use crate::context::Context;
+use crate::error::Result;
 use crate::typing::probe::{Arm0, Arm1, Peeled};
+use crate::window::slide::{Slid, by_two_stacks};
 
 pub trait State: Default + Clone + Send + Sync {
     fn merge(&mut self, other: Self);
 
     /// Runs once, after the last merge.
     #[inline(always)]
-    fn seal(&mut self) {}
+    fn seal(&mut self, _context: &Context) -> Result<()> {
+        Ok(())
+    }
 
     /// The sealed state of each frame of a window, from that of each row. No end of a frame moves back.
-    fn slide(rows: &[Self], frames: &[Range<usize>]) -> Vec<Self> {
-        crate::window::slide::by_two_stacks(rows, frames)
+    fn slide(rows: &[Self], frames: &[Range<usize>], out: &mut Slid<Self>, context: &Context) -> Result<()> {
+        by_two_stacks(rows, frames, out, context)
     }
 }
 
@@ -60,9 +65,9 @@ impl<A: State, B: State> State for (A, B) {
     }
 
     #[inline(always)]
-    fn seal(&mut self) {
-        self.0.seal();
-        self.1.seal();
+    fn seal(&mut self, context: &Context) -> Result<()> {
+        self.0.seal(context)?;
+        self.1.seal(context)
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::marker::PhantomData;
 
 use super::{Finish, Place, State};
+use crate::memory::Tally;
 use crate::sort::key::KeyView;
 use crate::sort::order::{Order, Ordered};
 use crate::typing::missing::Presence;
@@ -39,6 +40,13 @@ impl<K, T: ToOwned + ?Sized, P, const MAX: bool, const LAST: bool> Pick<K, T, P,
             order => order.is_gt() == MAX,
         })
     }
+
+    #[inline(always)]
+    fn set(&mut self, key: K, place: Place, value: Option<&T>) {
+        if let Some((_, _, Some(old))) = self.best.replace((key, place, value.map(|value| Tally::States.own(value)))) {
+            Tally::States.disown::<T>(old.borrow());
+        }
+    }
 }
 
 impl<K, T, P, const MAX: bool, const LAST: bool> State for Pick<K, T, P, MAX, LAST>
@@ -71,7 +79,7 @@ impl<T: ToOwned + ?Sized, P: Presence> Arm0<Peeled<'_, T, P>> {
     #[inline(always)]
     pub fn pick<const LAST: bool, V: KeyView>(&self, state: &mut Pick<V::Key, T, P, LAST, LAST>, key: V, place: Place) {
         if state.is_beaten(|best| key.compare(best), place) {
-            state.best = Some((key.to_key(), place, self.get().value.map(T::to_owned)));
+            state.set(key.to_key(), place, self.get().value);
         }
     }
 
@@ -84,7 +92,7 @@ impl<T: ToOwned + ?Sized, P: Presence> Arm0<Peeled<'_, T, P>> {
         place: Place,
     ) {
         if let Some(key) = key.0.filter(|key| state.is_beaten(|best| O::compare(key, best), place)) {
-            state.best = Some((O::key(key), place, self.get().value.map(T::to_owned)));
+            state.set(O::key(key), place, self.get().value);
         }
     }
 }

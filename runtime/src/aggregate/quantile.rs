@@ -6,10 +6,15 @@ use std::ops::Range;
 use super::sum::Addable;
 use super::total::Summand;
 use super::{Finish, State};
+use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory::Held;
+use crate::memory::tally::TalliedList;
+use crate::sort::quick;
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Arm1, Peeled};
 use crate::value::word::Word;
+use crate::window::slide::Slid;
 
 #[derive(Clone, Default)]
 pub struct Quantile<P>(Values, PhantomData<P>);
@@ -18,57 +23,71 @@ pub struct Quantile<P>(Values, PhantomData<P>);
 #[derive(Clone, Default)]
 struct Values {
     /// Of floats, so that they sort as integers.
-    words: Vec<i64>,
+    words: TalliedList<i64>,
     share: f64,
 }
 
 /// `nth` gives the word at a place in the sorted order.
-fn interpolate(count: usize, share: f64, mut nth: impl FnMut(usize) -> i64) -> Option<i64> {
-    let place = count.checked_sub(1)? as f64 * share;
-    let [below, above] = [place.floor(), place.ceil()].map(|place| f64::from_word(nth(place as usize)));
+fn interpolate(count: usize, share: f64, mut nth: impl FnMut(usize) -> Result<i64>) -> Result<Values> {
+    let Some(last) = count.checked_sub(1) else { return Ok(Values::default()) };
+    let place = last as f64 * share;
+    let below = f64::from_word(nth(place.floor() as usize)?);
+    let above = if place.fract() == 0.0 { below } else { f64::from_word(nth(place.ceil() as usize)?) };
     let (part, gap) = (place.fract(), above - below);
-    Some(
-        if below == above {
-            below
-        } else if gap.is_finite() {
-            below + gap * part
-        } else {
-            below * (1.0 - part) + above * part
-        }
-        .to_word(),
-    )
+    let result = match gap.is_finite() {
+        _ if below == above => below,
+        true => below + gap * part,
+        false => below * (1.0 - part) + above * part,
+    };
+    Ok(Values { words: vec![result.to_word()].into(), share })
 }
 
 impl Values {
-    fn seal(&mut self) {
-        let words = &mut self.words;
-        self.words = Vec::from_iter(interpolate(words.len(), self.share, |place| *words.select_nth_unstable(place).1));
+    fn seal(&mut self, context: &Context) -> Result<()> {
+        let (words, mut settled) = (self.words.as_mut_slice(), 0);
+        let count = words.len();
+        // The second place follows the first, so only what is after that needs a look.
+        let nth = |place: usize| {
+            quick::select(&mut words[settled..], place - settled, context)?;
+            settled = place + 1;
+            Ok(words[place])
+        };
+        *self = interpolate(count, self.share, nth)?;
+        Ok(())
     }
 
     /// A Fenwick tree counts the values of the frame by rank, so a row costs O(log n).
-    fn slide(rows: &[&Self], frames: &[Range<usize>]) -> Vec<Self> {
+    fn slide(
+        rows: &[&Self],
+        frames: &[Range<usize>],
+        each: &mut dyn FnMut(Self) -> Result<()>,
+        context: &Context,
+    ) -> Result<()> {
         let share = rows.iter().find(|row| !row.words.is_empty()).map_or(0.0, |row| row.share);
-        let mut sorted: Vec<_> =
-            rows.iter().enumerate().filter_map(|(row, values)| Some((*values.words.first()?, row))).collect();
-        sorted.sort_unstable();
-        let mut ranks = vec![None; rows.len()];
-        sorted.iter().enumerate().for_each(|(rank, &(_, row))| ranks[row] = Some(rank));
-        let (mut counts, mut held) = (Counts { tree: vec![0; sorted.len() + 1], total: 0 }, 0..0);
-        let result = |frame: &Range<usize>| {
-            ranks[held.end..frame.end].iter().flatten().for_each(|&rank| counts.add(rank, 1));
-            ranks[held.start..frame.start].iter().flatten().for_each(|&rank| counts.add(rank, -1));
-            held = frame.clone();
-            Self {
-                words: Vec::from_iter(interpolate(counts.total as usize, share, |place| sorted[counts.nth(place)].0)),
-                share,
+        let present = Held::positions(rows.len(), context, |row| !rows[row].words.is_empty())?;
+        let mut sorted =
+            Held::from_fn(present.len(), context, |index| (rows[present[index] as usize].words[0], present[index]))?;
+        quick::sort(&mut sorted, Ord::cmp, context)?;
+        // From one, since zero stands for a missing value.
+        let mut ranks = Held::filled(0_u32, rows.len(), context)?;
+        context
+            .in_strides(sorted.len(), |part| part.for_each(|rank| ranks[sorted[rank].1 as usize] = rank as u32 + 1))?;
+        let (mut counts, mut held) = (Counts { tree: Held::filled(0, sorted.len() + 1, context)?, total: 0 }, 0..0);
+        frames.iter().try_for_each(|frame| {
+            for (rows, change) in [(held.end..frame.end, 1), (held.start..frame.start, -1)] {
+                for row in rows.filter(|&row| ranks[row] > 0) {
+                    context.pace(row)?;
+                    counts.add(ranks[row] as usize - 1, change);
+                }
             }
-        };
-        frames.iter().map(result).collect()
+            held = frame.clone();
+            each(interpolate(counts.total as usize, share, |place| Ok(sorted[counts.nth(place)].0))?)
+        })
     }
 }
 
 struct Counts {
-    tree: Vec<u32>,
+    tree: Held<u32>,
     total: u32,
 }
 
@@ -92,18 +111,18 @@ impl Counts {
 }
 
 impl<P: Presence> State for Quantile<P> {
-    fn merge(&mut self, mut other: Self) {
+    fn merge(&mut self, other: Self) {
         self.0.share = self.0.share.max(other.0.share);
-        self.0.words.append(&mut other.0.words);
+        self.0.words.merge(other.0.words);
     }
 
-    fn seal(&mut self) {
-        self.0.seal();
+    fn seal(&mut self, context: &Context) -> Result<()> {
+        self.0.seal(context)
     }
 
-    fn slide(rows: &[Self], frames: &[Range<usize>]) -> Vec<Self> {
-        let rows: Vec<_> = rows.iter().map(|row| &row.0).collect();
-        Values::slide(&rows, frames).into_iter().map(|values| Self(values, PhantomData)).collect()
+    fn slide(rows: &[Self], frames: &[Range<usize>], out: &mut Slid<Self>, context: &Context) -> Result<()> {
+        let rows = Held::from_fn(rows.len(), context, |row| &rows[row].0)?;
+        Values::slide(&rows, frames, &mut |values| out.push(Self(values, PhantomData), context), context)
     }
 }
 
@@ -127,7 +146,9 @@ impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
             return Err(invalid(share));
         }
         state.0.share = share;
-        state.0.words.extend(self.get().value.map(|value| value.real().to_word()));
+        if let Some(value) = self.get().value {
+            state.0.words.push(value.real().to_word());
+        }
         Ok(())
     }
 }

@@ -3,6 +3,8 @@
 use std::borrow::Borrow;
 
 use super::{Finish, State};
+use crate::context::Context;
+use crate::error::Result;
 use crate::typing::probe::{Arm0, Peeled};
 
 /// An aggregate of your own, for `aggregate(my_aggregate, x)` in a query.
@@ -100,10 +102,11 @@ impl<A: Aggregate> State for UserState<'_, A> {
         }
     }
 
-    fn seal(&mut self) {
+    fn seal(&mut self, _: &Context) -> Result<()> {
         if let Self::Open(aggregate, state) = std::mem::take(self) {
             *self = Self::Sealed(aggregate.finish(state));
         }
+        Ok(())
     }
 }
 

@@ -12,6 +12,8 @@ use std::cell::Cell;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use rayon::ThreadPool;
+
 use crate::locks::lock;
 
 /// How long a helper keeps its thread before other rayon jobs get a chance.
@@ -43,7 +45,9 @@ impl Turn {
     }
 }
 
-pub(crate) struct Crew {
+pub(crate) struct Crew<'a> {
+    /// `None` stands for the current one.
+    pool: Option<&'a ThreadPool>,
     shared: Arc<Shared>,
     threads: OnceLock<usize>,
 }
@@ -84,14 +88,14 @@ thread_local! {
     static BUSY: Cell<bool> = const { Cell::new(false) };
 }
 
-impl Crew {
-    pub fn new(threads: Option<usize>) -> Self {
-        Self { shared: Arc::default(), threads: threads.map_or_else(OnceLock::new, OnceLock::from) }
+impl<'a> Crew<'a> {
+    pub fn new(threads: Option<usize>, pool: Option<&'a ThreadPool>) -> Self {
+        Self { pool, shared: Arc::default(), threads: threads.map_or_else(OnceLock::new, OnceLock::from) }
     }
 
     /// Asked for only when there is work to share, since asking rayon starts its threads.
     pub fn threads(&self) -> usize {
-        *self.threads.get_or_init(rayon::current_num_threads)
+        *self.threads.get_or_init(|| self.pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads))
     }
 
     /// Works on `job` until it is done and no helper is inside it. It has work for `width` threads.
@@ -119,23 +123,25 @@ impl Crew {
         board.helpers += missing;
         self.shared.notify(board);
         for _ in 0..missing {
-            spawn_helper(Arc::clone(&self.shared));
+            let shared = Arc::clone(&self.shared);
+            match self.pool {
+                Some(pool) => pool.spawn(|| helper(shared)),
+                None => rayon::spawn(|| helper(shared)),
+            }
         }
     }
 }
 
-fn spawn_helper(shared: Arc<Shared>) {
-    rayon::spawn(move || {
-        // A user's expression that waits inside rayon can pick this job up, while the frames
-        // below hold locks that the helper would need.
-        if BUSY.get() {
-            lock(&shared.board).helpers -= 1;
-        } else if shared.help(Turn(Some(Instant::now() + TIME_SLICE))) {
-            // Rayon runs a thread's own newest job first, so respawning alone lets nobody in.
-            rayon::yield_now();
-            spawn_helper(shared);
-        }
-    });
+fn helper(shared: Arc<Shared>) {
+    // A user's expression that waits inside rayon can pick this job up, while the frames
+    // below hold locks that the helper would need.
+    if BUSY.get() {
+        lock(&shared.board).helpers -= 1;
+    } else if shared.help(Turn(Some(Instant::now() + TIME_SLICE))) {
+        // Rayon runs a thread's own newest job first, so respawning alone lets nobody in.
+        rayon::yield_now();
+        rayon::spawn(|| helper(shared));
+    }
 }
 
 impl Shared {

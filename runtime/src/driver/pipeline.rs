@@ -12,6 +12,8 @@ use crate::sink::Flow;
 
 /// A source, streaming operators and a sink.
 pub struct Pipeline<'a> {
+    /// Its position among all those of the query.
+    pub number: usize,
     /// Where the rows come from.
     pub source: Scan<'a>,
     /// What they pass through, in order.
@@ -35,8 +37,13 @@ pub enum Scan<'a> {
 
 /// Rows that stay in memory, and so can be read by id from any later pipeline.
 pub trait Resident: Sync {
-    /// The number of rows. Asked only once the pipeline's dependencies are finalized.
+    /// The number of rows. Of an earlier result, it is known once that is finalized and opened.
     fn rows(&self) -> usize;
+
+    /// Starts a scan, and returns the number of rows.
+    fn open(&self, _context: &Context) -> Result<usize> {
+        Ok(self.rows())
+    }
 
     /// Makes `chunk` the rows at these positions.
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk);
@@ -47,14 +54,22 @@ pub trait Streamed: Sync {
     /// The slot whose ids point into the batch.
     fn slot(&self) -> Slot;
 
-    /// Starts the scan, and returns a bound on the number of rows if there is one.
-    fn open(&self, context: &Context) -> Result<Option<usize>>;
+    /// A bound on the number of rows, if one is known before the scan.
+    fn max_rows(&self) -> Option<usize>;
+
+    /// Starts the scan.
+    fn open(&self, context: &Context) -> Result<()>;
+
+    /// The share of the input that has been claimed, if it is known better than from [`Self::max_rows`].
+    fn share_read(&self) -> Option<f64> {
+        None
+    }
 
     /// Replaces the worker's batch. Returns the morsel's number and its length.
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>>;
 
     /// Moves the rows with these ids out of the worker's batch, and gives them lasting ids.
-    fn keep(&self, worker: usize, ids: &mut [u32]) -> Result<()>;
+    fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()>;
 
     /// Gives up rows that were kept.
     fn release(&self, ids: &[u32]);
@@ -118,7 +133,9 @@ pub struct Downstream<'a, 'q> {
     pub(super) stages: &'a mut [Box<dyn Stage + 'q>],
     pub(super) sink: &'a mut (dyn Local + 'q),
     pub(crate) scratch: &'a mut Scratch,
-    pub(crate) context: &'a Context,
+    pub(crate) context: &'a Context<'a>,
+    /// In a profile: the rows that have entered each stage, and the sink.
+    pub(super) counts: &'a mut [u64],
 }
 
 impl Downstream<'_, '_> {
@@ -127,9 +144,15 @@ impl Downstream<'_, '_> {
         if chunk.is_empty() {
             return Ok(Flow::Continue);
         }
-        let Self { stages, sink, scratch, context } = self;
+        let Self { stages, sink, scratch, context, counts } = self;
+        let counts = match counts.split_first_mut() {
+            Some((count, later)) => (*count += chunk.len() as u64, later).1,
+            None => &mut [],
+        };
         match stages.split_first_mut() {
-            Some((stage, stages)) => stage.push(chunk, &mut Downstream { stages, sink: *sink, scratch, context }),
+            Some((stage, stages)) => {
+                stage.push(chunk, &mut Downstream { stages, sink: *sink, scratch, context, counts })
+            }
             None => sink.sink(chunk, scratch, context),
         }
     }

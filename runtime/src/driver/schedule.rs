@@ -10,13 +10,17 @@ use super::pipeline::{Pipeline, Scan};
 use super::worker::{Morsels, Worker};
 use crate::context::Context;
 use crate::error::Result;
+use crate::inspect::recorder::Activity;
+use crate::inspect::spans::Span;
 use crate::locks::lock;
 use crate::tuning::Strategy;
 
 /// Runs the pipelines to completion, or to the first failure.
 pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
+    context.progress().iter().for_each(|progress| progress.weigh(pipelines));
     let schedule = Schedule {
         pipelines,
+        spans: pipelines.iter().map(|_| Mutex::default()).collect(),
         morsels: pipelines.iter().map(|_| Morsels::default()).collect(),
         phases: Mutex::new(pipelines.iter().map(|_| Phase::Waiting).collect()),
         context,
@@ -29,7 +33,9 @@ struct Schedule<'q> {
     pipelines: &'q [Pipeline<'q>],
     morsels: Vec<Morsels>,
     phases: Mutex<Vec<Phase<'q>>>,
-    context: &'q Context,
+    /// Each lasts from the opening of its pipeline to the end of its finalize.
+    spans: Vec<Mutex<Span>>,
+    context: &'q Context<'q>,
 }
 
 enum Phase<'q> {
@@ -57,7 +63,7 @@ enum Task<'q> {
 
 impl Job for Schedule<'_> {
     fn step(&self, turn: Turn) -> Step {
-        if self.context.is_stopped() {
+        if self.context.stop().has_failed() {
             return Step::Done;
         }
         let (index, task) = match self.claim() {
@@ -65,9 +71,12 @@ impl Job for Schedule<'_> {
             Err(step) => return step,
         };
         let (mut task, mut width) = (Some(task), 1);
-        self.context.attempt(&mut || {
+        self.context.stop().attempt(&mut || {
             if let Some(task) = task.take() {
-                width = self.perform(index, task, turn)?;
+                let context = &self.context.of(self.pipelines[index].number);
+                width = self
+                    .span(index, &task)
+                    .in_scope(|| context.check().and_then(|()| self.perform(index, task, turn, context)))?;
             }
             Ok(())
         });
@@ -98,30 +107,45 @@ impl<'q> Schedule<'q> {
         Err(if phases.iter().all(is_finalized) { Step::Done } else { Step::Idle })
     }
 
+    fn span(&self, index: usize, task: &Task<'q>) -> Span {
+        let mut span = lock(&self.spans[index]);
+        if matches!(task, Task::Open) {
+            *span = self.context.spans().open(self.pipelines[index].number);
+        }
+        if matches!(task, Task::Finalize) { std::mem::take(&mut span) } else { Span::clone(&span) }
+    }
+
     /// Returns the number of threads that the task has made work for.
-    fn perform(&self, index: usize, task: Task<'q>, turn: Turn) -> Result<usize> {
-        let (pipeline, context) = (&self.pipelines[index], self.context);
+    fn perform(&self, index: usize, task: Task<'q>, turn: Turn, context: &Context) -> Result<usize> {
         match task {
-            Task::Open => return self.open(index),
-            Task::Start(number) => self.work(index, Worker::new(pipeline, number, context), turn)?,
-            Task::Resume(worker) => self.work(index, worker, turn)?,
-            Task::Finalize => {
-                if let Scan::Streamed(stream) = pipeline.source {
-                    stream.close();
-                }
-                if pipeline.continued {
-                    self.morsels[index + 1].follow(&self.morsels[index]);
-                } else {
-                    pipeline.sink.finalize(context)?;
-                }
-                lock(&self.phases)[index] = Phase::Finalized;
+            Task::Open => return self.open(index, context),
+            Task::Start(number) => {
+                self.work(index, Worker::new(&self.pipelines[index], number, context), turn, context)?
             }
+            Task::Resume(worker) => self.work(index, worker, turn, context)?,
+            Task::Finalize => self.finalize(index, context)?,
         }
         Ok(1)
     }
 
-    fn open(&self, index: usize) -> Result<usize> {
-        let (pipeline, morsels, context) = (&self.pipelines[index], &self.morsels[index], self.context);
+    fn finalize(&self, index: usize, context: &Context) -> Result<()> {
+        let (pipeline, timer) = (&self.pipelines[index], context.time(Activity::Finalize));
+        if let Scan::Streamed(stream) = pipeline.source {
+            stream.close();
+        }
+        if pipeline.continued {
+            self.morsels[index + 1].follow(&self.morsels[index]);
+        } else {
+            pipeline.sink.finalize(context)?;
+        }
+        drop(timer);
+        context.progress().iter().for_each(|progress| progress.finalized(pipeline.number));
+        lock(&self.phases)[index] = Phase::Finalized;
+        Ok(())
+    }
+
+    fn open(&self, index: usize, context: &Context) -> Result<usize> {
+        let (pipeline, morsels) = (&self.pipelines[index], &self.morsels[index]);
         let mut limit = 1;
         let is_unwanted = morsels.is_satisfied() || pipeline.sink.wants_nothing();
         if is_unwanted || pipeline.operators.iter().any(|operator| operator.rejects_all()) {
@@ -134,11 +158,11 @@ impl<'q> Schedule<'q> {
         Ok(limit)
     }
 
-    fn work(&self, index: usize, mut worker: Worker<'q>, turn: Turn) -> Result<()> {
-        worker.work(&self.morsels[index], turn, self.context)?;
+    fn work(&self, index: usize, mut worker: Worker<'q>, turn: Turn, context: &Context) -> Result<()> {
+        worker.work(&self.morsels[index], turn, context)?;
         let unfinished = if self.morsels[index].is_exhausted() {
-            self.context.check()?;
-            worker.combine(self.context)?;
+            context.check()?;
+            worker.combine(context)?;
             None
         } else {
             Some(worker)

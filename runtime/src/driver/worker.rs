@@ -8,6 +8,7 @@ use super::pipeline::{Downstream, Local, Morsel, Pipeline, Scan, Stage};
 use crate::chunk::{Chunk, Scratch, check_rows};
 use crate::context::Context;
 use crate::error::Result;
+use crate::inspect::recorder::Activity;
 use crate::sink::Flow;
 
 /// Enough morsels per thread that the threads finish at about the same time.
@@ -19,6 +20,8 @@ pub(super) struct Morsels {
     rows: AtomicUsize,
     morsel_rows: AtomicUsize,
     claimed: AtomicUsize,
+    /// Rows; counted only for progress.
+    scanned: AtomicUsize,
     exhausted: AtomicBool,
     /// Pipelines that share a sink number their morsels in one sequence.
     first_number: AtomicUsize,
@@ -31,9 +34,13 @@ impl Morsels {
     /// Starts the scan, and returns a bound on its rows.
     pub fn open(&self, pipeline: &Pipeline<'_>, context: &Context) -> Result<usize> {
         match pipeline.source {
-            Scan::Streamed(stream) => Ok(stream.open(context)?.unwrap_or(usize::MAX)),
+            Scan::Streamed(stream) => {
+                let rows = stream.max_rows().unwrap_or(usize::MAX);
+                self.rows.store(rows, Relaxed);
+                stream.open(context).map(|()| rows)
+            }
             Scan::Resident(source) => {
-                let (rows, tuning) = (source.rows(), context.tuning());
+                let (rows, tuning) = (source.open(context)?, context.tuning());
                 check_rows(rows, "a source")?;
                 let morsels = if context.is_parallel(rows) { context.crew().threads() * MORSELS_PER_THREAD } else { 1 };
                 let morsel_rows = (rows / morsels + 1).next_multiple_of(tuning.chunk_rows);
@@ -63,6 +70,12 @@ impl Morsels {
         self.exhausted.store(true, Relaxed);
     }
 
+    /// The share of the source that is done, now that this many more rows are.
+    fn share_scanned(&self, source: Scan<'_>, rows: usize) -> f64 {
+        let by_rows = (self.scanned.fetch_add(rows, Relaxed) + rows) as f64 / self.rows.load(Relaxed).max(1) as f64;
+        if let Scan::Streamed(stream) = source { stream.share_read().unwrap_or(by_rows) } else { by_rows }
+    }
+
     fn claim(&self, source: Scan<'_>, worker: usize, context: &Context) -> Result<Option<(usize, Range<usize>)>> {
         if let Scan::Streamed(stream) = source {
             return Ok(stream.next(worker, context)?.map(|(number, rows)| (number, 0..rows)));
@@ -84,6 +97,7 @@ pub(super) struct Worker<'q> {
     scratch: Scratch,
     stages: Vec<Box<dyn Stage + 'q>>,
     sink: Box<dyn Local + 'q>,
+    counts: Vec<u64>,
 }
 
 impl<'q> Worker<'q> {
@@ -94,6 +108,7 @@ impl<'q> Worker<'q> {
             scratch: Scratch::default(),
             stages: pipeline.operators.iter().map(|operator| operator.stage()).collect(),
             sink: pipeline.sink.local(context),
+            counts: vec![0; if context.is_profiled() { pipeline.operators.len() + 1 } else { 0 }],
         }
     }
 
@@ -101,15 +116,19 @@ impl<'q> Worker<'q> {
     pub fn work(&mut self, morsels: &Morsels, turn: Turn, context: &Context) -> Result<()> {
         while !morsels.is_exhausted() {
             context.check()?;
+            let _timer = context.time(Activity::Morsel);
             let Some((number, positions)) = morsels.claim(self.pipeline.source, self.chunk.worker, context)? else {
                 morsels.exhaust();
                 break;
             };
             let number = morsels.first_number.load(Relaxed) + number;
             morsels.next_number.fetch_max(number + 1, Relaxed);
-            if self.push_morsel(number, positions, context)? == Flow::Finished {
+            if self.push_morsel(number, positions.clone(), context)? == Flow::Finished {
                 morsels.satisfied.store(true, Relaxed);
                 morsels.exhaust();
+            }
+            if let Some(progress) = context.progress() {
+                progress.scanned(self.pipeline.number, morsels.share_scanned(self.pipeline.source, positions.len()));
             }
             if turn.is_over() {
                 break;
@@ -119,8 +138,8 @@ impl<'q> Worker<'q> {
     }
 
     fn push_morsel(&mut self, number: usize, positions: Range<usize>, context: &Context) -> Result<Flow> {
-        let Self { pipeline, chunk, scratch, stages, sink } = self;
-        let mut downstream = Downstream { stages, sink: &mut **sink, scratch, context };
+        let Self { pipeline, chunk, scratch, stages, sink, counts } = self;
+        let mut downstream = Downstream { stages, sink: &mut **sink, scratch, context, counts };
         let chunk_rows = context.tuning().chunk_rows;
         let mut flow = Flow::Continue;
         chunk.morsel = number;
@@ -139,11 +158,14 @@ impl<'q> Worker<'q> {
             Scan::Resident(_) => None,
             Scan::Streamed(stream) => Some(stream),
         };
+        context.check()?;
         let end = sink.end_morsel(&Morsel { number, worker: chunk.worker, stream }, context)?;
         Ok(if flow == Flow::Finished { flow } else { end })
     }
 
     pub fn combine(self, context: &Context) -> Result<()> {
+        let _timer = context.time(Activity::Combine);
+        context.record(|recorder, pipeline| recorder.add_rows(pipeline, &self.counts));
         self.sink.combine(context)
     }
 }

@@ -46,6 +46,10 @@ struct ArrowCursor<'a> {
 }
 
 impl<'a> Cursor<'a> for ArrowCursor<'a> {
+    fn share_read(&self) -> f64 {
+        let within = self.batches.get(self.batch).map_or(0.0, |batch| self.row as f64 / batch.num_rows().max(1) as f64);
+        (self.batch as f64 + within) / self.batches.len().max(1) as f64
+    }
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         let Some(batch) = self.batches.get(self.batch) else { return Ok(None) };
         let (place, first, request) = (format!("Arrow batch {}", self.batch + 1), self.row, Arc::clone(&self.request));

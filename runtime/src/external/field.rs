@@ -88,6 +88,19 @@ pub enum Cell<'a> {
     List(Vec<Self>),
 }
 
+impl Cell<'_> {
+    /// Its size in a column.
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<i64>()
+            + match self {
+                Self::Missing | Self::Word(_) | Self::Float(_) => 0,
+                Self::Wide(_) => size_of::<i64>(),
+                Self::Text(text) => text.len(),
+                Self::List(items) => items.iter().map(Self::bytes).sum(),
+            }
+    }
+}
+
 impl Type {
     fn of(kind: Kind) -> Self {
         Self { kind, optional: false, is_built_in: true, check: None }

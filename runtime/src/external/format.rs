@@ -69,6 +69,9 @@ pub trait Format: Sync {
 
 pub trait Cursor<'a>: Send {
     fn claim(&mut self, may_pass: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>>;
+
+    /// An estimate of the share of the input that has been claimed.
+    fn share_read(&self) -> f64;
 }
 
 /// `place` starts with the file.

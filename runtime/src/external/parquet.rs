@@ -18,7 +18,7 @@ use super::arrow::{decode, locate};
 use super::columns::{Column, conform};
 use super::field::{Cell, ReadRow};
 use super::format::{Batch, Cursor, Decode, External, Format, MayPass, Request, invalid};
-use super::paths::{Paths, expand, io_error, shown};
+use super::paths::{Files, Paths, io_error, shown};
 use crate::context::Context;
 use crate::error::Result;
 
@@ -37,7 +37,7 @@ pub struct Parquet(Vec<PathBuf>);
 impl Format for Parquet {
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
         Ok(Box::new(ParquetCursor {
-            paths: expand(&self.0)?.into_iter(),
+            paths: Files::new(&self.0)?,
             request,
             file: None,
             group: 0,
@@ -48,7 +48,7 @@ impl Format for Parquet {
 }
 
 struct ParquetCursor {
-    paths: std::vec::IntoIter<PathBuf>,
+    paths: Files,
     request: Arc<Request>,
     file: Option<Arc<OpenFile>>,
     /// The next row group.
@@ -59,6 +59,10 @@ struct ParquetCursor {
 }
 
 impl<'a> Cursor<'a> for ParquetCursor {
+    fn share_read(&self) -> f64 {
+        let rows = self.file.as_ref().map_or(0, |file| file.metadata.metadata().file_metadata().num_rows());
+        self.paths.share_read(((self.first_row + self.rows.start) as f64 / rows.max(1) as f64).min(1.0))
+    }
     fn claim(&mut self, may_pass: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         loop {
             context.check()?;

@@ -44,7 +44,28 @@ pub(crate) fn io_error(action: &str, path: &Path, cause: std::io::Error) -> Erro
     Error::with_cause(ErrorKind::Io, format!("cannot {action} {}", shown(path)), cause.into())
 }
 
-pub(crate) fn expand(patterns: &[PathBuf]) -> Result<Vec<PathBuf>> {
+/// The files of a scan, which are opened one after another.
+pub(crate) struct Files {
+    count: usize,
+    waiting: std::vec::IntoIter<PathBuf>,
+}
+
+impl Files {
+    pub fn new(patterns: &[PathBuf]) -> Result<Self> {
+        expand(patterns).map(|files| Self { count: files.len(), waiting: files.into_iter() })
+    }
+
+    pub fn next(&mut self) -> Option<PathBuf> {
+        self.waiting.next()
+    }
+
+    /// The share of all files that has been read, given that of the last one.
+    pub fn share_read(&self, of_last: f64) -> f64 {
+        ((self.count - self.waiting.len()).saturating_sub(1) as f64 + of_last) / self.count.max(1) as f64
+    }
+}
+
+fn expand(patterns: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in patterns {
         let Some(pattern) = path.to_str().filter(|text| text.contains(['*', '?', '[']) && !path.exists()) else {

@@ -15,6 +15,7 @@ use crate::driver::pipeline::{Scan, Streamed};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::locks::{lock, read, take, write};
+use crate::memory::Charge;
 use crate::scan::Scannable;
 use crate::tuning::Strategy;
 
@@ -105,6 +106,7 @@ impl<'s> ExternalScan<'s, '_> {
             let tested = catch_unwind(AssertUnwindSafe(|| kernel(&chunk, &mut Scratch::default(), &mut passes)));
             !matches!(tested, Ok(Ok(()))) || passes == [true; 2]
         });
+        context.record(|recorder, pipeline| recorder.add_row_group(pipeline, !may_pass));
         if !may_pass {
             context.note(Strategy::Pruned);
         }
@@ -145,7 +147,15 @@ impl Streamed for ExternalScan<'_, '_> {
         self.batches.slot
     }
 
-    fn open(&self, _: &Context) -> Result<Option<usize>> {
+    fn max_rows(&self) -> Option<usize> {
+        None
+    }
+
+    fn share_read(&self) -> Option<f64> {
+        lock(self.cursor).as_ref().map(|(cursor, _)| cursor.share_read())
+    }
+
+    fn open(&self, _: &Context) -> Result<()> {
         let wanted = |&(name, ref ty, ref is_used): &(_, Type, AtomicBool)| Wanted {
             name,
             ty: ty.clone(),
@@ -153,7 +163,7 @@ impl Streamed for ExternalScan<'_, '_> {
         };
         let request = Request { fields: self.batches.fields.iter().map(wanted).collect() };
         *lock(self.cursor) = Some((self.format.open(Arc::new(request))?, 0));
-        Ok(None)
+        Ok(())
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
@@ -173,10 +183,16 @@ impl Streamed for ExternalScan<'_, '_> {
         Ok(Some((number, rows)))
     }
 
-    fn keep(&self, worker: usize, ids: &mut [u32]) -> Result<()> {
+    fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()> {
         let (batch, mut rows) = (self.batches.replace(worker, Batch::default()), ids.to_vec());
         rows.sort_unstable();
         rows.dedup();
+        if context.meter().is_some() {
+            let cells =
+                batch.columns.iter().flatten().flat_map(|column| rows.iter().map(|&row| column.cell(row as usize)));
+            // A builder has room for up to twice its cells.
+            Charge::of(cells.map(|cell| cell.bytes() * 2).sum(), context.meter())?.keep();
+        }
         let (kept, builders) = &mut *lock(&self.batches.store);
         check_rows(*kept + rows.len(), "a breaker")?;
         if builders.is_empty() {

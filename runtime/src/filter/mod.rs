@@ -51,7 +51,7 @@ pub trait Condition: Sync {
 pub struct Tools<'a> {
     pub(crate) scratch: &'a mut Scratch,
     pub(crate) keys: &'a mut Keys,
-    pub(crate) context: &'a Context,
+    pub(crate) context: &'a Context<'a>,
 }
 
 pub struct Filter<'a> {

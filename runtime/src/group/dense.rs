@@ -1,6 +1,9 @@
 //! Finds groups in an array, by a key that is packed from the observed range of each of its words.
 
+use crate::context::Context;
+use crate::error::Result;
 use crate::key::words::{Words, range};
+use crate::memory::Held;
 
 const VACANT: u32 = u32::MAX;
 
@@ -9,7 +12,7 @@ pub(super) struct DenseGroups {
     /// One per word of the key.
     fields: Vec<BitField>,
     /// The group of each packed key.
-    slots: Vec<u32>,
+    slots: Held<u32>,
 }
 
 /// Where a word goes in a packed key.
@@ -29,9 +32,18 @@ impl BitField {
 
 impl DenseGroups {
     /// Finds or adds the group of each row. Returns false if that takes more than `max_slots`.
-    pub fn assign(&mut self, columns: &[Words], max_slots: usize, keys: &mut Vec<i64>, groups: &mut [u32]) -> bool {
-        if !(self.pack(columns, groups) || (self.lay_out(columns, max_slots, keys) && self.pack(columns, groups))) {
-            return false;
+    pub fn assign(
+        &mut self,
+        columns: &[Words],
+        max_slots: usize,
+        keys: &mut Vec<i64>,
+        groups: &mut [u32],
+        context: &Context,
+    ) -> Result<bool> {
+        if !(self.pack(columns, groups)
+            || (self.lay_out(columns, max_slots, keys, context)? && self.pack(columns, groups)))
+        {
+            return Ok(false);
         }
         for (row, packed) in groups.iter_mut().enumerate() {
             let slot = &mut self.slots[*packed as usize];
@@ -41,7 +53,7 @@ impl DenseGroups {
             }
             *packed = *slot;
         }
-        true
+        Ok(true)
     }
 
     /// Returns whether every key fits the layout.
@@ -60,7 +72,7 @@ impl DenseGroups {
 
     /// Makes room for the old keys and the new. Each field's spare room is split between its ends,
     /// so a new layout halves that room or widens the field, and there are few of them.
-    fn lay_out(&mut self, columns: &[Words], max_slots: usize, keys: &[i64]) -> bool {
+    fn lay_out(&mut self, columns: &[Words], max_slots: usize, keys: &[i64], context: &Context) -> Result<bool> {
         self.fields.clear();
         let mut shift = 0;
         for (offset, column) in columns.iter().enumerate() {
@@ -69,19 +81,19 @@ impl DenseGroups {
             let span = max.abs_diff(min);
             let bits = u64::BITS - span.leading_zeros();
             if shift + bits > max_slots.ilog2() {
-                return false;
+                return Ok(false);
             }
             let spare = (1 << bits) - 1 - span;
             self.fields.push(BitField { base: min.wrapping_sub_unsigned(spare / 2), bits, shift });
             shift += bits;
         }
         self.slots.clear();
-        self.slots.resize(1 << shift, VACANT);
+        self.slots.reserve(1 << shift, context)?.resize(1 << shift, VACANT);
         for (group, key) in keys.chunks_exact(columns.len()).enumerate() {
             let fields = self.fields.iter().zip(key);
             self.slots[fields.map(|(field, &word)| field.offset(word) << field.shift).sum::<u64>() as usize] =
                 group as u32;
         }
-        true
+        Ok(true)
     }
 }

@@ -1,8 +1,10 @@
 //! Finds groups by hash, with linear probing. The keys are the caller's, word by word.
 
 use super::read::check_partition;
+use crate::context::Context;
 use crate::error::Result;
 use crate::key::hash::WordHasher;
+use crate::memory::Held;
 
 /// The top bits of a hash choose the partition, and the next ones the slot.
 pub(super) const PARTITION_BITS: u32 = 6;
@@ -16,13 +18,13 @@ pub(super) struct HashedGroups {
     hasher: WordHasher,
     width: usize,
     /// At most half are taken.
-    slots: Vec<u32>,
+    slots: Held<u32>,
     lookups: usize,
 }
 
 impl HashedGroups {
     pub fn new(hasher: WordHasher, width: usize) -> Self {
-        Self { hasher, width, slots: Vec::new(), lookups: 0 }
+        Self { hasher, width, slots: Held::new(), lookups: 0 }
     }
 
     /// The rows whose key differed from that of the row before.
@@ -36,12 +38,19 @@ impl HashedGroups {
     }
 
     /// [`Self::assign`] for any number of rows, and for keys of no words.
-    pub fn assign_all(&mut self, rows: &[i64], len: usize, keys: &mut Vec<i64>, groups: &mut Vec<u32>) -> Result<()> {
+    pub fn assign_all(
+        &mut self,
+        rows: &[i64],
+        len: usize,
+        keys: &mut Held<i64>,
+        groups: &mut Vec<u32>,
+        context: &Context,
+    ) -> Result<()> {
         groups.clear();
         groups.resize(len, 0);
         if self.width > 0 {
             for (rows, groups) in rows.chunks(BATCH_ROWS * self.width).zip(groups.chunks_mut(BATCH_ROWS)) {
-                self.assign(rows, keys, groups);
+                self.assign(rows, keys, groups, context)?;
                 check_partition(keys.len() / self.width)?;
             }
         }
@@ -49,10 +58,11 @@ impl HashedGroups {
     }
 
     /// Finds or adds the group of each row. New groups are numbered in order.
-    pub fn assign(&mut self, rows: &[i64], keys: &mut Vec<i64>, groups: &mut [u32]) {
+    pub fn assign(&mut self, rows: &[i64], keys: &mut Held<i64>, groups: &mut [u32], context: &Context) -> Result<()> {
+        let keys = keys.reserve(rows.len(), context)?;
         let needed = (keys.len() + rows.len()) / self.width * 2;
         if self.slots.len() < needed {
-            self.grow(needed.next_power_of_two(), keys);
+            self.grow(needed.next_power_of_two(), keys, context)?;
         }
         match self.width {
             1 => self.probe(rows, 1, keys, groups),
@@ -60,6 +70,7 @@ impl HashedGroups {
             3 => self.probe(rows, 3, keys, groups),
             width => self.probe(rows, width, keys, groups),
         }
+        Ok(())
     }
 
     #[inline(always)]
@@ -67,15 +78,18 @@ impl HashedGroups {
         (self.hasher.hash(key) << PARTITION_BITS >> (64 - self.slots.len().trailing_zeros())) as usize
     }
 
-    fn grow(&mut self, len: usize, keys: &[i64]) {
-        self.slots = vec![VACANT; len];
+    fn grow(&mut self, len: usize, keys: &[i64], context: &Context) -> Result<()> {
+        self.slots = Held::new();
+        self.slots = Held::filled(VACANT, len, context)?;
         for (group, key) in keys.chunks_exact(self.width).enumerate() {
+            context.pace(group)?;
             let mut slot = self.home(key);
             while self.slots[slot] != VACANT {
                 slot = (slot + 1) & (len - 1);
             }
             self.slots[slot] = group as u32;
         }
+        Ok(())
     }
 
     #[inline(always)]

@@ -24,6 +24,7 @@ use crate::kernel::UpdateKernel;
 use crate::key::hash::WordHasher;
 use crate::key::part::{KeyPart, width};
 use crate::locks::{lock, take};
+use crate::memory::{Charge, Held, Tally};
 use crate::sink::Flow;
 use crate::tuning::Strategy;
 
@@ -43,22 +44,20 @@ pub struct Grouping<'a, S> {
 
 /// Keys, word by word, and a state for each. Until they are merged, keys may repeat.
 struct Groups<S> {
-    keys: Vec<i64>,
-    states: Vec<S>,
-}
-
-impl<S> Default for Groups<S> {
-    fn default() -> Self {
-        Self { keys: Vec::new(), states: Vec::new() }
-    }
+    keys: Held<i64>,
+    states: Held<S>,
 }
 
 impl<S: State> Groups<S> {
-    fn sealed(mut self) -> Self {
-        for state in &mut self.states {
-            state.seal();
+    fn sealed(mut self, context: &Context) -> Result<Self> {
+        let (mut mark, mut heap) = (Tally::States.mark(), Charge::NONE);
+        for (step, state) in self.states.iter_mut().enumerate() {
+            context.pace(step)?;
+            state.seal(context)?;
         }
-        self
+        heap.follow(&mut mark, context.meter())?;
+        heap.keep();
+        Ok(self)
     }
 }
 
@@ -71,22 +70,24 @@ fn total_key(parts: usize, grand_total: Option<usize>) -> Option<Vec<i64>> {
 /// What one worker has aggregated.
 struct Partial<S> {
     table: GroupTable,
-    states: Vec<S>,
-    /// By partition; empty until the first flush.
+    states: Held<S>,
+    /// Each flush adds one for each partition.
     flushed: Vec<Groups<S>>,
+    /// What the states own.
+    heap: Charge,
 }
 
 impl<S> Partial<S> {
-    fn flush(&mut self) {
-        self.flushed.resize_with(PARTITIONS, Groups::default);
-        let mut keys = Vec::with_capacity(PARTITIONS);
-        for partition in &mut self.flushed {
-            keys.push(&mut partition.keys);
+    fn flush(&mut self, context: &Context) -> Result<()> {
+        let ((partitions, keys), first) = (self.table.flush(context)?, self.flushed.len());
+        for keys in keys {
+            self.flushed.push(Groups { states: Held::with_capacity(keys.len() / self.table.width(), context)?, keys });
         }
-        let partitions = self.table.flush(&mut keys);
+        let flushed = &mut self.flushed[first..];
         for (state, partition) in self.states.drain(..).zip(partitions) {
-            self.flushed[usize::from(partition)].states.push(state);
+            Vec::push(&mut flushed[usize::from(partition)].states, state);
         }
+        Ok(())
     }
 }
 
@@ -103,21 +104,21 @@ impl<'a, S: State> Grouping<'a, S> {
         Self { grand_total: Some(set), ..self }
     }
 
-    fn merge(&self, mut pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
-        let (width, mut states, mut groups) = (width(self.key), Vec::<S>::new(), Vec::new());
-        let mut index = HashedGroups::new(self.hasher, width);
-        let mut keys = Vec::new();
-        for piece in pieces.drain(..) {
+    fn merge(&self, pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
+        let (mut keys, mut states, mut groups) = (Held::new(), Held::<S>::new(), Vec::new());
+        let mut index = HashedGroups::new(self.hasher, width(self.key));
+        for mut piece in pieces {
             context.check()?;
-            index.assign_all(&piece.keys, piece.states.len(), &mut keys, &mut groups)?;
-            for (state, &group) in piece.states.into_iter().zip(&groups) {
+            index.assign_all(&piece.keys, piece.states.len(), &mut keys, &mut groups, context)?;
+            let states = states.reserve(piece.states.len(), context)?;
+            for (state, &group) in piece.states.drain(..).zip(&groups) {
                 match states.get_mut(group as usize) {
                     Some(merged) => merged.merge(state),
                     None => states.push(state),
                 }
             }
         }
-        Ok(Groups { keys, states }.sealed())
+        Groups { keys, states }.sealed(context)
     }
 
     fn merge_partitions(&self, partials: Vec<Partial<S>>, context: &Context) -> Result<Vec<Groups<S>>> {
@@ -125,10 +126,12 @@ impl<'a, S: State> Grouping<'a, S> {
         let (mut partitions, mut groups) = (Vec::new(), 0);
         partitions.resize_with(PARTITIONS, || Mutex::new(Vec::new()));
         for mut partial in partials {
-            partial.flush();
-            for (piece, partition) in partial.flushed.into_iter().zip(&partitions) {
+            if !partial.states.is_empty() {
+                partial.flush(context)?;
+            }
+            for (index, piece) in partial.flushed.into_iter().enumerate() {
                 groups += piece.states.len();
-                lock(partition).push(piece);
+                lock(&partitions[index % PARTITIONS]).push(piece);
             }
         }
         context.fan_out(groups, PARTITIONS, &|index| {
@@ -150,12 +153,15 @@ impl<S: State> Breaker for Grouping<'_, S> {
         Box::new(LocalGrouping {
             grouping: self,
             place: Place::default(),
-            partial: Partial { table, states: Vec::new(), flushed: Vec::new() },
+            partial: Partial { table, states: Held::new(), flushed: Vec::new(), heap: Charge::NONE },
         })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let partials = take(&self.partials);
+        let mut partials = take(&self.partials);
+        for partial in &mut partials {
+            std::mem::take(&mut partial.heap).keep();
+        }
         let merged = if partials.iter().any(|partial| !partial.flushed.is_empty()) {
             self.merge_partitions(partials, context)?
         } else {
@@ -164,9 +170,12 @@ impl<S: State> Breaker for Grouping<'_, S> {
                 pieces.push(Groups { keys: partial.table.into_keys(), states: partial.states });
             }
             if let Some(keys) = total_key(self.key.len(), self.grand_total) {
-                pieces.push(Groups { keys, states: vec![S::default()] });
+                pieces.push(Groups {
+                    keys: Held::copy_of(&keys, context)?,
+                    states: Held::filled(S::default(), 1, context)?,
+                });
             }
-            vec![if pieces.len() == 1 { pieces.swap_remove(0).sealed() } else { self.merge(pieces, context)? }]
+            vec![if pieces.len() == 1 { pieces.swap_remove(0).sealed(context)? } else { self.merge(pieces, context)? }]
         };
         let mut sizes = Vec::with_capacity(merged.len());
         for partition in &merged {
@@ -185,19 +194,21 @@ struct LocalGrouping<'g, 'a, S> {
 
 impl<S: State> Local for LocalGrouping<'_, '_, S> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        let Partial { table, states, .. } = &mut self.partial;
+        let Partial { table, states, heap, .. } = &mut self.partial;
         table.assign(self.grouping.key, chunk, scratch, context)?;
-        states.resize_with(table.len(), S::default);
+        let (new, mut mark) = (table.len() - states.len(), Tally::States.mark());
+        states.reserve(new, context)?.resize_with(table.len(), S::default);
         (self.grouping.update)(chunk, scratch, table.groups(chunk.len()), self.place.advance(chunk), states)?;
+        heap.follow(&mut mark, context.meter())?;
         if table.is_full(context) {
-            self.partial.flush();
+            self.partial.flush(context)?;
         }
         Ok(Flow::Continue)
     }
 
     fn combine(mut self: Box<Self>, context: &Context) -> Result<()> {
         if !self.partial.flushed.is_empty() || self.partial.table.is_worth_partitioning(context) {
-            self.partial.flush();
+            self.partial.flush(context)?;
         }
         lock(&self.grouping.partials).push(self.partial);
         Ok(())

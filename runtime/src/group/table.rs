@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::key::hash::WordHasher;
 use crate::key::part::{KeyPart, Keys};
+use crate::memory::Held;
 use crate::tuning::Strategy;
 
 pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
@@ -23,7 +24,7 @@ pub(super) struct GroupTable {
     hasher: WordHasher,
     width: usize,
     /// Of each group, word by word.
-    keys: Vec<i64>,
+    keys: Held<i64>,
     index: Index,
     rows_seen: usize,
     /// The key, and then the group, of each row of the chunk.
@@ -44,7 +45,7 @@ impl GroupTable {
         Self {
             hasher,
             width,
-            keys: Vec::new(),
+            keys: Held::new(),
             index: Index::Dense(DenseGroups::default()),
             rows_seen: 0,
             columns: Keys::default(),
@@ -57,7 +58,11 @@ impl GroupTable {
         self.keys.len().checked_div(self.width).unwrap_or(1)
     }
 
-    pub fn into_keys(self) -> Vec<i64> {
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn into_keys(self) -> Held<i64> {
         self.keys
     }
 
@@ -80,9 +85,10 @@ impl GroupTable {
         }
         self.columns.evaluate(key, chunk, scratch, context)?;
         self.rows_seen += chunk.len();
+        self.keys.reserve(chunk.len() * self.width, context)?;
         if let Index::Dense(dense) = &mut self.index {
             let max_slots = context.tuning().dense_slots.min(self.rows_seen.saturating_mul(SLOTS_PER_ROW));
-            if dense.assign(&self.columns.columns, max_slots, &mut self.keys, groups) {
+            if dense.assign(&self.columns.columns, max_slots, &mut self.keys, groups, context)? {
                 context.note(Strategy::DenseGroups);
                 return Ok(());
             }
@@ -94,7 +100,7 @@ impl GroupTable {
         }
         if let Index::Hashed(hashed) = &mut self.index {
             context.note(Strategy::LocalGroups);
-            hashed.assign(rows, &mut self.keys, groups);
+            hashed.assign(rows, &mut self.keys, groups, context)?;
         } else {
             context.note(Strategy::GroupedRuns);
             match self.width {
@@ -114,11 +120,11 @@ impl GroupTable {
         self.width > 0 && context.is_parallel(self.len())
     }
 
-    /// Moves each key to its partition, and returns the partition of each group.
-    pub fn flush(&mut self, partitions: &mut [&mut Vec<i64>]) -> Vec<u8> {
-        let numbers = match self.width {
-            1 => scatter(&self.keys, 1, self.hasher, partitions),
-            width => scatter(&self.keys, width, self.hasher, partitions),
+    /// Empties the table. Returns the partition of each group, and the keys of each partition.
+    pub fn flush(&mut self, context: &Context) -> Result<(Vec<u8>, Vec<Held<i64>>)> {
+        let scattered = match self.width {
+            1 => scatter(&self.keys, 1, self.hasher, context)?,
+            width => scatter(&self.keys, width, self.hasher, context)?,
         };
         let groups = self.len() as f64;
         match &mut self.index {
@@ -130,18 +136,24 @@ impl GroupTable {
             Index::Runs(_) | Index::Dense(_) => self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width)),
         }
         self.keys.clear();
-        numbers
+        Ok(scattered)
     }
 }
 
 #[inline(always)]
-fn scatter(keys: &[i64], width: usize, hasher: WordHasher, partitions: &mut [&mut Vec<i64>]) -> Vec<u8> {
+fn scatter(keys: &[i64], width: usize, hasher: WordHasher, context: &Context) -> Result<(Vec<u8>, Vec<Held<i64>>)> {
+    let mut sizes = [0; PARTITIONS];
     let place = |key: &[i64]| {
         let partition = (hasher.hash(key) >> (64 - PARTITION_BITS)) as u8;
-        partitions[usize::from(partition)].extend_from_slice(key);
+        sizes[usize::from(partition)] += width;
         partition
     };
-    keys.chunks_exact(width).map(place).collect()
+    let numbers: Vec<_> = keys.chunks_exact(width).map(place).collect();
+    let mut partitions: Vec<_> = sizes.iter().map(|&size| Held::with_capacity(size, context)).collect::<Result<_>>()?;
+    keys.chunks_exact(width)
+        .zip(&numbers)
+        .for_each(|(key, &number)| partitions[usize::from(number)].extend_from_slice(key));
+    Ok((numbers, partitions))
 }
 
 /// Free of branches, since runs have any length.

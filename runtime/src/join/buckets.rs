@@ -6,6 +6,7 @@
 use super::build::Piece;
 use crate::context::Context;
 use crate::error::Result;
+use crate::memory::Held;
 
 /// The rows of a partition, on average.
 const PARTITION_ROWS: usize = 1 << 14;
@@ -14,30 +15,30 @@ const MAX_PARTITIONS: usize = 1 << 8;
 /// Build rows, in order of their bucket and then of their source.
 pub(super) struct Buckets {
     /// Bucket `b` holds the entries `starts[b]..starts[b + 1]`.
-    pub starts: Vec<u32>,
-    pub ids: Vec<Vec<u32>>,
-    pub words: Vec<Vec<i64>>,
+    pub starts: Held<u32>,
+    pub ids: Vec<Held<u32>>,
+    pub words: Vec<Held<i64>>,
 }
 
 /// A piece's rows in order of partition, each with its bucket.
 struct Partitioned {
-    rows: Vec<(u32, u32)>,
+    rows: Held<(u32, u32)>,
     starts: Vec<usize>,
 }
 
 impl Partitioned {
-    fn new(buckets: &[u32], shift: u32, partitions: usize) -> Self {
+    fn new(buckets: &[u32], shift: u32, partitions: usize, context: &Context) -> Result<Self> {
         let partition = |bucket: u32| (u64::from(bucket) >> shift) as usize;
         let mut starts = vec![0; partitions + 2];
         buckets.iter().for_each(|&bucket| starts[partition(bucket) + 2] += 1);
         (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut rows = vec![(0, 0); buckets.len()];
+        let mut rows = Held::filled((0, 0), buckets.len(), context)?;
         for (row, &bucket) in buckets.iter().enumerate() {
             let next = &mut starts[partition(bucket) + 1];
             rows[*next] = (bucket, row as u32);
             *next += 1;
         }
-        Self { rows, starts }
+        Ok(Self { rows, starts })
     }
 
     fn of(&self, partition: usize) -> &[(u32, u32)] {
@@ -69,16 +70,16 @@ impl Buckets {
         let wanted = (rows / PARTITION_ROWS).max(threads).min(MAX_PARTITIONS);
         let shift = buckets.div_ceil(wanted).next_power_of_two().ilog2();
         let partitions = buckets.div_ceil(1 << shift);
-        let partition = |piece| Ok(Partitioned::new(&buckets_of(piece), shift, partitions));
+        let partition = |piece| Partitioned::new(&buckets_of(piece), shift, partitions, context);
         let partitioned = context.map(rows, pieces.iter().collect(), &partition)?;
 
         let mut out = Self {
-            starts: vec![0; buckets + 1],
-            ids: pieces[0].rows.ids.iter().map(|_| vec![0; rows]).collect(),
-            words: (0..width).map(|_| vec![0; rows]).collect(),
+            starts: Held::filled(0, buckets + 1, context)?,
+            ids: pieces[0].rows.ids.iter().map(|_| Held::filled(0, rows, context)).collect::<Result<_>>()?,
+            words: (0..width).map(|_| Held::filled(0, rows, context)).collect::<Result<_>>()?,
         };
-        let mut ids: Vec<_> = out.ids.iter_mut().map(Vec::as_mut_slice).collect();
-        let mut words: Vec<_> = out.words.iter_mut().map(Vec::as_mut_slice).collect();
+        let mut ids: Vec<_> = out.ids.iter_mut().map(|column| &mut column[..]).collect();
+        let mut words: Vec<_> = out.words.iter_mut().map(|column| &mut column[..]).collect();
         let (mut shares, mut first_entry) = (Vec::new(), 0);
         for (partition, ends) in out.starts[1..].chunks_mut(1 << shift).enumerate() {
             let len = partitioned.iter().map(|piece| piece.of(partition).len()).sum();
@@ -86,10 +87,7 @@ impl Buckets {
             shares.push(Share { partition, first_bucket: partition << shift, first_entry, ends, ids, words });
             first_entry += len;
         }
-        context.map(rows, shares, &|share| {
-            share.fill(pieces, &partitioned);
-            Ok(())
-        })?;
+        context.map(rows, shares, &|share| share.fill(pieces, &partitioned, context))?;
         Ok(out)
     }
 }
@@ -99,8 +97,9 @@ fn split_off<'a, T>(columns: &mut [&'a mut [T]], len: usize) -> Vec<&'a mut [T]>
 }
 
 impl Share<'_> {
-    fn fill(mut self, pieces: &[Piece<'_>], partitioned: &[Partitioned]) {
+    fn fill(mut self, pieces: &[Piece<'_>], partitioned: &[Partitioned], context: &Context) -> Result<()> {
         for piece in partitioned {
+            context.check()?;
             piece
                 .of(self.partition)
                 .iter()
@@ -111,6 +110,7 @@ impl Share<'_> {
 
         let mut moves = Vec::new();
         for (piece, partitioned) in pieces.iter().zip(partitioned) {
+            context.check()?;
             moves.clear();
             moves.extend(partitioned.of(self.partition).iter().map(|&(bucket, row)| {
                 let next = &mut self.ends[bucket as usize - self.first_bucket];
@@ -124,5 +124,6 @@ impl Share<'_> {
                 moves.iter().for_each(|&(row, entry)| to[entry] = from[row]);
             }
         }
+        Ok(())
     }
 }

@@ -3,28 +3,29 @@
 use std::sync::Mutex;
 
 use crate::chunk::{Chunk, Scratch, Slot, sized};
-use crate::context::Context;
+use crate::context::{Context, STRIDE};
 use crate::driver::pipeline::{Local, Morsel};
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::part::{KeyPart, Keys, width};
 use crate::key::words::range;
 use crate::locks::{lock, take};
+use crate::memory::Held;
 use crate::selection::select;
 use crate::sink::Flow;
 
-/// The build rows of one morsel; at least one.
+/// Consecutive build rows of one morsel: at least one, and few enough to work through without a check.
 pub(super) struct Piece<'a> {
     pub morsel: usize,
     pub rows: Kept<'a>,
     /// One column per word of the key.
-    pub words: Vec<Vec<i64>>,
+    pub words: Vec<Held<i64>>,
     /// The least and greatest word of each column.
     pub ranges: Vec<(i64, i64)>,
 }
 
 impl<'a> Piece<'a> {
-    pub fn new(morsel: usize, rows: Kept<'a>, words: Vec<Vec<i64>>) -> Self {
+    pub fn new(morsel: usize, rows: Kept<'a>, words: Vec<Held<i64>>) -> Self {
         Self { morsel, rows, ranges: words.iter().map(|words| range(words)).collect(), words }
     }
 }
@@ -50,8 +51,8 @@ impl<'a> Gathered<'a> {
             mask: Vec::new(),
             positions: Vec::new(),
             rows: Kept::new(self.slots),
-            words: vec![Vec::new(); width(&self.key)],
-            is_usable: Vec::new(),
+            words: (0..width(&self.key)).map(|_| Held::new()).collect(),
+            is_usable: Held::new(),
             pieces: Vec::new(),
         })
     }
@@ -59,7 +60,7 @@ impl<'a> Gathered<'a> {
     /// In source order.
     pub fn take_pieces(&self) -> Vec<Piece<'a>> {
         let mut pieces = take(&self.pieces);
-        pieces.sort_unstable_by_key(|piece| piece.morsel);
+        pieces.sort_by_key(|piece| piece.morsel);
         pieces
     }
 }
@@ -70,9 +71,9 @@ struct LocalBuild<'g, 'a> {
     mask: Vec<bool>,
     positions: Vec<u32>,
     rows: Kept<'a>,
-    words: Vec<Vec<i64>>,
+    words: Vec<Held<i64>>,
     /// By row, if the keyless ones are kept.
-    is_usable: Vec<bool>,
+    is_usable: Held<bool>,
     pieces: Vec<Piece<'a>>,
 }
 
@@ -81,8 +82,10 @@ impl Local for LocalBuild<'_, '_> {
         self.keys.evaluate(&self.gathered.key, chunk, scratch, context)?;
         let (columns, keeps_all) = (self.words.iter_mut().zip(&self.keys.columns), self.gathered.keyless.is_some());
         if self.keys.all_usable() && !keeps_all {
-            self.rows.push(chunk, chunk.len());
-            columns.for_each(|(words, column)| words.extend_from_slice(column.words()));
+            self.rows.push(chunk, chunk.len(), context)?;
+            for (words, column) in columns {
+                words.reserve(chunk.len(), context)?.extend_from_slice(column.words());
+            }
             return Ok(Flow::Continue);
         }
         let mask = sized(&mut self.mask, chunk.len());
@@ -90,30 +93,38 @@ impl Local for LocalBuild<'_, '_> {
         self.keys.mask_unusable(mask);
         let positions = select(mask, &mut self.positions);
         for (words, column) in columns {
-            words.extend(positions.iter().map(|&position| column.words()[position as usize]));
+            words
+                .reserve(positions.len(), context)?
+                .extend(positions.iter().map(|&position| column.words()[position as usize]));
         }
         if keeps_all {
-            self.rows.push(chunk, chunk.len());
-            self.is_usable.extend_from_slice(mask);
+            self.rows.push(chunk, chunk.len(), context)?;
+            self.is_usable.copy_in(mask, context)?;
         } else {
-            self.rows.push_positions(chunk, positions);
+            self.rows.push_positions(chunk, positions, context)?;
         }
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
-        let mut rows = self.rows.take_morsel(morsel)?;
+    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+        let mut rows = self.rows.take_morsel(morsel, context)?;
         if let Some(keyless) = self.gathered.keyless.as_ref().filter(|_| self.is_usable.contains(&false)) {
-            let pick = |usable: bool| rows.pick((0..rows.len).filter(|&row| self.is_usable[row] == usable));
-            lock(keyless).push((morsel.number, pick(false)));
-            rows = pick(true);
+            let pick = |usable: bool| {
+                rows.pick(&Held::positions(rows.len, context, |row| self.is_usable[row] == usable)?, context)
+            };
+            let unusable = pick(false)?;
+            lock(keyless).push((morsel.number, unusable));
+            rows = pick(true)?;
         }
         self.is_usable.clear();
-        if rows.len > 0 {
-            // The copies are exact in size, and the buffers serve the next morsel.
-            self.pieces.push(Piece::new(morsel.number, rows, self.words.clone()));
-            self.words.iter_mut().for_each(Vec::clear);
+        // The copies are exact in size, and the buffers serve the next morsel.
+        for start in (0..rows.len).step_by(STRIDE) {
+            let (part, mut kept) = (start..rows.len.min(start + STRIDE), Kept::new(rows.slots));
+            kept.append(&rows, part.clone(), context)?;
+            let words = self.words.iter().map(|words| Held::copy_of(&words[part.clone()], context));
+            self.pieces.push(Piece::new(morsel.number, kept, words.collect::<Result<_>>()?));
         }
+        self.words.iter_mut().for_each(|words| words.clear());
         Ok(Flow::Continue)
     }
 

@@ -14,6 +14,7 @@ use crate::driver::pipeline::{Breaker, Local, Resident, Scan};
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::part::{KeyPart, width};
+use crate::memory::Held;
 use crate::selection::gather;
 
 pub struct Classes<'a> {
@@ -25,12 +26,12 @@ pub struct Classes<'a> {
 struct Numbered<'a> {
     class: Slot,
     number: Slot,
-    rows: OnceLock<(Kept<'a>, Vec<u32>)>,
+    rows: OnceLock<(Kept<'a>, Held<u32>)>,
 }
 
 struct Firsts<'a> {
     all: Numbered<'a>,
-    numbers: OnceLock<Vec<u32>>,
+    numbers: OnceLock<Held<u32>>,
 }
 
 impl<'a> Classes<'a> {
@@ -65,21 +66,23 @@ impl Breaker for Classes<'_> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let (mut pieces, mut rows) = (self.gathered.take_pieces(), Kept::new(self.gathered.slots));
+        let (mut pieces, mut parts, mut numbered) = (self.gathered.take_pieces(), Vec::new(), 0);
         check_rows(pieces.iter().map(|piece| piece.rows.len).sum(), "a window or subquery")?;
         for piece in &mut pieces {
-            let first = rows.len as u32;
-            rows.append(&piece.rows, 0..piece.rows.len);
-            piece.rows.ids = vec![(first..rows.len as u32).collect()];
+            let mut numbers = Kept::default();
+            numbers.ids.push(Held::from_fn(piece.rows.len, context, |row| (numbered + row) as u32)?);
+            (numbers.len, numbered) = (piece.rows.len, numbered + piece.rows.len);
+            parts.push(std::mem::replace(&mut piece.rows, numbers));
         }
+        let rows = Kept::concat(self.gathered.slots, parts, 0..numbered, context)?;
         let classes = if pieces.is_empty() || self.gathered.key.is_empty() {
-            vec![0; rows.len]
+            Held::filled(0, rows.len, context)?
         } else {
             let table = JoinTable::build(&pieces, context)?;
-            let classify = |piece: &Piece<'_>| {
-                Ok((0..piece.rows.len).map(|row| table.ids[0][table.first_entry(piece, row)]).collect::<Vec<_>>())
+            let classify = |piece: Piece<'_>| {
+                Held::from_fn(piece.rows.len, context, |row| table.ids[0][table.first_entry(&piece, row)])
             };
-            let classes = context.map(rows.len, pieces.iter().collect(), &classify)?.concat();
+            let classes = Held::concat(context.map(rows.len, pieces, &classify)?, context)?;
             let _ = self.table.set(table);
             classes
         };
@@ -89,7 +92,7 @@ impl Breaker for Classes<'_> {
 }
 
 impl<'a> Numbered<'a> {
-    fn get(&self) -> &(Kept<'a>, Vec<u32>) {
+    fn get(&self) -> &(Kept<'a>, Held<u32>) {
         self.rows.get().expect("rows are read after finalize")
     }
 }
@@ -109,15 +112,22 @@ impl Resident for Numbered<'_> {
 
 impl Firsts<'_> {
     fn numbers(&self) -> &[u32] {
-        self.numbers.get_or_init(|| {
-            (0..).zip(&self.all.get().1).filter(|(number, class)| number == *class).map(|(number, _)| number).collect()
-        })
+        self.numbers.get().map_or(&[], |numbers| numbers)
     }
 }
 
 impl Resident for Firsts<'_> {
     fn rows(&self) -> usize {
         self.numbers().len()
+    }
+
+    fn open(&self, context: &Context) -> Result<usize> {
+        let (_, classes) = self.all.get();
+        if self.numbers.get().is_none() {
+            let _ =
+                self.numbers.set(Held::positions(classes.len(), context, |number| classes[number] as usize == number)?);
+        }
+        Ok(self.rows())
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {

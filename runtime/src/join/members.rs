@@ -6,6 +6,7 @@ use super::build::Piece;
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::hash::{WordHasher, mix};
+use crate::memory::Held;
 use crate::tuning::Strategy;
 
 /// A bitmap may take this many bits per row, and this many more.
@@ -35,7 +36,7 @@ impl Members {
             return Ok(Self::Bitmap(Bitmap { min, blocks }));
         }
         let len = (rows * BLOOM_BITS_PER_ROW / 64).next_power_of_two().max(2);
-        let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: Vec::new() };
+        let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: Held::new() };
         bloom.blocks = set_bits(pieces, column, len, rows, context, |word| bloom.locate(word))?;
         Ok(Self::Bloom(bloom))
     }
@@ -65,8 +66,8 @@ fn set_bits(
     rows: usize,
     context: &Context,
     locate: impl Fn(i64) -> (usize, u64) + Sync,
-) -> Result<Vec<u64>> {
-    let blocks: Vec<_> = (0..len).map(|_| AtomicU64::new(0)).collect();
+) -> Result<Held<u64>> {
+    let blocks = Held::from_fn(len, context, |_| AtomicU64::new(0))?;
     context.fan_out(rows, pieces.len(), &|piece| {
         // Keys often ascend or repeat, and then few of them need an atomic write.
         let publish = |block: usize, bits: u64| {
@@ -75,7 +76,7 @@ fn set_bits(
             }
         };
         let (mut current, mut pending) = (0, 0);
-        for &word in &pieces[piece].words[column] {
+        for &word in pieces[piece].words[column].iter() {
             let (block, bits) = locate(word);
             if block != current {
                 publish(current, pending);
@@ -86,13 +87,13 @@ fn set_bits(
         publish(current, pending);
         Ok(())
     })?;
-    Ok(blocks.into_iter().map(AtomicU64::into_inner).collect())
+    Ok(blocks.map(AtomicU64::into_inner))
 }
 
 pub(super) struct Bitmap {
     min: i64,
     /// The last one is empty, and stands for every word out of range.
-    blocks: Vec<u64>,
+    blocks: Held<u64>,
 }
 
 impl Bitmap {
@@ -112,9 +113,9 @@ impl Bitmap {
     }
 
     /// For each block, the number of members before it. The last is the number of all.
-    pub fn ranks(&self) -> Vec<u32> {
+    pub fn ranks(&self, context: &Context) -> Result<Held<u32>> {
         let mut before = 0;
-        self.blocks.iter().map(|block| (before, before += block.count_ones()).0).collect()
+        Held::from_fn(self.blocks.len(), context, |block| (before, before += self.blocks[block].count_ones()).0)
     }
 
     /// The position of a member among all.
@@ -129,7 +130,7 @@ impl Bitmap {
 pub(super) struct Bloom {
     hasher: WordHasher,
     shift: u32,
-    blocks: Vec<u64>,
+    blocks: Held<u64>,
 }
 
 /// Blocks with four bits set, or rarely fewer.

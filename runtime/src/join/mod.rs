@@ -18,12 +18,14 @@ use self::build::Gathered;
 use self::range::MaxTree;
 use self::table::JoinTable;
 use crate::chunk::{Chunk, Slot};
-use crate::context::{Context, Failure};
+use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local};
+use crate::driver::stop::Failure;
 use crate::error::Result;
 use crate::filter::{Condition, Tools};
 use crate::key::part::{KeyPart, width};
 use crate::key::scale::Ranks;
+use crate::memory::Held;
 
 pub struct Join<'a> {
     /// Its key has one more part for each scale.
@@ -34,7 +36,7 @@ pub struct Join<'a> {
     /// Over the ranks of the second scale.
     tree: OnceLock<MaxTree>,
     /// By entry, for a right or full join.
-    matched: OnceLock<Vec<AtomicBool>>,
+    matched: OnceLock<Held<AtomicBool>>,
     /// Of the build side, for the first row that is probed.
     failure: OnceLock<Mutex<Failure>>,
 }
@@ -84,10 +86,10 @@ impl Breaker for Join<'_> {
         }
         let table = JoinTable::build(&pieces, context)?;
         if let Some(ranks) = table.ids.get(self.gathered.slots.len() + 1) {
-            let _ = self.tree.set(MaxTree::new(ranks));
+            let _ = self.tree.set(MaxTree::new(ranks, context)?);
         }
         if self.gathered.keyless.is_some() {
-            let _ = self.matched.set((0..table.rows).map(|_| AtomicBool::new(false)).collect());
+            let _ = self.matched.set(Held::from_fn(table.rows, context, |_| AtomicBool::new(false))?);
         }
         let _ = self.table.set(table);
         Ok(())

@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::part::KeyPart;
+use crate::memory::Held;
 
 pub struct Inequality<'a> {
     pub dimension: usize,
@@ -27,53 +28,60 @@ impl<'a> Join<'a> {
 
     /// Turns the last words of the key into more columns of ids, and sorts stably by the first of those.
     pub(super) fn sort_by_rank(&self, pieces: Vec<Piece<'a>>, context: &Context) -> Result<Vec<Piece<'a>>> {
-        let (mut rows, mut words) = (Kept::new(self.gathered.slots), vec![Vec::new(); pieces[0].words.len()]);
+        let (mut parts, mut columns) = (Vec::new(), Vec::from_iter(pieces[0].words.iter().map(|_| Vec::new())));
         for piece in pieces {
-            rows.append(&piece.rows, 0..piece.rows.len);
-            words.iter_mut().zip(piece.words).for_each(|(all, words)| all.extend(words));
+            parts.push(piece.rows);
+            columns.iter_mut().zip(piece.words).for_each(|(column, words)| column.push(words));
         }
+        let mut rows = Kept::concat(self.gathered.slots, parts, 0..usize::MAX, context)?;
         check_rows(rows.len, "a join")?;
+        let mut words: Vec<_> =
+            columns.into_iter().map(|column| Held::concat(column, context)).collect::<Result<_>>()?;
         let indexes = words.split_off(words.len() - self.scales.len());
-        let rank = |(dimension, indexes): (usize, Vec<i64>)| {
-            let ranks = if self.is_searchable(dimension) { self.scales[dimension].ranks() } else { Vec::new() };
-            Ok(indexes.iter().map(|&index| ranks.get(index as usize).copied().unwrap_or(0)).collect::<Vec<_>>())
+        let rank = |(dimension, indexes): (usize, Held<i64>)| {
+            let ranks =
+                if self.is_searchable(dimension) { self.scales[dimension].ranks(context)?.0 } else { Held::new() };
+            Held::from_fn(indexes.len(), context, |row| ranks.get(indexes[row] as usize).copied().unwrap_or(0))
         };
         rows.ids.extend(context.map(rows.len, indexes.into_iter().enumerate().collect(), &rank)?);
 
-        let order = counting_order(&rows.ids[self.gathered.slots.len()]);
+        let order = counting_order(&rows.ids[self.gathered.slots.len()], context)?;
         let piece = |(number, order): (usize, &[u32])| {
-            let order = order.iter().map(|&row| row as usize);
-            let words = words.iter().map(|words| order.clone().map(|row| words[row]).collect()).collect();
-            Ok(Piece::new(number, rows.pick(order), words))
+            let words = words.iter().map(|words| words.gather(order, context)).collect::<Result<_>>()?;
+            Ok(Piece::new(number, rows.pick(order, context)?, words))
         };
         context.map(rows.len, order.chunks(context.tuning().morsel_rows).enumerate().collect(), &piece)
     }
 }
 
 /// The positions of the ranks, in order of rank and then of position.
-fn counting_order(ranks: &[u32]) -> Vec<u32> {
-    let mut starts = vec![0; ranks.iter().max().map_or(0, |&max| max as usize + 1)];
-    ranks.iter().for_each(|&rank| starts[rank as usize] += 1);
+fn counting_order(ranks: &[u32], context: &Context) -> Result<Held<u32>> {
+    let mut starts = Held::filled(0_u32, ranks.iter().max().map_or(0, |&max| max as usize + 1), context)?;
+    context
+        .in_strides(ranks.len(), |positions| ranks[positions].iter().for_each(|&rank| starts[rank as usize] += 1))?;
     let mut before = 0;
-    starts.iter_mut().for_each(|count: &mut u32| before += std::mem::replace(count, before));
-    let mut order = vec![0; ranks.len()];
+    starts.iter_mut().for_each(|count| before += std::mem::replace(count, before));
+    let mut order = Held::filled(0, ranks.len(), context)?;
     for (position, &rank) in ranks.iter().enumerate() {
+        context.pace(position)?;
         order[starts[rank as usize] as usize] = position as u32;
         starts[rank as usize] += 1;
     }
-    order
+    Ok(order)
 }
 
 /// A binary tree in an array, each node holding the greatest leaf below it.
-pub(super) struct MaxTree(Vec<u32>);
+pub(super) struct MaxTree(Held<u32>);
 
 impl MaxTree {
-    pub fn new(leaves: &[u32]) -> Self {
+    pub fn new(leaves: &[u32], context: &Context) -> Result<Self> {
         let width = leaves.len().next_power_of_two();
-        let mut nodes = vec![0; width * 2];
-        nodes[width..][..leaves.len()].copy_from_slice(leaves);
-        (1..width).rev().for_each(|node| nodes[node] = nodes[node * 2].max(nodes[node * 2 + 1]));
-        Self(nodes)
+        let mut nodes = Held::filled(0, width * 2, context)?;
+        for node in (1..width + leaves.len()).rev() {
+            context.pace(node)?;
+            nodes[node] = if node < width { nodes[node * 2].max(nodes[node * 2 + 1]) } else { leaves[node - width] };
+        }
+        Ok(Self(nodes))
     }
 
     /// The first of these leaves that is at least `least`.
@@ -101,7 +109,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for len in 1..70 {
             let leaves: Vec<_> = (0..len).map(|_| random.u32(..20)).collect();
-            let tree = super::MaxTree::new(&leaves);
+            let tree = crate::context::with_context(|context| super::MaxTree::new(&leaves, context)).unwrap();
             for _ in 0..100 {
                 let (range, least) = (random.u32(..len)..random.u32(..=len), random.u32(..22));
                 assert_eq!(tree.first(range.clone(), least), { range }.find(|&leaf| leaves[leaf as usize] >= least));

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::key::hash::{WordHasher, mix};
 use crate::key::part::Keys;
+use crate::memory::Held;
 use crate::selection::select;
 use crate::tuning::Strategy;
 
@@ -21,17 +22,17 @@ pub(super) struct JoinTable {
     pub members: Vec<Members>,
     directory: Directory,
     /// Bucket `b` holds the entries `starts[b]..starts[b + 1]`. If empty, it holds just entry `b`.
-    pub starts: Vec<u32>,
+    pub starts: Held<u32>,
     /// By slot and entry.
-    pub ids: Vec<Vec<u32>>,
+    pub ids: Vec<Held<u32>>,
     /// By column and entry. Empty if a bucket holds only one key.
-    pub words: Vec<Vec<i64>>,
+    pub words: Vec<Held<i64>>,
 }
 
 enum Directory {
     /// A key's bucket is its rank in the bitmap.
     Direct {
-        ranks: Vec<u32>,
+        ranks: Held<u32>,
     },
     Hashed {
         hasher: WordHasher,
@@ -123,21 +124,21 @@ impl JoinTable {
 }
 
 fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Context) -> Result<(Directory, Buckets)> {
-    let ranks = bitmap.ranks();
+    let ranks = bitmap.ranks(context)?;
     let keys = ranks[ranks.len() - 1] as usize;
     let buckets = if keys == rows {
         context.note(Strategy::DirectJoin);
         let ids = (0..pieces[0].rows.ids.len()).map(|column| {
-            let ids: Vec<_> = (0..rows).map(|_| AtomicU32::new(0)).collect();
+            let ids = Held::from_fn(rows, context, |_| AtomicU32::new(0))?;
             context.fan_out(rows, pieces.len(), &|piece| {
-                for (&word, &id) in pieces[piece].words[0].iter().zip(&pieces[piece].rows.ids[column]) {
+                for (&word, &id) in pieces[piece].words[0].iter().zip(pieces[piece].rows.ids[column].iter()) {
                     ids[bitmap.rank(&ranks, word) as usize].store(id, Relaxed);
                 }
                 Ok(())
             })?;
-            Ok(ids.into_iter().map(AtomicU32::into_inner).collect())
+            Ok(ids.map(AtomicU32::into_inner))
         });
-        Buckets { starts: Vec::new(), ids: ids.collect::<Result<_>>()?, words: Vec::new() }
+        Buckets { starts: Held::new(), ids: ids.collect::<Result<_>>()?, words: Vec::new() }
     } else {
         context.note(Strategy::DirectMultiJoin);
         let buckets_of = |piece: &Piece<'_>| piece.words[0].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
@@ -153,7 +154,7 @@ fn build_hashed(pieces: &[Piece<'_>], rows: usize, context: &Context) -> Result<
     let shift = 64 - bits;
     let buckets_of = |piece: &Piece<'_>| {
         let mut hashes = vec![0; piece.rows.len];
-        hash_columns(hasher, piece.words.iter().map(Vec::as_slice), &mut hashes);
+        hash_columns(hasher, piece.words.iter().map(|words| &words[..]), &mut hashes);
         hashes.iter().map(|hash| (hash >> shift) as u32).collect()
     };
     let buckets = Buckets::build(pieces, (1 << bits, pieces[0].words.len()), &buckets_of, context)?;

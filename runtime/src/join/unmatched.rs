@@ -6,9 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Join;
 use crate::chunk::{Chunk, Slot};
+use crate::context::Context;
 use crate::driver::pipeline::{Resident, Scan};
+use crate::error::Result;
 use crate::kept::Kept;
 use crate::locks::take;
+use crate::memory::Held;
+use crate::output::in_morsel_order;
 
 pub struct Unmatched<'a, 'j> {
     join: &'a Join<'j>,
@@ -24,20 +28,19 @@ impl<'j> Join<'j> {
         Unmatched { join: self, zeros: [missing, &[probed]].concat(), ones: marker, rows: OnceLock::new() }
     }
 
-    fn unmatched_rows(&self) -> Kept<'j> {
+    fn unmatched_rows(&self, context: &Context) -> Result<Kept<'j>> {
         let mut rows = Kept::new(self.gathered.slots);
         if let (Some(table), Some(matched)) = (self.table.get(), self.matched.get()) {
-            let entries = (0..table.rows).filter(|&entry| !matched[entry].load(Relaxed));
-            rows.ids
-                .iter_mut()
-                .zip(&table.ids)
-                .for_each(|(ids, built)| ids.extend(entries.clone().map(|entry| built[entry])));
-            rows.len = entries.count();
+            let entries = Held::positions(table.rows, context, |entry| !matched[entry].load(Relaxed))?;
+            for (ids, built) in rows.ids.iter_mut().zip(&table.ids) {
+                *ids = built.gather(&entries, context)?;
+            }
+            rows.len = entries.len();
         }
-        let mut keyless = self.gathered.keyless.as_ref().map(take).unwrap_or_default();
-        keyless.sort_unstable_by_key(|&(morsel, _)| morsel);
-        keyless.iter().for_each(|(_, keyless)| rows.append(keyless, 0..keyless.len));
-        rows
+        for keyless in in_morsel_order(self.gathered.keyless.as_ref().map(take).unwrap_or_default()) {
+            rows.append(&keyless, 0..keyless.len, context)?;
+        }
+        Ok(rows)
     }
 }
 
@@ -47,13 +50,18 @@ impl<'j> Unmatched<'_, 'j> {
     }
 
     fn get(&self) -> &Kept<'j> {
-        self.rows.get_or_init(|| self.join.unmatched_rows())
+        self.rows.get().expect("a scan is opened first")
     }
 }
 
 impl Resident for Unmatched<'_, '_> {
     fn rows(&self) -> usize {
         self.get().len
+    }
+
+    fn open(&self, context: &Context) -> Result<usize> {
+        let _ = self.rows.set(self.join.unmatched_rows(context)?);
+        Ok(self.rows())
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {

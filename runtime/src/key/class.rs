@@ -99,7 +99,7 @@ impl<S: Store> Class for Interner<S> {
     }
 
     fn publish(&self, staged: &Staged<S>, words: &mut WordsMut<'_>) -> Result<()> {
-        words.translate(&Interner::publish(self, staged)?);
+        words.translate(&Interner::publish(self, staged, words.meter)?);
         Ok(())
     }
 

@@ -13,11 +13,19 @@ pub trait Store: Default + Send + Sync {
     fn get(&self, index: usize) -> &Self::Item;
     fn push(&mut self, item: &Self::Item);
 
+    /// The most bytes that it holds while this many more items are pushed.
+    fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize;
+
     /// A word, never zero, that no other item has.
     #[inline(always)]
     fn packed(_item: &Self::Item) -> Option<u64> {
         None
     }
+}
+
+/// The most items that a buffer has room for, in its old and its new place, on its way to holding `needed`.
+pub(super) fn peak_capacity(capacity: usize, needed: usize) -> usize {
+    if needed <= capacity { capacity } else { needed * 3 }
 }
 
 /// Strings in one buffer.
@@ -50,6 +58,11 @@ impl Store for Strings {
         self.bounds.push(self.text.len());
     }
 
+    fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize {
+        peak_capacity(self.text.capacity(), self.text.len() + their_bytes)
+            + peak_capacity(self.bounds.capacity(), self.bounds.len() + more) * size_of::<usize>()
+    }
+
     #[inline(always)]
     fn packed(item: &str) -> Option<u64> {
         (item.len() < 8).then(|| item.bytes().fold(1, |word, byte| word << 8 | u64::from(byte)))
@@ -80,6 +93,10 @@ impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized> Store for Values<T> {
     fn push(&mut self, item: &T) {
         self.0.push(item.to_owned());
     }
+
+    fn peak_bytes(&self, more: usize, _: usize) -> usize {
+        peak_capacity(self.0.capacity(), self.0.len() + more) * size_of::<T::Owned>()
+    }
 }
 
 #[derive(Clone, Default)]
@@ -100,6 +117,15 @@ impl<S: Store> Distinct<S> {
 
     pub fn hashes(&self) -> &[u64] {
         &self.hashes
+    }
+
+    /// See [`Store::peak_bytes`].
+    pub fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize {
+        let needed = self.len() + more;
+        // An index, a control byte, and the share of a free slot.
+        peak_capacity(self.indexes.capacity(), needed) * 6
+            + peak_capacity(self.hashes.capacity(), needed) * size_of::<u64>()
+            + self.store.peak_bytes(more, their_bytes)
     }
 
     #[inline]

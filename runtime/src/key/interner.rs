@@ -9,10 +9,11 @@ use std::sync::{Mutex, OnceLock};
 
 use foldhash::fast::RandomState;
 
-use super::distinct::{Distinct, Store};
+use super::distinct::{Distinct, Store, peak_capacity};
 use crate::chunk::check_rows;
 use crate::error::Result;
 use crate::locks::{lock, take};
+use crate::memory::{Charge, Meter};
 
 const SHARDS: usize = 32;
 
@@ -43,6 +44,16 @@ pub struct Staged<S> {
 struct Shard<S> {
     values: Distinct<S>,
     codes: Vec<u32>,
+    charge: Charge,
+}
+
+impl<S: Store> Shard<S> {
+    /// Charges what it holds, its share of [`Sealed::places`], and room for this many more values.
+    fn afford(&mut self, more: usize, their_bytes: usize, meter: Meter<'_>) -> Result<()> {
+        let needed = self.codes.len() + more;
+        let codes = peak_capacity(self.codes.capacity(), needed) * size_of::<u32>() + needed * size_of::<(u8, u32)>();
+        self.charge.set(self.values.peak_bytes(more, their_bytes) + codes, meter)
+    }
 }
 
 struct Sealed<S> {
@@ -64,13 +75,18 @@ impl<S: Store> Interner<S> {
     }
 
     /// The codes of the staged values.
-    pub(super) fn publish(&self, Staged { values: staged, .. }: &Staged<S>) -> Result<Vec<u32>> {
+    pub(super) fn publish(&self, Staged { values: staged, .. }: &Staged<S>, meter: Meter<'_>) -> Result<Vec<u32>> {
+        let _staged = Charge::of(staged.peak_bytes(0, 0), meter)?;
         let mut codes = vec![0; staged.len()];
         for (shard, members) in self.open.iter().zip(by_shard(staged.hashes())) {
             if members.is_empty() {
                 continue;
             }
             let shard = &mut *lock(shard);
+            if meter.is_some() {
+                let bytes = members.iter().map(|&member| size_of_val(staged.store().get(member))).sum();
+                shard.afford(members.len(), bytes, meter)?;
+            }
             for &member in &members {
                 codes[member] = shard.values.insert(staged.hashes()[member], staged.store().get(member));
             }
@@ -78,6 +94,7 @@ impl<S: Store> Interner<S> {
             let first = self.count.fetch_add(new, Relaxed);
             check_rows(first + new, "a key's dictionary")?;
             shard.codes.extend(first as u32..(first + new) as u32);
+            shard.afford(0, 0, meter)?;
             for member in members {
                 codes[member] = shard.codes[codes[member] as usize];
             }

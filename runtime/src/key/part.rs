@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::words::{Mark, Words};
 use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::kernel::Kernel;
 use crate::table::codes::{Codes, Memo};
 use crate::tuning::Strategy;
@@ -42,11 +42,18 @@ impl<'a> KeyPart<'a> {
     }
 
     fn evaluate(&self, chunk: &Chunk, scratch: &mut Scratch, out: &mut Words, context: &Context) -> Result<()> {
+        if out.account.is_none() {
+            out.account = context.meter().cloned();
+        }
         if let Some(failed) = &self.failed {
             let attempt = AssertUnwindSafe(|| (self.kernel)(chunk, scratch, out));
-            if self.has_failed() || !matches!(catch_unwind(attempt), Ok(Ok(()))) {
-                failed.store(true, Relaxed);
-                out.reset(chunk.len()).words.fill(0);
+            match (!self.has_failed()).then(|| catch_unwind(attempt)) {
+                Some(Ok(Ok(()))) => {}
+                Some(Ok(Err(error))) if error.kind() == ErrorKind::MemoryLimit => return Err(error),
+                _ => {
+                    failed.store(true, Relaxed);
+                    out.reset(chunk.len()).words.fill(0);
+                }
             }
             return Ok(());
         }

@@ -4,49 +4,66 @@ use std::cmp::Ordering;
 use std::sync::{Mutex, OnceLock};
 
 use super::words::{Mark, Words, WordsMut};
+use crate::context::Context;
+use crate::error::Result;
 use crate::locks::{lock, take};
+use crate::memory::{Charge, Held, Mark as TallyMark, Tally};
+use crate::sort::quick;
 
 /// The values of one expression of the build side. Until they are sorted, a word is an index into them.
 pub struct Scale<T> {
     descending: bool,
-    values: Mutex<Vec<T>>,
+    /// By chunk, with their number.
+    values: Mutex<(Vec<Staged<T>>, usize)>,
     /// Without repeats.
-    sorted: OnceLock<Vec<T>>,
+    sorted: OnceLock<Held<T>>,
 }
+
+type Staged<T> = (Vec<T>, Charge);
+
+pub struct Ranked(pub(crate) Held<u32>);
 
 pub trait Ranks: Sync {
     /// Sorts the values, and gives the rank of each.
-    fn ranks(&self) -> Vec<u32>;
+    fn ranks(&self, context: &Context) -> Result<Ranked>;
 }
 
 impl<T: PartialOrd> Scale<T> {
     pub fn new(descending: bool) -> Self {
-        Self { descending, values: Mutex::new(Vec::new()), sorted: OnceLock::new() }
+        Self { descending, values: Mutex::default(), sorted: OnceLock::new() }
     }
 
     #[inline]
     pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> ScaleWriter<'a, T> {
-        let sorted = self.sorted.get().map_or(&[][..], Vec::as_slice);
-        ScaleWriter { scale: self, sorted, staged: Vec::new(), out: out.reset(rows) }
+        let sorted = self.sorted.get().map_or(&[][..], |sorted| sorted);
+        ScaleWriter { scale: self, sorted, staged: Vec::new(), mark: Tally::Rows.mark(), out: out.reset(rows) }
     }
 }
 
 impl<T: PartialOrd + Send + Sync> Ranks for Scale<T> {
-    fn ranks(&self) -> Vec<u32> {
-        let mut values: Vec<_> = take(&self.values).into_iter().zip(0_usize..).collect();
-        values.sort_unstable_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal));
-        if self.descending {
-            values.reverse();
+    fn ranks(&self, context: &Context) -> Result<Ranked> {
+        let (chunks, count) = take(&self.values);
+        let mut values = Held::with_capacity(count, context)?;
+        for (chunk, _charge) in chunks {
+            context.check()?;
+            let first = values.len();
+            values.extend(chunk.into_iter().zip(first..));
         }
-        let (mut ranks, mut sorted) = (vec![0; values.len()], Vec::new());
-        for (value, index) in values {
+        let compare = |a: &(T, usize), b: &(T, usize)| {
+            let order = a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal);
+            if self.descending { order.reverse() } else { order }
+        };
+        quick::sort(&mut values, compare, context)?;
+        let (mut ranks, mut sorted) = (Held::filled(0, count, context)?, Held::new());
+        for (step, (value, index)) in values.drain(..).enumerate() {
+            context.pace(step)?;
             if sorted.last() != Some(&value) {
-                sorted.push(value);
+                sorted.push(value, context)?;
             }
             ranks[index] = sorted.len() as u32 - 1;
         }
         let _ = self.sorted.set(sorted);
-        ranks
+        Ok(Ranked(ranks))
     }
 }
 
@@ -55,6 +72,7 @@ pub struct ScaleWriter<'a, T> {
     scale: &'a Scale<T>,
     sorted: &'a [T],
     staged: Vec<T>,
+    mark: TallyMark,
     out: WordsMut<'a>,
 }
 
@@ -67,10 +85,16 @@ impl<T: PartialOrd> ScaleWriter<'_, T> {
         self.staged.extend(value);
     }
 
-    pub fn publish(mut self) {
-        let mut values = lock(&self.scale.values);
-        self.out.words.iter_mut().for_each(|word| *word += values.len() as i64);
-        values.append(&mut self.staged);
+    pub fn publish(mut self) -> Result<()> {
+        let mut strings = Charge::NONE;
+        strings.follow(&mut self.mark, self.out.meter)?;
+        strings.keep();
+        let charge = Charge::of(self.staged.capacity() * size_of::<T>(), self.out.meter)?;
+        let (chunks, count) = &mut *lock(&self.scale.values);
+        self.out.words.iter_mut().for_each(|word| *word += *count as i64);
+        *count += self.staged.len();
+        chunks.push((self.staged, charge));
+        Ok(())
     }
 
     /// For the probe side: the number of values that are before the turn.

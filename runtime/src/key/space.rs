@@ -28,9 +28,9 @@ impl<C: Class, P: Presence> Space<C, P> {
     #[inline(always)]
     pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> Writer<'a, C, P> {
         out.interned = C::INTERNS;
-        let WordsMut { words, marks, marked } = out.reset(rows);
+        let WordsMut { words, marks, marked, meter } = out.reset(rows);
         // With the lengths in view, the kernel's loop has no bounds checks.
-        let out = WordsMut { words: &mut words[..rows], marks: &mut marks[..rows], marked };
+        let out = WordsMut { words: &mut words[..rows], marks: &mut marks[..rows], marked, meter };
         Writer { space: self, staged: C::Staged::default(), out }
     }
 }

@@ -1,6 +1,9 @@
 //! One part of a key, for the rows of a chunk.
 
+use std::sync::Arc;
+
 use crate::chunk::sized;
+use crate::memory::{Account, Meter};
 
 /// Whether a row has a word. If not, its word is zero.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -20,6 +23,8 @@ pub struct Words {
     marks: Vec<Mark>,
     marked: bool,
     pub(super) interned: bool,
+    /// For what a kernel interns.
+    pub(super) account: Option<Arc<Account>>,
     len: usize,
 }
 
@@ -30,7 +35,12 @@ impl Words {
             self.marks.fill(Mark::Present);
         }
         self.len = len;
-        WordsMut { words: sized(&mut self.words, len), marks: sized(&mut self.marks, len), marked: &mut self.marked }
+        WordsMut {
+            words: sized(&mut self.words, len),
+            marks: sized(&mut self.marks, len),
+            marked: &mut self.marked,
+            meter: self.account.as_ref(),
+        }
     }
 
     pub(crate) fn words(&self) -> &[i64] {
@@ -59,6 +69,7 @@ pub struct WordsMut<'a> {
     pub(super) words: &'a mut [i64],
     pub(super) marks: &'a mut [Mark],
     pub(super) marked: &'a mut bool,
+    pub(super) meter: Meter<'a>,
 }
 
 impl WordsMut<'_> {

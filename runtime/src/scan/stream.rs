@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::driver::pipeline::{Scan, Streamed};
 use crate::error::Result;
 use crate::locks::{lock, read, take, write};
+use crate::memory::Held;
 use crate::source::Source;
 use crate::table::codes::Codes;
 
@@ -32,14 +33,14 @@ pub struct Batches<T> {
 }
 
 struct Store<T> {
-    rows: Vec<T>,
+    rows: Held<T>,
     /// The ids of released rows, which later rows overwrite.
     free: Vec<u32>,
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self { rows: Vec::new(), free: Vec::new() }
+        Self { rows: Held::new(), free: Vec::new() }
     }
 }
 
@@ -87,10 +88,13 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
         self.batches.slot
     }
 
-    fn open(&self, context: &Context) -> Result<Option<usize>> {
-        let max_rows = self.source.max_rows();
+    fn max_rows(&self) -> Option<usize> {
+        self.source.max_rows()
+    }
+
+    fn open(&self, context: &Context) -> Result<()> {
         *lock(&self.cursor) = Some((self.source.open(context)?, 0));
-        Ok(max_rows)
+        Ok(())
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
@@ -110,7 +114,7 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
         Ok(Some((number, len)))
     }
 
-    fn keep(&self, worker: usize, ids: &mut [u32]) -> Result<()> {
+    fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()> {
         let mut batch = self.batches.replace(worker, Vec::new());
         let mut wanted = vec![false; batch.len()];
         ids.iter().for_each(|&id| wanted[id as usize] = true);
@@ -120,12 +124,14 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
         let mut new_ids = vec![0; wanted.len()];
         let mut store = lock(&self.batches.store);
         check_rows(store.rows.len() + batch.len(), "a breaker")?;
+        let more = batch.len().saturating_sub(store.free.len());
+        store.rows.reserve(more, context)?;
         for (row, old_id) in batch.into_iter().zip((0..wanted.len()).filter(|&id| wanted[id])) {
             new_ids[old_id] = if let Some(id) = store.free.pop() {
                 store.rows[id as usize] = row;
                 id
             } else {
-                store.rows.push(row);
+                store.rows.push(row, context)?;
                 store.rows.len() as u32 - 1
             };
         }
@@ -141,7 +147,7 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
     fn close(&self) {
         take(&self.cursor);
         write(&self.batches.by_worker).clear();
-        let _ = self.batches.closed.set(Arc::new(take(&self.batches.store).rows));
+        let _ = self.batches.closed.set(Arc::new(take(&self.batches.store).rows.into_vec()));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The keys that one worker has gathered for a sort.
 
 use super::key::KeyView;
+use crate::memory::Held;
 
 /// A key with its row's place in the input, which breaks ties and so makes the sort stable.
 pub(super) struct Entry<K> {
@@ -21,7 +22,7 @@ impl<K: Ord> Entry<K> {
 }
 
 pub struct Entries<K> {
-    pub(super) entries: Vec<Entry<K>>,
+    pub(super) entries: Held<Entry<K>>,
     /// The index of an entry that a later row must beat to be among the top N.
     pub(super) threshold: usize,
     pub(super) next_place: u64,
@@ -31,7 +32,7 @@ pub struct Entries<K> {
 
 impl<K> Entries<K> {
     pub(crate) fn new() -> Self {
-        Self { entries: Vec::new(), threshold: usize::MAX, next_place: 0, taken: Vec::new() }
+        Self { entries: Held::new(), threshold: usize::MAX, next_place: 0, taken: Vec::new() }
     }
 
     /// For an operator that wants the key of every row.
@@ -43,7 +44,7 @@ impl<K> Entries<K> {
     #[inline(always)]
     pub fn offer<V: KeyView<Key = K>>(&mut self, position: usize, key: V) {
         if self.entries.get(self.threshold).is_none_or(|last| key.compare(&last.key).is_lt()) {
-            self.entries.push(Entry { key: key.to_key(), place: self.next_place });
+            Vec::push(&mut self.entries, Entry { key: key.to_key(), place: self.next_place });
             self.next_place += 1;
             self.taken.push(position as u32);
         }

@@ -5,16 +5,20 @@ use std::ops::Range;
 use super::entries::Entry;
 use crate::context::Context;
 use crate::error::Result;
+use crate::memory::{Charge, Held};
 use crate::tuning::Strategy;
 
 /// Sorted entries, whose rows are among those of one worker.
 pub(super) struct Run<K> {
     pub worker: u32,
-    pub entries: Vec<Entry<K>>,
+    pub entries: Held<Entry<K>>,
 }
 
 /// A run and an index in it.
 pub(super) type Cursor = (usize, usize);
+
+/// A worker, and a row among those that it keeps.
+pub(super) type Row = (u32, u32);
 
 /// What a merge needs of runs whose keys it cannot see.
 pub(super) trait Runs: Sync {
@@ -27,7 +31,7 @@ pub(super) trait Runs: Sync {
     fn rank(&self, run: usize, splitter: Cursor) -> usize;
 
     /// The worker and row of each entry.
-    fn rows(&self, cursors: &[Cursor]) -> Vec<(u32, u32)>;
+    fn rows(&self, cursors: &[Cursor]) -> Vec<Row>;
 }
 
 impl<K: Ord + Sync> Runs for Vec<Run<K>> {
@@ -68,7 +72,7 @@ impl<K: Ord + Sync> Runs for Vec<Run<K>> {
         self[run].entries.partition_point(|entry| entry.compare(&self[splitter.0].entries[splitter.1]).is_lt())
     }
 
-    fn rows(&self, cursors: &[Cursor]) -> Vec<(u32, u32)> {
+    fn rows(&self, cursors: &[Cursor]) -> Vec<Row> {
         cursors.iter().map(|&(run, index)| (self[run].worker, self[run].entries[index].row())).collect()
     }
 }
@@ -79,20 +83,30 @@ fn start(ranges: &[Range<usize>], step: usize) -> (Vec<Cursor>, Vec<Cursor>) {
     (heads.collect(), Vec::with_capacity(ranges.iter().map(|range| range.len().div_ceil(step)).sum()))
 }
 
-/// The worker and row of every entry, in order, in consecutive parts.
-pub(super) fn merge(runs: &dyn Runs, context: &Context) -> Result<Vec<Vec<(u32, u32)>>> {
+/// Calls `each` with the worker and row of every entry, in consecutive parts, and gives what it makes of them.
+pub(super) fn merge<T: Send + Sync>(
+    runs: &dyn Runs,
+    each: &(dyn Fn(&[Row]) -> Result<T> + Sync),
+    context: &Context,
+) -> Result<Vec<T>> {
     const SAMPLES_PER_PART: usize = 16;
     let whole: Vec<_> = runs.lengths().into_iter().map(|len| 0..len).collect();
     let rows = whole.iter().map(Range::len).sum();
-    if !context.is_parallel(rows) {
-        context.note(Strategy::SerialSort);
-        return Ok(vec![runs.rows(&runs.merge(&whole, 1))]);
+    let merge_part = |ranges: Vec<Range<usize>>| {
+        let rows: usize = ranges.iter().map(Range::len).sum();
+        let _buffers = Charge::of(rows * size_of::<(Cursor, Row)>(), context.meter())?;
+        each(&runs.rows(&runs.merge(&ranges, 1)))
+    };
+    let (is_parallel, most_rows) = (context.is_parallel(rows), context.tuning().morsel_rows);
+    context.note(if is_parallel { Strategy::ParallelSort } else { Strategy::SerialSort });
+    if !is_parallel && rows <= most_rows {
+        return Ok(vec![merge_part(whole)?]);
     }
-    context.note(Strategy::ParallelSort);
-    let part_rows = (rows / (context.crew().threads() * 4)).min(context.tuning().morsel_rows);
+    let part_rows = if is_parallel { most_rows.min(rows / (context.crew().threads() * 4)) } else { most_rows };
     let samples = runs.merge(&whole, (part_rows / SAMPLES_PER_PART).max(1));
     let (mut parts, mut rest) = (Vec::new(), whole);
     for &splitter in samples.iter().step_by(SAMPLES_PER_PART).skip(1) {
+        context.check()?;
         let cut = |(run, rest): (usize, &mut Range<usize>)| {
             // An inconsistent `Ord` may rank a splitter before the last one.
             let end = runs.rank(run, splitter).max(rest.start);
@@ -101,5 +115,5 @@ pub(super) fn merge(runs: &dyn Runs, context: &Context) -> Result<Vec<Vec<(u32, 
         parts.push(rest.iter_mut().enumerate().map(cut).collect());
     }
     parts.push(rest);
-    context.map(rows, parts, &|ranges: Vec<_>| Ok(runs.rows(&runs.merge(&ranges, 1))))
+    context.map(rows, parts, &merge_part)
 }

@@ -7,6 +7,7 @@ pub(crate) mod entries;
 pub(crate) mod key;
 mod merge;
 pub(crate) mod order;
+pub(crate) mod quick;
 pub(crate) mod top_per;
 
 use std::sync::Mutex;
@@ -21,6 +22,7 @@ use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
 use crate::limit::Bounds;
 use crate::locks::{lock, take};
+use crate::memory::{Charge, Held, Tally};
 use crate::sink::Flow;
 use crate::tuning::Strategy;
 
@@ -34,7 +36,8 @@ pub struct Sort<'a, K> {
 struct Rows<'a> {
     slots: &'a [Slot],
     bounds: Bounds,
-    by_worker: Mutex<Vec<Kept<'a>>>,
+    /// With what that worker's keys own.
+    by_worker: Mutex<Vec<(Kept<'a>, Charge)>>,
     picked: Picked<'a>,
 }
 
@@ -52,26 +55,29 @@ impl<'a, K> Sort<'a, K> {
 
 impl<'a> Rows<'a> {
     /// Returns the worker's number.
-    fn add(&self, rows: Kept<'a>) -> u32 {
+    fn add(&self, rows: Kept<'a>, heap: Charge) -> u32 {
         let mut by_worker = lock(&self.by_worker);
-        by_worker.push(rows);
+        by_worker.push((rows, heap));
         by_worker.len() as u32 - 1
     }
 
-    fn pick(&self, runs: &dyn Runs, context: &Context) -> Result<()> {
+    /// The rows in order, in consecutive parts.
+    fn merge(&self, runs: &dyn Runs, context: &Context) -> Result<Vec<Kept<'a>>> {
         let by_worker = take(&self.by_worker);
-        let parts = merge::merge(runs, context)?;
-        let rows = parts.iter().map(Vec::len).sum();
-        let parts = context.map(rows, parts, &|part| {
+        let gather = |part: &[(u32, u32)]| {
             let mut kept = Kept::new(self.slots);
             for (column, ids) in kept.ids.iter_mut().enumerate() {
-                ids.extend(part.iter().map(|&(worker, row)| by_worker[worker as usize].ids[column][row as usize]));
+                let id = |(worker, row): (u32, u32)| by_worker[worker as usize].0.ids[column][row as usize];
+                *ids = Held::from_fn(part.len(), context, |position| id(part[position]))?;
             }
             kept.len = part.len();
             Ok(kept)
-        })?;
-        self.picked.set(self.bounds.cut(self.slots, parts));
-        Ok(())
+        };
+        merge::merge(runs, &gather, context)
+    }
+
+    fn pick(&self, parts: Vec<Kept<'a>>, context: &Context) -> Result<()> {
+        Kept::concat(self.slots, parts, self.bounds.range(), context).map(|rows| self.picked.set(rows))
     }
 }
 
@@ -81,11 +87,18 @@ impl<K: Ord + Send + Sync> Breaker for Sort<'_, K> {
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalSort { sort: self, rows: Kept::new(self.rows.slots), open: Entries::new(), runs: Vec::new() })
+        Box::new(LocalSort {
+            sort: self,
+            rows: Kept::new(self.rows.slots),
+            open: Entries::new(),
+            runs: Vec::new(),
+            heap: Charge::NONE,
+        })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        self.rows.pick(&take(&self.runs), context)
+        let parts = self.rows.merge(&take(&self.runs), context)?;
+        self.rows.pick(parts, context)
     }
 }
 
@@ -94,6 +107,7 @@ struct LocalSort<'s, 'a, K> {
     rows: Kept<'a>,
     open: Entries<K>,
     runs: Vec<Run<K>>,
+    heap: Charge,
 }
 
 impl<K: Ord> LocalSort<'_, '_, K> {
@@ -112,11 +126,11 @@ impl<K: Ord> LocalSort<'_, '_, K> {
     fn prune(&mut self) {
         self.sort_open();
         let mut survives = vec![false; self.rows.len];
-        for entry in &self.open.entries {
+        for entry in self.open.entries.iter() {
             survives[entry.row() as usize] = true;
         }
         let dropped_before = self.rows.retain(&survives);
-        for entry in &mut self.open.entries {
+        for entry in self.open.entries.iter_mut() {
             entry.place -= u64::from(dropped_before[entry.row() as usize]);
         }
         self.open.threshold = self.open.entries.len() - 1;
@@ -128,29 +142,32 @@ impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
         check_rows(chunk.morsel.max(self.rows.len + chunk.len()), "a sort")?;
         self.open.next_place = (chunk.morsel as u64) << 32 | self.rows.len as u64;
         self.open.taken.clear();
+        self.open.entries.reserve(chunk.len(), context)?;
+        let mut mark = Tally::States.mark();
         (self.sort.keys)(chunk, scratch, &mut self.open)?;
-        self.rows.push_positions(chunk, &self.open.taken);
+        self.rows.push_positions(chunk, &self.open.taken, context)?;
 
         let (top, tuning) = (self.sort.rows.bounds.end, context.tuning());
         if top > tuning.run_rows {
-            if self.open.entries.len() >= tuning.run_rows {
+            if self.open.entries.len() + tuning.chunk_rows > tuning.run_rows {
                 self.close_run();
             }
         } else if self.open.entries.len() >= top * 2 {
             context.note(Strategy::TopN);
             self.prune();
         }
+        self.heap.follow(&mut mark, context.meter())?;
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
-        self.rows.settle(morsel)?;
+    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+        self.rows.settle(morsel, context)?;
         Ok(Flow::Continue)
     }
 
     fn combine(mut self: Box<Self>, _: &Context) -> Result<()> {
         self.close_run();
-        let worker = self.sort.rows.add(self.rows);
+        let worker = self.sort.rows.add(self.rows, self.heap);
         for run in &mut self.runs {
             run.worker = worker;
         }

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 
+use crate::memory::tally::TalliedText;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
 use crate::typing::view::Text;
 use crate::value::word::Word;
@@ -57,7 +58,7 @@ const INLINE: usize = 22;
 #[derive(Clone, PartialEq, Eq)]
 pub enum TextKey {
     Short { bytes: [u8; INLINE], len: u8 },
-    Long { start: [u8; 7], text: Box<str> },
+    Long { start: [u8; 7], text: TalliedText },
 }
 
 impl TextKey {
@@ -99,7 +100,7 @@ impl Order for ByText {
 
     fn key(text: &str) -> TextKey {
         match text.as_bytes().first_chunk() {
-            Some(&start) if text.len() > INLINE => TextKey::Long { start, text: text.into() },
+            Some(&start) if text.len() > INLINE => TextKey::Long { start, text: TalliedText::new(text) },
             _ => {
                 let mut bytes = [0; INLINE];
                 bytes[..text.len()].copy_from_slice(text.as_bytes());

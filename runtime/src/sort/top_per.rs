@@ -1,9 +1,11 @@
-//! `limit N per key`: the rows are gathered by class, and the first of each are selected in linear time.
+//! `limit N per key`: the rows are gathered by class, and all but the first of each are dropped as they pile up.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use super::entries::Entries;
+use super::quick;
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local};
@@ -13,12 +15,38 @@ use crate::join::classes::Classes;
 use crate::kernel::Kernel;
 use crate::limit::Bounds;
 use crate::locks::{lock, take};
+use crate::memory::{Charge, Held, Tally};
 use crate::sink::Flow;
 
 const PARTITIONS: usize = 256;
 
-/// The class, key and number of each row.
-type Partition<K> = Vec<(u32, K, u32)>;
+/// A partition is first pruned at this many rows, and then each time that it has doubled.
+const FIRST_PRUNING: usize = 1 << 9;
+
+struct Partition<K> {
+    /// The class, key and number of each.
+    rows: Held<(u32, K, u32)>,
+    /// Its length after the last pruning.
+    pruned: usize,
+}
+
+impl<K: Ord> Partition<K> {
+    fn new() -> Self {
+        Self { rows: Held::new(), pruned: 0 }
+    }
+
+    /// Leaves the rows that are within the bounds in their class.
+    fn prune(&mut self, bounds: Range<usize>, context: &Context) -> Result<()> {
+        quick::sort(&mut self.rows, Ord::cmp, context)?;
+        let (mut class, mut before) = (None, 0);
+        self.rows.retain(|row| {
+            before = if class.replace(row.0) == Some(row.0) { before + 1 } else { 0 };
+            bounds.contains(&before)
+        });
+        self.pruned = self.rows.len();
+        Ok(())
+    }
+}
 
 /// The sink of a scan of [`Classes`], and then a condition on a second scan of them.
 pub struct TopPer<'a, K> {
@@ -28,7 +56,7 @@ pub struct TopPer<'a, K> {
     /// By partition of the classes, and by worker.
     partitions: Vec<Mutex<Vec<Partition<K>>>>,
     /// By number; none beyond its end.
-    chosen: OnceLock<Vec<AtomicBool>>,
+    chosen: OnceLock<Held<AtomicBool>>,
     rows: Mutex<usize>,
 }
 
@@ -45,14 +73,6 @@ impl<'a, K> TopPer<'a, K> {
     }
 }
 
-/// The `count` least rows, and the others.
-fn split<T: Ord>(rows: &mut [T], count: usize) -> (&mut [T], &mut [T]) {
-    if (1..rows.len()).contains(&count) {
-        rows.select_nth_unstable(count);
-    }
-    rows.split_at_mut(count.min(rows.len()))
-}
-
 impl<K: Ord + Send + Sync> Breaker for TopPer<'_, K> {
     fn wants_nothing(&self) -> bool {
         self.bounds.is_empty()
@@ -62,20 +82,19 @@ impl<K: Ord + Send + Sync> Breaker for TopPer<'_, K> {
         Box::new(LocalTop {
             top: self,
             keys: Entries::new(),
-            partitions: (0..PARTITIONS).map(|_| Vec::new()).collect(),
+            partitions: (0..PARTITIONS).map(|_| Partition::new()).collect(),
             rows: 0,
+            heap: Charge::NONE,
         })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let chosen: Vec<_> = (0..take(&self.rows)).map(|_| AtomicBool::new(false)).collect();
+        let chosen = Held::from_fn(take(&self.rows), context, |_| AtomicBool::new(false))?;
         context.fan_out(chosen.len(), PARTITIONS, &|partition| {
-            let mut rows: Vec<_> = take(&self.partitions[partition]).into_iter().flatten().collect();
-            rows.sort_unstable_by_key(|row| row.0);
-            for class in rows.chunk_by_mut(|a, b| a.0 == b.0) {
-                let within = split(split(class, self.bounds.end).0, self.bounds.start).1;
-                within.iter().for_each(|row| chosen[row.2 as usize].store(true, Relaxed));
-            }
+            let parts = take(&self.partitions[partition]).into_iter().map(|part| part.rows).collect();
+            let mut all = Partition { rows: Held::concat(parts, context)?, pruned: 0 };
+            all.prune(self.bounds.range(), context)?;
+            all.rows.iter().for_each(|row| chosen[row.2 as usize].store(true, Relaxed));
             Ok(())
         })?;
         let _ = self.chosen.set(chosen);
@@ -85,7 +104,7 @@ impl<K: Ord + Send + Sync> Breaker for TopPer<'_, K> {
 
 impl<K: Send + Sync> Condition for TopPer<'_, K> {
     fn rejects_all(&self) -> bool {
-        self.chosen.get().is_none_or(Vec::is_empty)
+        self.chosen.get().is_none_or(|chosen| chosen.is_empty())
     }
 
     fn test(&self, chunk: &Chunk, _: Tools<'_>, mask: &mut [bool]) -> Result<()> {
@@ -102,23 +121,31 @@ struct LocalTop<'t, 'a, K> {
     keys: Entries<K>,
     partitions: Vec<Partition<K>>,
     rows: usize,
+    heap: Charge,
 }
 
 impl<K: Ord + Send + Sync> Local for LocalTop<'_, '_, K> {
-    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, _: &Context) -> Result<Flow> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let mut mark = Tally::States.mark();
         (self.top.keys)(chunk, scratch, &mut self.keys)?;
         let (classes, numbers) = (chunk.ids(self.top.slots.0), chunk.ids(self.top.slots.1));
         for ((key, &class), &number) in self.keys.drain().zip(classes).zip(numbers) {
             // Classes are row numbers, which may all be multiples of the number of partitions.
             let partition = class.wrapping_mul(0x9E37_79B9) >> (u32::BITS - PARTITIONS.ilog2());
-            self.partitions[partition as usize].push((class, key, number));
+            let partition = &mut self.partitions[partition as usize];
+            if partition.rows.len() >= FIRST_PRUNING.max(partition.pruned * 2) {
+                partition.prune(0..self.top.bounds.end, context)?;
+            }
+            partition.rows.push((class, key, number), context)?;
         }
         self.rows += chunk.len();
+        self.heap.follow(&mut mark, context.meter())?;
         Ok(Flow::Continue)
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
         *lock(&self.top.rows) += self.rows;
+        self.heap.keep();
         self.top.partitions.iter().zip(self.partitions).for_each(|(workers, rows)| lock(workers).push(rows));
         Ok(())
     }

@@ -7,6 +7,7 @@ use super::integers::Integers;
 use super::text::Texts;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::key::distinct::{Store, Strings};
+use crate::memory::Tally;
 use crate::typing::missing::{Optional, Presence, Required};
 use crate::value::word::Word;
 use crate::{Date, Decimal, Timestamp};
@@ -104,7 +105,7 @@ impl<P: Presence> Column for TextColumn<P> {
     }
 
     fn value(&self, row: usize) -> P::Of<String> {
-        P::from_option(self.0.get(row).map(str::to_owned))
+        P::from_option(self.0.get(row).map(|text| Tally::Rows.own(text)))
     }
 
     #[inline(always)]

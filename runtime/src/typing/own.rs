@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::marker::PhantomData;
 
 use super::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Moved, moved};
+use crate::memory::Tally;
 use crate::scan::table::Rebuilt;
 
 macro_rules! own {
@@ -32,14 +33,27 @@ macro_rules! own {
 }
 
 own! {
-    Arm0[T: ?Sized] &&T => T::Owned where T, |value| T::to_owned(value);
-    Arm0[T: ?Sized] Option<&T> => Option<T::Owned> where T, |value| value.map(T::to_owned);
-    Arm0[T: ?Sized] Vec<&T> => Vec<T::Owned> where T, |list| list.into_iter().map(T::to_owned).collect();
-    Arm0[T: ?Sized + ToOwned] Cow<'_, T> => T::Owned, |value| value.into_owned();
-    Arm0[T: ?Sized + ToOwned] Option<Cow<'_, T>> => Option<T::Owned>, |value| value.map(Cow::into_owned);
+    Arm0[T: ?Sized] &&T => T::Owned where T, |value| Tally::Rows.own::<T>(value);
+    Arm0[T: ?Sized] Option<&T> => Option<T::Owned> where T, |value| value.map(|value| Tally::Rows.own(value));
+    Arm0[T: ?Sized] Vec<&T> => Vec<T::Owned> where T, |list| {
+        Tally::Rows.add(list.len() * size_of::<T::Owned>());
+        list.into_iter().map(|item| Tally::Rows.own(item)).collect()
+    };
+    Arm0[T: ?Sized + ToOwned] Cow<'_, T> => T::Owned, |value| tallied(value);
+    Arm0[T: ?Sized + ToOwned] Option<Cow<'_, T>> => Option<T::Owned>, |value| value.map(tallied);
+    Arm0[] &String => String, |text| Tally::Rows.own(text.as_str());
+    Arm0[] &Option<String> => Option<String>, |text| text.as_deref().map(|text| Tally::Rows.own(text));
     Arm0[T] Rebuilt<T> => T, |row| row.0;
-    Arm1[T: ?Sized] &T => T::Owned where T, |value| T::to_owned(value);
+    Arm1[T: ?Sized] &T => T::Owned where T, |value| Tally::Rows.own::<T>(value);
+    Arm1[] String => String, |text| (Tally::Rows.add(text.capacity()), text).1;
+    Arm1[] Option<String> => Option<String>, |text| text.inspect(|text| Tally::Rows.add(text.capacity()));
     Arm3[T] T => T, |value| value;
+}
+
+#[inline(always)]
+fn tallied<T: ToOwned + ?Sized>(value: Cow<'_, T>) -> T::Owned {
+    Tally::Rows.add(size_of_val(&*value));
+    value.into_owned()
 }
 
 #[diagnostic::on_unimplemented(

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use super::peers::Layout;
+use crate::context::Context;
+use crate::error::Result;
 use crate::kernel::Kernel;
+use crate::memory::Held;
 use crate::typing::probe::{Arm0, Arm1, Peeled};
 use crate::value::word::Word;
 use crate::{Date, Decimal, Decimal128, SignedDuration, Timestamp};
@@ -36,10 +39,20 @@ impl Frame<'_> {
         Self::Rows(offset, offset + 1)
     }
 
-    /// The frame of each of these positions, which are whole partitions. No end ever moves back.
-    pub(super) fn cover(self, positions: Range<usize>, layout: &Layout, reaches: &[Reach]) -> Vec<Range<usize>> {
+    /// The different frames of these positions, which are whole partitions, and the index of that of each.
+    ///
+    /// Frames count from the first position, and no end of one ever moves back.
+    pub(super) fn cover(
+        self,
+        positions: Range<usize>,
+        layout: &Layout,
+        reaches: &[Reach],
+        context: &Context,
+    ) -> Result<(Held<Range<usize>>, Held<u32>)> {
+        let (mut frames, mut indexes) = (Held::new(), Held::with_capacity(positions.len(), context)?);
         let (mut start, mut end) = (positions.start, positions.start);
-        let frame = |position: usize| {
+        for position in positions.clone() {
+            context.pace(position)?;
             let partition = layout.partitions.around(position);
             let shifted =
                 |offset: i64| (position as i64 + offset).clamp(partition.start as i64, partition.end as i64) as usize;
@@ -54,9 +67,13 @@ impl Frame<'_> {
                 Self::Range(_) => (skip(start, reaches[position].start), skip(end, reaches[position].end)),
             };
             end = end.max(start);
-            start..end
-        };
-        positions.map(frame).collect()
+            let frame = start - positions.start..end - positions.start;
+            if frames.last() != Some(&frame) {
+                frames.push(frame, context)?;
+            }
+            indexes.push(frames.len() as u32 - 1, context)?;
+        }
+        Ok((frames, indexes))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use super::frame::{Frame, Reach};
 use super::peers::Partitions;
-use super::slide;
+use super::slide::{self, Slid};
 use crate::aggregate::{Finish, Place, State};
 use crate::chunk::{Buffer, Chunk, Scratch, Slot};
 use crate::context::Context;
@@ -13,6 +13,8 @@ use crate::driver::pipeline::{Breaker, Local, Morsel};
 use crate::error::{Error, Result};
 use crate::kernel::UpdateKernel;
 use crate::locks::{lock, take};
+use crate::memory::{Charge, Held, Tally};
+use crate::output::in_morsel_order;
 use crate::sink::Flow;
 
 pub struct Frames<'a, S> {
@@ -21,17 +23,18 @@ pub struct Frames<'a, S> {
     update: UpdateKernel<'a, (S, ())>,
     /// For `distinct`: the slot of the argument's class.
     distinct: Option<Slot>,
-    pieces: Mutex<Vec<Piece<S>>>,
+    pieces: Mutex<Vec<(usize, Piece<S>)>>,
     /// The state of each different frame, and by position the index of the row's.
-    results: OnceLock<(Vec<S>, Vec<u32>)>,
+    results: OnceLock<(Held<S>, Held<u32>)>,
 }
 
 #[derive(Default)]
 struct Piece<S> {
-    morsel: usize,
-    states: Vec<S>,
-    reaches: Vec<Reach>,
-    classes: Vec<u32>,
+    states: Held<S>,
+    reaches: Held<Reach>,
+    classes: Held<u32>,
+    /// What the states own.
+    heap: Charge,
 }
 
 impl<'a, S: State> Frames<'a, S> {
@@ -49,30 +52,30 @@ impl<'a, S: State> Frames<'a, S> {
         FrameField { partitions: self.partitions, results: &self.results, expression }
     }
 
-    fn evaluate(&self, positions: Range<usize>, rows: &Piece<S>) -> (Vec<S>, Vec<u32>) {
-        let (mut frames, first) = (Vec::new(), positions.start);
-        let index = |frame: Range<usize>| {
-            let frame = frame.start - first..frame.end - first;
-            if frames.last() != Some(&frame) {
-                frames.push(frame);
-            }
-            frames.len() as u32 - 1
-        };
-        let indexes = self
-            .frame
-            .cover(positions.clone(), self.partitions.layout(), &rows.reaches)
-            .into_iter()
-            .map(index)
-            .collect();
-        let states = &rows.states[positions.clone()];
-        (
-            if self.distinct.is_some() {
-                slide::distinctly(states, &rows.classes[positions], &frames)
-            } else {
-                S::slide(states, &frames)
-            },
-            indexes,
-        )
+    fn evaluate(&self, positions: Range<usize>, rows: &Piece<S>, context: &Context) -> Result<(Held<S>, Held<u32>)> {
+        let (frames, indexes) =
+            self.frame.cover(positions.clone(), self.partitions.layout(), &rows.reaches, context)?;
+        let (states, mut out) = (&rows.states[positions.clone()], Slid::new(frames.len(), context)?);
+        if self.distinct.is_some() {
+            slide::distinctly(states, &rows.classes[positions], &frames, &mut out, context)?;
+        } else {
+            S::slide(states, &frames, &mut out, context)?;
+        }
+        Ok((out.finish(), indexes))
+    }
+}
+
+impl<S> Piece<S> {
+    fn concat(pieces: Vec<Self>, context: &Context) -> Result<Self> {
+        let (mut states, mut reaches, mut classes, mut heap) = (Vec::new(), Vec::new(), Vec::new(), Charge::NONE);
+        for piece in pieces {
+            states.push(piece.states);
+            reaches.push(piece.reaches);
+            classes.push(piece.classes);
+            heap.absorb(piece.heap);
+        }
+        let states = Held::concat(states, context)?;
+        Ok(Self { states, reaches: Held::concat(reaches, context)?, classes: Held::concat(classes, context)?, heap })
     }
 }
 
@@ -98,22 +101,17 @@ impl<S: State> Breaker for Frames<'_, S> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let (mut pieces, mut rows) = (take(&self.pieces), Piece::default());
-        pieces.sort_unstable_by_key(|piece| piece.morsel);
-        for piece in pieces {
-            rows.states.extend(piece.states);
-            rows.reaches.extend(piece.reaches);
-            rows.classes.extend(piece.classes);
-        }
-        let parts =
-            context.map(rows.states.len(), tasks(self.partitions, context), &|task| Ok(self.evaluate(task, &rows)))?;
+        let rows = Piece::concat(in_morsel_order(take(&self.pieces)), context)?;
+        let parts = context
+            .map(rows.states.len(), tasks(self.partitions, context), &|task| self.evaluate(task, &rows, context))?;
         drop(rows);
-        let (mut states, mut indexes) = (Vec::new(), Vec::new());
-        for (part, part_indexes) in parts {
-            indexes.extend(part_indexes.iter().map(|index| states.len() as u32 + index));
-            states.extend(part);
+        let (states, mut indexes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let mut before = 0;
+        for (states, indexes) in states.iter().zip(&mut indexes) {
+            context.in_strides(indexes.len(), |part| indexes[part].iter_mut().for_each(|index| *index += before))?;
+            before += states.len() as u32;
         }
-        let _ = self.results.set((states, indexes));
+        let _ = self.results.set((Held::concat(states, context)?, Held::concat(indexes, context)?));
         Ok(())
     }
 }
@@ -128,20 +126,22 @@ struct LocalFrames<'f, 'a, S> {
 }
 
 impl<S: State> Local for LocalFrames<'_, '_, S> {
-    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, _: &Context) -> Result<Flow> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let mut mark = Tally::States.mark();
         self.rows.extend(self.rows.len() as u32..chunk.len() as u32);
         self.states.resize_with(chunk.len(), Default::default);
         (self.frames.update)(chunk, scratch, &self.rows, self.place.advance(chunk), &mut self.states)?;
-        self.piece.states.extend(self.states.drain(..).map(|(state, ())| state));
+        self.piece.heap.follow(&mut mark, context.meter())?;
+        self.piece.states.reserve(chunk.len(), context)?.extend(self.states.drain(..).map(|(state, ())| state));
         if let Frame::Range(reach) = self.frames.frame {
-            reach(chunk, scratch, &mut self.piece.reaches)?;
+            reach(chunk, scratch, self.piece.reaches.reserve(chunk.len(), context)?)?;
         }
-        self.piece.classes.extend(self.frames.distinct.map_or(&[][..], |class| chunk.ids(class)));
+        self.piece.classes.copy_in(self.frames.distinct.map_or(&[][..], |class| chunk.ids(class)), context)?;
         Ok(Flow::Continue)
     }
 
     fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
-        lock(&self.frames.pieces).push(Piece { morsel: morsel.number, ..std::mem::take(&mut self.piece) });
+        lock(&self.frames.pieces).push((morsel.number, std::mem::take(&mut self.piece)));
         Ok(Flow::Continue)
     }
 
@@ -152,7 +152,7 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
 
 pub struct FrameField<'a, S> {
     partitions: &'a Partitions,
-    results: &'a OnceLock<(Vec<S>, Vec<u32>)>,
+    results: &'a OnceLock<(Held<S>, Held<u32>)>,
     expression: &'static str,
 }
 

@@ -10,25 +10,28 @@ use crate::driver::pipeline::{Breaker, Local, Morsel};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::locks::{lock, take};
+use crate::memory::Held;
+use crate::output::in_morsel_order;
 use crate::sink::Flow;
 use crate::sort::entries::Entries;
 
 pub struct Peers<'a, K> {
     keys: Kernel<'a, Entries<K>>,
     class: Slot,
-    /// With the first key of each, and the last if it has several.
-    pieces: Mutex<Vec<(Piece, Vec<K>)>>,
+    pieces: Mutex<Vec<(usize, Ended<K>)>>,
     partitions: Partitions,
 }
+
+/// A piece with its first key, and its last if it has several.
+type Ended<K> = (Piece, Vec<K>);
 
 /// The rows of one morsel.
 #[derive(Default)]
 struct Piece {
-    morsel: usize,
-    numbers: Vec<u32>,
-    classes: Vec<u32>,
+    numbers: Held<u32>,
+    classes: Held<u32>,
     /// Whether each row's key differs from that before it.
-    changes: Vec<bool>,
+    changes: Held<bool>,
 }
 
 pub struct Partitions {
@@ -37,28 +40,31 @@ pub struct Partitions {
 }
 
 /// A *position* is a row's place in the sorted order.
-#[derive(Default)]
 pub(super) struct Layout {
     /// By row number.
-    pub positions: Vec<u32>,
+    pub positions: Held<u32>,
     pub partitions: Runs,
     pub peers: Runs,
 }
 
 /// Cuts the positions into consecutive runs.
-#[derive(Default)]
 pub(super) struct Runs {
     /// By position.
-    pub run_of: Vec<u32>,
-    starts: Vec<u32>,
+    pub run_of: Held<u32>,
+    starts: Held<u32>,
 }
 
 impl Runs {
-    fn push(&mut self, starts_run: bool) {
+    fn new(rows: usize, context: &Context) -> Result<Self> {
+        Ok(Self { run_of: Held::with_capacity(rows, context)?, starts: Held::new() })
+    }
+
+    #[inline]
+    fn push(&mut self, starts_run: bool, context: &Context) -> Result<()> {
         if starts_run {
-            self.starts.push(self.run_of.len() as u32);
+            self.starts.push(self.run_of.len() as u32, context)?;
         }
-        self.run_of.push(self.starts.len() as u32 - 1);
+        self.run_of.push(self.starts.len() as u32 - 1, context)
     }
 
     /// The positions of the run that this one is in.
@@ -74,19 +80,22 @@ impl Partitions {
         self.layout.get().expect("partitions are read after finalize")
     }
 
-    fn lay_out(&self, pieces: &[Piece]) {
-        let mut layout =
-            Layout { positions: vec![0; pieces.iter().map(|piece| piece.numbers.len()).sum()], ..Layout::default() };
+    fn lay_out(&self, pieces: Vec<Piece>, context: &Context) -> Result<()> {
+        let rows = pieces.iter().map(|piece| piece.numbers.len()).sum();
+        let (partitions, peers) = (Runs::new(rows, context)?, Runs::new(rows, context)?);
+        let mut layout = Layout { positions: Held::filled(0, rows, context)?, partitions, peers };
         let mut last_class = None;
         for piece in pieces {
-            for ((&number, &class), &changes) in piece.numbers.iter().zip(&piece.classes).zip(&piece.changes) {
+            context.check()?;
+            for ((&number, &class), &changes) in piece.numbers.iter().zip(&*piece.classes).zip(&*piece.changes) {
                 let starts_partition = last_class.replace(class) != Some(class);
                 layout.positions[number as usize] = layout.peers.run_of.len() as u32;
-                layout.partitions.push(starts_partition);
-                layout.peers.push(starts_partition || changes);
+                layout.partitions.push(starts_partition, context)?;
+                layout.peers.push(starts_partition || changes, context)?;
             }
         }
         let _ = self.layout.set(layout);
+        Ok(())
     }
 }
 
@@ -109,13 +118,10 @@ impl<K: Eq + Send + Sync> Breaker for Peers<'_, K> {
         Box::new(LocalPeers { peers: self, keys: Entries::new(), piece: Piece::default(), ends: Vec::new() })
     }
 
-    fn finalize(&self, _: &Context) -> Result<()> {
-        let mut pieces = take(&self.pieces);
-        pieces.sort_unstable_by_key(|(piece, _)| piece.morsel);
-        let (mut pieces, ends): (Vec<_>, Vec<_>) = pieces.into_iter().unzip();
+    fn finalize(&self, context: &Context) -> Result<()> {
+        let (mut pieces, ends): (Vec<_>, Vec<_>) = in_morsel_order(take(&self.pieces)).into_iter().unzip();
         (1..pieces.len()).for_each(|piece| pieces[piece].changes[0] = ends[piece].first() != ends[piece - 1].last());
-        self.partitions.lay_out(&pieces);
-        Ok(())
+        self.partitions.lay_out(pieces, context)
     }
 }
 
@@ -127,21 +133,21 @@ struct LocalPeers<'p, 'a, K> {
 }
 
 impl<K: Eq + Send + Sync> Local for LocalPeers<'_, '_, K> {
-    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, _: &Context) -> Result<Flow> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         (self.peers.keys)(chunk, scratch, &mut self.keys)?;
         for key in self.keys.drain() {
-            self.piece.changes.push(self.ends.last() != Some(&key));
+            self.piece.changes.push(self.ends.last() != Some(&key), context)?;
             self.ends.truncate(1);
             self.ends.push(key);
         }
-        self.piece.classes.extend(chunk.ids(self.peers.class));
-        self.piece.numbers.extend(chunk.ids(self.peers.partitions.number));
+        self.piece.classes.copy_in(chunk.ids(self.peers.class), context)?;
+        self.piece.numbers.copy_in(chunk.ids(self.peers.partitions.number), context)?;
         Ok(Flow::Continue)
     }
 
     fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
-        let piece = Piece { morsel: morsel.number, ..std::mem::take(&mut self.piece) };
-        lock(&self.peers.pieces).push((piece, std::mem::take(&mut self.ends)));
+        let ended = (std::mem::take(&mut self.piece), std::mem::take(&mut self.ends));
+        lock(&self.peers.pieces).push((morsel.number, ended));
         Ok(Flow::Continue)
     }
 

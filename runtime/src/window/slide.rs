@@ -2,9 +2,44 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
 use crate::aggregate::State;
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::{Charge, Held, Mark, Tally};
+use crate::sort::quick;
+
+/// The sealed state of each frame.
+pub struct Slid<S> {
+    states: Held<S>,
+    /// What they own, and the states on the way to them. Lists can make that quadratic.
+    heap: Charge,
+    mark: Mark,
+}
+
+impl<S> Slid<S> {
+    pub(super) fn new(frames: usize, context: &Context) -> Result<Self> {
+        Ok(Self { states: Held::with_capacity(frames, context)?, heap: Charge::NONE, mark: Tally::States.mark() })
+    }
+
+    #[inline]
+    fn pace(&mut self, step: usize, context: &Context) -> Result<()> {
+        if context.meter().is_some() {
+            self.heap.follow(&mut self.mark, context.meter())?;
+        }
+        context.pace(step)
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, sealed: S, context: &Context) -> Result<()> {
+        self.pace(self.states.len(), context)?;
+        self.states.push(sealed, context)
+    }
+
+    pub(super) fn finish(self) -> Held<S> {
+        self.heap.keep();
+        self.states
+    }
+}
 
 fn merged<S: State>(first: &S, second: &S) -> S {
     let mut both = first.clone();
@@ -12,67 +47,103 @@ fn merged<S: State>(first: &S, second: &S) -> S {
     both
 }
 
-fn sealed<S: State>(mut state: S) -> S {
-    state.seal();
-    state
+fn sealed<S: State>(mut state: S, context: &Context) -> Result<S> {
+    state.seal(context).map(|()| state)
 }
 
 /// Three merges per row, whatever the width of the frames.
 ///
 /// The frame is cut at `middle`. `front` holds the merge of each suffix of its first part, and
 /// `back` that of its second.
-pub(crate) fn by_two_stacks<S: State>(rows: &[S], frames: &[Range<usize>]) -> Vec<S> {
-    let (mut front, mut back, mut middle, mut end) = (Vec::<S>::new(), S::default(), 0, 0);
-    let state = |frame: &Range<usize>| {
+pub(crate) fn by_two_stacks<S: State>(
+    rows: &[S],
+    frames: &[Range<usize>],
+    out: &mut Slid<S>,
+    context: &Context,
+) -> Result<()> {
+    let (mut front, mut back, mut middle, mut end) = (Held::<S>::new(), S::default(), 0, 0);
+    for frame in frames {
         if frame.start > middle {
             (middle, back) = (end.max(frame.start), S::default());
             end = middle;
             front.clear();
             for row in rows[frame.start..middle].iter().rev() {
-                front.push(front.last().map_or_else(|| row.clone(), |later| merged(row, later)));
+                out.pace(front.len(), context)?;
+                front.push(front.last().map_or_else(|| row.clone(), |later| merged(row, later)), context)?;
             }
         }
         front.truncate(middle - frame.start);
-        rows[end..frame.end].iter().for_each(|row| back.merge(row.clone()));
+        for (step, row) in rows[end..frame.end].iter().enumerate() {
+            out.pace(step, context)?;
+            back.merge(row.clone());
+        }
         end = frame.end;
-        sealed(front.last().map_or_else(|| back.clone(), |front| merged(front, &back)))
-    };
-    frames.iter().map(state).collect()
+        out.push(sealed(front.last().map_or_else(|| back.clone(), |front| merged(front, &back)), context)?, context)?;
+    }
+    Ok(())
+}
+
+const NO_ROW: u32 = u32::MAX;
+
+/// By row: the one before it in its class, and the one after it.
+fn neighbours(classes: &[u32], context: &Context) -> Result<Held<[u32; 2]>> {
+    let mut sorted = Held::from_fn(classes.len(), context, |row| u64::from(classes[row]) << 32 | row as u64)?;
+    quick::sort(&mut sorted, u64::cmp, context)?;
+    let mut neighbours = Held::from_fn(classes.len(), context, |_| [NO_ROW; 2])?;
+    for (step, pair) in sorted.windows(2).enumerate() {
+        context.pace(step)?;
+        if pair[0] >> 32 == pair[1] >> 32 {
+            let (earlier, later) = (pair[0] as u32, pair[1] as u32);
+            (neighbours[later as usize][0], neighbours[earlier as usize][1]) = (earlier, later);
+        }
+    }
+    Ok(neighbours)
 }
 
 /// Counts only the first row of each class in a frame. Those rows are the leaves of a segment tree.
-pub(super) fn distinctly<S: State>(rows: &[S], classes: &[u32], frames: &[Range<usize>]) -> Vec<S> {
-    let (mut next, mut last_of) = (vec![usize::MAX; rows.len()], HashMap::default());
-    let mut tree = Tree::new(rows.len());
+pub(super) fn distinctly<S: State>(
+    rows: &[S],
+    classes: &[u32],
+    frames: &[Range<usize>],
+    out: &mut Slid<S>,
+    context: &Context,
+) -> Result<()> {
+    let (neighbours, mut tree) = (neighbours(classes, context)?, Tree::new(rows.len(), context)?);
     let (mut start, mut end) = (0, 0);
-    let state = |frame: &Range<usize>| {
+    for frame in frames {
         for row in end..frame.end {
-            match last_of.insert(classes[row], row) {
-                Some(earlier) if earlier >= start => next[earlier] = row,
-                _ => tree.set(row, rows[row].clone()),
+            out.pace(row, context)?;
+            if !(start..row).contains(&(neighbours[row][0] as usize)) {
+                tree.set(row, rows[row].clone());
             }
         }
-        for (row, &successor) in (start..).zip(&next[start..frame.start]) {
+        for row in start..frame.start {
+            out.pace(row, context)?;
             tree.set(row, S::default());
-            rows.get(successor).into_iter().for_each(|state| tree.set(successor, state.clone()));
+            if let Some(next) = Some(neighbours[row][1] as usize).filter(|&next| next < frame.end) {
+                tree.set(next, rows[next].clone());
+            }
         }
         (start, end) = (frame.start, frame.end);
-        tree.refresh(1);
-        sealed(tree.nodes[1].clone())
-    };
-    frames.iter().map(state).collect()
+        tree.refresh(1, context)?;
+        out.push(sealed(tree.nodes[1].clone(), context)?, context)?;
+    }
+    Ok(())
 }
 
 struct Tree<S> {
-    nodes: Vec<S>,
+    nodes: Held<S>,
     /// By inner node. Merging waits until the root is asked for, since a state may be large.
-    is_stale: Vec<bool>,
+    is_stale: Held<bool>,
 }
 
 impl<S: State> Tree<S> {
-    fn new(leaves: usize) -> Self {
+    fn new(leaves: usize, context: &Context) -> Result<Self> {
         let width = leaves.next_power_of_two();
-        Self { nodes: vec![S::default(); width * 2], is_stale: vec![false; width] }
+        Ok(Self {
+            nodes: Held::from_fn(width * 2, context, |_| S::default())?,
+            is_stale: Held::filled(false, width, context)?,
+        })
     }
 
     fn set(&mut self, leaf: usize, state: S) {
@@ -83,11 +154,13 @@ impl<S: State> Tree<S> {
         }
     }
 
-    fn refresh(&mut self, node: usize) {
+    fn refresh(&mut self, node: usize, context: &Context) -> Result<()> {
         if self.is_stale.get_mut(node).is_some_and(std::mem::take) {
-            self.refresh(node * 2);
-            self.refresh(node * 2 + 1);
+            context.pace(node)?;
+            self.refresh(node * 2, context)?;
+            self.refresh(node * 2 + 1, context)?;
             self.nodes[node] = merged(&self.nodes[node * 2], &self.nodes[node * 2 + 1]);
         }
+        Ok(())
     }
 }

@@ -127,7 +127,8 @@ impl VisitMut for Children<'_, '_> {
     fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
         field.colon_token.get_or_insert_default();
         match self.lowering.field_value(&field.expr) {
-            Ok(code) => field.expr = syn::Expr::Verbatim(code),
+            // Without the parentheses, `Struct { x }` would become a redundant `x: x`.
+            Ok(code) => field.expr = syn::Expr::Verbatim(code!((#code))),
             Err(error) => drop(self.error.get_or_insert(error)),
         }
     }

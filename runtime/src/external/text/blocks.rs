@@ -1,8 +1,9 @@
 //! Reads a text file, decompressed and as UTF-8, in blocks of whole records.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -18,6 +19,7 @@ const SAMPLE_BYTES: usize = 1 << 18;
 
 pub(super) struct Blocks {
     path: PathBuf,
+    file: Arc<File>,
     input: Box<dyn Read + Send>,
     /// Read, and not handed out yet. It starts on `line`.
     pending: Vec<u8>,
@@ -57,11 +59,11 @@ impl Blocks {
             .map(|label| Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| unknown(label)))
             .transpose()?;
         let failed = |cause| io_error("read", &path, cause);
-        let file = File::open(&path).map_err(failed)?;
+        let file = Arc::new(File::open(&path).map_err(failed)?);
         let bytes: Box<dyn Read + Send> = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("gz" | "gzip") => Box::new(flate2::read::MultiGzDecoder::new(file)),
-            Some("zst" | "zstd") => Box::new(zstd::Decoder::new(file).map_err(failed)?),
-            _ => Box::new(file),
+            Some("gz" | "gzip") => Box::new(flate2::read::MultiGzDecoder::new(file.clone())),
+            Some("zst" | "zstd") => Box::new(zstd::Decoder::new(file.clone()).map_err(failed)?),
+            _ => Box::new(file.clone()),
         };
         let input = Box::new(
             DecodeReaderBytesBuilder::new()
@@ -71,11 +73,16 @@ impl Blocks {
                 .strip_bom(true)
                 .build(bytes),
         );
-        Ok(Self { path, input, pending: Vec::new(), line: 1, is_at_end: false })
+        Ok(Self { path, file, input, pending: Vec::new(), line: 1, is_at_end: false })
     }
 
     pub fn name(&self) -> String {
         shown(&self.path)
+    }
+
+    /// `None` for a pipe.
+    pub fn share_read(&self) -> Option<f64> {
+        Some((&*self.file).stream_position().ok()? as f64 / self.file.metadata().ok()?.len().max(1) as f64)
     }
 
     fn fill(&mut self, bytes: usize) -> Result<()> {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use self::blocks::{Block, Blocks};
 use super::format::{Batch, Cursor, Decode, External, MayPass, Request};
-use super::paths::expand;
+use super::paths::Files;
 use crate::context::Context;
 use crate::error::Result;
 
@@ -85,15 +85,18 @@ struct TextCursor<'a> {
     options: &'a Options,
     request: Arc<Request>,
     start: Start<'a>,
-    paths: std::vec::IntoIter<PathBuf>,
+    paths: Files,
     file: Option<(Blocks, Arc<dyn Parser + 'a>)>,
 }
 
 fn open<'a>(options: &'a Options, request: Arc<Request>, start: Start<'a>) -> Result<Box<dyn Cursor<'a> + 'a>> {
-    Ok(Box::new(TextCursor { options, request, start, paths: expand(&options.paths)?.into_iter(), file: None }))
+    Ok(Box::new(TextCursor { options, request, start, paths: Files::new(&options.paths)?, file: None }))
 }
 
 impl<'a> Cursor<'a> for TextCursor<'a> {
+    fn share_read(&self) -> f64 {
+        self.paths.share_read(self.file.as_ref().and_then(|(blocks, _)| blocks.share_read()).unwrap_or(0.0))
+    }
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         loop {
             context.check()?;

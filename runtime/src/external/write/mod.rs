@@ -15,6 +15,7 @@ use arrow_schema::{ArrowError, Schema, SchemaRef};
 use super::columns::{Builder, arrow_field};
 use super::field::{Cell, Type, WriteRow};
 use crate::error::{Error, ErrorKind, Result};
+use crate::in_order::Fate;
 use crate::{Plan, Query};
 
 const BATCH_ROWS: usize = 1 << 13;
@@ -25,7 +26,7 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
     /// Runs the query and gives its rows as Arrow batches. There is at least one, which has the schema.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
         let mut batches = Vec::new();
-        self.for_each_batch(Batcher::new(P::Row::columns()), &mut |batch| {
+        self.for_each_batch(Batcher::new(P::Row::columns()), Fate::Kept, &mut |batch| {
             batches.push(batch);
             Ok(())
         })?;
@@ -35,9 +36,10 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
     fn for_each_batch(
         &self,
         mut batcher: Batcher,
+        fate: Fate,
         each: &mut (dyn FnMut(RecordBatch) -> Result<()> + Send),
     ) -> Result<()> {
-        self.try_for_each(|row| {
+        self.try_for_each(fate, |row| {
             if batcher.rows >= BATCH_ROWS || batcher.text_bytes >= BATCH_TEXT_BYTES {
                 each(batcher.take()?)?;
             }

@@ -1,0 +1,130 @@
+//! How a run ends early: by its first failure, a cancellation or a timeout.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::locks::{lock, take};
+use crate::settings::Settings;
+
+pub(crate) struct Stop<'a> {
+    settings: &'a Settings,
+    deadline: Option<Instant>,
+    /// Whether anything but a failure can stop the run.
+    is_watched: bool,
+    has_failed: AtomicBool,
+    failure: Mutex<Option<Failure>>,
+}
+
+pub(crate) enum Failure {
+    Error(Error),
+    Panic(Box<dyn Any + Send>),
+}
+
+/// Unwinds the work in hand. The first failure is already recorded, so this error is never shown.
+fn stopped() -> Error {
+    Error::new(ErrorKind::Custom, "stopped")
+}
+
+impl Failure {
+    /// Gives the error, or resumes the panic. After a panic it is an error, which the panic outranks.
+    pub fn surface(&mut self) -> Error {
+        match std::mem::replace(self, Self::Error(stopped())) {
+            Self::Error(error) => (*self = Self::Error(error.clone()), error).1,
+            Self::Panic(payload) => resume_unwind(payload),
+        }
+    }
+}
+
+impl<'a> Stop<'a> {
+    pub fn new(settings: &'a Settings) -> Self {
+        let deadline = settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let is_watched = deadline.is_some() || !settings.tokens.is_empty() || settings.checkpoint.is_some();
+        Self { settings, deadline, is_watched, has_failed: AtomicBool::new(false), failure: Mutex::new(None) }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.has_failed() || self.is_watched { self.look() } else { Ok(()) }
+    }
+
+    /// An interruption is recorded at once, so the run fails even if a source takes it for its end.
+    fn look(&self) -> Result<()> {
+        if self.has_failed() {
+            return Err(stopped());
+        }
+        self.interruption().inspect_err(|error| self.fail(Failure::Error(error.clone())))
+    }
+
+    fn interruption(&self) -> Result<()> {
+        self.settings.checkpoint.as_ref().map_or(Ok(()), |checkpoint| checkpoint())?;
+        if self.settings.tokens.iter().any(|token| token.is_cancelled()) {
+            return Err(Error::new(ErrorKind::Cancelled, "the query was cancelled"));
+        }
+        match self.deadline.zip(self.settings.timeout) {
+            Some((deadline, timeout)) if Instant::now() >= deadline => {
+                Err(Error::new(ErrorKind::TimedOut, format!("the query took longer than its timeout of {timeout:?}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs `work`, turning its error or panic into a stop of the whole query.
+    pub fn attempt(&self, work: &mut dyn FnMut() -> Result<()>) {
+        match catch_unwind(AssertUnwindSafe(work)) {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => self.fail(Failure::Error(error)),
+            Err(payload) => match payload.downcast::<Raised>() {
+                Ok(raised) => self.fail(Failure::Error(raised.0)),
+                Err(payload) => self.fail(Failure::Panic(payload)),
+            },
+        }
+    }
+
+    fn fail(&self, failure: Failure) {
+        let mut first = lock(&self.failure);
+        // A panic outranks an error: it has been printed, and must not be swallowed.
+        if matches!((&*first, &failure), (None, _) | (Some(Failure::Error(_)), Failure::Panic(_))) {
+            *first = Some(failure);
+        }
+        self.has_failed.store(true, Relaxed);
+    }
+
+    /// Ends the run on the calling thread: returns the first error, or resumes the first panic.
+    pub fn conclude(&self) -> Result<()> {
+        self.recover().map_or(Ok(()), |mut failure| Err(failure.surface()))
+    }
+
+    /// Takes the first failure, once no thread is at work, so that the run can go on.
+    pub fn recover(&self) -> Option<Failure> {
+        self.has_failed.swap(false, Relaxed).then(|| take(&self.failure)).flatten()
+    }
+}
+
+/// An error on its way out of a user's closure, from which a kernel cannot return.
+struct Raised(Error);
+
+/// Stops the query from inside a user's closure, by unwinding without the panic hook.
+#[inline(always)]
+pub fn raise<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => unwind(error),
+    }
+}
+
+#[cold]
+fn unwind(error: Error) -> ! {
+    // Without unwinding the process ends here, and should say why.
+    if cfg!(not(panic = "unwind")) {
+        panic!("{error}");
+    }
+    resume_unwind(Box::new(Raised(error)))
+}

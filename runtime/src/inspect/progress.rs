@@ -1,0 +1,116 @@
+//! Estimates the share of a run that is done.
+//!
+//! The pipelines that are driven together take a share by their number, and divide it by the sizes of their sources.
+
+use std::sync::Mutex;
+
+use super::explain::Outline;
+use crate::driver::pipeline::{Pipeline, Scan};
+use crate::locks::lock;
+use crate::settings::{Report, Settings};
+
+/// The least change that is reported.
+const RESOLUTION: f64 = 0.001;
+
+/// The weight of the pipelines that read earlier results, together, beside those that read sources.
+const RESULTS_WEIGHT: f64 = 0.25;
+
+/// Of a pipeline. The rest is for its combines and its finalize.
+const SCAN_SHARE: f64 = 0.9;
+
+pub(crate) struct Progress<'a> {
+    outlines: &'static [Outline],
+    listener: Option<&'a dyn Report>,
+    #[cfg(feature = "indicatif")]
+    bar: Option<indicatif::ProgressBar>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// By pipeline: its share of the run, and how much of that is done.
+    pipelines: Vec<(f64, f64)>,
+    reported: f64,
+}
+
+impl<'a> Progress<'a> {
+    #[cfg_attr(not(feature = "indicatif"), expect(unused_variables))]
+    pub fn start(outlines: &'static [Outline], settings: &Settings, listener: Option<&'a dyn Report>) -> Option<Self> {
+        #[cfg(feature = "indicatif")]
+        let bar = settings.progress_bar.then(bar);
+        #[cfg(feature = "indicatif")]
+        let is_wanted = listener.is_some() || bar.is_some();
+        #[cfg(not(feature = "indicatif"))]
+        let is_wanted = listener.is_some();
+        let state = is_wanted.then(|| State { pipelines: vec![(0.0, 0.0); outlines.len()], reported: 0.0 })?;
+        let progress = Self {
+            outlines,
+            listener,
+            #[cfg(feature = "indicatif")]
+            bar,
+            state: Mutex::new(state),
+        };
+        progress.report(0.0);
+        Some(progress)
+    }
+
+    pub fn weigh(&self, pipelines: &[Pipeline<'_>]) {
+        let reads_source = |pipeline: &Pipeline<'_>| self.outlines[pipeline.number].reads_source;
+        let rows = |pipeline: &Pipeline<'_>| match pipeline.source {
+            _ if !reads_source(pipeline) => None,
+            Scan::Resident(source) => Some(source.rows()),
+            Scan::Streamed(stream) => stream.max_rows(),
+        };
+        let rows: Vec<_> = pipelines.iter().map(rows).collect();
+        let most = rows.iter().flatten().fold(1.0, |most, &rows| f64::max(most, rows as f64));
+        let results = pipelines.iter().filter(|pipeline| !reads_source(pipeline)).count();
+        let weight = |(pipeline, rows): (_, Option<usize>)| match rows {
+            Some(rows) => rows.max(1) as f64,
+            None if reads_source(pipeline) => most,
+            None => most * RESULTS_WEIGHT / results as f64,
+        };
+        let weights: Vec<_> = pipelines.iter().zip(rows).map(weight).collect();
+        let scale = pipelines.len() as f64 / self.outlines.len() as f64 / weights.iter().sum::<f64>();
+        let mut state = lock(&self.state);
+        pipelines
+            .iter()
+            .zip(weights)
+            .for_each(|(pipeline, weight)| state.pipelines[pipeline.number].0 = weight * scale);
+    }
+
+    pub fn scanned(&self, pipeline: usize, share: f64) {
+        self.advance(pipeline, share.min(1.0) * SCAN_SHARE);
+    }
+
+    pub fn finalized(&self, pipeline: usize) {
+        self.advance(pipeline, 1.0);
+    }
+
+    pub fn finish(&self) {
+        self.report(1.0);
+    }
+
+    fn advance(&self, pipeline: usize, done: f64) {
+        let mut state = lock(&self.state);
+        state.pipelines[pipeline].1 = done.max(state.pipelines[pipeline].1);
+        let share = state.pipelines.iter().map(|(share, done)| share * done).sum::<f64>().min(1.0 - RESOLUTION);
+        if share >= state.reported + RESOLUTION {
+            state.reported = share;
+            // Under the lock, so that no report overtakes another.
+            self.report(share);
+        }
+    }
+
+    fn report(&self, share: f64) {
+        #[cfg(feature = "indicatif")]
+        self.bar.iter().for_each(|bar| bar.set_position((share / RESOLUTION) as u64));
+        self.listener.iter().for_each(|listener| listener.report(share));
+    }
+}
+
+#[cfg(feature = "indicatif")]
+fn bar() -> indicatif::ProgressBar {
+    let style =
+        indicatif::ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed}").expect("it is a template");
+    let bar = indicatif::ProgressBar::new((1.0 / RESOLUTION) as u64).with_style(style);
+    bar.with_finish(indicatif::ProgressFinish::AndClear)
+}

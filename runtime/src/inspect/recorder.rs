@@ -1,0 +1,106 @@
+//! Gathers what a profiled run does, from all of its threads.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use super::explain::Outline;
+use crate::locks::{into_inner, lock};
+use crate::tuning::Strategy;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Activity {
+    Morsel,
+    Combine,
+    Finalize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Event {
+    /// The calling thread is zero.
+    pub thread: usize,
+    pub pipeline: usize,
+    pub activity: Activity,
+    /// Since the start of the run.
+    pub time: Range<Duration>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Counts {
+    /// The rows that entered each operator, and then the sink.
+    pub rows: Vec<u64>,
+    pub strategies: BTreeSet<Strategy>,
+    pub row_groups: usize,
+    pub skipped_row_groups: usize,
+}
+
+pub(crate) struct Recorder {
+    start: Instant,
+    /// By pipeline, with a bit for each strategy in it, since operators note theirs on every chunk.
+    counts: Vec<(Mutex<Counts>, AtomicU64)>,
+    events: Mutex<(Vec<ThreadId>, Vec<Event>)>,
+}
+
+impl Recorder {
+    pub fn new(outlines: &[Outline]) -> Self {
+        let counts = |outline: &Outline| Counts { rows: vec![0; outline.operators.len() + 1], ..Counts::default() };
+        Self {
+            start: Instant::now(),
+            counts: outlines.iter().map(|outline| (Mutex::new(counts(outline)), AtomicU64::new(0))).collect(),
+            events: Mutex::new((vec![thread::current().id()], Vec::new())),
+        }
+    }
+
+    pub fn note(&self, pipeline: usize, strategy: Strategy) {
+        let ((counts, noted), bit) = (&self.counts[pipeline], 1 << strategy as u32);
+        if noted.load(Relaxed) & bit == 0 {
+            noted.fetch_or(bit, Relaxed);
+            lock(counts).strategies.insert(strategy);
+        }
+    }
+
+    pub fn add_rows(&self, pipeline: usize, rows: &[u64]) {
+        lock(&self.counts[pipeline].0).rows.iter_mut().zip(rows).for_each(|(total, rows)| *total += rows);
+    }
+
+    #[cfg(feature = "arrow")]
+    pub fn add_row_group(&self, pipeline: usize, is_skipped: bool) {
+        let mut counts = lock(&self.counts[pipeline].0);
+        counts.row_groups += 1;
+        counts.skipped_row_groups += usize::from(is_skipped);
+    }
+
+    /// Records an event that lasts until the timer is dropped.
+    pub fn time(&self, pipeline: usize, activity: Activity) -> Timer<'_> {
+        Timer { recorder: self, pipeline, activity, start: self.start.elapsed() }
+    }
+
+    /// The time of the whole run, the counts by pipeline, and the events by thread and start.
+    pub(super) fn finish(self) -> (Duration, Vec<Counts>, Vec<Event>) {
+        let (time, (_, mut events)) = (self.start.elapsed(), into_inner(self.events));
+        events.sort_by_key(|event| (event.thread, event.time.start));
+        // A finalize holds the tasks that its own thread took of it.
+        events.dedup_by(|inner, outer| inner.thread == outer.thread && inner.time.start < outer.time.end);
+        (time, self.counts.into_iter().map(|(counts, _)| into_inner(counts)).collect(), events)
+    }
+}
+
+pub(crate) struct Timer<'a> {
+    recorder: &'a Recorder,
+    pipeline: usize,
+    activity: Activity,
+    start: Duration,
+}
+
+impl Drop for Timer<'_> {
+    fn drop(&mut self) {
+        let (time, id) = (self.start..self.recorder.start.elapsed(), thread::current().id());
+        let (threads, events) = &mut *lock(&self.recorder.events);
+        let thread = threads.iter().position(|&known| known == id).unwrap_or(threads.len());
+        threads.extend((thread == threads.len()).then_some(id));
+        events.push(Event { thread, pipeline: self.pipeline, activity: self.activity, time });
+    }
+}

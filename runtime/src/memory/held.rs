@@ -1,0 +1,165 @@
+//! A vector whose capacity is charged, and whose long copies can be cancelled.
+
+use std::ops::{Deref, DerefMut};
+
+use super::Charge;
+use crate::context::{Context, STRIDE};
+use crate::error::Result;
+
+/// It derefs to its `Vec`, which must grow only into room that was reserved here.
+pub(crate) struct Held<T> {
+    items: Vec<T>,
+    charge: Charge,
+}
+
+/// The capacity to grow to. It is charged beside the old one, since an allocator may have to copy.
+fn next_capacity(charge: &mut Charge, needed: usize, capacity: usize, size: usize, context: &Context) -> Result<usize> {
+    context.check()?;
+    let next = needed.max(capacity.saturating_mul(2));
+    charge.set(capacity.saturating_add(next).saturating_mul(size), context.meter())?;
+    Ok(next)
+}
+
+impl<T> Held<T> {
+    pub const fn new() -> Self {
+        Self { items: Vec::new(), charge: Charge::NONE }
+    }
+
+    pub fn with_capacity(capacity: usize, context: &Context) -> Result<Self> {
+        let mut held = Self::new();
+        held.reserve(capacity, context)?;
+        Ok(held)
+    }
+
+    /// Zeros cost no time here, since they come from the system as untouched pages.
+    pub fn filled(item: T, len: usize, context: &Context) -> Result<Self>
+    where
+        T: Clone,
+    {
+        let charge = Charge::of(len.saturating_mul(size_of::<T>()), context.meter())?;
+        Ok(Self { items: vec![item; len], charge })
+    }
+
+    /// The items at the positions `0..len`.
+    pub fn from_fn(len: usize, context: &Context, mut item: impl FnMut(usize) -> T) -> Result<Self> {
+        let mut held = Self::with_capacity(len, context)?;
+        context.in_strides(len, |positions| held.items.extend(positions.map(&mut item)))?;
+        Ok(held)
+    }
+
+    #[inline]
+    pub fn reserve(&mut self, more: usize, context: &Context) -> Result<&mut Vec<T>> {
+        if self.items.capacity() - self.items.len() < more {
+            self.grow(more, context)?;
+        }
+        Ok(&mut self.items)
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, more: usize, context: &Context) -> Result<()> {
+        let (len, size) = (self.items.len(), size_of::<T>());
+        let capacity = next_capacity(&mut self.charge, len.saturating_add(more), self.items.capacity(), size, context)?;
+        self.items.reserve_exact(capacity - len);
+        self.charge.set(capacity * size, context.meter())
+    }
+
+    pub fn copy_in(&mut self, items: &[T], context: &Context) -> Result<()>
+    where
+        T: Copy,
+    {
+        let own = self.reserve(items.len(), context)?;
+        context.in_strides(items.len(), |positions| own.extend_from_slice(&items[positions]))
+    }
+
+    pub fn copy_of(items: &[T], context: &Context) -> Result<Self>
+    where
+        T: Copy,
+    {
+        let mut copy = Self::new();
+        copy.copy_in(items, context).map(|()| copy)
+    }
+
+    pub fn gather(&self, positions: &[u32], context: &Context) -> Result<Self>
+    where
+        T: Copy,
+    {
+        Self::from_fn(positions.len(), context, |index| self[positions[index] as usize])
+    }
+
+    #[inline]
+    pub fn push(&mut self, item: T, context: &Context) -> Result<()> {
+        self.reserve(1, context).map(|items| items.push(item))
+    }
+
+    pub fn move_in(&mut self, mut other: Self, context: &Context) -> Result<()> {
+        let own = self.reserve(other.len(), context)?;
+        if other.len() <= STRIDE {
+            own.append(&mut other.items);
+            return context.check();
+        }
+        let mut items = other.items.into_iter();
+        context.in_strides(items.len(), |positions| own.extend(items.by_ref().take(positions.len())))
+    }
+
+    pub fn concat(mut parts: Vec<Self>, context: &Context) -> Result<Self> {
+        if parts.len() == 1 {
+            return Ok(parts.swap_remove(0));
+        }
+        let mut len = 0;
+        for part in &parts {
+            len += part.len();
+        }
+        let mut all = Self::with_capacity(len, context)?;
+        for part in parts {
+            all.move_in(part, context)?;
+        }
+        Ok(all)
+    }
+
+    /// For a conversion that reuses the allocation.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Held<U> {
+        Held { items: self.items.into_iter().map(convert).collect(), charge: self.charge }
+    }
+
+    /// The memory counts for the rest of the run.
+    pub fn into_vec(self) -> Vec<T> {
+        self.charge.keep();
+        self.items
+    }
+}
+
+impl<T> Default for Held<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Deref for Held<T> {
+    type Target = Vec<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Vec<T> {
+        &self.items
+    }
+}
+
+impl<T> DerefMut for Held<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        &mut self.items
+    }
+}
+
+impl Held<u32> {
+    /// The positions in `0..len` that pass the test.
+    pub fn positions(len: usize, context: &Context, passes: impl Fn(usize) -> bool) -> Result<Self> {
+        let mut positions = Self::new();
+        for position in 0..len {
+            context.pace(position)?;
+            if passes(position) {
+                positions.push(position as u32, context)?;
+            }
+        }
+        Ok(positions)
+    }
+}

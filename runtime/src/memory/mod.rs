@@ -1,0 +1,138 @@
+//! Counts the memory that a query holds, for its limit and its profile.
+//!
+//! Whatever grows with the rows is charged before it is allocated: vectors through [`Held`], and the
+//! strings that kernels make through a [`Tally`]. With no limit and no profile, nothing is counted.
+
+mod held;
+pub(crate) mod tally;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub(crate) use self::held::Held;
+pub(crate) use self::tally::{Mark, Tally};
+use crate::error::{Error, ErrorKind, Result};
+
+/// Bytes that are held, and the most that ever were.
+#[derive(Default)]
+pub(crate) struct Gauge {
+    held: AtomicUsize,
+    peak: AtomicUsize,
+}
+
+impl Gauge {
+    pub fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+
+    fn add(&self, bytes: usize, limit: usize) -> bool {
+        let within = |held: usize| held.checked_add(bytes).filter(|&held| held <= limit);
+        let added = self.held.fetch_update(Relaxed, Relaxed, within);
+        added.map(|before| self.peak.fetch_max(before + bytes, Relaxed)).is_ok()
+    }
+}
+
+/// The memory of one pipeline's sink.
+pub(crate) struct Account {
+    pub own: Gauge,
+    pub query: Arc<Gauge>,
+    pub limit: usize,
+    pub sink: &'static str,
+    pub pipeline: usize,
+}
+
+/// Where to charge memory, if it is counted.
+pub(crate) type Meter<'a> = Option<&'a Arc<Account>>;
+
+impl Account {
+    pub fn add(&self, bytes: usize) -> Result<()> {
+        if self.query.add(bytes, self.limit) && self.own.add(bytes, usize::MAX) {
+            return Ok(());
+        }
+        let (limit, sink, number) = (Bytes(self.limit), self.sink, self.pipeline + 1);
+        let (own, bytes) = (Bytes(self.own.held.load(Relaxed)), Bytes(bytes));
+        let message = format!(
+            "the memory limit of {limit} was reached in `{sink}` (pipeline {number}), which held {own} and needed {bytes} more"
+        );
+        Err(Error::new(ErrorKind::MemoryLimit, message))
+    }
+
+    fn remove(&self, bytes: usize) {
+        self.query.held.fetch_sub(bytes, Relaxed);
+        self.own.held.fetch_sub(bytes, Relaxed);
+    }
+}
+
+/// Bytes that count until this is dropped. They stay with the account that was charged first.
+#[derive(Default)]
+pub(crate) struct Charge {
+    account: Option<Arc<Account>>,
+    bytes: usize,
+}
+
+impl Charge {
+    pub const NONE: Self = Self { account: None, bytes: 0 };
+
+    pub fn of(bytes: usize, meter: Meter<'_>) -> Result<Self> {
+        let mut charge = Self::NONE;
+        charge.set(bytes, meter).map(|()| charge)
+    }
+
+    pub fn set(&mut self, bytes: usize, meter: Meter<'_>) -> Result<()> {
+        let Some(account) = meter else { return Ok(()) };
+        let account = self.account.get_or_insert_with(|| Arc::clone(account));
+        match bytes.checked_sub(self.bytes) {
+            Some(0) => {}
+            Some(more) => account.add(more)?,
+            None => account.remove(self.bytes - bytes),
+        }
+        self.bytes = bytes;
+        Ok(())
+    }
+
+    pub fn add(&mut self, bytes: usize, meter: Meter<'_>) -> Result<()> {
+        self.set(self.bytes.saturating_add(bytes), meter)
+    }
+
+    /// Follows what this thread has made and dropped since the mark, and moves the mark to now.
+    pub fn follow(&mut self, mark: &mut Mark, meter: Meter<'_>) -> Result<()> {
+        self.set(self.bytes.saturating_add_signed(mark.advance()), meter)
+    }
+
+    pub fn absorb(&mut self, mut other: Self) {
+        self.account = self.account.take().or(other.account.take());
+        self.bytes += other.bytes;
+    }
+
+    /// For memory that lasts as long as the run.
+    pub fn keep(mut self) {
+        self.account = None;
+    }
+}
+
+impl Drop for Charge {
+    #[inline(never)]
+    fn drop(&mut self) {
+        self.account.iter().for_each(|account| account.remove(self.bytes));
+    }
+}
+
+/// A size, for people.
+pub(crate) struct Bytes(pub usize);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.0.max(1).ilog2() / 10).min(3) {
+            0 => write!(f, "{} B", self.0),
+            power => {
+                write!(
+                    f,
+                    "{:.1} {}",
+                    self.0 as f64 / f64::from(1 << (10 * power)),
+                    ["KiB", "MiB", "GiB"][power as usize - 1]
+                )
+            }
+        }
+    }
+}
