@@ -14,8 +14,8 @@ import tempfile
 import duckdb
 import polars as pl
 
+from answers import agree
 from engines import ROOT, timed
-from tpch import agree
 
 MONEY = ["l_quantity", "l_extendedprice", "l_discount", "l_tax"]
 DISCOUNTED = "l_extendedprice * (1 - l_discount)"

@@ -1,6 +1,6 @@
 //! The 22 queries, with the specification's validation parameters.
 //!
-//! Each has the joins and subqueries of its SQL. The largest table comes first, as the manual advises.
+//! Each has the joins and subqueries of its SQL.
 #![allow(missing_docs)]
 
 use pipewright::{Plan, Query, date, dec, query};
@@ -94,22 +94,6 @@ pub fn q5(db: &Database) -> Query<impl Plan> {
         join s in &db.supplier on s.suppkey == l.suppkey && s.nationkey == c.nationkey
         join n in &db.nation on n.nationkey == s.nationkey
         join r in &db.region on r.regionkey == n.regionkey
-        where r.name == "ASIA" && o.orderdate >= date!(1994-01-01) && o.orderdate < date!(1995-01-01)
-        group by n.name
-        select name, revenue: sum(l.extendedprice * (1 - l.discount))
-        order by revenue desc
-    }
-}
-
-/// Q5 with its tables in the worst order.
-pub fn q5_smallest_first(db: &Database) -> Query<impl Plan> {
-    query! {
-        from r in &db.region
-        join n in &db.nation on n.regionkey == r.regionkey
-        join s in &db.supplier on s.nationkey == n.nationkey
-        join c in &db.customer on c.nationkey == s.nationkey
-        join o in &db.orders on o.custkey == c.custkey
-        join l in &db.lineitem on l.orderkey == o.orderkey && l.suppkey == s.suppkey
         where r.name == "ASIA" && o.orderdate >= date!(1994-01-01) && o.orderdate < date!(1995-01-01)
         group by n.name
         select name, revenue: sum(l.extendedprice * (1 - l.discount))

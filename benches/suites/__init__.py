@@ -1,0 +1,16 @@
+"""The suites of the comparison, by name."""
+
+from . import db_benchmark, tpch, weblog
+
+SUITES = {
+    "tpch": tpch.Tpch(),
+    "shuffled": tpch.Shuffled(),
+    "join-order": tpch.JoinOrder(),
+    "scale-10": tpch.Scale10(),
+    "parquet": tpch.Parquet(),
+    "group-by": db_benchmark.GroupBy(),
+    "join": db_benchmark.Join(),
+    "weblog": weblog.Weblog(),
+    "threads": tpch.Threads(),
+    "sqlite": tpch.Sqlite(),
+}
