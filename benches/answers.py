@@ -6,6 +6,9 @@ import duckdb
 import pyarrow as pa
 
 
+duckdb.execute("set enable_progress_bar = false")
+
+
 def agree(ours, theirs):
     """Engines round quotients differently, so numbers may differ by a cent."""
     try:

@@ -78,6 +78,7 @@ class DuckDB(Engine):
 
         self.connection = duckdb.connect(config={"threads": threads})
         execute = self.connection.execute
+        execute("set enable_progress_bar = false")
         for column in self.suite.enums:
             values = [f"select {column} from '{file}'" for file in self.files.values() if column in pq.read_schema(file).names]
             execute(f"create type {column}_enum as enum (select distinct * from ({' union all '.join(values)}) order by 1)")

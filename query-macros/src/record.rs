@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
     Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Generics, Path, Result, WherePredicate, parse_quote,
@@ -20,7 +21,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let private = quote!(#krate::__private);
     let parameters: Vec<&Ident> = input.generics.params.iter().map(parameter_name).collect();
     let mut generics = input.generics.clone();
-    let mut columns = Vec::new();
+    let (mut columns, mut types) = (Vec::new(), Vec::new());
     for field in &fields.named {
         let (visibility, name, ty) = (&field.vis, &field.ident, &field.ty);
         // A constant expression cannot name a generic parameter.
@@ -37,11 +38,13 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             }
         };
         columns.push(quote!(#visibility #name: #column));
+        types.push(column);
     }
 
     let (row, visibility, store) = (&input.ident, &input.vis, format_ident!("{}Columns", input.ident));
     let (declared, applied, bounds) = generics.split_for_impl();
     let names: Vec<_> = fields.named.iter().map(|field| &field.ident).collect();
+    let texts = names.iter().flat_map(|name| name.iter()).map(|name| name.unraw().to_string());
     let spanned = |call: fn(&TokenStream, &Option<Ident>, proc_macro2::Span) -> TokenStream| {
         fields.named.iter().map(|field| call(&private, &field.ident, field.ty.span())).collect::<Vec<_>>()
     };
@@ -75,6 +78,12 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
 
                 fn rebuild(__columns: &Self::Columns, __row: usize) -> Self {
                     Self { #(#names: #values),* }
+                }
+
+                const IS_ENCODED: bool = true #(&& <#types as #private::Column>::IS_ENCODED)*;
+
+                fn from_stored(__column: &mut dyn ::core::ops::FnMut(&str) -> #private::Stored) -> Self::Columns {
+                    #store { #(#names: #private::Column::from_stored(__column(#texts))),* }
                 }
             }
         };

@@ -42,6 +42,8 @@ pub(crate) enum Form {
     Consecutive(usize),
     /// The ids are not rows but the codes of one column, see [`crate::table::codes`].
     Codes,
+    /// The two rows are the least and the greatest value of one column in this zone.
+    Bounds(usize),
 }
 
 impl Chunk {
@@ -87,6 +89,10 @@ impl Chunk {
         sized(&mut self.ids[slot], self.len)
     }
 
+    pub(crate) fn remove_slot(&mut self, slot: Slot) {
+        self.slots.retain(|&other| other != slot);
+    }
+
     /// Adds a slot whose ids count up from `first`.
     pub(crate) fn add_range(&mut self, slot: Slot, first: usize) {
         for (offset, id) in self.add_slot(slot).iter_mut().enumerate() {
@@ -98,6 +104,11 @@ impl Chunk {
         self.reset(ids.len());
         self.add_range(slot, ids.start);
         self.form = Form::Consecutive(ids.start);
+    }
+
+    pub(crate) fn set_bounds(&mut self, slot: Slot, zone: usize) {
+        self.set_range(slot, 0..2);
+        self.form = Form::Bounds(zone);
     }
 
     pub(crate) fn set_codes(&mut self, slot: Slot, codes: Range<usize>) {
@@ -114,6 +125,22 @@ impl Chunk {
             keep_positions(&mut self.ids[slot], positions, std::mem::take(&mut self.form));
         }
         self.len = positions.len();
+    }
+
+    /// Adds the rows of a chunk that has the same slots, unless this one is empty.
+    pub(crate) fn append(&mut self, other: &Chunk) {
+        if self.len == 0 {
+            self.reset(0);
+            other.slots.iter().for_each(|&slot| _ = self.add_slot(slot));
+            (self.morsel, self.worker) = (other.morsel, other.worker);
+        }
+        debug_assert!(
+            self.slots.len() == other.slots.len() && self.slots.iter().all(|slot| other.slots.contains(slot))
+        );
+        for &slot in &self.slots {
+            sized(&mut self.ids[slot], self.len + other.len)[self.len..].copy_from_slice(other.ids(slot));
+        }
+        self.len += other.len;
     }
 
     /// Becomes these slots of the rows of `other` at these positions.

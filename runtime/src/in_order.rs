@@ -1,7 +1,7 @@
 //! Hands a query's rows to a closure in their order, while later morsels are still at work.
 
 use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use crate::chunk::{Chunk, Scratch};
@@ -13,6 +13,7 @@ use crate::locks::lock;
 use crate::memory::{Charge, Tally};
 use crate::output::Destination;
 use crate::sink::Flow;
+use crate::table::gather::Gathered;
 
 /// Workers that are ahead pause once this many rows wait for their turn.
 const MOST_WAITING_ROWS: usize = 1 << 16;
@@ -30,6 +31,7 @@ pub(crate) enum Fate {
 
 pub(crate) struct InOrder<R, F> {
     fate: Fate,
+    pub columns: Option<OnceLock<Gathered>>,
     queue: Mutex<Queue<R, F>>,
     advanced: Condvar,
 }
@@ -47,7 +49,7 @@ struct Queue<R, F> {
 impl<R, F: FnMut(R) -> Result<()>> InOrder<R, F> {
     pub fn new(each: F, fate: Fate) -> Self {
         let queue = Queue { each: Some(each), next: 0, waiting: BTreeMap::new(), waiting_rows: 0 };
-        Self { fate, queue: Mutex::new(queue), advanced: Condvar::new() }
+        Self { fate, columns: None, queue: Mutex::new(queue), advanced: Condvar::new() }
     }
 
     /// Locks the queue, once it has room for these rows of that morsel.
@@ -72,6 +74,9 @@ impl<R, F: FnMut(R) -> Result<()>> Queue<R, F> {
 }
 
 impl<R: Send, F: FnMut(R) -> Result<()> + Send> Destination<R> for InOrder<R, F> {
+    fn columns(&self) -> Option<&OnceLock<Gathered>> {
+        self.columns.as_ref()
+    }
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
         Box::new(LocalRows { shared: self, project, rows: Vec::new() })
     }

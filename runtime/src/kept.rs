@@ -68,6 +68,11 @@ impl<'a> Kept<'a> {
         Ok(())
     }
 
+    /// Leaves only the number of rows.
+    pub fn take_ids(&mut self) -> Self {
+        Self { slots: self.slots, ids: std::mem::take(&mut self.ids), len: self.len, ..Self::default() }
+    }
+
     /// A copy of these rows.
     pub fn pick(&self, rows: &[u32], context: &Context) -> Result<Self> {
         let ids = self.ids.iter().map(|ids| ids.gather(rows, context)).collect::<Result<_>>()?;

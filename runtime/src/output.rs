@@ -1,17 +1,20 @@
 //! The end of the last pipeline: rows are made from their ids and handed to a [`Sink`].
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
-use crate::chunk::{Chunk, Scratch};
+use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::{Context, STRIDE};
 use crate::driver::pipeline::{Breaker, Local, Pipeline};
 use crate::driver::schedule;
 use crate::error::Result;
 use crate::join::Join;
 use crate::kernel::Kernel;
+use crate::limit::{Bounds, Limit};
 use crate::locks::{into_inner, lock};
 use crate::memory::{Charge, Held, Tally};
 use crate::sink::{Batch, Flow, Sink};
+use crate::table::gather::{Export, Gathered, gather};
+use crate::tuning::Strategy;
 
 /// One run of a query. The sink's type is erased, so the query is compiled once for all sinks.
 pub struct Run<'a, R> {
@@ -23,6 +26,17 @@ impl<'a, R> Run<'a, R> {
     #[inline]
     pub fn output<'k>(&'k self, project: Kernel<'k, Vec<R>>) -> Output<'k, R> {
         Output { project, destination: self.destination }
+    }
+
+    /// As [`Self::output`], for a struct whose fields are plain columns. They are read by these slots.
+    #[inline]
+    pub fn output_of<'k>(
+        &'k self,
+        project: Kernel<'k, Vec<R>>,
+        exports: Exports<'k>,
+        slots: &'k [Slot],
+    ) -> Exporting<'k, R> {
+        Exporting { rows: self.output(project), columns: Columns::new(exports, slots, self.destination.columns()) }
     }
 
     /// Evaluates a setting, such as a limit. An error that is raised inside a closure is caught.
@@ -66,7 +80,51 @@ impl<R> Breaker for Output<'_, R> {
     }
 }
 
+type Exports<'a> = &'a [(&'static str, Option<Export<'a>>)];
+
+pub struct Exporting<'a, R> {
+    rows: Output<'a, R>,
+    columns: Option<Columns<'a>>,
+}
+
+/// The sink of a result that is gathered column by column. Until its end it keeps only ids.
+struct Columns<'a> {
+    exports: Exports<'a>,
+    ids: Limit<'a>,
+    gathered: &'a OnceLock<Gathered>,
+}
+
+impl<'a> Columns<'a> {
+    fn new(exports: Exports<'a>, slots: &'a [Slot], gathered: Option<&'a OnceLock<Gathered>>) -> Option<Self> {
+        let gathered = gathered.filter(|_| exports.iter().all(|(_, export)| export.is_some()))?;
+        Some(Self { exports, ids: Limit::new(slots, Bounds::ALL), gathered })
+    }
+
+    fn finalize(&self, context: &Context) -> Result<()> {
+        context.note(Strategy::GatheredColumns);
+        let _ = self.gathered.set(gather(self.exports, &self.ids.take_pieces(), context)?);
+        Ok(())
+    }
+}
+
+impl<R> Breaker for Exporting<'_, R> {
+    fn local(&self, context: &Context) -> Box<dyn Local + '_> {
+        match &self.columns {
+            Some(columns) => columns.ids.local(context),
+            None => self.rows.local(context),
+        }
+    }
+
+    fn finalize(&self, context: &Context) -> Result<()> {
+        self.columns.as_ref().map_or(Ok(()), |columns| columns.finalize(context))
+    }
+}
+
 pub(crate) trait Destination<R>: Sync {
+    /// Where it takes finished columns in place of rows, if it can.
+    fn columns(&self) -> Option<&OnceLock<Gathered>> {
+        None
+    }
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a>;
 }
 

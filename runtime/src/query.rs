@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::OnceLock;
 
 use crate::context::Execution;
 use crate::error::{Error, ErrorKind};
@@ -96,16 +97,24 @@ impl<P: Plan> Query<P> {
     /// Runs the query and stores its rows column by column, for later queries.
     ///
     /// The rows are anonymous, or of a struct that derives [`Record`]. Only the latter get narrow encodings.
+    /// If each of its fields is just a column of a `Table`, a key or an aggregate, no rows are made at all,
+    /// and the new table may share the strings of the old.
     pub fn to_table(&self) -> Result<Table<P::Row>, Error>
     where
         P::Row: Record,
     {
-        let mut table = Table::new();
-        self.try_for_each(Fate::Kept, |row| {
-            table.push(row);
-            Ok(())
-        })?;
-        Ok(table)
+        let (mut table, execution) = (Table::new(), self.start(false));
+        let mut destination = InOrder::new(
+            |row| {
+                table.push(row);
+                Ok(())
+            },
+            Fate::Kept,
+        );
+        destination.columns = P::Row::IS_ENCODED.then(OnceLock::new);
+        execution.finish(self.plan.execute(Run { context: &execution.context(), destination: &destination }))?;
+        let gathered = { destination }.columns.and_then(OnceLock::into_inner);
+        Ok(gathered.map_or(table, Table::from_gathered))
     }
 
     /// The pipelines that the query runs, and what each waits for.

@@ -44,12 +44,20 @@ pub enum Strategy {
     CodeTable,
     /// A key was computed once per code of its column.
     KeyPerCode,
+    /// A dictionary's codes served as the words of a key.
+    CodesAsKeys,
     /// A key that is no integer was interned.
     InternedKey,
     /// A join's keys are unique and addressed directly.
     DirectJoin,
     /// A join's keys repeat and are addressed directly.
     DirectMultiJoin,
+    /// A join of several keys addresses one of them directly, and compares the others.
+    PartlyDirectJoin,
+    /// Another input of a join graph than the first was streamed.
+    Reordered,
+    /// The largest input of a join graph was built, since a sample showed that few of its rows are left.
+    Sampled,
     /// A join's keys are hashed.
     HashJoin,
     /// A join table was built by several threads.
@@ -62,8 +70,10 @@ pub enum Strategy {
     FilterDropped,
     /// A pipeline was skipped, since no row could pass it.
     Skipped,
-    /// A row group was skipped by its statistics.
+    /// A row group, or a zone of a table, was skipped by its statistics.
     Pruned,
+    /// A table's columns were copied from their sources, with no rows in between.
+    GatheredColumns,
     /// Groups were found in an array, by packed key.
     DenseGroups,
     /// Groups were found in a worker's hash table.
@@ -87,16 +97,21 @@ impl Strategy {
             Self::CodeRange => "a range of codes",
             Self::CodeTable => "a truth table of codes",
             Self::KeyPerCode => "a key per code",
+            Self::CodesAsKeys => "dictionary codes as keys",
+            Self::GatheredColumns => "to gather columns",
             Self::InternedKey => "interned keys",
             Self::DirectJoin => "a direct table",
             Self::DirectMultiJoin => "a direct table with repeats",
+            Self::PartlyDirectJoin => "a direct table on one key",
+            Self::Reordered => "another join order",
+            Self::Sampled => "by a sample",
             Self::HashJoin => "a hash table",
             Self::ParallelBuild => "a parallel build",
             Self::BitmapFilter => "a bitmap filter",
             Self::BloomFilter => "a Bloom filter",
             Self::FilterDropped => "to drop a key filter",
             Self::Skipped => "to skip the pipeline",
-            Self::Pruned => "pruning",
+            Self::Pruned => "to skip rows by their bounds",
             Self::DenseGroups => "dense groups",
             Self::LocalGroups => "hashed groups",
             Self::GroupedRuns => "grouped runs",

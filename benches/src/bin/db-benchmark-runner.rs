@@ -18,6 +18,16 @@ records! {
     Big { id1 id2 id3: i32, id4 id5 id6: String, v2: f64 }
 }
 
+// The large results.
+records! {
+    G10 { id1 id2 id3: String, id4 id5 id6: i32, v3: f64, n: i64 }
+    J1 { id1 id2 id3: i32, id4 id5 id6: String, v1: f64, y4: String, v2: f64 }
+    J2 { id1 id2 id3: i32, id4 id5 id6: String, v1: f64, y1: i32, y4 y5: String, v2: f64 }
+    J3 { id1 id2 id3: i32, id4 id5 id6: String, v1: f64, y1: Option<i32>, y4 y5: Option<String>, v2: Option<f64> }
+    J4 { id1 id2 id3: i32, id4 id5 id6: String, v1: f64, y1 y2: i32, y4: String, v2: f64 }
+    J5 { id1 id2 id3: i32, id4 id5 id6: String, v1: f64, y1 y2: i32, y4 y5 y6: String, v2: f64 }
+}
+
 fn main() -> Outcome {
     let setting = Setting::read()?;
     let (g, x) = (&setting.load::<G>("g")?, &setting.load::<X>("x")?);
@@ -37,28 +47,42 @@ fn main() -> Outcome {
             "g10" {
                 from g in g
                 group by g.id1, g.id2, g.id3, g.id4, g.id5, g.id6
-                select id1, id2, id3, id4, id5, id6, v3: sum(g.v3), n: count()
+                select G10 { id1, id2, id3, id4, id5, id6, v3: sum(g.v3), n: count() }
             }
             "j1" {
                 from x in x join y in small on y.id1 == x.id1
-                select x.id1, x.id2, x.id3, x.id4, x.id5, x.id6, x.v1, y4: y.id4, y.v2
+                select J1 {
+                    id1: x.id1, id2: x.id2, id3: x.id3, id4: x.id4, id5: x.id5, id6: x.id6, v1: x.v1,
+                    y4: y.id4, v2: y.v2,
+                }
             }
             "j2" {
                 from x in x join y in medium on y.id2 == x.id2
-                select x.id1, x.id2, x.id3, x.id4, x.id5, x.id6, x.v1, y1: y.id1, y4: y.id4, y5: y.id5, y.v2
+                select J2 {
+                    id1: x.id1, id2: x.id2, id3: x.id3, id4: x.id4, id5: x.id5, id6: x.id6, v1: x.v1,
+                    y1: y.id1, y4: y.id4, y5: y.id5, v2: y.v2,
+                }
             }
             "j3" {
                 from x in x left join y in medium on y.id2 == x.id2
-                select x.id1, x.id2, x.id3, x.id4, x.id5, x.id6, x.v1, y1: y.id1, y4: y.id4, y5: y.id5, y.v2
+                select J3 {
+                    id1: x.id1, id2: x.id2, id3: x.id3, id4: x.id4, id5: x.id5, id6: x.id6, v1: x.v1,
+                    y1: y.id1, y4: y.id4, y5: y.id5, v2: y.v2,
+                }
             }
             "j4" {
                 from x in x join y in medium on y.id5 == x.id5
-                select x.id1, x.id2, x.id3, x.id4, x.id5, x.id6, x.v1, y1: y.id1, y2: y.id2, y4: y.id4, y.v2
+                select J4 {
+                    id1: x.id1, id2: x.id2, id3: x.id3, id4: x.id4, id5: x.id5, id6: x.id6, v1: x.v1,
+                    y1: y.id1, y2: y.id2, y4: y.id4, v2: y.v2,
+                }
             }
             "j5" {
                 from x in x join y in big on y.id3 == x.id3
-                select x.id1, x.id2, x.id3, x.id4, x.id5, x.id6, x.v1,
-                    y1: y.id1, y2: y.id2, y4: y.id4, y5: y.id5, y6: y.id6, y.v2
+                select J5 {
+                    id1: x.id1, id2: x.id2, id3: x.id3, id4: x.id4, id5: x.id5, id6: x.id6, v1: x.v1,
+                    y1: y.id1, y2: y.id2, y4: y.id4, y5: y.id5, y6: y.id6, v2: y.v2,
+                }
             }
         }
     })

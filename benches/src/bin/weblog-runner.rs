@@ -36,6 +36,20 @@ struct Deploy {
     version: i32,
 }
 
+#[derive(Record)]
+struct Sorted {
+    visitor: i64,
+    id: i64,
+    size: i64,
+}
+
+#[derive(Record)]
+struct ByUrl {
+    url: String,
+    n: i64,
+    mean: Option<f64>,
+}
+
 fn main() -> Outcome {
     let setting = Setting::read()?;
     let (hits, users) = (&setting.load::<Hit>("hits")?, &setting.load::<User>("users")?);
@@ -46,7 +60,7 @@ fn main() -> Outcome {
                 from h in hits group by h.visitor
                 select visitor, n: count(), total: sum(h.size) order by total desc, visitor limit 10
             }
-            "by-url" { from h in hits group by h.url select url, n: count(), mean: avg(h.millis) }
+            "by-url" { from h in hits group by h.url select ByUrl { url, n: count(), mean: avg(h.millis) } }
             "by-referrer" { from h in hits group by h.referrer select referrer, n: count(), slowest: max(h.millis) }
             "distinct" { from h in hits group by h.country select country, visitors: count(distinct h.visitor) }
             "like" {
@@ -54,7 +68,7 @@ fn main() -> Outcome {
                 group by h.status select status, n: count()
             }
             "top" { from h in hits order by h.size desc, h.id limit 100 select h.id, h.url, h.size }
-            "sort" { from h in hits order by h.size, h.id select h.visitor, h.id, h.size }
+            "sort" { from h in hits order by h.size, h.id select Sorted { visitor: h.visitor, id: h.id, size: h.size } }
             "sessions" {
                 from h in hits
                 let gap = h.micros - (lag(h.micros) over (partition by h.visitor order by h.micros))?

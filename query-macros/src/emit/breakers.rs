@@ -6,9 +6,9 @@ use super::kernel::Body;
 use super::{Emitter, Thing, slot_list};
 use crate::code::{local, propagate};
 use crate::pipelines::{Breaker, BreakerId};
-use crate::plan::{Aggregate, Bound, Classes, Expr, Frame, Grouping, Slot, SortKey, WindowFunction};
+use crate::plan::{Aggregate, Bound, Classes, Expr, Frame, Grouping, Output, Slot, SortKey, WindowFunction};
 
-fn bounds(bounds: &[Bound]) -> TokenStream {
+pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
     bounds.iter().fold(code!(__pw::Bounds::ALL), |earlier, bound| {
         let (Bound::Offset(rows) | Bound::Limit(rows)) = bound;
         let code = rows.code();
@@ -60,13 +60,13 @@ impl Emitter<'_> {
                 let slots = slot_list(slots);
                 code!(__pw::Store::new(#slot, #slots))
             }
-            Breaker::Classes { classes: Classes { class, number, keys, .. }, slots } => {
-                let (key, slots) = (self.key_parts(id, keys.iter().map(|key| (key, None))), slot_list(slots));
-                code!(__pw::Classes::new(&#key, #slots, #class, #number))
+            Breaker::Classes { classes: classes @ Classes { class, number, is_filter, .. }, slots } => {
+                let (key, slots) = (self.class_key(classes), slot_list(slots));
+                code!(__pw::Classes::new(&#key, #slots, #class, #number, #is_filter))
             }
             Breaker::TopPer { classes, order, bounds: limits } => {
                 let (kernel, rows, bounds) =
-                    (self.sort_kernel(None, order), self.breaker(self.graph.owners[&classes.class]), bounds(limits));
+                    (self.class_order(classes, order), self.breaker(self.graph.owners[&classes.class]), bounds(limits));
                 code!(__pw::TopPer::new(&#kernel, &#rows, #bounds))
             }
             Breaker::Peers(window) => {
@@ -93,14 +93,37 @@ impl Emitter<'_> {
                 );
                 code!(__pw::Frames::new(#peers.partitions(), #frame, &#update) #(.distinct_by(#distinct))*)
             }
+            Breaker::JoinInput { .. } => unreachable!("its graph declares it"),
             Breaker::Fixpoint { .. } => unreachable!("no pipeline ends in a fixpoint"),
             Breaker::Output => {
                 let row = self.program.output.iter().map(|output| &output.row);
                 let code = row.clone().map(Expr::code);
                 let kernel = self.kernel(&code!(project_kernel), row, Body::per_row(code!(#(__out.push(#code);)*)));
-                code!(__run.output(&#kernel))
+                let Some(Output { row, exports: Some(exports), .. }) = &self.program.output else {
+                    return code!(__run.output(&#kernel));
+                };
+                let export = |(name, value, marker): &(String, _, Option<Slot>)| {
+                    let (field, marker) =
+                        (self.field(*value), marker.map_or(code!(__pw::None), |marker| code!(__pw::Some(#marker))));
+                    code!((#name, __pw::probe(&#field).export(#marker)))
+                };
+                let exports: Vec<_> = exports.iter().map(export).collect();
+                let (exports, slots) =
+                    (self.declare("exports", &code!([#(#exports),*])), slot_list(&self.program.values.slots([row])));
+                code!(__run.output_of(&#kernel, &#exports, #slots))
             }
         }
+    }
+
+    pub(super) fn class_key(&mut self, classes: &Classes) -> Ident {
+        let breaker = self.graph.owners[&classes.class];
+        self.once(Thing::ClassKey(classes.class), |emitter| {
+            emitter.key_parts(breaker, classes.keys.iter().map(|key| (key, None)))
+        })
+    }
+
+    pub(super) fn class_order(&mut self, classes: &Classes, order: &[SortKey]) -> Ident {
+        self.once(Thing::ClassOrder(classes.class), |emitter| emitter.sort_kernel(None, order))
     }
 
     fn sort_kernel(&mut self, class: Option<Slot>, keys: &[SortKey]) -> Ident {

@@ -5,10 +5,10 @@ use proc_macro2::{Ident, TokenStream};
 use super::kernel::Body;
 use super::{Emitter, Thing, slot_list};
 use crate::code::propagate;
-use crate::pipelines::BreakerId;
-use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots};
+use crate::pipelines::{Breaker, BreakerId};
+use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots, Value};
 
-fn key(value: &Expr, equality: Equality) -> TokenStream {
+pub(super) fn key(value: &Expr, equality: Equality) -> TokenStream {
     let peeled = value.peeled();
     if equality == Equality::Rust {
         code_at!(value.span=> #peeled.comparable().key())
@@ -35,7 +35,7 @@ fn dimensions(join: &Join) -> Vec<&JoinRange> {
 }
 
 impl Emitter<'_> {
-    fn key_part(&mut self, value: &Expr, body: Body, keeps_missing: &TokenStream) -> TokenStream {
+    pub(super) fn key_part(&mut self, value: &Expr, body: Body, keeps_missing: &TokenStream) -> TokenStream {
         let kernel = self.kernel(&code!(key_kernel), [value], body);
         // A column of integers is its own key already.
         let is_column = value.value().is_some_and(|value| self.program.values[value].slot().is_some());
@@ -63,7 +63,12 @@ impl Emitter<'_> {
             let keeps_missing = equality
                 .map(|equality| equality == Equality::SameAs)
                 .map_or(code!(#space.is_optional()), |keeps| code!(#keeps));
-            let part = self.key_part(value, body, &keeps_missing);
+            let mut part = self.key_part(value, body, &keeps_missing);
+            let is_column =
+                value.value().is_some_and(|value| matches!(self.program.values[value], Value::Column { .. }));
+            if is_column && matches!(self.graph.breakers[breaker], Breaker::Group(_)) {
+                part.extend(code!(.alone_in(&#space)));
+            }
             names.push(self.declare("part", &part));
         }
         self.declare("key", &code!([#(&#names),*]))

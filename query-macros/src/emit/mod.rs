@@ -4,6 +4,7 @@
 //! breaker's rows by the time that a later kernel reads them.
 
 mod breakers;
+mod join_graph;
 mod joins;
 mod kernel;
 mod operators;
@@ -16,7 +17,7 @@ use quote::quote;
 
 use crate::code::{last_span, local, propagate};
 use crate::parse::syntax::Invocation;
-use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step, StepKind};
+use crate::pipelines::{Breaker, BreakerId, Graph, Pipeline, Source, Step, StepKind};
 use crate::plan::{Origin, Output, Program, Slots, ValueId};
 
 pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> TokenStream {
@@ -68,6 +69,9 @@ enum Thing {
     Branch(BreakerId, usize),
     Operator(usize),
     Predicate(usize),
+    /// Of the `Classes` with this slot, and the order within each.
+    ClassKey(usize),
+    ClassOrder(usize),
     /// Of one part of a breaker's key.
     Space(BreakerId, usize),
     /// Of one dimension of a range join.
@@ -130,24 +134,27 @@ impl Emitter<'_> {
     }
 
     fn drive(&mut self, step: &Step) {
-        let (graph, first) = (self.graph, step.pipelines.start);
+        let graph = self.graph;
+        let indexes: Vec<_> =
+            step.pipelines.clone().filter(|&index| !graph.is_join_input(&graph.pipelines[index])).collect();
         let mut pipelines = Vec::new();
-        for index in step.pipelines.clone() {
+        for &index in &indexes {
             let pipeline = &graph.pipelines[index];
-            let mut rows = self.source(&pipeline.source);
-            let operators: Vec<_> = pipeline.operators.iter().map(|&operator| self.operator(operator)).collect();
-            if matches!(pipeline.source, Source::Relation { .. }) {
-                rows = self.pruned(&rows, pipeline);
-            }
-            let source = if matches!(pipeline.source, Source::Rescan { firsts: true, .. }) {
-                code!(#rows.firsts())
-            } else {
-                code!(#rows.scan())
+            let (source, joins) = match &pipeline.source {
+                Source::Joins { graph, inputs } => {
+                    let joins = self.join_graph(graph, inputs);
+                    (code!(#joins.inputs[0].source), code!(__pw::Some(&#joins)))
+                }
+                _ => (self.scan(pipeline), code!(__pw::None)),
             };
+            let operators: Vec<_> = pipeline.operators.iter().map(|&operator| self.operator(operator)).collect();
             let sink = self.sink(pipeline.sink, pipeline.branch);
-            let after = graph.after(index).into_iter().filter_map(|other| other.checked_sub(first));
+            let after = graph.after(index).into_iter().filter_map(|other| indexes.binary_search(&other).ok());
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
-            pipelines.push(code!(__pw::Pipeline { number: #index, source: #source, operators: &[#(&#operators),*], sink: &#sink, after: &[#(#after),*], continued: #continued }));
+            pipelines.push(code!(__pw::Pipeline {
+                number: #index, source: #source, joins: #joins, operators: &[#(&#operators),*], sink: &#sink,
+                after: &[#(#after),*], continued: #continued,
+            }));
         }
         let driven = propagate(&match step.kind {
             StepKind::Defers(build) => {
@@ -159,12 +166,28 @@ impl Emitter<'_> {
         self.code.extend(code!(#driven;));
     }
 
+    fn scan(&mut self, pipeline: &Pipeline<'_>) -> TokenStream {
+        let mut rows = self.source(&pipeline.source);
+        if matches!(pipeline.source, Source::Relation { .. }) {
+            rows = self.pruned(&rows, pipeline);
+        }
+        code!(#rows.scan())
+    }
+
     fn source(&mut self, source: &Source<'_>) -> Ident {
         match *source {
+            Source::Joins { .. } => unreachable!("its inputs are scanned"),
             Source::Unit => self.declare("rows", &code!(__pw::one_row())),
             Source::Relation { slot, origin, .. } => self.relation(slot, origin),
             Source::Breaker(breaker) => self.breaker(breaker),
-            Source::Rescan { class, .. } => self.breaker(self.graph.owners[&class]),
+            Source::Rescan { class, firsts } => {
+                let rows = self.breaker(self.graph.owners[&class]);
+                if firsts { self.declare("rows", &code!(#rows.firsts())) } else { rows }
+            }
+            Source::ByClass(rows) => {
+                let rows = self.breaker(rows);
+                self.declare("rows", &code!(#rows.by_class()))
+            }
             Source::Unmatched { build, ref missing } => {
                 let Breaker::Build { join, .. } = &self.graph.breakers[build] else {
                     unreachable!("only a join has unmatched rows")

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 
+use super::breakers::bounds;
 use super::kernel::Body;
 use super::{Emitter, Thing, slot_list};
 use crate::pipelines::Operator;
@@ -22,6 +23,11 @@ impl Emitter<'_> {
                         emitter.kernel(&code!(project_kernel), [*count], Body::per_row(code!(__out.push(#code);)));
                     code!(__pw::Repeat { counts: &#kernel, slot: #slot, carried: #carried })
                 }
+                Operator::Contenders { classes, order, bounds: limits } => {
+                    let (key, order, bounds) =
+                        (emitter.class_key(classes), emitter.class_order(classes, order), bounds(limits));
+                    code!(__pw::Contenders { key: &#key, order: &#order, bounds: #bounds })
+                }
                 Operator::Gate(breaker) | Operator::Chosen(breaker) => {
                     let breaker = emitter.breaker(*breaker);
                     code!(__pw::Filter { conditions: &[&#breaker] })
@@ -31,7 +37,7 @@ impl Emitter<'_> {
         })
     }
 
-    fn condition(&mut self, condition: &Condition) -> TokenStream {
+    pub(super) fn condition(&mut self, condition: &Condition) -> TokenStream {
         match condition {
             Condition::Test(test) => {
                 let predicate = self.predicate(test, Risk::None);

@@ -47,6 +47,8 @@ impl Graph<'_> {
             Source::Unit => "one row".to_owned(),
             Source::Relation { text, .. } => format!("scan {text}"),
             Source::Breaker(breaker) => format!("scan {}", self.result(*breaker)),
+            Source::ByClass(rows) => format!("scan {}, key by key", self.result(*rows)),
+            Source::Joins { graph, .. } => graph.to_string(),
             Source::Rescan { class, firsts: false } => format!("scan {}", self.result(self.owners[class])),
             Source::Rescan { class, firsts: true } => {
                 format!("scan one per key of {}", self.result(self.owners[class]))
@@ -56,7 +58,16 @@ impl Graph<'_> {
     }
 
     fn operators(&self, pipeline: &Pipeline<'_>) -> Vec<String> {
-        pipeline.operators.iter().map(|&operator| self.operator(&self.operators[operator])).collect()
+        let text = |&operator: &usize| self.operator(&self.operators[operator]);
+        if !self.is_join_input(pipeline) {
+            return pipeline.operators.iter().map(text).collect();
+        }
+        let (operators, conditions) = self.split_last_filter(pipeline);
+        let conditions = match conditions {
+            [] | [Condition::Late(..)] => String::new(),
+            _ => conditions_text(conditions) + ", ",
+        };
+        operators.iter().map(text).chain([format!("filter {conditions}keys of smaller inputs")]).collect()
     }
 
     fn result(&self, breaker: BreakerId) -> String {
@@ -75,6 +86,7 @@ impl Graph<'_> {
             }
             Operator::Repeat { count, .. } => format!("repeat for {}", count.text),
             Operator::Gate(gate) => format!("skip if {} is empty", self.result(*gate)),
+            Operator::Contenders { .. } => "drop rows that are already beaten".to_owned(),
             Operator::Chosen(top) => format!("keep {}", self.result(*top)),
         }
     }
@@ -85,6 +97,10 @@ impl Graph<'_> {
             Breaker::Build { join, .. } => {
                 let keys = with(format!("build {}", join.name), " by ", join.keys.iter().map(|key| &key.build));
                 with(keys, ", sorted by ", join.ranges.first().map(|range| &range.build))
+            }
+            Breaker::JoinInput { graph, input, .. } => {
+                let keys = graph.keys().filter(|key| key.1 == *input).map(|key| key.2);
+                with(format!("build or stream {}", graph.names[*input]), " by ", keys)
             }
             Breaker::Group(grouping) => grouping.to_string(),
             Breaker::Sort { class: Some(_), keys, .. } => format!("sort each partition{}", by(keys)),

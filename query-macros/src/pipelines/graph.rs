@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::plan::{Bound, Classes, Condition, Expr, Grouping, Join, Origin, Slot, Slots, SortKey, Window};
+use crate::plan::{Bound, Classes, Condition, Expr, Grouping, Join, JoinGraph, Origin, Slot, Slots, SortKey, Window};
 
 /// An index into [`Graph::breakers`].
 pub type BreakerId = usize;
@@ -59,11 +59,18 @@ pub enum Source<'p> {
         text: &'p str,
     },
     Breaker(BreakerId),
+    /// The runtime runs the pipelines that end in these inputs, and streams one of them into this one.
+    Joins {
+        graph: &'p JoinGraph,
+        inputs: Vec<BreakerId>,
+    },
     /// The rows of the classes that have this slot, or the first of each.
     Rescan {
         class: Slot,
         firsts: bool,
     },
+    /// The rows of that `Classes`, with those of each class together.
+    ByClass(BreakerId),
     /// The build rows that a right or full join has not matched. The `missing` slots are zero.
     Unmatched {
         build: BreakerId,
@@ -86,6 +93,12 @@ pub enum Operator<'p> {
     },
     /// Skips the pipeline if that limit has no rows.
     Gate(BreakerId),
+    /// Drops rows that a later `TopPer` is sure not to choose.
+    Contenders {
+        classes: &'p Classes,
+        order: &'p [SortKey],
+        bounds: &'p [Bound],
+    },
     /// Passes the rows that a `TopPer` chose.
     Chosen(BreakerId),
 }
@@ -95,6 +108,13 @@ pub enum Breaker<'p> {
     Build {
         join: &'p Join,
         slots: Slots,
+    },
+    /// `slots` are those that are read after the joins, and `keyed` has those of its keys too.
+    JoinInput {
+        graph: &'p JoinGraph,
+        input: usize,
+        slots: Slots,
+        keyed: Slots,
     },
     Group(&'p Grouping),
     /// With a `class`, rows are sorted by that first.
@@ -144,7 +164,18 @@ pub enum Breaker<'p> {
     Output,
 }
 
-impl Graph<'_> {
+impl<'p> Graph<'p> {
+    pub fn is_join_input(&self, pipeline: &Pipeline<'_>) -> bool {
+        matches!(self.breakers[pipeline.sink], Breaker::JoinInput { .. })
+    }
+
+    /// The operators of a join's input without the last filter, and the conditions of that. The runtime adds to them.
+    pub fn split_last_filter<'a>(&self, pipeline: &'a Pipeline<'_>) -> (&'a [usize], &'p [Condition]) {
+        match pipeline.operators.split_last().map(|(&last, rest)| (rest, &self.operators[last])) {
+            Some((rest, &Operator::Filter(conditions))) => (rest, conditions),
+            _ => (&pipeline.operators, &[]),
+        }
+    }
     /// The positions of the pipelines that this one waits for.
     pub fn after(&self, index: usize) -> Vec<usize> {
         let last_of = |mut breaker: BreakerId| {

@@ -9,7 +9,9 @@ mod order;
 use std::collections::BTreeSet;
 
 pub use self::graph::*;
-use crate::plan::{Classes, Join, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction};
+use crate::plan::{
+    Classes, Condition, Join, JoinGraph, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction,
+};
 
 pub fn build(program: &Program) -> Graph<'_> {
     let mut builder = Builder { graph: Graph::default(), values: &program.values };
@@ -93,11 +95,17 @@ impl<'p> Builder<'p> {
                 return self.operate(open, Operator::Repeat { slot: *slot, count, carried: slots }, None);
             }
             Op::Join(join) => return self.join(join, &plan.inputs, later),
+            Op::JoinGraph(graph) => return self.join_graph(graph, &plan.inputs, later),
             Op::Gate => return self.gate(&plan.inputs, later),
             Op::Union { .. } => return scan(self.store(plan)),
-            Op::Classify(classes) => return scan(self.classify(classes, &plan.inputs[0], &slots)),
+            Op::Classify(classes) => return scan(self.classify(classes, &plan.inputs[0], &slots, None)),
             Op::LimitPer { classes, order, bounds } => {
-                let rows = self.classify(classes, &plan.inputs[0], &reads);
+                let rows = self.classify(
+                    classes,
+                    &plan.inputs[0],
+                    &reads,
+                    Some(Operator::Contenders { classes, order, bounds }),
+                );
                 let top = self.close_into(scan(rows), Breaker::TopPer { classes, order, bounds });
                 return self.operate(scan(rows), Operator::Chosen(top), Some(top));
             }
@@ -124,9 +132,17 @@ impl<'p> Builder<'p> {
         sink
     }
 
-    fn classify(&mut self, classes: &'p Classes, input: &'p Plan, later: &Slots) -> BreakerId {
+    fn classify(
+        &mut self,
+        classes: &'p Classes,
+        input: &'p Plan,
+        later: &Slots,
+        last: Option<Operator<'p>>,
+    ) -> BreakerId {
         let slots = later | &classes.shared;
-        let sink = self.sink(input, &(&slots | &self.values.slots(&classes.keys)), Breaker::Classes { classes, slots });
+        let open = self.open(input, &(&slots | &self.values.slots(&classes.keys)));
+        let open = last.into_iter().fold(open, |open, last| self.operate(open, last, None));
+        let sink = self.close_into(open, Breaker::Classes { classes, slots });
         self.graph.owners.insert(classes.class, sink);
         sink
     }
@@ -160,6 +176,17 @@ impl<'p> Builder<'p> {
         open
     }
 
+    fn join_graph(&mut self, graph: &'p JoinGraph, plans: &'p [Plan], later: &Slots) -> Open<'p> {
+        let (reads, mut inputs) =
+            (later | &self.values.slots(graph.conditions.iter().map(Condition::expr)), Vec::new());
+        for (input, plan) in plans.iter().enumerate() {
+            let slots = &reads & &plan.slots();
+            let keyed = &slots | &self.values.slots(graph.keys().filter(|key| key.1 == input).map(|key| key.2));
+            inputs.push(self.sink(plan, &keyed.clone(), Breaker::JoinInput { graph, input, slots, keyed }));
+        }
+        start(Source::Joins { graph, inputs: inputs.clone() }, inputs)
+    }
+
     fn gate(&mut self, inputs: &'p [Plan], later: &Slots) -> Open<'p> {
         let gate = self.sink(&inputs[1], &Slots::new(), Breaker::Limit { bounds: None, slots: Slots::new() });
         let first = self.graph.pipelines.len();
@@ -182,10 +209,15 @@ impl<'p> Builder<'p> {
             WindowFunction::Aggregate(aggregate, _) => aggregate.distinct,
             WindowFunction::Ranking(..) => None,
         }));
-        let rows = self.classify(classes, input, &(later | &slots));
+        let rows = self.classify(classes, input, &(later | &slots), None);
         slots.extend([classes.class, classes.number]);
         let sort = Breaker::Sort { class: Some(classes.class), keys: order, bounds: &[], slots };
-        let sorted = if classes.keys.is_empty() && order.is_empty() { rows } else { self.close_into(scan(rows), sort) };
+        // Rows that come class by class leave the sort little to do, and nothing if they were in order.
+        let sorted = match (classes.keys.is_empty(), order.is_empty()) {
+            (true, true) => rows,
+            (true, false) => self.close_into(scan(rows), sort),
+            (false, _) => self.close_into(start(Source::ByClass(rows), [rows]), sort),
+        };
         let (peers, mut open) = (self.close_into(scan(sorted), Breaker::Peers(window)), scan(rows));
         for (function, kind) in functions.iter().enumerate() {
             let result = match kind {

@@ -43,6 +43,8 @@ pub struct Output {
     pub names: Vec<String>,
     /// Adds the cells of `__row` to `__grid`.
     pub print: TokenStream,
+    /// If the row is a struct whose fields are all stored values: each with the marker of its outer join.
+    pub exports: Option<Vec<(String, ValueId, Option<Slot>)>>,
 }
 
 pub struct Plan {
@@ -95,6 +97,7 @@ impl Plan {
         };
         match &self.op {
             Op::Scan { slot, .. } | Op::Union { slot, .. } | Op::Group(Grouping { slot, .. }) => return [*slot].into(),
+            Op::JoinGraph(_) => return self.inputs.iter().flat_map(Self::slots).collect(),
             Op::Rescan { slots, .. } => return slots.clone(),
             Op::Join(join) => joined(join.kind, join.unmatched),
             Op::Apply { kind, .. } => joined(*kind, None),

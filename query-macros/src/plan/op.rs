@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 
-use super::{Equality, Expr, Slot, Slots, Values};
+use super::{Equality, Expr, Risk, Slot, Slots, Values};
 
 pub enum Op {
     /// One row with no slots. It has no input.
@@ -17,6 +17,8 @@ pub enum Op {
     Filter(Vec<Condition>),
     /// The inputs are the probe side and the build side.
     Join(Box<Join>),
+    /// Inner joins of all its inputs, whose order the runtime chooses.
+    JoinGraph(JoinGraph),
     /// A join whose second input may name the slots of its first. Rewriting removes it.
     Apply {
         kind: JoinKind,
@@ -90,6 +92,23 @@ pub enum Condition {
     },
 }
 
+pub struct JoinGraph {
+    /// By input.
+    pub names: Vec<String>,
+    pub classes: Vec<KeyClass>,
+    /// The conditions that name several inputs. None can fail on a row.
+    pub conditions: Vec<Condition>,
+    /// Whether the first input must be the one that is streamed, so that it is skipped if another is empty.
+    pub streams_first: bool,
+}
+
+/// Expressions that are equal in every joined row.
+pub struct KeyClass {
+    /// Each with its input, and no input twice. The first gives the class its type.
+    pub members: Vec<(usize, Expr)>,
+    pub equality: Equality,
+}
+
 pub struct Join {
     /// Names the join, and serves the probe as a scratch slot.
     pub id: Slot,
@@ -100,6 +119,8 @@ pub struct Join {
     pub asof: bool,
     /// Whether a failure of the build side is held back until a row reaches the probe.
     pub defers_failure: bool,
+    /// Whether a later operator counts on the order of the probe side.
+    pub keeps_order: bool,
     /// In written order. After rewriting, those that are tested per pair.
     pub conditions: Vec<Expr>,
     pub keys: Vec<JoinKey>,
@@ -169,6 +190,8 @@ pub struct Classes {
     pub keys: Vec<Expr>,
     /// The slots that a `Rescan` reads.
     pub shared: Slots,
+    /// Whether a `Member` tests rows against its keys.
+    pub is_filter: bool,
 }
 
 pub struct Window {
@@ -201,6 +224,7 @@ impl Join {
             unmatched: None,
             asof: false,
             defers_failure: false,
+            keeps_order: false,
             conditions,
             keys,
             ranges,
@@ -210,6 +234,25 @@ impl Join {
     /// Whether it is a filtered cross product, so that conditions move freely through it.
     pub fn is_inner(&self) -> bool {
         self.kind == JoinKind::Inner && self.unmatched.is_none() && !self.asof
+    }
+}
+
+impl JoinGraph {
+    pub fn is_connected(&self) -> bool {
+        let mut reached = std::collections::BTreeSet::from([0]);
+        for class in self.classes.iter().cycle().take(self.classes.len().pow(2)) {
+            if class.members.iter().any(|(input, _)| reached.contains(input)) {
+                reached.extend(class.members.iter().map(|(input, _)| input));
+            }
+        }
+        reached.len() == self.names.len()
+    }
+    /// The class, the input and the expression of each key.
+    pub fn keys(&self) -> impl Iterator<Item = (usize, usize, &Expr)> {
+        self.classes
+            .iter()
+            .enumerate()
+            .flat_map(|(number, class)| class.members.iter().map(move |(input, key)| (number, *input, key)))
     }
 }
 
@@ -229,7 +272,7 @@ impl JoinKind {
 
 impl Classes {
     pub fn new(keys: Vec<Expr>, values: &mut Values) -> Self {
-        Self { class: values.new_slot(), number: values.new_slot(), keys, shared: Slots::new() }
+        Self { class: values.new_slot(), number: values.new_slot(), keys, shared: Slots::new(), is_filter: false }
     }
 }
 
@@ -244,6 +287,10 @@ impl SortKey {
 }
 
 impl Condition {
+    /// Whether it can be tested on rows that the written order would not have shown it.
+    pub fn moves_freely(&self) -> bool {
+        matches!(self, Self::Early(..)) || self.expr().risk == Risk::None
+    }
     pub fn expr(&self) -> &Expr {
         let (Self::Test(expr) | Self::Early(_, expr) | Self::Late(_, expr) | Self::Member { value: expr, .. }) = self;
         expr
@@ -272,6 +319,9 @@ impl Op {
             Self::Join(join) => {
                 let keys = join.keys.iter().flat_map(|key| [&key.probe, &key.build]);
                 keys.chain(&join.conditions).collect()
+            }
+            Self::JoinGraph(graph) => {
+                graph.keys().map(|(_, _, key)| key).chain(graph.conditions.iter().map(Condition::expr)).collect()
             }
             Self::Apply { guard, .. } => guard.iter().collect(),
             Self::Repeat { count: expr, .. } | Self::Expand { items: expr, .. } => vec![expr],

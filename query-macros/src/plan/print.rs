@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Bound, Condition, Expr, Grouping, Join, JoinKind, Op, Plan, Program, SortKey, WindowFunction};
+use super::{Bound, Condition, Expr, Grouping, Join, JoinGraph, JoinKind, Op, Plan, Program, SortKey, WindowFunction};
 use crate::text::list;
 
 impl fmt::Display for Program {
@@ -83,6 +83,7 @@ impl fmt::Display for Op {
                 }
                 if join.conditions.is_empty() { Ok(()) } else { write!(f, " where {}", texts(&join.conditions)) }
             }
+            Self::JoinGraph(graph) => graph.fmt(f),
             Self::Apply { name, .. } => write!(f, "apply {name}"),
             Self::Gate => f.write_str("only if there are rows"),
             Self::Repeat { count, .. } => write!(f, "repeat for {}", count.text),
@@ -102,6 +103,18 @@ impl fmt::Display for Op {
                 f.write_str(if *firsts { "scan distinct outer rows" } else { "scan outer rows" })
             }
         }
+    }
+}
+
+impl fmt::Display for JoinGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "join {}", self.names.join(", "))?;
+        if !self.classes.is_empty() {
+            let equal =
+                |members: &[(usize, Expr)]| Vec::from_iter(members.iter().map(|(_, key)| &*key.text)).join(" = ");
+            write!(f, " on {}", list(&self.classes, |class| equal(&class.members)))?;
+        }
+        if self.conditions.is_empty() { Ok(()) } else { write!(f, " where {}", conditions_text(&self.conditions)) }
     }
 }
 

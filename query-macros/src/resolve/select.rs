@@ -12,7 +12,7 @@ use super::{Resolver, bare};
 use crate::code::local;
 use crate::parse::has_aggregate;
 use crate::parse::syntax::Item;
-use crate::plan::{Expr, Output};
+use crate::plan::{Access, Expr, Output, Slot, Value, ValueId};
 
 impl Resolver {
     /// Tuples and struct literals are taken apart, so that each element is a column.
@@ -127,7 +127,25 @@ impl Resolver {
             }
             _ => (vec![owned.text.clone()], print(code!(__row))),
         };
-        Ok(Output { row: owned, names, print })
+        let exports = match row {
+            Row::Record { path: Some(_), fields } => fields.iter().map(|field| self.export(field)).collect(),
+            _ => None,
+        };
+        Ok(Output { row: owned, names, print, exports })
+    }
+
+    fn export(&self, field: &Field) -> Option<(String, ValueId, Option<Slot>)> {
+        let (row, marker) = match &field.row {
+            Row::Outer { marker, row } => (&**row, Some(marker.slot)),
+            row => (row, None),
+        };
+        let &Row::Value(value) = row else { return None };
+        let is_stored = match self.program.values[value] {
+            Value::Column { access: Access::Field(_), .. } => true,
+            Value::Key { .. } | Value::Aggregate { .. } => marker.is_none(),
+            _ => false,
+        };
+        is_stored.then(|| (field.name.unraw().to_string(), value, marker))
     }
 
     pub fn span_of(&self, row: &Row) -> Span {

@@ -74,6 +74,7 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
     }
 
     let mut classes = Classes::new(keys.iter().map(|key| key.probe.clone()).collect(), values);
+    classes.is_filter = !keys.is_empty();
     for (part, JoinKey { build, equality, .. }) in keys.into_iter().enumerate() {
         let name = "the outer rows".to_owned();
         subquery.push(Op::Filter(vec![Condition::Member { of: classes.class, name, part, value: build, equality }]));

@@ -41,7 +41,14 @@ impl Domain {
 
     fn join(&self, probe: Plan, build: Plan, kind: JoinKind, key: Option<JoinKey>, values: &mut Values) -> Plan {
         let name = if kind == JoinKind::OrEmpty { "their groups" } else { "the outer rows" };
-        probe.join(build, Join { keys: Vec::from_iter(key), ..Join::new(values.new_slot(), name, kind, Vec::new()) })
+        probe.join(
+            build,
+            Join {
+                keys: Vec::from_iter(key),
+                keeps_order: true,
+                ..Join::new(values.new_slot(), name, kind, Vec::new())
+            },
+        )
     }
 
     /// The plan's rows for each row of the domain, beside that row.

@@ -2,6 +2,7 @@
 
 mod decorrelate;
 mod domain;
+mod graphs;
 mod joins;
 mod limits;
 mod pushdown;
@@ -30,6 +31,8 @@ fn rewrite_plan(plan: Plan, values: &mut Values) -> Result<Plan> {
     let plan = decorrelate::decorrelate(plan, values, above)?;
     let plan = pushdown::push(plan, Vec::new(), values);
     let plan = limits::fuse_with_sorts(plan);
+    // A recursion builds its tables once, and probes them in every round.
+    let plan = if above.is_nested { plan } else { graphs::form_graphs(plan, values) };
     Ok(transfer::transfer(plan, values))
 }
 

@@ -1,8 +1,10 @@
 //! Lets the keys of each join's build side filter the other tables of its chain, at their scans.
 //!
 //! A key flows to every column that the chain makes equal to it. Filtered builds go first, so
-//! their keys also shrink the builds that follow, in either direction along the chain.
+//! their keys also shrink the builds that follow, in either direction along the chain. Among the
+//! inputs of a join graph, the runtime does this.
 
+use super::graphs::is_same;
 use super::pushdown::is_transparent;
 use crate::plan::{Condition, Equality, Expr, Join, JoinKind, Op, Plan, Risk, Slots, ValueId, Values};
 
@@ -107,18 +109,31 @@ fn passage(plan: &Plan, slots: &Slots) -> Option<usize> {
         Op::Classify(_) => None,
         _ if is_transparent(plan, slots) => Some(0),
         Op::Join(join) if join.is_inner() && slots.is_subset(&plan.inputs[1].slots()) => Some(1),
+        Op::JoinGraph(_) => plan.inputs.iter().position(|input| slots.is_subset(&input.slots())),
         _ => None,
     }
 }
-
 fn insert(plan: &mut Plan, member: Condition, values: &Values) {
+    if let (
+        Op::JoinGraph(graph),
+        Condition::Member { of, name, part, value, equality: equality @ (Equality::Key | Equality::Rust) },
+    ) = (&plan.op, &member)
+        && let Some(class) = graph.classes.iter().find(|class| class.members.iter().any(|(_, key)| is_same(key, value)))
+    {
+        for (input, key) in &class.members {
+            let member =
+                Condition::Member { of: *of, name: name.clone(), part: *part, value: key.clone(), equality: *equality };
+            insert(&mut plan.inputs[*input], member, values);
+        }
+        return;
+    }
     let slots = values.slots([member.expr()]);
     let Some(input) = passage(plan, &slots) else { return plan.push(Op::Filter(vec![member])) };
     let is_lowest = passage(&plan.inputs[input], &slots).is_none();
-    let moves =
-        |condition: &Condition| matches!(condition, Condition::Early(..)) || condition.expr().risk == Risk::None;
     match &mut plan.op {
-        Op::Filter(conditions) if is_lowest && conditions.iter().all(moves) => conditions.push(member),
+        Op::Filter(conditions) if is_lowest && conditions.iter().all(Condition::moves_freely) => {
+            conditions.push(member)
+        }
         _ => insert(&mut plan.inputs[input], member, values),
     }
 }

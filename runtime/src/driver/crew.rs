@@ -5,7 +5,7 @@
 //! on a plain condition variable. Rayon's own `scope` would wait for helpers that have not
 //! started, and run unrelated jobs meanwhile, which can deadlock on a mutex that the caller holds.
 //!
-//! Lending a borrowed job to a detached helper is the only `unsafe` in the crate.
+//! Lending a borrowed job to a detached helper takes `unsafe`.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;

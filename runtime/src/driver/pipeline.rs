@@ -8,6 +8,7 @@ use std::ops::Range;
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::Context;
 use crate::error::Result;
+use crate::join::graph::JoinGraph;
 use crate::sink::Flow;
 
 /// A source, streaming operators and a sink.
@@ -16,6 +17,8 @@ pub struct Pipeline<'a> {
     pub number: usize,
     /// Where the rows come from.
     pub source: Scan<'a>,
+    /// The joins that they pass first. These may stream another of their inputs in place of that source.
+    pub joins: Option<&'a JoinGraph<'a>>,
     /// What they pass through, in order.
     pub operators: &'a [&'a dyn Operator],
     /// Where they end.
@@ -24,6 +27,13 @@ pub struct Pipeline<'a> {
     pub after: &'a [usize],
     /// Whether the next pipeline goes on into the same sink, which is then not finalized yet.
     pub continued: bool,
+}
+
+impl Pipeline<'_> {
+    /// Whether it is known that running it would change nothing.
+    pub(crate) fn is_futile(&self) -> bool {
+        self.sink.wants_nothing() || self.operators.iter().any(|operator| operator.rejects_all())
+    }
 }
 
 /// The source of a pipeline.
@@ -56,6 +66,11 @@ pub trait Streamed: Sync {
 
     /// A bound on the number of rows, if one is known before the scan.
     fn max_rows(&self) -> Option<usize>;
+
+    /// About how many rows there are, for choosing the input of a join that is streamed.
+    fn estimated_rows(&self) -> Option<usize> {
+        self.max_rows()
+    }
 
     /// Starts the scan.
     fn open(&self, context: &Context) -> Result<()>;
@@ -91,6 +106,11 @@ pub trait Operator: Sync {
 pub trait Stage: Send {
     /// Takes a chunk that is not empty, and pushes any number of bounded chunks on.
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow>;
+
+    /// Pushes on the rows that it has held back, since their morsel ends.
+    fn flush(&mut self, _next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        Ok(Flow::Continue)
+    }
 }
 
 /// The sink of a pipeline.
@@ -139,6 +159,13 @@ pub struct Downstream<'a, 'q> {
 }
 
 impl Downstream<'_, '_> {
+    pub(super) fn flush(&mut self) -> Result<Flow> {
+        let Self { stages, sink, scratch, context, counts } = self;
+        let Some((stage, stages)) = stages.split_first_mut() else { return Ok(Flow::Continue) };
+        let mut next =
+            Downstream { stages, sink: *sink, scratch, context, counts: counts.get_mut(1..).unwrap_or_default() };
+        if stage.flush(&mut next)? == Flow::Finished { Ok(Flow::Finished) } else { next.flush() }
+    }
     pub(crate) fn push(&mut self, chunk: &mut Chunk) -> Result<Flow> {
         self.context.check()?;
         if chunk.is_empty() {

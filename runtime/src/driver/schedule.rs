@@ -3,6 +3,7 @@
 //! Threads take the first pipeline that has morsels left, so a later, independent pipeline starts
 //! only when the earlier ones would leave a thread idle. No user code runs under the lock.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use super::crew::{Job, Step, Turn};
@@ -16,13 +17,46 @@ use crate::locks::lock;
 use crate::tuning::Strategy;
 
 /// Runs the pipelines to completion, or to the first failure.
+///
+/// One that starts with joins runs alone, after all before it, since its shape depends on their sizes.
 pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
     context.progress().iter().for_each(|progress| progress.weigh(pipelines));
+    let (morsels, mut first) = (Vec::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
+    for batch in pipelines.chunk_by(|a, b| a.joins.is_none() && b.joins.is_none()) {
+        let run = |batch: &[Pipeline<'_>]| run_batch(batch, first, &morsels[first..], context);
+        match batch[0].joins {
+            Some(joins) if !batch[0].is_futile() && !morsels[first].is_satisfied() => {
+                joins.run(&batch[0], &run, &context.of(batch[0].number))?
+            }
+            _ => run(batch)?,
+        }
+        first += batch.len();
+    }
+    Ok(())
+}
+
+/// Runs the pipelines that build the inputs of a join graph.
+pub(crate) fn run_inputs(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
+    run_batch(pipelines, 0, &Vec::from_iter(pipelines.iter().map(|_| Morsels::default())), context)
+}
+
+/// Pushes these rows through a pipeline on the calling thread, and neither combines nor finalizes.
+pub(crate) fn try_out(
+    pipeline: &Pipeline<'_>,
+    mut samples: impl Iterator<Item = Range<usize>>,
+    context: &Context,
+) -> Result<()> {
+    let mut worker = Worker::new(pipeline, 0, context);
+    samples.try_for_each(|positions| worker.push_morsel(0, positions, context).map(drop))
+}
+
+fn run_batch(pipelines: &[Pipeline<'_>], first: usize, morsels: &[Morsels], context: &Context) -> Result<()> {
     let schedule = Schedule {
         pipelines,
-        spans: pipelines.iter().map(|_| Mutex::default()).collect(),
-        morsels: pipelines.iter().map(|_| Morsels::default()).collect(),
+        first,
+        morsels,
         phases: Mutex::new(pipelines.iter().map(|_| Phase::Waiting).collect()),
+        spans: pipelines.iter().map(|_| Mutex::default()).collect(),
         context,
     };
     context.crew().run(&schedule, 1);
@@ -31,7 +65,9 @@ pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
 
 struct Schedule<'q> {
     pipelines: &'q [Pipeline<'q>],
-    morsels: Vec<Morsels>,
+    /// The position of the first in the list that `after` refers to. Those before it are finalized.
+    first: usize,
+    morsels: &'q [Morsels],
     phases: Mutex<Vec<Phase<'q>>>,
     /// Each lasts from the opening of its pipeline to the end of its finalize.
     spans: Vec<Mutex<Span>>,
@@ -90,7 +126,8 @@ impl<'q> Schedule<'q> {
         let mut phases = lock(&self.phases);
         let is_finalized = |phase: &Phase<'_>| matches!(phase, Phase::Finalized);
         for (index, pipeline) in self.pipelines.iter().enumerate() {
-            let ready = pipeline.after.iter().all(|&other| is_finalized(&phases[other]));
+            let ready =
+                pipeline.after.iter().all(|&other| other < self.first || is_finalized(&phases[other - self.first]));
             let task = match &mut phases[index] {
                 Phase::Waiting if ready => Task::Open,
                 Phase::Scanning(workers) => match workers.claim(self.morsels[index].is_exhausted()) {
@@ -147,8 +184,7 @@ impl<'q> Schedule<'q> {
     fn open(&self, index: usize, context: &Context) -> Result<usize> {
         let (pipeline, morsels) = (&self.pipelines[index], &self.morsels[index]);
         let mut limit = 1;
-        let is_unwanted = morsels.is_satisfied() || pipeline.sink.wants_nothing();
-        if is_unwanted || pipeline.operators.iter().any(|operator| operator.rejects_all()) {
+        if morsels.is_satisfied() || pipeline.is_futile() {
             context.note(Strategy::Skipped);
             morsels.exhaust();
         } else if context.is_parallel(morsels.open(pipeline, context)?) {

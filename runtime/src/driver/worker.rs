@@ -137,7 +137,7 @@ impl<'q> Worker<'q> {
         Ok(())
     }
 
-    fn push_morsel(&mut self, number: usize, positions: Range<usize>, context: &Context) -> Result<Flow> {
+    pub fn push_morsel(&mut self, number: usize, positions: Range<usize>, context: &Context) -> Result<Flow> {
         let Self { pipeline, chunk, scratch, stages, sink, counts } = self;
         let mut downstream = Downstream { stages, sink: &mut **sink, scratch, context, counts };
         let chunk_rows = context.tuning().chunk_rows;
@@ -153,6 +153,9 @@ impl<'q> Worker<'q> {
             if flow == Flow::Finished {
                 break;
             }
+        }
+        if flow == Flow::Continue {
+            flow = downstream.flush()?;
         }
         let stream = match pipeline.source {
             Scan::Resident(_) => None,

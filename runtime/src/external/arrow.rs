@@ -33,6 +33,9 @@ pub fn arrow<T: ReadRow>(batches: impl IntoIterator<Item: Borrow<RecordBatch>>) 
 pub struct Arrow(Vec<RecordBatch>);
 
 impl Format for Arrow {
+    fn estimated_rows(&self) -> Option<usize> {
+        Some(self.0.iter().map(RecordBatch::num_rows).sum())
+    }
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
         Ok(Box::new(ArrowCursor { batches: &self.0, request, batch: 0, row: 0 }))
     }

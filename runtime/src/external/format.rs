@@ -65,6 +65,9 @@ pub type MayPass<'a> = &'a dyn Fn(&dyn Fn(usize) -> Option<Column>) -> bool;
 pub trait Format: Sync {
     #[doc(hidden)]
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>>;
+
+    #[doc(hidden)]
+    fn estimated_rows(&self) -> Option<usize>;
 }
 
 pub trait Cursor<'a>: Send {

@@ -18,12 +18,15 @@ use super::arrow::{decode, locate};
 use super::columns::{Column, conform};
 use super::field::{Cell, ReadRow};
 use super::format::{Batch, Cursor, Decode, External, Format, MayPass, Request, invalid};
-use super::paths::{Files, Paths, io_error, shown};
+use super::paths::{Files, Paths, estimate_rows, io_error, shown};
 use crate::context::Context;
 use crate::error::Result;
 
 /// A morsel has at most this many times the usual rows. Each decodes its row group's dictionaries anew.
 const MORSEL_FACTOR: usize = 2;
+
+/// Reading every footer for an estimate would cost too much.
+const USUAL_ROW_BYTES: u64 = 32;
 
 /// The rows of Parquet files. Row groups whose statistics rule out a `where` are skipped.
 pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
@@ -35,6 +38,9 @@ pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
 pub struct Parquet(Vec<PathBuf>);
 
 impl Format for Parquet {
+    fn estimated_rows(&self) -> Option<usize> {
+        estimate_rows(&self.0, USUAL_ROW_BYTES)
+    }
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
         Ok(Box::new(ParquetCursor {
             paths: Files::new(&self.0)?,

@@ -44,6 +44,13 @@ pub(crate) fn io_error(action: &str, path: &Path, cause: std::io::Error) -> Erro
     Error::with_cause(ErrorKind::Io, format!("cannot {action} {}", shown(path)), cause.into())
 }
 
+/// From the sizes of the files. `None` for a pipe, or if the scan is going to fail.
+pub(crate) fn estimate_rows(patterns: &[PathBuf], row_bytes: u64) -> Option<usize> {
+    let bytes =
+        |path: &PathBuf| path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+    usize::try_from(expand(patterns).ok()?.iter().map(bytes).sum::<Option<u64>>()? / row_bytes).ok()
+}
+
 /// The files of a scan, which are opened one after another.
 pub(crate) struct Files {
     count: usize,

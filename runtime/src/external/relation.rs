@@ -151,6 +151,10 @@ impl Streamed for ExternalScan<'_, '_> {
         None
     }
 
+    fn estimated_rows(&self) -> Option<usize> {
+        self.format.estimated_rows()
+    }
+
     fn share_read(&self) -> Option<f64> {
         lock(self.cursor).as_ref().map(|(cursor, _)| cursor.share_read())
     }

@@ -65,7 +65,14 @@ impl Operator for Filter<'_> {
 
     fn stage(&self) -> Box<dyn Stage + '_> {
         let measured = self.conditions.iter().map(|&condition| Measured::new(condition)).collect();
-        Box::new(FilterStage { measured, chunks: 0, mask: Vec::new(), positions: Vec::new(), keys: Keys::default() })
+        Box::new(FilterStage {
+            measured,
+            chunks: 0,
+            mask: Vec::new(),
+            positions: Vec::new(),
+            keys: Keys::default(),
+            pending: Chunk::default(),
+        })
     }
 }
 
@@ -107,12 +114,14 @@ struct FilterStage<'a> {
     mask: Vec<bool>,
     positions: Vec<u32>,
     keys: Keys,
+    /// The few rows that are left of earlier chunks. They go on together, since each chunk costs every later operator.
+    pending: Chunk,
 }
 
 impl Stage for FilterStage<'_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         if self.measured.iter().all(|measured| measured.condition.is_idle()) {
-            return next.push(chunk);
+            return self.pass_on(chunk, next);
         }
         let sampling = self.chunks < FIRST_SAMPLES || self.chunks.is_multiple_of(SAMPLE_PERIOD);
         self.chunks += 1;
@@ -145,6 +154,32 @@ impl Stage for FilterStage<'_> {
         if sampling {
             self.measured.sort_by(|a, b| a.cost_per_rejection().total_cmp(&b.cost_per_rejection()));
         }
-        next.push(chunk)
+        self.pass_on(chunk, next)
+    }
+
+    fn flush(&mut self, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        if self.pending.is_empty() {
+            return Ok(Flow::Continue);
+        }
+        let flow = next.push(&mut self.pending);
+        self.pending.reset(0);
+        flow
+    }
+}
+
+impl FilterStage<'_> {
+    fn pass_on(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let room = next.context.tuning().chunk_rows;
+        let is_small = chunk.len() * 3 <= room;
+        if (!is_small || self.pending.len() + chunk.len() > room) && self.flush(next)? == Flow::Finished {
+            return Ok(Flow::Finished);
+        }
+        if !is_small {
+            return next.push(chunk);
+        }
+        if !chunk.is_empty() {
+            self.pending.append(chunk);
+        }
+        Ok(Flow::Continue)
     }
 }

@@ -7,14 +7,14 @@ use crate::key::hash::WordHasher;
 use crate::memory::Held;
 
 /// The top bits of a hash choose the partition, and the next ones the slot.
-pub(super) const PARTITION_BITS: u32 = 6;
+pub(crate) const PARTITION_BITS: u32 = 6;
 
 const VACANT: u32 = u32::MAX;
 
 /// The table is grown ahead of a batch, as if all of its keys were new.
 const BATCH_ROWS: usize = 1 << 16;
 
-pub(super) struct HashedGroups {
+pub(crate) struct HashedGroups {
     hasher: WordHasher,
     width: usize,
     /// At most half are taken.

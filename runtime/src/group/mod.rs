@@ -5,9 +5,10 @@
 //! one by one, in parallel.
 
 mod dense;
-mod hashed;
+mod export;
+pub(crate) mod hashed;
 mod read;
-mod table;
+pub(crate) mod table;
 
 use std::sync::{Mutex, OnceLock};
 

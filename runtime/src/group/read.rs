@@ -94,19 +94,22 @@ impl<S> Grouping<'_, S> {
     }
 }
 
-struct Merged<'a, S> {
+pub(super) struct Merged<'a, S> {
     partitions: &'a OnceLock<Vec<Groups<S>>>,
-    slot: Slot,
+    pub slot: Slot,
 }
 
 impl<'a, S> Merged<'a, S> {
+    #[inline]
+    pub(super) fn merged(&self) -> &'a [Groups<S>] {
+        self.partitions.get().expect("groups are read after finalize")
+    }
     #[inline]
     fn read<'c, F>(&self, field: &'c F, chunk: &'c Chunk) -> GroupReader<'c, S, F>
     where
         'a: 'c,
     {
-        let partitions = self.partitions.get().expect("groups are read after finalize");
-        GroupReader { field, partitions, ids: chunk.ids(self.slot) }
+        GroupReader { field, partitions: self.merged(), ids: chunk.ids(self.slot) }
     }
 }
 
@@ -117,8 +120,8 @@ pub struct GroupReader<'a, S, F> {
 }
 
 pub struct KeyField<'a, S, C, P> {
-    groups: Merged<'a, S>,
-    class: &'a C,
+    pub(super) groups: Merged<'a, S>,
+    pub(super) class: &'a C,
     offset: usize,
     width: usize,
     presence: PhantomData<P>,
@@ -133,15 +136,20 @@ impl<S, C, P> KeyField<'_, S, C, P> {
 
 impl<'a, S, C: Class, P: Presence> GroupReader<'_, S, KeyField<'a, S, C, P>> {
     #[inline(always)]
-    pub fn get(&self, position: usize) -> P::Of<C::Cell<'a>> {
+    pub(super) fn word(&self, position: usize) -> Option<i64> {
         let (partition, index) = locate(self.ids[position]);
         let words = &self.partitions[partition].keys[index * self.field.width + self.field.offset..];
-        P::from_option(if P::OPTIONAL && words[1] == 1 { None } else { Some(self.field.class.cell(words[0])) })
+        (!P::OPTIONAL || words[1] == 0).then(|| words[0])
+    }
+
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> P::Of<C::Cell<'a>> {
+        P::from_option(self.word(position).map(|word| self.field.class.cell(word)))
     }
 }
 
 pub struct AggregateField<'a, S, F> {
-    groups: Merged<'a, S>,
+    pub(super) groups: Merged<'a, S>,
     empty: &'a S,
     access: F,
     expression: &'static str,
@@ -154,14 +162,25 @@ impl<S, F> AggregateField<'_, S, F> {
     }
 }
 
+impl<'f, S, A: Finish, F: Fn(&S) -> &A> AggregateField<'f, S, F> {
+    #[inline(always)]
+    pub(super) fn cell<'a>(&self, partitions: &'a [Groups<S>], id: u32) -> Result<A::Cell<'a>>
+    where
+        'f: 'a,
+        A: 'a,
+    {
+        let (partition, index) = locate(id);
+        let states = partitions.get(partition).and_then(|groups| groups.states.get(index));
+        match (self.access)(states.unwrap_or(self.empty)).finish() {
+            Some(cell) => Ok(cell),
+            None => Err(Error::overflow(self.expression)),
+        }
+    }
+}
+
 impl<'a, S, A: Finish + 'a, F: Fn(&S) -> &A> GroupReader<'a, S, AggregateField<'_, S, F>> {
     #[inline(always)]
     pub fn get(&self, position: usize) -> Result<A::Cell<'a>> {
-        let (partition, index) = locate(self.ids[position]);
-        let states = self.partitions.get(partition).and_then(|groups| groups.states.get(index));
-        match (self.field.access)(states.unwrap_or(self.field.empty)).finish() {
-            Some(cell) => Ok(cell),
-            None => Err(Error::overflow(self.field.expression)),
-        }
+        self.field.cell(self.partitions, self.ids[position])
     }
 }

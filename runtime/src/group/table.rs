@@ -20,7 +20,7 @@ const MOSTLY_NEW: f64 = 0.8;
 /// It is then left out until this many flushes later.
 const UNHASHED_FLUSHES: usize = 15;
 
-pub(super) struct GroupTable {
+pub(crate) struct GroupTable {
     hasher: WordHasher,
     width: usize,
     /// Of each group, word by word.

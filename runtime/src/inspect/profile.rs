@@ -84,7 +84,15 @@ impl Profile {
         }
         let strategies: Vec<_> = counts.strategies.iter().map(|strategy| strategy.name()).collect();
         notes.extend((!strategies.is_empty()).then(|| format!("chose {}", strategies.join(", "))));
-        let lines = outline.lines().map(|(line, text)| (text, rows(line))).collect();
+        let mut lines: Vec<_> = outline.lines().map(|(line, text)| (text, rows(line))).collect();
+        let outs = counts.joins.iter().skip(1).map(|&(_, rows)| rows).chain([counts.rows[0]]);
+        let join = |((text, rows), out): (&(String, u64), u64)| {
+            (format!("- {text}"), format!("{} in, {} out", thousands(*rows), thousands(out)))
+        };
+        lines.splice(1..1, counts.joins.iter().zip(outs).map(join));
+        if let Some(joins) = self.counts.iter().position(|other| other.streamed == Some(position)) {
+            notes = vec![format!("streamed into pipeline {}", joins + 1)];
+        }
         Card { title: outline.title(position), lines, notes, after: outline.after }
     }
 }

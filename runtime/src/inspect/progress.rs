@@ -54,11 +54,14 @@ impl<'a> Progress<'a> {
     }
 
     pub fn weigh(&self, pipelines: &[Pipeline<'_>]) {
-        let reads_source = |pipeline: &Pipeline<'_>| self.outlines[pipeline.number].reads_source;
-        let rows = |pipeline: &Pipeline<'_>| match pipeline.source {
+        let inputs = pipelines.iter().filter_map(|pipeline| pipeline.joins).flat_map(|joins| joins.inputs);
+        let scans = pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source));
+        let pipelines: Vec<_> = scans.chain(inputs.map(|input| (input.number, input.source))).collect();
+        let reads_source = |pipeline: &(usize, Scan<'_>)| self.outlines[pipeline.0].reads_source;
+        let rows = |pipeline: &(usize, Scan<'_>)| match pipeline.1 {
             _ if !reads_source(pipeline) => None,
             Scan::Resident(source) => Some(source.rows()),
-            Scan::Streamed(stream) => stream.max_rows(),
+            Scan::Streamed(stream) => stream.estimated_rows(),
         };
         let rows: Vec<_> = pipelines.iter().map(rows).collect();
         let most = rows.iter().flatten().fold(1.0, |most, &rows| f64::max(most, rows as f64));
@@ -71,10 +74,13 @@ impl<'a> Progress<'a> {
         let weights: Vec<_> = pipelines.iter().zip(rows).map(weight).collect();
         let scale = pipelines.len() as f64 / self.outlines.len() as f64 / weights.iter().sum::<f64>();
         let mut state = lock(&self.state);
-        pipelines
-            .iter()
-            .zip(weights)
-            .for_each(|(pipeline, weight)| state.pipelines[pipeline.number].0 = weight * scale);
+        pipelines.iter().zip(weights).for_each(|(pipeline, weight)| state.pipelines[pipeline.0].0 = weight * scale);
+    }
+
+    /// The input of a join is streamed into that pipeline, which takes over its share.
+    pub fn fuse(&self, input: usize, pipeline: usize) {
+        let pipelines = &mut lock(&self.state).pipelines;
+        pipelines[pipeline].0 += std::mem::take(&mut pipelines[input].0);
     }
 
     pub fn scanned(&self, pipeline: usize, share: f64) {

@@ -32,6 +32,10 @@ pub(super) struct Event {
 pub(super) struct Counts {
     /// The rows that entered each operator, and then the sink.
     pub rows: Vec<u64>,
+    /// Of a pipeline that starts with joins: the one whose rows were streamed into it.
+    pub streamed: Option<usize>,
+    /// Likewise: the operators that the runtime chose, and the rows that entered each.
+    pub joins: Vec<(String, u64)>,
     pub strategies: BTreeSet<Strategy>,
     pub row_groups: usize,
     pub skipped_row_groups: usize,
@@ -62,8 +66,20 @@ impl Recorder {
         }
     }
 
-    pub fn add_rows(&self, pipeline: usize, rows: &[u64]) {
-        lock(&self.counts[pipeline].0).rows.iter_mut().zip(rows).for_each(|(total, rows)| *total += rows);
+    pub fn add_joins(&self, pipeline: usize, streamed: usize, joins: impl Iterator<Item = String>) {
+        let mut counts = lock(&self.counts[pipeline].0);
+        (counts.streamed, counts.joins) = (Some(streamed), joins.map(|join| (join, 0)).collect());
+    }
+
+    pub fn add_rows(&self, pipeline: usize, mut rows: &[u64]) {
+        let counts = &mut *lock(&self.counts[pipeline].0);
+        if let Some(streamed) = counts.streamed {
+            let (before, from_joins) = rows.split_at(rows.len() - counts.rows.len() - counts.joins.len());
+            self.add_rows(streamed, &rows[..=before.len()]);
+            counts.joins.iter_mut().zip(from_joins).for_each(|((_, total), rows)| *total += rows);
+            rows = &from_joins[counts.joins.len()..];
+        }
+        counts.rows.iter_mut().zip(rows).for_each(|(total, rows)| *total += rows);
     }
 
     #[cfg(feature = "arrow")]

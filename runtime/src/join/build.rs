@@ -57,6 +57,10 @@ impl<'a> Gathered<'a> {
         })
     }
 
+    pub fn put_back(&self, pieces: Vec<Piece<'a>>) {
+        *lock(&self.pieces) = pieces;
+    }
+
     /// In source order.
     pub fn take_pieces(&self) -> Vec<Piece<'a>> {
         let mut pieces = take(&self.pieces);

@@ -3,11 +3,13 @@
 //! Windows, `limit .. per`, `distinct` aggregates and correlated subqueries all start with this.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::JoinFilter;
-use super::build::{Gathered, Piece};
-use super::table::JoinTable;
+use super::build::Gathered;
+use super::firsts::first_of_each;
+use super::members::Members;
+use super::table::members_of;
 use crate::chunk::{Chunk, Slot, check_rows};
 use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local, Resident, Scan};
@@ -16,11 +18,14 @@ use crate::kept::Kept;
 use crate::key::part::{KeyPart, width};
 use crate::memory::Held;
 use crate::selection::gather;
+use crate::sort::counting::counting_order;
 
 pub struct Classes<'a> {
     gathered: Gathered<'a>,
-    table: OnceLock<JoinTable>,
-    firsts: Firsts<'a>,
+    /// Whether its keys filter other rows.
+    is_filter: bool,
+    members: OnceLock<Vec<Arc<Members>>>,
+    numbered: Numbered<'a>,
 }
 
 struct Numbered<'a> {
@@ -29,34 +34,38 @@ struct Numbered<'a> {
     rows: OnceLock<(Kept<'a>, Held<u32>)>,
 }
 
-struct Firsts<'a> {
-    all: Numbered<'a>,
-    numbers: OnceLock<Held<u32>>,
-}
-
 impl<'a> Classes<'a> {
-    pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot) -> Self {
-        let firsts = Firsts { all: Numbered { class, number, rows: OnceLock::new() }, numbers: OnceLock::new() };
-        Self { gathered: Gathered::new(key, slots, false), table: OnceLock::new(), firsts }
+    pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot, is_filter: bool) -> Self {
+        let numbered = Numbered { class, number, rows: OnceLock::new() };
+        Self { gathered: Gathered::new(key, slots, false), is_filter, members: OnceLock::new(), numbered }
     }
 
     pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(&self.firsts.all)
+        Scan::Resident(&self.numbered)
     }
 
     /// The first row of each class.
-    pub fn firsts(&self) -> Scan<'_> {
-        Scan::Resident(&self.firsts)
+    pub fn firsts(&self) -> Rearranged<'_, 'a> {
+        self.rearranged(|classes, context| Held::positions(classes.len(), context, |row| classes[row] as usize == row))
+    }
+
+    /// The rows of each class together, in their order.
+    pub fn by_class(&self) -> Rearranged<'_, 'a> {
+        self.rearranged(counting_order)
+    }
+
+    fn rearranged(&self, arrange: Arrange) -> Rearranged<'_, 'a> {
+        Rearranged { all: &self.numbered, arrange, numbers: OnceLock::new() }
     }
 
     /// Rejects rows whose `value` is not among those of one part of the key.
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
-        JoinFilter { table: &self.table, column: width(&self.gathered.key[..part]), value, failure: None }
+        JoinFilter { members: &self.members, column: width(&self.gathered.key[..part]), value, failure: None }
     }
 
     /// Of the class and of the number.
     pub(crate) fn slots(&self) -> (Slot, Slot) {
-        (self.firsts.all.class, self.firsts.all.number)
+        (self.numbered.class, self.numbered.number)
     }
 }
 
@@ -66,27 +75,18 @@ impl Breaker for Classes<'_> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let (mut pieces, mut parts, mut numbered) = (self.gathered.take_pieces(), Vec::new(), 0);
-        check_rows(pieces.iter().map(|piece| piece.rows.len).sum(), "a window or subquery")?;
-        for piece in &mut pieces {
-            let mut numbers = Kept::default();
-            numbers.ids.push(Held::from_fn(piece.rows.len, context, |row| (numbered + row) as u32)?);
-            (numbers.len, numbered) = (piece.rows.len, numbered + piece.rows.len);
-            parts.push(std::mem::replace(&mut piece.rows, numbers));
+        let mut pieces = self.gathered.take_pieces();
+        let count = pieces.iter().map(|piece| piece.rows.len).sum();
+        check_rows(count, "a window or subquery")?;
+        if self.is_filter && count > 0 {
+            let _ = self.members.set(members_of(&pieces, context)?);
         }
-        let rows = Kept::concat(self.gathered.slots, parts, 0..numbered, context)?;
-        let classes = if pieces.is_empty() || self.gathered.key.is_empty() {
-            Held::filled(0, rows.len, context)?
-        } else {
-            let table = JoinTable::build(&pieces, context)?;
-            let classify = |piece: Piece<'_>| {
-                Held::from_fn(piece.rows.len, context, |row| table.ids[0][table.first_entry(&piece, row)])
-            };
-            let classes = Held::concat(context.map(rows.len, pieces, &classify)?, context)?;
-            let _ = self.table.set(table);
-            classes
-        };
-        let _ = self.firsts.all.rows.set((rows, classes));
+        let parts = pieces.iter_mut().map(|piece| piece.rows.take_ids()).collect();
+        let rows = Kept::concat(self.gathered.slots, parts, 0..count, context)?;
+        let is_one_class = count == 0 || self.gathered.key.is_empty();
+        let classes =
+            if is_one_class { Held::filled(0, count, context) } else { first_of_each(pieces, count, context) }?;
+        let _ = self.numbered.rows.set((rows, classes));
         Ok(())
     }
 }
@@ -110,30 +110,42 @@ impl Resident for Numbered<'_> {
     }
 }
 
-impl Firsts<'_> {
+/// From the class of each row to the numbers of those to scan.
+type Arrange = fn(&[u32], &Context) -> Result<Held<u32>>;
+
+pub struct Rearranged<'c, 'a> {
+    all: &'c Numbered<'a>,
+    arrange: Arrange,
+    numbers: OnceLock<Held<u32>>,
+}
+
+impl Rearranged<'_, '_> {
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Resident(self)
+    }
+
     fn numbers(&self) -> &[u32] {
         self.numbers.get().map_or(&[], |numbers| numbers)
     }
 }
 
-impl Resident for Firsts<'_> {
+impl Resident for Rearranged<'_, '_> {
     fn rows(&self) -> usize {
         self.numbers().len()
     }
 
     fn open(&self, context: &Context) -> Result<usize> {
-        let (_, classes) = self.all.get();
         if self.numbers.get().is_none() {
-            let _ =
-                self.numbers.set(Held::positions(classes.len(), context, |number| classes[number] as usize == number)?);
+            let _ = self.numbers.set((self.arrange)(&self.all.get().1, context)?);
         }
         Ok(self.rows())
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
-        let (numbers, (rows, _)) = (&self.numbers()[positions], self.all.get());
+        let (numbers, (rows, classes)) = (&self.numbers()[positions], self.all.get());
         chunk.reset(numbers.len());
         rows.ids.iter().zip(rows.slots).for_each(|(ids, &slot)| gather(ids, numbers, chunk.add_slot(slot)));
-        [self.all.class, self.all.number].into_iter().for_each(|slot| chunk.add_slot(slot).copy_from_slice(numbers));
+        gather(classes, numbers, chunk.add_slot(self.all.class));
+        chunk.add_slot(self.all.number).copy_from_slice(numbers);
     }
 }

@@ -221,6 +221,7 @@ impl MatchStage<'_, '_> {
         if self.enough.is_some() {
             return Ok(Flow::Continue);
         }
+        out.remove_slot(matcher.scratch);
         let marker = if let JoinKind::Left(marker) = matcher.kind { Some(marker) } else { None };
         marker.into_iter().chain(matcher.probed).for_each(|slot| out.add_slot(slot).fill(1));
         next.push(out)

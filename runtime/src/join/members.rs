@@ -3,9 +3,12 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::build::Piece;
+use crate::chunk::Chunk;
 use crate::context::Context;
 use crate::error::Result;
+use crate::filter::Tools;
 use crate::key::hash::{WordHasher, mix};
+use crate::key::part::KeyPart;
 use crate::memory::Held;
 use crate::tuning::Strategy;
 
@@ -41,8 +44,27 @@ impl Members {
         Ok(Self::Bloom(bloom))
     }
 
-    /// Sets the mask to whether each word may be a member.
-    pub fn test(&self, words: &[i64], mask: &mut [bool], context: &Context) {
+    /// Exact for a bitmap.
+    pub fn count(&self) -> f64 {
+        let ones = |blocks: &[u64]| blocks.iter().map(|block| u64::from(block.count_ones())).sum::<u64>() as f64;
+        match self {
+            Self::Bitmap(bitmap) => ones(&bitmap.blocks),
+            Self::Bloom(Bloom { blocks, .. }) => {
+                let bits = blocks.len() as f64 * 64.0;
+                -bits / 4.0 * (1.0 - ones(blocks) / bits).ln()
+            }
+        }
+    }
+
+    /// Sets the mask to whether each row's value may be a member.
+    pub fn filter(&self, value: &KeyPart<'_>, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        tools.keys.evaluate(&[value], chunk, tools.scratch, tools.context)?;
+        self.test(tools.keys.columns[0].words(), mask, tools.context);
+        tools.keys.mask_unusable(mask);
+        Ok(())
+    }
+
+    fn test(&self, words: &[i64], mask: &mut [bool], context: &Context) {
         match self {
             Self::Bitmap(bitmap) => {
                 context.note(Strategy::BitmapFilter);

@@ -4,6 +4,8 @@
 mod buckets;
 mod build;
 pub(crate) mod classes;
+mod firsts;
+pub(crate) mod graph;
 pub(crate) mod matcher;
 mod members;
 pub(crate) mod probe;
@@ -12,9 +14,10 @@ mod table;
 mod unmatched;
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use self::build::Gathered;
+use self::members::Members;
 use self::range::MaxTree;
 use self::table::JoinTable;
 use crate::chunk::{Chunk, Slot};
@@ -33,6 +36,7 @@ pub struct Join<'a> {
     scales: Vec<&'a dyn Ranks>,
     /// Stays unset if the build side has no rows. After the slots, its ids hold each scale's ranks.
     table: OnceLock<JoinTable>,
+    members: OnceLock<Vec<Arc<Members>>>,
     /// Over the ranks of the second scale.
     tree: OnceLock<MaxTree>,
     /// By entry, for a right or full join.
@@ -44,8 +48,16 @@ pub struct Join<'a> {
 impl<'a> Join<'a> {
     /// `slots` are those of the build side that are read after the join.
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_unmatched: bool) -> Self {
-        let (table, tree, matched, failure) = Default::default();
-        Self { gathered: Gathered::new(key, slots, keeps_unmatched), scales: Vec::new(), table, tree, matched, failure }
+        let (table, members, tree, matched, failure) = Default::default();
+        Self {
+            gathered: Gathered::new(key, slots, keeps_unmatched),
+            scales: Vec::new(),
+            table,
+            members,
+            tree,
+            matched,
+            failure,
+        }
     }
 
     /// Adds a dimension that inequalities can search.
@@ -59,7 +71,7 @@ impl<'a> Join<'a> {
     /// Rejects rows whose `value` is not among those of one part of the build side's key.
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
         JoinFilter {
-            table: &self.table,
+            members: &self.members,
             column: width(&self.gathered.key[..part]),
             value,
             failure: Some(&self.failure),
@@ -91,13 +103,15 @@ impl Breaker for Join<'_> {
         if self.gathered.keyless.is_some() {
             let _ = self.matched.set(Held::from_fn(table.rows, context, |_| AtomicBool::new(false))?);
         }
+        let _ = self.members.set(table.members.clone());
         let _ = self.table.set(table);
         Ok(())
     }
 }
 
 pub struct JoinFilter<'a> {
-    table: &'a OnceLock<JoinTable>,
+    /// By column. Unset if there are no rows.
+    members: &'a OnceLock<Vec<Arc<Members>>>,
     column: usize,
     value: &'a KeyPart<'a>,
     failure: Option<&'a OnceLock<Mutex<Failure>>>,
@@ -105,7 +119,7 @@ pub struct JoinFilter<'a> {
 
 impl Condition for JoinFilter<'_> {
     fn rejects_all(&self) -> bool {
-        self.table.get().is_none() && !self.is_idle()
+        self.members.get().is_none() && !self.is_idle()
     }
 
     fn is_idle(&self) -> bool {
@@ -117,10 +131,7 @@ impl Condition for JoinFilter<'_> {
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        let members = &self.table.get().expect("an empty build skips the pipeline").members[self.column];
-        tools.keys.evaluate(&[self.value], chunk, tools.scratch, tools.context)?;
-        members.test(tools.keys.columns[0].words(), mask, tools.context);
-        tools.keys.mask_unusable(mask);
-        Ok(())
+        let members = &self.members.get().expect("an empty build skips the pipeline")[self.column];
+        members.filter(self.value, chunk, tools, mask)
     }
 }

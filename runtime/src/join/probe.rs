@@ -22,39 +22,53 @@ impl Operator for Probe<'_, '_> {
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        Box::new(ProbeStage {
-            probe: self,
-            table: self.join.table.get().expect("an empty build skips the pipeline"),
-            keys: Keys::default(),
-            lookup: Lookup::default(),
-            pairs: Pairs::default(),
-            out: Chunk::default(),
-        })
+        let table = self.join.table.get().expect("an empty build skips the pipeline");
+        TableProbe { table, slots: self.join.gathered.slots, key: self.key, carried: self.carried }.stage_of()
     }
 }
 
-struct ProbeStage<'a, 'j> {
-    probe: &'a Probe<'a, 'j>,
-    table: &'a JoinTable,
+/// A probe whose table is built.
+#[derive(Clone, Copy)]
+pub(super) struct TableProbe<'a> {
+    pub table: &'a JoinTable,
+    pub slots: &'a [Slot],
+    pub key: &'a [&'a KeyPart<'a>],
+    pub carried: &'a [Slot],
+}
+
+impl<'a> TableProbe<'a> {
+    fn stage_of(self) -> Box<dyn Stage + 'a> {
+        let (keys, lookup, pairs, out) = Default::default();
+        Box::new(ProbeStage { probe: self, keys, lookup, pairs, out })
+    }
+}
+
+impl Operator for TableProbe<'_> {
+    fn rejects_all(&self) -> bool {
+        false
+    }
+
+    fn stage(&self) -> Box<dyn Stage + '_> {
+        self.stage_of()
+    }
+}
+
+struct ProbeStage<'a> {
+    probe: TableProbe<'a>,
     keys: Keys,
     lookup: Lookup,
     pairs: Pairs,
     out: Chunk,
 }
 
-impl Stage for ProbeStage<'_, '_> {
+impl Stage for ProbeStage<'_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
-        let Self { probe, table, keys, lookup, pairs, out } = self;
+        let Self { probe, keys, lookup, pairs, out } = self;
+        let table = probe.table;
         keys.evaluate(probe.key, chunk, next.scratch, next.context)?;
         let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
         let add_slots = |chunk: &mut Chunk, entries: &[u32]| {
-            probe
-                .join
-                .gathered
-                .slots
-                .iter()
-                .zip(&table.ids)
-                .for_each(|(&slot, ids)| gather(ids, entries, chunk.add_slot(slot)));
+            probe.slots.iter().zip(&table.ids).for_each(|(&slot, ids)| gather(ids, entries, chunk.add_slot(slot)));
         };
         if table.starts.is_empty() {
             chunk.retain(positions);

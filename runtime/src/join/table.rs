@@ -1,6 +1,7 @@
 //! A join's table, whose form is chosen from the range and the number of its keys.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::buckets::Buckets;
@@ -9,17 +10,20 @@ use super::members::{Bitmap, Members};
 use crate::chunk::{check_rows, sized};
 use crate::context::Context;
 use crate::error::Result;
-use crate::key::hash::{WordHasher, mix};
+use crate::key::hash::WordHasher;
 use crate::key::part::Keys;
 use crate::memory::Held;
 use crate::selection::select;
 use crate::tuning::Strategy;
 
+/// A key of several words is found by one of them alone, if no more rows than this share that word.
+const MOST_PARTLY_EQUAL: usize = 8;
+
 /// The build rows as *entries*, in order of their key's *bucket*.
 pub(super) struct JoinTable {
     pub rows: usize,
     /// One per word of the key.
-    pub members: Vec<Members>,
+    pub members: Vec<Arc<Members>>,
     directory: Directory,
     /// Bucket `b` holds the entries `starts[b]..starts[b + 1]`. If empty, it holds just entry `b`.
     pub starts: Held<u32>,
@@ -30,8 +34,9 @@ pub(super) struct JoinTable {
 }
 
 enum Directory {
-    /// A key's bucket is its rank in the bitmap.
+    /// A key's bucket is the rank of one of its words in that column's bitmap.
     Direct {
+        column: usize,
         ranks: Held<u32>,
     },
     Hashed {
@@ -51,19 +56,26 @@ pub(super) struct Lookup {
 
 impl JoinTable {
     pub fn build(pieces: &[Piece<'_>], context: &Context) -> Result<Self> {
+        Self::with_members(pieces, members_of(pieces, context)?, context)
+    }
+
+    pub fn with_members(pieces: &[Piece<'_>], members: Vec<Arc<Members>>, context: &Context) -> Result<Self> {
         let rows = pieces.iter().map(|piece| piece.rows.len).sum();
-        check_rows(rows, "a join")?;
         if context.is_parallel(rows) && pieces.len() > 1 {
             context.note(Strategy::ParallelBuild);
         }
-        let width = pieces[0].words.len();
-        let members: Vec<_> =
-            (0..width).map(|column| Members::build(pieces, column, rows, context)).collect::<Result<_>>()?;
-        let (directory, Buckets { starts, ids, words }) = match &members[..] {
-            [Members::Bitmap(bitmap)] => build_direct(pieces, bitmap, rows, context)?,
-            _ => build_hashed(pieces, rows, context)?,
+        let direct = match &members[..] {
+            [only] if let Members::Bitmap(bitmap) = &**only => Some(build_direct(pieces, bitmap, rows, context)?),
+            _ => build_partly_direct(pieces, &members, rows, context)?,
         };
+        let (directory, Buckets { starts, ids, words }) =
+            direct.map_or_else(|| build_hashed(pieces, rows, context), Ok)?;
         Ok(Self { rows, members, directory, starts, ids, words })
+    }
+
+    fn bitmap(&self, column: usize) -> &Bitmap {
+        let Members::Bitmap(bitmap) = &*self.members[column] else { unreachable!("a direct column has a bitmap") };
+        bitmap
     }
 
     pub fn entries(&self, bucket: u32) -> Range<u32> {
@@ -74,27 +86,13 @@ impl JoinTable {
         }
     }
 
-    /// The first entry with the key of a row that is in the table.
-    pub fn first_entry(&self, piece: &Piece<'_>, row: usize) -> usize {
-        let bucket = match (&self.directory, &self.members[..]) {
-            (Directory::Direct { ranks }, [Members::Bitmap(bitmap)]) => bitmap.rank(ranks, piece.words[0][row]),
-            (&Directory::Hashed { hasher, shift }, _) => {
-                (piece.words.iter().fold(hasher.seed, |hash, words| mix(hash, words[row])) >> shift) as u32
-            }
-            (Directory::Direct { .. }, _) => unreachable!("a direct table has one bitmap"),
-        };
-        let is_equal =
-            |&entry: &usize| self.words.iter().zip(&piece.words).all(|(built, words)| built[entry] == words[row]);
-        self.entries(bucket).map(|entry| entry as usize).find(is_equal).expect("the row is in the table")
-    }
-
     /// The positions of the rows that may have a match, and the bucket of each.
     pub fn look_up<'a>(&self, keys: &Keys, rows: usize, buffers: &'a mut Lookup) -> (&'a [u32], &'a [u32]) {
         let Lookup { mask, positions, hashes, buckets } = buffers;
         let (mask, buckets) = (sized(mask, rows), sized(buckets, rows));
-        match (&self.directory, &self.members[..]) {
-            (Directory::Direct { ranks }, [Members::Bitmap(bitmap)]) => {
-                let words = keys.columns[0].words();
+        match &self.directory {
+            Directory::Direct { column, ranks } => {
+                let (bitmap, words) = (self.bitmap(*column), keys.columns[*column].words());
                 bitmap.test(words, mask);
                 keys.mask_unusable(mask);
                 let positions = select(mask, positions);
@@ -103,9 +101,9 @@ impl JoinTable {
                 }
                 (positions, &buckets[..positions.len()])
             }
-            (&Directory::Hashed { hasher, shift }, _) => {
+            &Directory::Hashed { hasher, shift } => {
                 let hashes = sized(hashes, rows);
-                hash_columns(hasher, keys.columns.iter().map(|column| column.words()), hashes);
+                hasher.hash_columns(keys.columns.iter().map(|column| column.words()), hashes);
                 // No load here depends on another, so their cache misses overlap.
                 for (passes, &hash) in mask.iter_mut().zip(&*hashes) {
                     let bucket = (hash >> shift) as usize;
@@ -118,9 +116,15 @@ impl JoinTable {
                 }
                 (positions, &buckets[..positions.len()])
             }
-            (Directory::Direct { .. }, _) => unreachable!("a direct table has one bitmap"),
         }
     }
+}
+
+pub(super) fn members_of(pieces: &[Piece<'_>], context: &Context) -> Result<Vec<Arc<Members>>> {
+    let (rows, width) =
+        (pieces.iter().map(|piece| piece.rows.len).sum(), pieces.first().map_or(0, |piece| piece.words.len()));
+    check_rows(rows, "a join")?;
+    (0..width).map(|column| Members::build(pieces, column, rows, context).map(Arc::new)).collect()
 }
 
 fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Context) -> Result<(Directory, Buckets)> {
@@ -144,7 +148,32 @@ fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Co
         let buckets_of = |piece: &Piece<'_>| piece.words[0].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
         Buckets::build(pieces, (keys, 0), &buckets_of, context)?
     };
-    Ok((Directory::Direct { ranks }, buckets))
+    Ok((Directory::Direct { column: 0, ranks }, buckets))
+}
+
+fn build_partly_direct(
+    pieces: &[Piece<'_>],
+    members: &[Arc<Members>],
+    rows: usize,
+    context: &Context,
+) -> Result<Option<(Directory, Buckets)>> {
+    let bitmaps = members.iter().enumerate().filter_map(|(column, members)| match &**members {
+        Members::Bitmap(bitmap) => Some((members.count() as usize, column, bitmap)),
+        Members::Bloom(_) => None,
+    });
+    let Some((keys, column, bitmap)) =
+        bitmaps.max_by_key(|best| best.0).filter(|best| rows <= best.0 * MOST_PARTLY_EQUAL)
+    else {
+        return Ok(None);
+    };
+    let ranks = bitmap.ranks(context)?;
+    let buckets_of = |piece: &Piece<'_>| piece.words[column].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
+    let buckets = Buckets::build(pieces, (keys, members.len()), &buckets_of, context)?;
+    if buckets.starts.windows(2).any(|ends| (ends[1] - ends[0]) as usize > MOST_PARTLY_EQUAL) {
+        return Ok(None);
+    }
+    context.note(Strategy::PartlyDirectJoin);
+    Ok(Some((Directory::Direct { column, ranks }, buckets)))
 }
 
 fn build_hashed(pieces: &[Piece<'_>], rows: usize, context: &Context) -> Result<(Directory, Buckets)> {
@@ -154,16 +183,9 @@ fn build_hashed(pieces: &[Piece<'_>], rows: usize, context: &Context) -> Result<
     let shift = 64 - bits;
     let buckets_of = |piece: &Piece<'_>| {
         let mut hashes = vec![0; piece.rows.len];
-        hash_columns(hasher, piece.words.iter().map(|words| &words[..]), &mut hashes);
+        hasher.hash_columns(piece.words.iter().map(|words| &words[..]), &mut hashes);
         hashes.iter().map(|hash| (hash >> shift) as u32).collect()
     };
     let buckets = Buckets::build(pieces, (1 << bits, pieces[0].words.len()), &buckets_of, context)?;
     Ok((Directory::Hashed { hasher, shift }, buckets))
-}
-
-fn hash_columns<'a>(hasher: WordHasher, columns: impl Iterator<Item = &'a [i64]>, hashes: &mut [u64]) {
-    hashes.fill(hasher.seed);
-    for words in columns {
-        hashes.iter_mut().zip(words).for_each(|(hash, &word)| *hash = mix(*hash, word));
-    }
 }

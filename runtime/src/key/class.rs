@@ -2,6 +2,7 @@
 
 use std::hash::Hash;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::distinct::{Store, Strings, Values};
 use super::interner::{Interner, Staged};
@@ -25,12 +26,23 @@ pub trait Class: Default + Sync {
     /// The item's word, or a stand-in that `publish` replaces.
     fn stage(&self, staged: &mut Self::Staged, item: &Self::Item) -> i64;
 
+    /// The word of an item that has been published, or any if the class does not intern.
+    #[inline(always)]
+    fn look_up(&self, staged: &mut Self::Staged, item: &Self::Item) -> Option<i64> {
+        Some(self.stage(staged, item))
+    }
+
     #[inline(always)]
     fn publish(&self, _staged: &Self::Staged, _words: &mut WordsMut<'_>) -> Result<()> {
         Ok(())
     }
 
     fn cell(&self, word: i64) -> Self::Cell<'_>;
+
+    /// Takes the codes of this dictionary as its words, if it can.
+    fn adopt(&self, _strings: &Arc<Strings>) -> bool {
+        false
+    }
 }
 
 /// A class whose items can be looked up among those of `C`. `A` and `B` are for the message.
@@ -39,8 +51,14 @@ pub trait Class: Default + Sync {
     label = "this side is `{A}`, and the other is `{B}`",
     note = "keys join if they have one type, or are both integers or decimals, or both text"
 )]
-pub trait Joins<C, A: ?Sized, B: ?Sized>: Class {
+pub trait Joins<C: Class, A: ?Sized, B: ?Sized>: Class {
     fn find(among: &C, item: &Self::Item) -> Option<i64>;
+
+    /// As [`Class::stage`] of `C`.
+    #[inline(always)]
+    fn stage_in(among: &C, _staged: &mut C::Staged, item: &Self::Item) -> Option<i64> {
+        Self::find(among, item)
+    }
 }
 
 /// Values that are their own word.
@@ -98,6 +116,11 @@ impl<S: Store> Class for Interner<S> {
         Interner::stage(self, staged, item).into()
     }
 
+    #[inline]
+    fn look_up(&self, _: &mut Staged<S>, item: &S::Item) -> Option<i64> {
+        self.find(item).map(i64::from)
+    }
+
     fn publish(&self, staged: &Staged<S>, words: &mut WordsMut<'_>) -> Result<()> {
         words.translate(&Interner::publish(self, staged, words.meter)?);
         Ok(())
@@ -107,6 +130,10 @@ impl<S: Store> Class for Interner<S> {
     fn cell(&self, word: i64) -> &S::Item {
         self.get(word as usize)
     }
+
+    fn adopt(&self, strings: &Arc<Strings>) -> bool {
+        Interner::adopt(self, strings)
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -114,6 +141,11 @@ impl<S: Store> Joins<Self, S::Item, S::Item> for Interner<S> {
     #[inline]
     fn find(among: &Self, item: &S::Item) -> Option<i64> {
         among.find(item).map(i64::from)
+    }
+
+    #[inline]
+    fn stage_in(among: &Self, staged: &mut <Self as Class>::Staged, item: &S::Item) -> Option<i64> {
+        Some(Class::stage(among, staged, item))
     }
 }
 
@@ -151,7 +183,7 @@ impl<T: ?Sized> Class for Refused<T> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<C, A: ?Sized, B: ?Sized> Joins<C, A, B> for Refused<A> {
+impl<C: Class, A: ?Sized, B: ?Sized> Joins<C, A, B> for Refused<A> {
     fn find(_: &C, _: &A) -> Option<i64> {
         None
     }

@@ -2,8 +2,13 @@
 
 use std::borrow::Borrow;
 use std::hash::Hash;
+use std::sync::Arc;
 
 use hashbrown::HashTable;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::memory::Charge;
 
 /// A list of values that are given and taken by reference.
 pub trait Store: Default + Send + Sync {
@@ -16,9 +21,14 @@ pub trait Store: Default + Send + Sync {
     /// The most bytes that it holds while this many more items are pushed.
     fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize;
 
-    /// A word, never zero, that no other item has.
+    /// Words that no other item has, of which the second is never zero.
     #[inline(always)]
-    fn packed(_item: &Self::Item) -> Option<u64> {
+    fn packed(_item: &Self::Item) -> Option<[u64; 2]> {
+        None
+    }
+
+    /// These strings, if that is what the store holds.
+    fn from_strings(_strings: &Arc<Strings>) -> Option<Arc<Self>> {
         None
     }
 }
@@ -34,6 +44,20 @@ pub struct Strings {
     text: String,
     /// Empty, or one more than there are strings.
     bounds: Vec<usize>,
+}
+
+impl Strings {
+    /// Their memory counts for the rest of the run.
+    pub(crate) fn collect<'a>(count: usize, text: impl Fn(usize) -> &'a str, context: &Context) -> Result<Self> {
+        let (mut strings, mut charge) = (Self::default(), Charge::NONE);
+        for index in 0..count {
+            context.pace(index)?;
+            charge.set(strings.peak_bytes(1, text(index).len()), context.meter())?;
+            strings.push(text(index));
+        }
+        charge.keep();
+        Ok(strings)
+    }
 }
 
 impl Store for Strings {
@@ -64,8 +88,20 @@ impl Store for Strings {
     }
 
     #[inline(always)]
-    fn packed(item: &str) -> Option<u64> {
-        (item.len() < 8).then(|| item.bytes().fold(1, |word, byte| word << 8 | u64::from(byte)))
+    fn packed(item: &str) -> Option<[u64; 2]> {
+        // The ends overlap unless the text fills them.
+        let (bytes, len) = (item.as_bytes(), item.len() as u64 + 1);
+        if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+            (bytes.len() < 16).then(|| [u64::from_le_bytes(first), u64::from_le_bytes(last) & !0xFF | len])
+        } else if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+            Some([u64::from(u32::from_le_bytes(first)) << 32 | u64::from(u32::from_le_bytes(last)), len])
+        } else {
+            Some([bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), len])
+        }
+    }
+
+    fn from_strings(strings: &Arc<Strings>) -> Option<Arc<Self>> {
+        Some(Arc::clone(strings))
     }
 }
 
@@ -148,4 +184,20 @@ fn number(indexes: &mut HashTable<u32>, hashes: &mut Vec<u64>, hash: u64) -> u32
     hashes.push(hash);
     indexes.insert_unique(hash, index, |&index| hashes[index as usize]);
     index
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Store, Strings};
+
+    #[test]
+    fn no_two_texts_are_packed_alike() {
+        let texts = (0..=16).flat_map(|len| {
+            (0..1_u32 << len)
+                .map(move |bits| String::from_iter((0..len).map(|bit| ['\0', 'a'][(bits >> bit & 1) as usize])))
+        });
+        let packed: Vec<_> = texts.filter_map(|text| Strings::packed(&text)).collect();
+        assert_eq!(std::collections::BTreeSet::from_iter(&packed).len(), (1 << 16) - 1);
+        assert!(packed.len() == (1 << 16) - 1 && packed.iter().all(|words| words[1] != 0));
+    }
 }

@@ -20,6 +20,14 @@ impl WordHasher {
     pub fn hash(self, key: &[i64]) -> u64 {
         key.iter().fold(self.seed, |hash, &word| mix(hash, word))
     }
+
+    /// The same for keys that are stored column by column.
+    pub fn hash_columns<'a>(self, columns: impl Iterator<Item = &'a [i64]>, hashes: &mut [u64]) {
+        hashes.fill(self.seed);
+        for words in columns {
+            hashes.iter_mut().zip(words).for_each(|(hash, &word)| *hash = mix(*hash, word));
+        }
+    }
 }
 
 const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;

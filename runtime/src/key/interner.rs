@@ -5,12 +5,14 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::fast::RandomState;
 
-use super::distinct::{Distinct, Store, peak_capacity};
+use super::distinct::{Distinct, Store, Strings, peak_capacity};
+use super::hash::mix;
 use crate::chunk::check_rows;
+use crate::context::Context;
 use crate::error::Result;
 use crate::locks::{lock, take};
 use crate::memory::{Charge, Meter};
@@ -28,16 +30,18 @@ pub struct Interner<S> {
     count: AtomicUsize,
     open: [Mutex<Shard<S>>; SHARDS],
     sealed: OnceLock<Sealed<S>>,
+    /// A table's dictionary, whose codes then serve as they are.
+    adopted: OnceLock<Arc<S>>,
 }
 
-const RECENT: usize = 32;
+const RECENT: usize = 256;
 
 /// The distinct values of one chunk.
 #[derive(Default)]
 pub struct Staged<S> {
     values: Distinct<S>,
-    /// Short values with their index, which spares flags and codes a hash and a comparison.
-    recent: [(u64, u32); RECENT],
+    /// Short values with their index, which spares flags and names a hash and a comparison. Empty until one comes.
+    recent: Vec<([u64; 2], u32)>,
 }
 
 #[derive(Default)]
@@ -67,27 +71,34 @@ impl<S: Store> Interner<S> {
     pub(super) fn stage(&self, staged: &mut Staged<S>, item: &S::Item) -> u32 {
         let mut insert = || staged.values.insert(self.hasher.hash_one(item), item);
         let Some(packed) = S::packed(item) else { return insert() };
-        let recent = &mut staged.recent[(packed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT.ilog2())) as usize];
+        if staged.recent.is_empty() {
+            staged.recent = vec![([0; 2], 0); RECENT];
+        }
+        let recent =
+            &mut staged.recent[(mix(packed[0], packed[1].rotate_left(29) as i64) >> (64 - RECENT.ilog2())) as usize];
         if recent.0 != packed {
             *recent = (packed, insert());
         }
         recent.1
     }
 
+    pub(super) fn adopt(&self, strings: &Arc<Strings>) -> bool {
+        S::from_strings(strings).is_some_and(|store| self.adopted.set(store).is_ok())
+    }
+
     /// The codes of the staged values.
     pub(super) fn publish(&self, Staged { values: staged, .. }: &Staged<S>, meter: Meter<'_>) -> Result<Vec<u32>> {
         let _staged = Charge::of(staged.peak_bytes(0, 0), meter)?;
         let mut codes = vec![0; staged.len()];
-        for (shard, members) in self.open.iter().zip(by_shard(staged.hashes())) {
-            if members.is_empty() {
-                continue;
-            }
-            let shard = &mut *lock(shard);
+        for members in
+            by_shard(staged.hashes()).chunk_by(|&a, &b| shard_of(staged.hashes()[a]) == shard_of(staged.hashes()[b]))
+        {
+            let shard = &mut *lock(&self.open[shard_of(staged.hashes()[members[0]])]);
             if meter.is_some() {
                 let bytes = members.iter().map(|&member| size_of_val(staged.store().get(member))).sum();
                 shard.afford(members.len(), bytes, meter)?;
             }
-            for &member in &members {
+            for &member in members {
                 codes[member] = shard.values.insert(staged.hashes()[member], staged.store().get(member));
             }
             let new = shard.values.len() - shard.codes.len();
@@ -95,7 +106,7 @@ impl<S: Store> Interner<S> {
             check_rows(first + new, "a key's dictionary")?;
             shard.codes.extend(first as u32..(first + new) as u32);
             shard.afford(0, 0, meter)?;
-            for member in members {
+            for &member in members {
                 codes[member] = shard.codes[codes[member] as usize];
             }
         }
@@ -111,6 +122,9 @@ impl<S: Store> Interner<S> {
 
     #[inline]
     pub(super) fn get(&self, code: usize) -> &S::Item {
+        if let Some(adopted) = self.adopted.get() {
+            return adopted.get(code);
+        }
         let sealed = self.sealed();
         let (shard, index) = sealed.places[code];
         sealed.shards[usize::from(shard)].values.store().get(index as usize)
@@ -119,7 +133,8 @@ impl<S: Store> Interner<S> {
     #[inline]
     fn sealed(&self) -> &Sealed<S> {
         self.sealed.get_or_init(|| {
-            let mut sealed = Sealed { shards: Vec::new(), places: vec![(0, 0); self.count.load(Relaxed)] };
+            let mut sealed =
+                Sealed { shards: Vec::with_capacity(SHARDS), places: vec![(0, 0); self.count.load(Relaxed)] };
             for shard in &self.open {
                 let shard = take(shard);
                 for (index, &code) in shard.codes.iter().enumerate() {
@@ -132,8 +147,24 @@ impl<S: Store> Interner<S> {
     }
 }
 
-fn by_shard(hashes: &[u64]) -> Vec<Vec<usize>> {
-    let mut members: Vec<_> = (0..SHARDS).map(|_| Vec::with_capacity(hashes.len() / SHARDS * 2)).collect();
-    hashes.iter().enumerate().for_each(|(index, &hash)| members[shard_of(hash)].push(index));
-    members
+impl Interner<Strings> {
+    /// By code.
+    pub(crate) fn strings(&self, context: &Context) -> Result<Arc<Strings>> {
+        match self.adopted.get() {
+            Some(adopted) => Ok(Arc::clone(adopted)),
+            None => Strings::collect(self.count.load(Relaxed), |code| self.get(code), context).map(Arc::new),
+        }
+    }
+}
+
+/// The positions of the hashes, in order of their shards.
+fn by_shard(hashes: &[u64]) -> Vec<usize> {
+    let (mut starts, mut before, mut order) = ([0; SHARDS], 0, vec![0; hashes.len()]);
+    hashes.iter().for_each(|&hash| starts[shard_of(hash)] += 1);
+    starts.iter_mut().for_each(|count| before += std::mem::replace(count, before));
+    for (position, &hash) in hashes.iter().enumerate() {
+        order[starts[shard_of(hash)]] = position;
+        starts[shard_of(hash)] += 1;
+    }
+    order
 }

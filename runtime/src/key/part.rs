@@ -3,6 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::class::Class;
+use super::space::Space;
 use super::words::{Mark, Words};
 use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
@@ -19,18 +21,28 @@ pub struct KeyPart<'a> {
     keeps_missing: bool,
     /// Of an advisory part: whether it has failed, after which its words are zero and mean nothing.
     failed: Option<AtomicBool>,
+    /// Those of a dictionary, if they are the words.
+    verbatim: Option<Codes<'a>>,
 }
 
 impl<'a> KeyPart<'a> {
     /// `codes` are those of the expression's only column, if it cannot fail.
     pub fn new(kernel: Kernel<'a, Words>, codes: Option<Codes<'a>>, keeps_missing: bool) -> Self {
-        Self { kernel, memo: Memo::new(codes), keeps_missing, failed: None }
+        Self { kernel, memo: Memo::new(codes), keeps_missing, failed: None, verbatim: None }
     }
 
     /// For an expression that only narrows a search, and is evaluated ahead of its guards.
     #[must_use]
     pub fn advisory(self) -> Self {
         Self { failed: Some(AtomicBool::new(cfg!(not(panic = "unwind")))), ..self }
+    }
+
+    /// For a key that is just a column, in a space that no other expression looks into.
+    #[must_use]
+    pub fn alone_in<C: Class, P>(self, space: &Space<C, P>) -> Self {
+        let verbatim =
+            self.memo.codes().filter(|codes| codes.dictionary().is_some_and(|strings| space.class.adopt(strings)));
+        Self { verbatim, ..self }
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -55,6 +67,11 @@ impl<'a> KeyPart<'a> {
                     out.reset(chunk.len()).words.fill(0);
                 }
             }
+            return Ok(());
+        }
+        if let Some(codes) = self.verbatim {
+            context.note(Strategy::CodesAsKeys);
+            codes.write(chunk, out.reset(chunk.len()));
             return Ok(());
         }
         let memo = self.memo.earn(chunk.len(), |codes| {

@@ -1,6 +1,7 @@
 //! The typed side of one part of a key, as kernels use it.
 
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::class::{Class, Joins, Keyed};
 use super::words::{Mark, Words, WordsMut};
@@ -31,7 +32,23 @@ impl<C: Class, P: Presence> Space<C, P> {
         let WordsMut { words, marks, marked, meter } = out.reset(rows);
         // With the lengths in view, the kernel's loop has no bounds checks.
         let out = WordsMut { words: &mut words[..rows], marks: &mut marks[..rows], marked, meter };
-        Writer { space: self, staged: C::Staged::default(), out }
+        Writer { space: self, staged: C::Staged::default(), is_open: true, out }
+    }
+}
+
+/// Whether the inputs of a join graph are still being built. The one that is streamed then only looks its keys up.
+pub struct Phase {
+    is_building: AtomicBool,
+}
+
+impl Phase {
+    #[expect(clippy::new_without_default, reason = "only emitted code calls it")]
+    pub fn new() -> Self {
+        Self { is_building: AtomicBool::new(true) }
+    }
+
+    pub(crate) fn end_building(&self) {
+        self.is_building.store(false, Relaxed);
     }
 }
 
@@ -39,14 +56,25 @@ impl<C: Class, P: Presence> Space<C, P> {
 pub struct Writer<'a, C: Class, P> {
     space: &'a Space<C, P>,
     staged: C::Staged,
+    /// Whether a new value gets a word.
+    is_open: bool,
     out: WordsMut<'a>,
 }
 
 impl<C: Class, P> Writer<'_, C, P> {
+    #[inline(always)]
+    #[must_use]
+    pub fn in_phase(mut self, phase: &Phase) -> Self {
+        self.is_open = phase.is_building.load(Relaxed);
+        self
+    }
     /// For a grouping or the build side of a join. [`Self::publish`] must follow.
     #[inline(always)]
     pub fn insert(&mut self, position: usize, key: Keyed<'_, C, P>) {
         let word = match key.0 {
+            Some(item) if C::INTERNS && !self.is_open => {
+                self.space.class.look_up(&mut self.staged, item).ok_or(Mark::Foreign)
+            }
             Some(item) => Ok(self.space.class.stage(&mut self.staged, item)),
             None => Err(Mark::Missing),
         };
@@ -55,7 +83,24 @@ impl<C: Class, P> Writer<'_, C, P> {
 
     #[inline(always)]
     pub fn publish(mut self) -> Result<()> {
-        self.space.class.publish(&self.staged, &mut self.out)
+        if self.is_open { self.space.class.publish(&self.staged, &mut self.out) } else { Ok(()) }
+    }
+
+    /// As [`Self::insert`], for a key of another type than that of the space.
+    #[inline(always)]
+    pub fn enter<K: Class + Joins<C, <K as Class>::Item, C::Item>, Q>(
+        &mut self,
+        position: usize,
+        key: Keyed<'_, K, Q>,
+    ) {
+        let word = match key.0 {
+            Some(item) if C::INTERNS && self.is_open => {
+                K::stage_in(&self.space.class, &mut self.staged, item).ok_or(Mark::Foreign)
+            }
+            Some(item) => K::find(&self.space.class, item).ok_or(Mark::Foreign),
+            None => Err(Mark::Missing),
+        };
+        self.out.set(position, word);
     }
 
     /// For the probe side of a join.

@@ -66,7 +66,7 @@ impl Words {
 }
 
 pub struct WordsMut<'a> {
-    pub(super) words: &'a mut [i64],
+    pub(crate) words: &'a mut [i64],
     pub(super) marks: &'a mut [Mark],
     pub(super) marked: &'a mut bool,
     pub(super) meter: Meter<'a>,
@@ -74,7 +74,7 @@ pub struct WordsMut<'a> {
 
 impl WordsMut<'_> {
     #[inline(always)]
-    pub(super) fn set(&mut self, position: usize, word: Result<i64, Mark>) {
+    pub(crate) fn set(&mut self, position: usize, word: Result<i64, Mark>) {
         match word {
             Ok(word) => self.words[position] = word,
             Err(mark) => (self.words[position], self.marks[position], *self.marked) = (0, mark, true),

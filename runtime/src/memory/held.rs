@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::Charge;
+use super::pages::prefer_huge;
 use crate::context::{Context, STRIDE};
 use crate::error::Result;
 
@@ -37,7 +38,9 @@ impl<T> Held<T> {
         T: Clone,
     {
         let charge = Charge::of(len.saturating_mul(size_of::<T>()), context.meter())?;
-        Ok(Self { items: vec![item; len], charge })
+        let mut items = vec![item; len];
+        prefer_huge(&mut items);
+        Ok(Self { items, charge })
     }
 
     /// The items at the positions `0..len`.
@@ -60,6 +63,7 @@ impl<T> Held<T> {
         let (len, size) = (self.items.len(), size_of::<T>());
         let capacity = next_capacity(&mut self.charge, len.saturating_add(more), self.items.capacity(), size, context)?;
         self.items.reserve_exact(capacity - len);
+        prefer_huge(&mut self.items);
         self.charge.set(capacity * size, context.meter())
     }
 

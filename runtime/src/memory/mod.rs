@@ -4,6 +4,7 @@
 //! strings that kernels make through a [`Tally`]. With no limit and no profile, nothing is counted.
 
 mod held;
+mod pages;
 pub(crate) mod tally;
 
 use std::fmt;

@@ -1,12 +1,19 @@
 //! A [`Table`], read column by column.
 
 use std::ops::{Deref, Range};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
-use super::Unpruned;
-use crate::chunk::{Buffer, Chunk, Slot};
+use crate::chunk::{Buffer, Chunk, Scratch, Slot};
+use crate::context::Context;
 use crate::driver::pipeline::{Resident, Scan};
+use crate::error::Result;
+use crate::kernel::Kernel;
 use crate::table::codes::Codes;
 use crate::table::column::Column;
+use crate::table::gather::{Export, Exportable};
+use crate::table::integers::{Integers, ZONE_ROWS};
+use crate::tuning::Strategy;
 use crate::{Record, Table};
 
 /// See [`crate::scan`].
@@ -15,6 +22,7 @@ pub struct TableRelation<'a, T: Record> {
     extent: Extent,
 }
 
+#[derive(Clone, Copy)]
 struct Extent {
     rows: usize,
     slot: Slot,
@@ -27,8 +35,8 @@ impl<'a, T: Record> TableRelation<'a, T> {
     }
 
     #[inline]
-    pub fn pruned(&self) -> Unpruned<'_> {
-        Unpruned(Scan::Resident(&self.extent))
+    pub fn pruned<'s>(&self) -> TableScan<'s> {
+        TableScan { extent: self.extent, bounds: Vec::new(), skipped: OnceLock::new() }
     }
 
     #[inline(always)]
@@ -42,13 +50,73 @@ impl<'a, T: Record> TableRelation<'a, T> {
     }
 }
 
-impl Resident for Extent {
+pub struct TableScan<'s> {
+    extent: Extent,
+    bounds: Vec<(&'s Integers, Kernel<'s, [bool]>)>,
+    /// By zone; none if there are no bounds.
+    skipped: OnceLock<Vec<bool>>,
+}
+
+impl<'s> TableScan<'s> {
+    /// The kernel gets a zone's least value and then its greatest. If either fails, no row of it can pass.
+    #[inline(always)]
+    #[must_use]
+    pub fn by<C: Column>(self, field: &TableField<'s, C>, kernel: Kernel<'s, [bool]>) -> Self {
+        match field.column.zones() {
+            Some(column) => self.by_zones(column, kernel),
+            None => self,
+        }
+    }
+
+    fn by_zones(mut self, column: &'s Integers, kernel: Kernel<'s, [bool]>) -> Self {
+        self.bounds.extend(column.is_clustered().then_some((column, kernel)));
+        self
+    }
+
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::Resident(self)
+    }
+
+    fn find_skipped(&self, context: &Context) -> Vec<bool> {
+        let (mut skipped, mut chunk, mut scratch) =
+            (vec![false; self.extent.rows.div_ceil(ZONE_ROWS)], Chunk::default(), Scratch::default());
+        for (column, kernel) in &self.bounds {
+            for (zone, is_skipped) in skipped.iter_mut().enumerate().filter(|(zone, _)| column.has_bounds(*zone)) {
+                let mut passes = [true; 2];
+                chunk.set_bounds(self.extent.slot, zone);
+                // A constant that fails must do so only if a row reaches it.
+                if !matches!(catch_unwind(AssertUnwindSafe(|| kernel(&chunk, &mut scratch, &mut passes))), Ok(Ok(()))) {
+                    break;
+                }
+                *is_skipped |= passes != [true; 2];
+            }
+        }
+        if skipped.contains(&true) {
+            context.note(Strategy::Pruned);
+        }
+        skipped
+    }
+}
+
+impl Resident for TableScan<'_> {
     fn rows(&self) -> usize {
-        self.rows
+        self.extent.rows
+    }
+
+    fn open(&self, context: &Context) -> Result<usize> {
+        if !self.bounds.is_empty() {
+            self.skipped.get_or_init(|| self.find_skipped(context));
+        }
+        Ok(self.extent.rows)
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
-        chunk.set_range(self.slot, positions);
+        let zones = positions.start / ZONE_ROWS..positions.end.div_ceil(ZONE_ROWS);
+        if self.skipped.get().is_some_and(|skipped| !skipped[zones].contains(&false)) {
+            chunk.reset(0);
+        } else {
+            chunk.set_range(self.extent.slot, positions);
+        }
     }
 }
 
@@ -66,6 +134,12 @@ impl<'a, C: Column> TableField<'a, C> {
     #[inline(always)]
     pub fn read<'c>(&'c self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> C::Reader<'c> {
         self.column.read(chunk, self.slot, buffer)
+    }
+}
+
+impl<C: Column> Exportable for TableField<'_, C> {
+    fn export(&self) -> Option<Export<'_>> {
+        self.column.export(self.slot)
     }
 }
 

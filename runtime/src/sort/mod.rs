@@ -3,6 +3,8 @@
 //! Workers sort runs of keys, and `finalize` merges them. With a limit, a worker keeps only its
 //! best rows, and the last of them turns most later rows away after one comparison.
 
+pub(crate) mod contenders;
+pub(crate) mod counting;
 pub(crate) mod entries;
 pub(crate) mod key;
 mod merge;

@@ -5,12 +5,14 @@
 //! once over a chunk of [`Form::Codes`](crate::chunk::Form), and after that it is a table lookup.
 
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
 use crate::chunk::{Chunk, Form, Slot};
 use crate::error::Result;
+use crate::key::distinct::Strings;
+use crate::key::words::{Mark, WordsMut};
 
 /// Beyond this, a table over an integer's codes no longer fits the cache.
 pub(super) const MAX_INTEGER_CODES: u64 = 1 << 16;
@@ -22,9 +24,29 @@ const CODES_PER_CHUNK: usize = 1 << 10;
 pub struct Codes<'a> {
     pub(super) column: &'a Integers,
     pub(super) slot: Slot,
+    /// Of text: what the values index, if no text is there twice.
+    pub(super) dictionary: Option<&'a Arc<Strings>>,
 }
 
 impl Codes<'_> {
+    pub(crate) fn dictionary(&self) -> Option<&Arc<Strings>> {
+        self.dictionary
+    }
+
+    /// Makes each row's word its index in the dictionary.
+    pub(crate) fn write(&self, chunk: &Chunk, mut out: WordsMut<'_>) {
+        let Integers { offsets, base, present, .. } = self.column;
+        with_offsets!(offsets, offsets => for_rows(offsets, chunk, self.slot, out.words, |offset, word| {
+            *word = base.wrapping_add_unsigned(widen(offset));
+        }));
+        if self.has_missing() {
+            for (position, &id) in chunk.ids(self.slot).iter().enumerate() {
+                if !present[id as usize] {
+                    out.set(position, Err(Mark::Missing));
+                }
+            }
+        }
+    }
     pub(crate) fn count(&self) -> usize {
         self.column.span() as usize + usize::from(self.has_missing())
     }
@@ -84,6 +106,10 @@ pub(crate) struct Memo<'a, T> {
 impl<'a, T> Memo<'a, T> {
     pub fn new(codes: Option<Codes<'a>>) -> Self {
         Self { codes, rows_seen: AtomicUsize::new(0), table: OnceLock::new() }
+    }
+
+    pub fn codes(&self) -> Option<Codes<'a>> {
+        self.codes
     }
 
     /// The table, if it has been made.

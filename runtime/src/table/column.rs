@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::codes::{Codes, MAX_INTEGER_CODES};
+use super::gather::{Export, Exported, Stored};
 use super::integers::Integers;
 use super::text::Texts;
 use crate::chunk::{Buffer, Chunk, Slot};
@@ -14,6 +15,8 @@ use crate::{Date, Decimal, Timestamp};
 
 /// One field of all the rows of a table.
 pub trait Column: Default + Clone + Send + Sync {
+    /// Whether it has one of the untyped encodings.
+    const IS_ENCODED: bool = true;
     /// The type of the field.
     type Value;
     /// Has a method `get(position)` that gives the cell of a row in a chunk.
@@ -33,6 +36,22 @@ pub trait Column: Default + Clone + Send + Sync {
     /// The column's codes, if it has few enough. An integer's count only if `of_integers`.
     fn codes(&self, _slot: Slot, _of_integers: bool) -> Option<Codes<'_>> {
         None
+    }
+
+    /// The column, if the bounds of its zones are in the order of its values.
+    #[inline(always)]
+    fn zones(&self) -> Option<&Integers> {
+        None
+    }
+
+    /// How to gather a column of a result from this one.
+    fn export(&self, _slot: Slot) -> Option<Export<'_>> {
+        None
+    }
+
+    /// The column that was gathered, if [`Self::IS_ENCODED`].
+    fn from_stored(_stored: Stored) -> Self {
+        unreachable!("a plain column is not gathered")
     }
 }
 
@@ -55,11 +74,11 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
 
     #[inline]
     fn push(&mut self, value: P::Of<T>) {
-        self.0.push(P::to_option(value).map(T::to_word));
+        self.0.push(P::to_option(value).map(T::to_stored));
     }
 
     fn value(&self, row: usize) -> P::Of<T> {
-        P::from_option(self.0.get(row).map(T::from_word))
+        P::from_option(self.0.get(row).map(T::from_stored))
     }
 
     #[inline(always)]
@@ -69,7 +88,20 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
     }
 
     fn codes(&self, slot: Slot, of_integers: bool) -> Option<Codes<'_>> {
-        (of_integers && self.0.span() <= MAX_INTEGER_CODES).then_some(Codes { column: &self.0, slot })
+        (of_integers && self.0.span() <= MAX_INTEGER_CODES).then_some(Codes { column: &self.0, slot, dictionary: None })
+    }
+
+    fn zones(&self) -> Option<&Integers> {
+        (T::STORES_IN_ORDER && !(T::WRAPS && self.0.min < 0)).then_some(&self.0)
+    }
+
+    fn export(&self, slot: Slot) -> Option<Export<'_>> {
+        Some(Export::new(slot, Exported::Integers(&self.0)))
+    }
+
+    fn from_stored(stored: Stored) -> Self {
+        let Stored::Integers(integers) = stored else { unreachable!("the field is a word") };
+        Self(integers, PhantomData)
     }
 }
 
@@ -85,7 +117,7 @@ impl<T: Word, P: Presence> WordReader<'_, T, P> {
     #[inline(always)]
     pub fn get(&self, position: usize) -> P::Of<T> {
         P::from_option(if !P::OPTIONAL || self.present[position] {
-            Some(T::from_word(self.words[position]))
+            Some(T::from_stored(self.words[position]))
         } else {
             None
         })
@@ -115,7 +147,16 @@ impl<P: Presence> Column for TextColumn<P> {
     }
 
     fn codes(&self, slot: Slot, _: bool) -> Option<Codes<'_>> {
-        self.0.dictionary_codes().map(|column| Codes { column, slot })
+        self.0.codes(slot)
+    }
+
+    fn export(&self, slot: Slot) -> Option<Export<'_>> {
+        Some(Export::new(slot, Exported::Texts(&self.0)))
+    }
+
+    fn from_stored(stored: Stored) -> Self {
+        let Stored::Texts(texts) = stored else { unreachable!("the field is text") };
+        Self(texts, PhantomData)
     }
 }
 
@@ -157,6 +198,7 @@ impl<T> Default for PlainColumn<T> {
 }
 
 impl<T: Clone + Send + Sync> Column for PlainColumn<T> {
+    const IS_ENCODED: bool = false;
     type Value = T;
     type Reader<'a>
         = PlainReader<'a, T>
@@ -210,7 +252,7 @@ macro_rules! encoded {
     ($($word:ty),*) => { encoded!($([] $word => WordColumn<$word>;)*); };
 }
 
-encoded!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, bool, Date, Timestamp);
+encoded!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f64, bool, Date, Timestamp);
 encoded! {
     [const S: u32] Decimal<S> => WordColumn<Decimal<S>>;
     [] String => TextColumn;

@@ -2,15 +2,20 @@
 
 use crate::chunk::{Buffer, Chunk, Form, Slot, sized};
 
+/// The rows of a *zone*, which a scan can skip as a whole.
+pub(crate) const ZONE_ROWS: usize = 1 << 12;
+
 #[derive(Clone)]
 pub struct Integers {
     pub(super) offsets: Offsets,
     pub(super) base: i64,
-    /// Of the values that are present; `min > max` while there are none.
+    /// Bounds of the values that are present; `min > max` only if there are none.
     pub(super) min: i64,
     pub(super) max: i64,
     /// Empty until a value is missing. A missing value's offset means nothing.
     pub(super) present: Vec<bool>,
+    /// The least and greatest value of each zone. A column that was gathered has none.
+    pub(super) zones: Vec<(i64, i64)>,
 }
 
 #[derive(Clone)]
@@ -36,16 +41,30 @@ pub(super) use with_offsets;
 
 impl Default for Integers {
     fn default() -> Self {
-        Self { offsets: Offsets::U8(Vec::new()), base: 0, min: i64::MAX, max: i64::MIN, present: Vec::new() }
+        Self {
+            offsets: Offsets::U8(Vec::new()),
+            base: 0,
+            min: i64::MAX,
+            max: i64::MIN,
+            present: Vec::new(),
+            zones: Vec::new(),
+        }
     }
 }
 
 impl Integers {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         with_offsets!(&self.offsets, offsets => offsets.len())
     }
 
     pub(super) fn push(&mut self, word: Option<i64>) {
+        let row = self.len();
+        if row == self.zones.len() * ZONE_ROWS {
+            self.zones.push((i64::MAX, i64::MIN));
+        }
+        if let Some(((min, max), word)) = self.zones.get_mut(row / ZONE_ROWS).zip(word) {
+            (*min, *max) = (word.min(*min), word.max(*max));
+        }
         if word.is_none() || !self.present.is_empty() {
             self.present.resize(self.len(), true);
             self.present.push(word.is_some());
@@ -62,17 +81,7 @@ impl Integers {
     /// ends. Each move halves that room or widens, so a column is recoded a bounded number of times.
     #[cold]
     fn recode(&mut self) {
-        let span = self.max.abs_diff(self.min);
-        let mut recoded = match span {
-            0..=0xFF => Offsets::U8(Vec::new()),
-            0x100..=0xFFFF => Offsets::U16(Vec::new()),
-            0x1_0000..=0xFFFF_FFFF => Offsets::U32(Vec::new()),
-            _ => Offsets::U64(Vec::new()),
-        };
-        let base = match recoded {
-            Offsets::U64(_) => i64::MIN,
-            _ => self.min.saturating_sub_unsigned((recoded.greatest() - span) / 2),
-        };
+        let (mut recoded, base) = Offsets::for_range(self.min, self.max);
         let shift = self.base.wrapping_sub(base) as u64;
         with_offsets!(&self.offsets, old => old.iter().for_each(|&old| recoded.push(widen(old).wrapping_add(shift))));
         (self.offsets, self.base) = (recoded, base);
@@ -91,6 +100,9 @@ impl Integers {
             let codes = chunk.ids(slot);
             words.iter_mut().zip(codes).for_each(|(word, &code)| *word = self.min.wrapping_add(code.into()));
             present.iter_mut().zip(codes).for_each(|(present, &code)| *present = u64::from(code) < self.span());
+        } else if let Form::Bounds(zone) = chunk.form(slot) {
+            words.copy_from_slice(&<[i64; 2]>::from(self.zones[zone]));
+            present.fill(true);
         } else if self.len() > 0 {
             // An outer join gives its missing rows the id zero, which an empty table does not have.
             let base = self.base;
@@ -106,6 +118,16 @@ impl Integers {
         Decoded { words, present }
     }
 
+    /// Whether its zones are narrow enough for a scan to test them.
+    pub(crate) fn is_clustered(&self) -> bool {
+        let narrow = self.zones.iter().filter(|(min, max)| min <= max && max.abs_diff(*min) < self.span() / 2).count();
+        narrow * 4 > self.zones.len()
+    }
+
+    pub(crate) fn has_bounds(&self, zone: usize) -> bool {
+        self.zones.get(zone).is_some_and(|(min, max)| min <= max)
+    }
+
     /// The number of values from the minimum to the maximum, saturating.
     pub(super) fn span(&self) -> u64 {
         if self.min > self.max { 0 } else { self.max.abs_diff(self.min).saturating_add(1) }
@@ -119,6 +141,18 @@ pub(super) struct Decoded<'a> {
 }
 
 impl Offsets {
+    /// No offsets, of the narrowest width, and their base.
+    pub(super) fn for_range(min: i64, max: i64) -> (Self, i64) {
+        let span = max.abs_diff(min);
+        let offsets = match span {
+            0..=0xFF => Self::U8(Vec::new()),
+            0x100..=0xFFFF => Self::U16(Vec::new()),
+            0x1_0000..=0xFFFF_FFFF => Self::U32(Vec::new()),
+            _ => return (Self::U64(Vec::new()), i64::MIN),
+        };
+        let base = min.saturating_sub_unsigned((offsets.greatest() - span) / 2);
+        (offsets, base)
+    }
     fn greatest(&self) -> u64 {
         match self {
             Self::U8(_) => u8::MAX.into(),

@@ -2,10 +2,14 @@
 
 pub(crate) mod codes;
 pub(crate) mod column;
+#[allow(missing_docs, reason = "no part of the API")]
+pub(crate) mod gather;
 pub(crate) mod integers;
 pub(crate) mod text;
 
 use std::fmt;
+
+use self::gather::{Gathered, Stored};
 
 /// A struct that can be stored in a [`Table`]. Implement it with `#[derive(Record)]`.
 #[diagnostic::on_unimplemented(
@@ -25,6 +29,15 @@ pub trait Record: Sized {
 
     #[doc(hidden)]
     fn rebuild(columns: &Self::Columns, row: usize) -> Self;
+
+    /// Whether `from_stored` can make its columns.
+    #[doc(hidden)]
+    const IS_ENCODED: bool = false;
+
+    #[doc(hidden)]
+    fn from_stored(_column: &mut dyn FnMut(&str) -> Stored) -> Self::Columns {
+        unreachable!("its columns are plain")
+    }
 }
 
 /// Rows stored column by column, which queries scan several times faster than a `Vec` of structs.
@@ -33,7 +46,7 @@ pub trait Record: Sized {
 ///
 /// | field | stored as |
 /// | --- | --- |
-/// | integers up to 64 bits, `bool`, `Date`, `Timestamp`, `Decimal` | offsets from a base in 1, 2, 4 or 8 bytes, with the minimum and maximum |
+/// | integers up to 64 bits, `f64`, `bool`, `Date`, `Timestamp`, `Decimal` | offsets from a base in 1, 2, 4 or 8 bytes, with the minimum and maximum of every 4,096 rows |
 /// | `String` | codes into a dictionary; one contiguous buffer once the values prove mostly distinct |
 /// | an `Option` of those | the same, with a flag per row once a value is missing |
 /// | anything else that is `Clone` | a `Vec` |
@@ -64,6 +77,10 @@ impl<T: Record> Table<T> {
     /// A table with no rows.
     pub fn new() -> Self {
         Self { columns: T::no_columns(), len: 0 }
+    }
+
+    pub(crate) fn from_gathered(mut gathered: Gathered) -> Self {
+        Self { columns: T::from_stored(&mut |name| gathered.take(name)), len: gathered.rows }
     }
 
     /// Appends a row, in amortized constant time.

@@ -1,12 +1,15 @@
 //! A column of strings: a dictionary while they repeat, and plain contiguous text otherwise.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
+use super::codes::Codes;
 use super::integers::Integers;
 use crate::chunk::{Buffer, Chunk, Slot, sized};
-use crate::key::distinct::{Distinct, Store, Strings};
+use crate::key::distinct::{Store, Strings};
 
 /// A dictionary is judged each time its size doubles, from this size on. The first rows of a
 /// column with 100,000 values look distinct, so an earlier verdict would often be wrong.
@@ -15,23 +18,31 @@ const FIRST_VERDICT: usize = 1 << 16;
 /// A dictionary is given up if more than this share of the rows brought a new value.
 const MOSTLY_DISTINCT: f64 = 0.8;
 
+/// The strings are shared with the results that were gathered from them, until either grows.
 #[derive(Clone)]
 pub enum Texts {
     Dictionary {
-        values: Distinct<Strings>,
+        values: Arc<Strings>,
+        index: HashTable<u32>,
         hasher: RandomState,
         codes: Integers,
     },
     /// `present` is empty until a value is missing.
     Plain {
-        values: Strings,
+        values: Arc<Strings>,
         present: Vec<bool>,
+    },
+    /// Indexes into strings that may repeat.
+    Gathered {
+        values: Arc<Strings>,
+        codes: Integers,
     },
 }
 
 impl Default for Texts {
     fn default() -> Self {
-        Self::Dictionary { values: Distinct::default(), hasher: RandomState::default(), codes: Integers::default() }
+        let (values, index, hasher, codes) = Default::default();
+        Self::Dictionary { values, index, hasher, codes }
     }
 }
 
@@ -43,32 +54,54 @@ impl Texts {
                     present.resize(values.len(), true);
                     present.push(text.is_some());
                 }
-                values.push(text.unwrap_or_default());
+                Arc::make_mut(values).push(text.unwrap_or_default());
             }
-            Self::Dictionary { values, hasher, codes } => {
+            Self::Dictionary { values, index, hasher, codes } => {
                 let before = values.len();
-                codes.push(text.map(|text| values.insert(hasher.hash_one(text), text).into()));
+                let code = |text: &str| {
+                    let (is_text, hash) = (
+                        |&code: &u32| values.get(code as usize) == text,
+                        |&code: &u32| hasher.hash_one(values.get(code as usize)),
+                    );
+                    let code = *index.entry(hasher.hash_one(text), is_text, hash).or_insert(before as u32).get();
+                    if code as usize == before {
+                        Arc::make_mut(values).push(text);
+                    }
+                    code.into()
+                };
+                codes.push(text.map(code));
                 let (size, rows) = (values.len(), codes.len());
                 let is_verdict = size > before && size >= FIRST_VERDICT && size.is_power_of_two();
                 if is_verdict && (size as f64 > rows as f64 * MOSTLY_DISTINCT || size >= 1 << 31) {
-                    let mut plain = Self::Plain { values: Strings::default(), present: Vec::new() };
-                    (0..rows).for_each(|row| plain.push(self.get(row)));
-                    *self = plain;
+                    self.recode(rows, Self::Plain { values: Arc::default(), present: Vec::new() });
                 }
             }
+            Self::Gathered { codes, .. } => {
+                let rows = codes.len();
+                self.recode(rows, Self::default());
+                self.push(text);
+            }
         }
+    }
+
+    fn recode(&mut self, rows: usize, mut empty: Self) {
+        (0..rows).for_each(|row| empty.push(self.get(row)));
+        *self = empty;
     }
 
     pub(super) fn get(&self, row: usize) -> Option<&str> {
         match self {
-            Self::Dictionary { values, codes, .. } => codes.get(row).map(|code| values.store().get(code as usize)),
+            Self::Dictionary { values, codes, .. } | Self::Gathered { values, codes } => {
+                codes.get(row).map(|code| values.get(code as usize))
+            }
             Self::Plain { values, present } => present.get(row).is_none_or(|&present| present).then(|| values.get(row)),
         }
     }
 
-    pub(super) fn dictionary_codes(&self) -> Option<&Integers> {
+    pub(super) fn codes(&self, slot: Slot) -> Option<Codes<'_>> {
         match self {
-            Self::Dictionary { codes, .. } => Some(codes),
+            Self::Dictionary { values, codes, .. } => Some(Codes { column: codes, slot, dictionary: Some(values) }),
+            Self::Gathered { codes, .. } => Some(Codes { column: codes, slot, dictionary: None }),
             Self::Plain { .. } => None,
         }
     }
@@ -76,9 +109,9 @@ impl Texts {
     /// Finds the chunk's strings, and says which are present if `optional`.
     pub(super) fn read<'a>(&'a self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &'a mut Buffer) -> Located<'a> {
         match self {
-            Self::Dictionary { values, codes, .. } => {
+            Self::Dictionary { values, codes, .. } | Self::Gathered { values, codes } => {
                 let decoded = codes.read(chunk, slot, optional, buffer);
-                Located { values: values.store(), indexes: decoded.words, present: decoded.present }
+                Located { values, indexes: decoded.words, present: decoded.present }
             }
             Self::Plain { values, present: flags } => {
                 let ids = chunk.ids(slot);
@@ -112,7 +145,7 @@ mod tests {
             let text = |row: usize| (row % 1000 != 7).then(|| (row / repeats).to_string());
             let mut column = Texts::default();
             (0..150_000).for_each(|row| column.push(text(row).as_deref()));
-            assert_eq!(column.dictionary_codes().is_some(), is_dictionary);
+            assert_eq!(column.codes(0).is_some(), is_dictionary);
             assert!((0..150_000).all(|row| column.get(row) == text(row).as_deref()));
         }
     }

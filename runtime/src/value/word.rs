@@ -13,12 +13,26 @@ pub trait Word: Copy + Send + Sync {
     const SCALE: u32 = 0;
     /// Whether a negative word stands for a value above `i64::MAX`.
     const WRAPS: bool = false;
+    /// Whether stored words that have one sign sort as their values do.
+    const STORES_IN_ORDER: bool = true;
 
     /// The value's word.
     fn to_word(self) -> i64;
 
     /// The value of a word that `to_word` gave.
     fn from_word(word: i64) -> Self;
+
+    /// As [`Self::to_word`], but it keeps apart what are only equal: the zeros and the NaNs of floats.
+    #[inline(always)]
+    fn to_stored(self) -> i64 {
+        self.to_word()
+    }
+
+    /// The value of a word that `to_stored` gave.
+    #[inline(always)]
+    fn from_stored(word: i64) -> Self {
+        Self::from_word(word)
+    }
 
     /// A word that sorts as the value does.
     #[inline(always)]
@@ -91,8 +105,32 @@ words! {
     impl[] Timestamp: Timestamp, 0, |value| value.0, |word| Timestamp(word);
     impl[] SignedDuration: SignedDuration, 0, |value| value.as_micros(), |word| SignedDuration::from_micros(word);
     impl[const S: u32] Decimal<S>: Exact, S, |value| value.units(), |word| Decimal::from_units(word);
-    impl[] f64: f64, 0, |value| float_word(value), |word| f64::from_bits(flip_negative(word) as u64);
     impl[] f32: f64, 0, |value| float_word(f64::from(value)), |word| f64::from_word(word) as f32;
+}
+
+impl Word for f64 {
+    type Family = Self;
+    const STORES_IN_ORDER: bool = false;
+
+    #[inline(always)]
+    fn to_word(self) -> i64 {
+        float_word(self)
+    }
+
+    #[inline(always)]
+    fn from_word(word: i64) -> Self {
+        Self::from_bits(flip_negative(word) as u64)
+    }
+
+    #[inline(always)]
+    fn to_stored(self) -> i64 {
+        self.to_bits() as i64
+    }
+
+    #[inline(always)]
+    fn from_stored(word: i64) -> Self {
+        Self::from_bits(word as u64)
+    }
 }
 
 /// Makes all NaNs one value, above infinity, and both zeros one value.

@@ -108,9 +108,9 @@ fn independent_builds_overlap() {
     let log = Log::default();
     let meet = |own, other, _: i64| (log.record(own, 0), log.wait_for(other)).1;
     let joined = query! {
-        from n in &[1_i64]
-        join a in &[1_i64] on a == n && meet("a", "b", a)
-        join b in &[1_i64] on b == n + 0 && meet("b", "a", b)
+        from n in &[(1_i64, 1_i64)]
+        join a in &[1_i64] on a == n.0 && meet("a", "b", a)
+        join b in &[1_i64] on b == n.1 && meet("b", "a", b)
         select count()
     };
     assert_eq!(tiny(joined).threads(2).one().unwrap(), 1);

@@ -50,7 +50,12 @@ fn a_table_decides_conditions_and_keys_by_its_codes() {
         .using(&[CodeTable]);
     runs(query! { from o in &table group by o.note select (note, count(), sum(o.quantity)) })
         .hold(totals(&rows, |o| o.note.clone()))
-        .using(&[KeyPerCode, InternedKey]);
+        .using(&[CodesAsKeys]);
+    runs(
+        query! { from o in &table group by region: o.region.to_uppercase() select (region, count(), sum(o.quantity)) },
+    )
+    .hold(totals(&rows, |o| o.region.to_uppercase()))
+    .using(&[KeyPerCode, InternedKey]);
 }
 
 #[test]

@@ -15,6 +15,7 @@ pub(crate) use self::conform::{Problem, conform};
 pub(crate) use self::export::arrow_field;
 use super::field::Cell;
 use crate::chunk::{Buffer, sized};
+use crate::value::word::Word;
 
 /// Its values are of its field's type and in its range, and missing only if the field is optional.
 pub struct Column {
@@ -74,14 +75,15 @@ impl Column {
 
     pub(crate) fn gather_words(&self, ids: &[u32], optional: bool, buffer: &mut Buffer) {
         // An outer join gives its missing rows the id zero, which an empty column does not have.
-        fn gather<T: Copy + Into<i64>>(words: &[T], ids: &[u32], out: &mut [i64]) {
+        fn gather<T: Copy>(words: &[T], ids: &[u32], out: &mut [i64], word: impl Fn(T) -> i64) {
             let Some(last) = words.len().checked_sub(1) else { return };
-            out.iter_mut().zip(ids).for_each(|(out, &id)| *out = words[last.min(id as usize)].into());
+            out.iter_mut().zip(ids).for_each(|(out, &id)| *out = word(words[last.min(id as usize)]));
         }
         let out = sized(&mut buffer.words, ids.len());
         match &self.values {
-            Values::Words(words) => gather(words, ids, out),
-            Values::NarrowWords(words) => gather(words, ids, out),
+            Values::Words(words) => gather(words, ids, out, i64::from),
+            Values::NarrowWords(words) => gather(words, ids, out, i64::from),
+            Values::Floats(floats) => gather(floats, ids, out, f64::to_stored),
             _ => unreachable!("the column is of words"),
         }
         if optional {

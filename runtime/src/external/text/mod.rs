@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use self::blocks::{Block, Blocks};
 use super::format::{Batch, Cursor, Decode, External, MayPass, Request};
-use super::paths::Files;
+use super::paths::{Files, estimate_rows};
 use crate::context::Context;
 use crate::error::Result;
 
@@ -32,6 +32,13 @@ pub struct Options {
     date_format: Option<String>,
     decimal_separator: Option<char>,
     missing: Vec<String>,
+}
+
+impl Options {
+    fn estimated_rows(&self) -> Option<usize> {
+        const USUAL_ROW_BYTES: u64 = 64;
+        estimate_rows(&self.paths, USUAL_ROW_BYTES)
+    }
 }
 
 /// CSV or NDJSON.

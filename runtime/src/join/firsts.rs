@@ -1,0 +1,105 @@
+//! Finds for each row the first one with the same key.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::build::Piece;
+use crate::context::Context;
+use crate::error::Result;
+use crate::group::hashed::{HashedGroups, PARTITION_BITS};
+use crate::key::hash::WordHasher;
+use crate::memory::Held;
+
+/// An array by key may have this many slots per row.
+const SLOTS_PER_ROW: u64 = 4;
+
+const PARTITIONS: usize = 1 << PARTITION_BITS;
+
+/// The rows are numbered through all pieces.
+pub(super) fn first_of_each<'a>(pieces: Vec<Piece<'a>>, rows: usize, context: &Context) -> Result<Held<u32>> {
+    let firsts = Held::from_fn(rows, context, |_| AtomicU32::new(0))?;
+    let mut before = 0;
+    let number = |piece: Piece<'a>| {
+        before += piece.rows.len as u32;
+        (before - piece.rows.len as u32, piece)
+    };
+    let pieces: Vec<_> = pieces.into_iter().map(number).collect();
+    let ranges = pieces.iter().filter_map(|(_, piece)| piece.ranges.first().filter(|_| piece.ranges.len() == 1));
+    match ranges.copied().reduce(|all, one| (all.0.min(one.0), all.1.max(one.1))) {
+        Some((min, max)) if max.abs_diff(min) < rows as u64 * SLOTS_PER_ROW => {
+            by_array(&pieces, min, max, &firsts, context)?
+        }
+        _ => by_partition(pieces, &firsts, context)?,
+    }
+    Ok(firsts.map(AtomicU32::into_inner))
+}
+
+fn by_array(pieces: &[(u32, Piece<'_>)], min: i64, max: i64, firsts: &[AtomicU32], context: &Context) -> Result<()> {
+    let slots = Held::from_fn(max.abs_diff(min) as usize + 1, context, |_| AtomicU32::new(u32::MAX))?;
+    let rows_of = |piece: usize| {
+        (pieces[piece].0..).zip(pieces[piece].1.words[0].iter().map(|word| &slots[word.abs_diff(min) as usize]))
+    };
+    context.fan_out(firsts.len(), pieces.len(), &|piece| {
+        rows_of(piece)
+            .filter(|(row, slot)| *row < slot.load(Relaxed))
+            .for_each(|(row, slot)| _ = slot.fetch_min(row, Relaxed));
+        Ok(())
+    })?;
+    context.fan_out(firsts.len(), pieces.len(), &|piece| {
+        rows_of(piece).for_each(|(row, slot)| firsts[row as usize].store(slot.load(Relaxed), Relaxed));
+        Ok(())
+    })
+}
+
+/// A piece's rows in order of partition.
+struct Scattered {
+    starts: [usize; PARTITIONS + 1],
+    numbers: Held<u32>,
+    /// Word by word.
+    keys: Held<i64>,
+}
+
+fn scatter(first: u32, piece: &Piece<'_>, hasher: WordHasher, context: &Context) -> Result<Scattered> {
+    let (rows, width) = (piece.rows.len, piece.words.len());
+    let mut places = vec![0; rows];
+    hasher.hash_columns(piece.words.iter().map(|words| &words[..]), &mut places);
+    let mut starts = [0; PARTITIONS + 1];
+    places.iter().for_each(|hash| starts[(hash >> (64 - PARTITION_BITS)) as usize + 1] += 1);
+    (1..=PARTITIONS).for_each(|partition| starts[partition] += starts[partition - 1]);
+    let (mut next, mut numbers) = (starts, Held::filled(0, rows, context)?);
+    for (row, place) in (first..).zip(&mut places) {
+        let next = &mut next[(*place >> (64 - PARTITION_BITS)) as usize];
+        (numbers[*next], *place, *next) = (row, *next as u64, *next + 1);
+    }
+    let mut keys = Held::filled(0, rows * width, context)?;
+    for (column, words) in piece.words.iter().enumerate() {
+        places.iter().zip(words.iter()).for_each(|(&place, &word)| keys[place as usize * width + column] = word);
+    }
+    Ok(Scattered { starts, numbers, keys })
+}
+
+fn by_partition(pieces: Vec<(u32, Piece<'_>)>, firsts: &[AtomicU32], context: &Context) -> Result<()> {
+    let (hasher, width) = (WordHasher::default(), pieces[0].1.words.len());
+    let pieces = context.map(firsts.len(), pieces, &|(first, piece)| scatter(first, &piece, hasher, context))?;
+    let tasks = if firsts.len() < context.tuning().parallel_rows { 1 } else { PARTITIONS };
+    context.fan_out(firsts.len(), tasks, &|task| {
+        let (mut index, mut keys, mut groups) = (HashedGroups::new(hasher, width), Held::new(), Vec::new());
+        let mut first_rows = Held::new();
+        for piece in &pieces {
+            context.check()?;
+            let rows = piece.starts[task * PARTITIONS / tasks]..piece.starts[(task + 1) * PARTITIONS / tasks];
+            index.assign_all(
+                &piece.keys[rows.start * width..rows.end * width],
+                rows.len(),
+                &mut keys,
+                &mut groups,
+                context,
+            )?;
+            let first_rows = first_rows.reserve(rows.len(), context)?;
+            for (&row, &group) in piece.numbers[rows].iter().zip(&groups) {
+                first_rows.extend((group as usize == first_rows.len()).then_some(row));
+                firsts[row as usize].store(first_rows[group as usize], Relaxed);
+            }
+        }
+        Ok(())
+    })
+}

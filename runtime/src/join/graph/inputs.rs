@@ -1,0 +1,232 @@
+//! Chooses the input to stream, and gathers the rows and keys of the others.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use super::{JoinGraph, JoinInput};
+use crate::chunk::{Chunk, Scratch};
+use crate::context::Context;
+use crate::driver::pipeline::{Breaker, Local, Operator, Pipeline, Scan};
+use crate::driver::schedule;
+use crate::error::Result;
+use crate::filter::{Condition, Filter, Tools};
+use crate::join::build::Gathered;
+use crate::join::members::Members;
+use crate::join::table::members_of;
+use crate::key::part::KeyPart;
+use crate::sink::Flow;
+use crate::tuning::Strategy;
+
+/// A sample is this many chunks, spread over its input.
+const SAMPLE_CHUNKS: usize = 8;
+
+/// The two largest inputs are sampled if the lesser has this many times the rows of a sample.
+const SAMPLED_FROM: usize = 8;
+
+/// The largest is then built if this many times fewer of its rows are left, since its columns are read out of order.
+const BUILD_ADVANTAGE: f64 = 8.0;
+
+pub(super) struct Inputs<'a> {
+    graph: &'a JoinGraph<'a>,
+    pub gatherings: Vec<Gathering<'a>>,
+}
+
+/// The sink of an input that is built.
+pub(super) struct Gathering<'a> {
+    pub gathered: Gathered<'a>,
+    /// The number of rows, and the words in each column of their keys.
+    pub keys: OnceLock<(usize, Vec<Arc<Members>>)>,
+}
+
+impl Gathering<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.keys.get().is_some_and(|&(rows, _)| rows == 0)
+    }
+}
+
+impl Breaker for Gathering<'_> {
+    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
+        self.gathered.local()
+    }
+
+    fn finalize(&self, context: &Context) -> Result<()> {
+        let pieces = self.gathered.take_pieces();
+        let _ = self.keys.set((pieces.iter().map(|piece| piece.rows.len).sum(), members_of(&pieces, context)?));
+        self.gathered.put_back(pieces);
+        Ok(())
+    }
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(graph: &'a JoinGraph<'a>) -> Self {
+        let gathering = |input: &JoinInput<'a>| {
+            // A key is read again only where its input brings a new class into the joined rows.
+            let slots = if graph.is_connected && input.keys.len() == 1 { input.slots } else { input.keyed };
+            let key: Vec<_> = input.keys.iter().map(|key| key.1).collect();
+            Gathering { gathered: Gathered::new(&key, slots, false), keys: OnceLock::new() }
+        };
+        Self { graph, gatherings: graph.inputs.iter().map(gathering).collect() }
+    }
+
+    /// Returns the inputs that it has built, in that order, and the one that is left to stream.
+    pub fn build(&self, context: &Context) -> Result<(Vec<usize>, usize)> {
+        let sizes: Vec<_> =
+            (0..self.graph.inputs.len()).map(|input| self.size(input, context)).collect::<Result<_>>()?;
+        let mut order = Vec::from_iter((0..sizes.len()).rev());
+        order.sort_by_key(|&input| sizes[input]);
+        // Small inputs keep their written order, which is the least surprising.
+        if sizes.iter().all(|&size| size < context.tuning().parallel_rows) {
+            order.sort_by_key(|&input| input == 0);
+        }
+        let (count, mut done) = (order.len(), 0);
+        let [lesser, largest] = [order[count - 2], order[count - 1]];
+        let is_resident = |input: usize| matches!(self.graph.inputs[input].source, Scan::Resident(_));
+        let sample = SAMPLE_CHUNKS * context.tuning().chunk_rows;
+        if sizes[lesser] >= sample * SAMPLED_FROM
+            && is_resident(lesser)
+            && is_resident(largest)
+            && !self.graph.streams_first
+        {
+            done = count - 2;
+            self.gather(&order[..done], 0, context)?;
+            let left = |input: usize| self.estimate(input, sizes[input], &order[..done], context);
+            if left(largest)? * BUILD_ADVANTAGE < left(lesser)? {
+                context.note(Strategy::Sampled);
+                order.swap(count - 2, count - 1);
+            }
+        }
+        let streamed = order.remove(count - 1);
+        self.gather(&order, done, context)?;
+        Ok((order, streamed))
+    }
+
+    /// An input of unknown length may be endless, so it is streamed if it was written first, and else taken to be small.
+    fn size(&self, input: usize, context: &Context) -> Result<usize> {
+        Ok(match self.graph.inputs[input].source {
+            _ if input == 0 && self.graph.streams_first => usize::MAX,
+            Scan::Resident(source) => source.open(context)?,
+            Scan::Streamed(stream) => stream.estimated_rows().unwrap_or(if input == 0 { usize::MAX } else { 0 }),
+        })
+    }
+
+    /// Runs the inputs from this position on. Each waits for the earlier ones whose keys filter it.
+    fn gather(&self, order: &[usize], from: usize, context: &Context) -> Result<()> {
+        let filters: Vec<_> = (from..order.len()).map(|at| self.key_filters(order[at], &order[..at])).collect();
+        let inputs = || order[from..].iter().map(|&input| &self.graph.inputs[input]);
+        let conditions: Vec<_> =
+            inputs().zip(&filters).map(|(input, filters)| filters.after(input.conditions)).collect();
+        let last: Vec<_> = conditions.iter().map(|conditions| Filter { conditions }).collect();
+        let wiring = |((input, last), filters): ((&JoinInput<'a>, _), &KeyFilters<'_, 'a>)| {
+            let after = filters.0.iter().filter_map(|filter| filter.position.checked_sub(from));
+            (input.operators_with(last), Vec::from_iter(after))
+        };
+        let wirings: Vec<_> = inputs().zip(&last).zip(&filters).map(wiring).collect();
+        let pipelines = order[from..].iter().zip(&wirings).map(|(&input, (operators, after))| Pipeline {
+            after,
+            ..self.pipeline(input, operators, &self.gatherings[input])
+        });
+        schedule::run_inputs(&Vec::from_iter(pipelines), context)
+    }
+
+    fn pipeline<'p>(&'p self, input: usize, operators: &'p [&'p dyn Operator], sink: &'p dyn Breaker) -> Pipeline<'p> {
+        let JoinInput { number, source, .. } = self.graph.inputs[input];
+        Pipeline { number, source, joins: None, operators, sink, after: &[], continued: false }
+    }
+
+    /// The rows of an input that its filters leave, by a sample.
+    fn estimate(&self, input: usize, rows: usize, built: &[usize], context: &Context) -> Result<f64> {
+        let (filters, own, passed) = (self.key_filters(input, built), &self.graph.inputs[input], Counter::default());
+        let conditions = filters.after(own.conditions);
+        let filter = Filter { conditions: &conditions };
+        let (operators, chunk_rows) = (own.operators_with(&filter), context.tuning().chunk_rows);
+        let pipeline = self.pipeline(input, &operators, &passed);
+        if !pipeline.is_futile() {
+            let starts =
+                (0..SAMPLE_CHUNKS).map(|chunk| rows / SAMPLE_CHUNKS * chunk + (rows / SAMPLE_CHUNKS - chunk_rows) / 2);
+            schedule::try_out(&pipeline, starts.map(|start| start..start + chunk_rows), context)?;
+        }
+        // A filter on sorted rows can pass many between the samples.
+        Ok((passed.0.load(Relaxed) + SAMPLE_CHUNKS) as f64 * rows as f64 / (SAMPLE_CHUNKS * chunk_rows) as f64)
+    }
+
+    /// For each of an input's keys, the last of the `built` inputs with that class. It has the fewest words.
+    pub fn key_filters(&self, input: usize, built: &[usize]) -> KeyFilters<'_, 'a> {
+        let filter = |&(class, value): &(usize, &'a KeyPart<'a>)| {
+            let column =
+                |(position, &other): (usize, &usize)| Some((position, self.graph.inputs[other].column_of(class)?));
+            let (position, column) = built.iter().enumerate().rev().find_map(column)?;
+            Some(KeyFilter { of: &self.gatherings[built[position]], position, column, value })
+        };
+        KeyFilters(self.graph.inputs[input].keys.iter().filter_map(filter).collect(), AnyEmpty(&self.gatherings))
+    }
+}
+
+pub(super) struct KeyFilters<'g, 'a>(Vec<KeyFilter<'g, 'a>>, AnyEmpty<'g, 'a>);
+
+impl KeyFilters<'_, '_> {
+    pub fn after<'c>(&'c self, conditions: &[&'c dyn Condition]) -> Vec<&'c dyn Condition> {
+        let filters = self.0.iter().map(|filter| filter as &dyn Condition);
+        conditions.iter().copied().chain(filters).chain([&self.1 as &dyn Condition]).collect()
+    }
+}
+
+struct KeyFilter<'g, 'a> {
+    of: &'g Gathering<'a>,
+    /// Of that input, in the order of building.
+    position: usize,
+    column: usize,
+    value: &'a KeyPart<'a>,
+}
+
+impl Condition for KeyFilter<'_, '_> {
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        let (_, members) = self.of.keys.get().expect("a pipeline waits for its filters");
+        members[self.column].filter(self.value, chunk, tools, mask)
+    }
+}
+
+/// Skips a pipeline once any input has turned out to have no rows.
+struct AnyEmpty<'g, 'a>(&'g [Gathering<'a>]);
+
+impl Condition for AnyEmpty<'_, '_> {
+    fn rejects_all(&self) -> bool {
+        self.0.iter().any(Gathering::is_empty)
+    }
+
+    fn is_idle(&self) -> bool {
+        true
+    }
+
+    fn test(&self, _: &Chunk, _: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        mask.fill(true);
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Counter(AtomicUsize);
+
+impl Breaker for Counter {
+    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
+        Box::new(self)
+    }
+
+    fn finalize(&self, _: &Context) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Local for &Counter {
+    fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, _: &Context) -> Result<Flow> {
+        self.0.fetch_add(chunk.len(), Relaxed);
+        Ok(Flow::Continue)
+    }
+
+    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
+        Ok(())
+    }
+}

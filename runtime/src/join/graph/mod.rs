@@ -1,0 +1,94 @@
+//! Inner joins of several inputs, in an order that is chosen from their sizes.
+//!
+//! The largest input is streamed. The others are built from the smallest up, and the keys of each
+//! filter those after it. Then the streamed rows probe first the tables that multiply them least.
+
+mod inputs;
+mod route;
+
+use self::inputs::Inputs;
+use self::route::Route;
+use super::probe::TableProbe;
+use crate::chunk::Slot;
+use crate::context::Context;
+use crate::driver::pipeline::{Operator, Pipeline, Scan};
+use crate::error::Result;
+use crate::filter::{Condition, Filter};
+use crate::key::part::KeyPart;
+use crate::key::space::Phase;
+use crate::tuning::Strategy;
+
+pub struct JoinGraph<'a> {
+    pub inputs: &'a [JoinInput<'a>],
+    /// Each with a bit for every input that it names.
+    pub conditions: &'a [(u64, &'a dyn Condition)],
+    /// Whether keys link all inputs, so that no cross product is needed.
+    pub is_connected: bool,
+    /// Whether no other input may be streamed.
+    pub streams_first: bool,
+    pub phase: &'a Phase,
+}
+
+/// A pipeline without its sink.
+pub struct JoinInput<'a> {
+    pub number: usize,
+    pub name: &'static str,
+    pub source: Scan<'a>,
+    pub operators: &'a [&'a dyn Operator],
+    /// Of a last filter, to which the keys of other inputs are added.
+    pub conditions: &'a [&'a dyn Condition],
+    /// Each with its *class*. The keys of one class must be equal, and have the same words.
+    pub keys: &'a [(usize, &'a KeyPart<'a>)],
+    /// Those that are read after the joins.
+    pub slots: &'a [Slot],
+    /// The same, with those that its keys read.
+    pub keyed: &'a [Slot],
+}
+
+impl<'a> JoinInput<'a> {
+    fn column_of(&self, class: usize) -> Option<usize> {
+        self.keys.iter().position(|key| key.0 == class)
+    }
+
+    fn operators_with<'b>(&self, filter: &'b Filter<'b>) -> Vec<&'b dyn Operator>
+    where
+        'a: 'b,
+    {
+        [self.operators, &[filter]].concat()
+    }
+}
+
+impl JoinGraph<'_> {
+    /// Builds the tables, and calls `run` with the pipeline that streams through them into `rest`.
+    pub(crate) fn run(
+        &self,
+        rest: &Pipeline<'_>,
+        run: &dyn Fn(&[Pipeline<'_>]) -> Result<()>,
+        context: &Context,
+    ) -> Result<()> {
+        let inputs = Inputs::new(self);
+        let (built, streamed) = inputs.build(context)?;
+        let (input, key_filters) = (&self.inputs[streamed], inputs.key_filters(streamed, &built));
+        self.phase.end_building();
+        if streamed != 0 {
+            context.note(Strategy::Reordered);
+        }
+        let route = Route::new(self, &inputs, streamed, context)?;
+
+        let conditions = key_filters.after(input.conditions);
+        let filter = Filter { conditions: &conditions };
+        let steps = route.steps.iter().map(|step| {
+            let probe = TableProbe { table: &step.table, slots: step.slots, key: &step.key, carried: &step.carried };
+            (probe, Filter { conditions: &step.conditions })
+        });
+        let (steps, mut operators): (Vec<_>, _) = (steps.collect(), input.operators_with(&filter));
+        for (probe, filter) in &steps {
+            operators.push(probe);
+            operators.extend((!filter.conditions.is_empty()).then_some(filter as &dyn Operator));
+        }
+        operators.extend(rest.operators);
+        context.record(|recorder, pipeline| recorder.add_joins(pipeline, input.number, route.texts(self)));
+        context.progress().iter().for_each(|progress| progress.fuse(input.number, rest.number));
+        run(&[Pipeline { source: input.source, joins: None, operators: &operators, after: &[], ..*rest }])
+    }
+}

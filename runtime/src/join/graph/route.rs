@@ -1,0 +1,104 @@
+//! The order in which the streamed rows probe the other inputs.
+
+use std::sync::Arc;
+
+use super::JoinGraph;
+use super::inputs::{Gathering, Inputs};
+use crate::chunk::Slot;
+use crate::context::Context;
+use crate::error::Result;
+use crate::filter::Condition;
+use crate::inspect::recorder::Activity;
+use crate::join::table::JoinTable;
+use crate::key::part::KeyPart;
+
+pub(super) struct Route<'a> {
+    /// None if an input is empty, and so nothing is streamed.
+    pub steps: Vec<Step<'a>>,
+}
+
+/// One probe.
+pub(super) struct Step<'a> {
+    input: usize,
+    pub table: JoinTable,
+    pub slots: &'a [Slot],
+    /// Over the rows so far.
+    pub key: Vec<&'a KeyPart<'a>>,
+    pub carried: Vec<Slot>,
+    /// Those whose last input this is.
+    pub conditions: Vec<&'a dyn Condition>,
+}
+
+impl<'a> Route<'a> {
+    pub fn new(graph: &JoinGraph<'a>, inputs: &Inputs<'a>, streamed: usize, context: &Context) -> Result<Self> {
+        let (mut steps, mut joined) = (Vec::new(), 1_u64 << streamed);
+        if inputs.gatherings.iter().any(Gathering::is_empty) {
+            return Ok(Self { steps });
+        }
+        let (mut known, mut carried) = (graph.inputs[streamed].keys.to_vec(), graph.inputs[streamed].keyed.to_vec());
+        let mut conditions = graph.conditions.to_vec();
+        loop {
+            // The columns of an input's key whose class the rows so far have, each with their part for it.
+            let shared = |input: usize| -> Vec<(usize, &'a KeyPart<'a>)> {
+                let part = |class: usize| known.iter().find(|known| known.0 == class).map(|known| known.1);
+                graph.inputs[input]
+                    .keys
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(column, key)| Some((column, part(key.0)?)))
+                    .collect()
+            };
+            let waiting = (0..graph.inputs.len()).filter(|&input| joined >> input & 1 == 0);
+            let cost = |input: usize| {
+                let (columns, named) = (shared(input), joined | 1 << input);
+                let tests = columns.len() + conditions.iter().filter(|(inputs, _)| inputs & !named == 0).count();
+                (columns.is_empty(), fan_out(&inputs.gatherings[input], &columns), std::cmp::Reverse(tests))
+            };
+            let next =
+                if waiting.clone().count() > 1 { waiting.min_by_key(|&input| cost(input)) } else { waiting.min() };
+            let Some(input) = next else { return Ok(Self { steps }) };
+
+            let ((columns, key), gathering): ((Vec<_>, _), _) =
+                (shared(input).into_iter().unzip(), &inputs.gatherings[input]);
+            let table = build_table(gathering, &columns, &context.of(graph.inputs[input].number))?;
+            joined |= 1 << input;
+            let conditions =
+                conditions.extract_if(.., |(inputs, _)| *inputs & !joined == 0).map(|(_, test)| test).collect();
+            steps.push(Step {
+                input,
+                table,
+                slots: gathering.gathered.slots,
+                key,
+                carried: carried.clone(),
+                conditions,
+            });
+            known.extend(graph.inputs[input].keys);
+            carried.extend(gathering.gathered.slots);
+        }
+    }
+
+    /// For a profile: a line for each operator.
+    pub fn texts(&self, graph: &JoinGraph<'_>) -> impl Iterator<Item = String> {
+        self.steps.iter().flat_map(|step| {
+            let name = graph.inputs[step.input].name;
+            [format!("probe {name}")].into_iter().chain((!step.conditions.is_empty()).then(|| "filter".to_owned()))
+        })
+    }
+}
+
+/// The matches of a row that has any, as a power of two, if the most telling column alone decided.
+fn fan_out(gathering: &Gathering<'_>, columns: &[(usize, &KeyPart<'_>)]) -> u32 {
+    let (rows, members) = gathering.keys.get().expect("the input is built");
+    let keys = columns.iter().map(|&(column, _)| members[column].count()).fold(1.0, f64::max);
+    (*rows as f64 / keys).log2().round() as u32
+}
+
+fn build_table(gathering: &Gathering<'_>, columns: &[usize], context: &Context) -> Result<JoinTable> {
+    let _timer = context.time(Activity::Finalize);
+    let (mut pieces, (_, members)) =
+        (gathering.gathered.take_pieces(), gathering.keys.get().expect("the input is built"));
+    for piece in &mut pieces {
+        piece.words = columns.iter().map(|&column| std::mem::take(&mut piece.words[column])).collect();
+    }
+    JoinTable::with_members(&pieces, columns.iter().map(|&column| Arc::clone(&members[column])).collect(), context)
+}

@@ -1,0 +1,27 @@
+//! Asks Linux for huge pages under large buffers. Touching fresh small pages can cost more than a query's own work.
+#![allow(unsafe_code)]
+
+/// Such a buffer holds a whole huge page, wherever it starts.
+const LARGE: usize = 4 << 20;
+
+#[inline]
+pub(crate) fn prefer_huge<T>(buffer: &mut Vec<T>) {
+    let bytes = buffer.capacity() * size_of::<T>();
+    if bytes >= LARGE {
+        advise(buffer.as_mut_ptr().cast(), bytes);
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn advise(start: *mut u8, bytes: usize) {
+    // SAFETY: `sysconf` has no preconditions. `MADV_HUGEPAGE` is a hint that changes neither the
+    // contents of memory nor who may access it, so it is harmless on any range, and so is its failure.
+    unsafe {
+        // Whole pages, so that the allocator's mapping stays in one piece and can still be resized in place.
+        let before = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise(start.wrapping_sub(before).cast(), before + bytes, libc::MADV_HUGEPAGE);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise(_: *mut u8, _: usize) {}

@@ -1,0 +1,79 @@
+//! Ahead of a `limit N per key`: drops the rows that `N` earlier ones of the same worker have beaten.
+
+use super::entries::Entries;
+use crate::chunk::Chunk;
+use crate::driver::pipeline::{Downstream, Operator, Stage};
+use crate::error::Result;
+use crate::group::table::GroupTable;
+use crate::kernel::Kernel;
+use crate::key::hash::WordHasher;
+use crate::key::part::{KeyPart, width};
+use crate::limit::Bounds;
+use crate::memory::{Charge, Held, Tally};
+use crate::sink::Flow;
+
+/// With a greater `N`, all rows pass.
+const MOST_KEPT: usize = 16;
+
+pub struct Contenders<'a, K> {
+    pub key: &'a [&'a KeyPart<'a>],
+    pub order: Kernel<'a, Entries<K>>,
+    pub bounds: Bounds,
+}
+
+impl<K: Ord + Send> Operator for Contenders<'_, K> {
+    fn rejects_all(&self) -> bool {
+        self.bounds.is_empty()
+    }
+
+    fn stage(&self) -> Box<dyn Stage + '_> {
+        let table = GroupTable::new(WordHasher::default(), width(self.key));
+        let (best, heap, positions) = Default::default();
+        Box::new(ContendersStage { operator: self, table, keys: Entries::new(), best, heap, positions })
+    }
+}
+
+struct ContendersStage<'a, K> {
+    operator: &'a Contenders<'a, K>,
+    table: GroupTable,
+    keys: Entries<K>,
+    /// `N` for each group, from the worst to the best.
+    best: Held<Option<K>>,
+    heap: Charge,
+    positions: Vec<u32>,
+}
+
+impl<K: Ord + Send> Stage for ContendersStage<'_, K> {
+    fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let (Self { operator, table, keys, best, heap, positions }, context) = (self, next.context);
+        let (kept, mut mark) = (operator.bounds.end, Tally::States.mark());
+        if kept > MOST_KEPT {
+            return next.push(chunk);
+        }
+        table.assign(operator.key, chunk, next.scratch, context)?;
+        let new = table.len() * kept - best.len();
+        best.reserve(new, context)?.resize_with(table.len() * kept, || None);
+        (operator.order)(chunk, next.scratch, keys)?;
+        positions.clear();
+        let beats = |key: &K, other: &Option<K>| other.as_ref().is_none_or(|other| key < other);
+        for (position, (key, &group)) in keys.drain().zip(table.groups(chunk.len())).enumerate() {
+            let best = &mut best[group as usize * kept..][..kept];
+            if beats(&key, &best[0]) {
+                let mut place = 0;
+                while place + 1 < kept && beats(&key, &best[place + 1]) {
+                    best.swap(place, place + 1);
+                    place += 1;
+                }
+                best[place] = Some(key);
+                positions.push(position as u32);
+            }
+        }
+        if table.is_full(context) {
+            table.flush(context)?;
+            best.clear();
+        }
+        heap.follow(&mut mark, context.meter())?;
+        chunk.retain(positions);
+        next.push(chunk)
+    }
+}

@@ -1,0 +1,222 @@
+//! Makes the columns of a [`Table`](crate::Table) straight from those of a query's sources and groups.
+//!
+//! That is possible where each field of the selected struct is such a column as it is. Numbers keep
+//! their narrow width, and text becomes indexes into the strings that are there already.
+
+use std::sync::Arc;
+
+use super::integers::{Integers, Offsets, with_offsets};
+use super::text::Texts;
+use crate::chunk::{Chunk, Slot};
+use crate::context::{Context, STRIDE};
+use crate::error::Result;
+use crate::kept::Kept;
+use crate::key::distinct::{Store, Strings};
+use crate::key::interner::Interner;
+use crate::memory::Held;
+use crate::typing::probe::{Arm0, Arm1};
+
+/// A result shares strings only if it has a row for every this many, since it keeps them all alive.
+const MOST_STRINGS_PER_ROW: usize = 4;
+
+/// A finished column.
+pub enum Stored {
+    Integers(Integers),
+    Texts(Texts),
+}
+
+pub(crate) struct Gathered {
+    pub rows: usize,
+    columns: Vec<(&'static str, Stored)>,
+}
+
+impl Gathered {
+    pub fn take(&mut self, name: &str) -> Stored {
+        let position = self.columns.iter().position(|column| column.0 == name).expect("a literal names every field");
+        self.columns.swap_remove(position).1
+    }
+}
+
+/// Where one field of the result comes from.
+#[derive(Clone, Copy)]
+pub struct Export<'a> {
+    slot: Slot,
+    /// Of an outer join.
+    marker: Option<Slot>,
+    values: Exported<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Exported<'a> {
+    Integers(&'a Integers),
+    Texts(&'a Texts),
+    Words(&'a dyn WordSource),
+    Interned(&'a dyn WordSource, &'a Interner<Strings>),
+}
+
+pub(crate) trait WordSource: Sync {
+    /// Appends the stored word of each row.
+    fn words(&self, chunk: &Chunk, out: &mut Vec<Option<i64>>) -> Result<()>;
+}
+
+impl<'a> Export<'a> {
+    pub(crate) fn new(slot: Slot, values: Exported<'a>) -> Self {
+        Self { slot, marker: None, values }
+    }
+}
+
+/// A field that a column may be gathered from.
+pub trait Exportable {
+    fn export(&self) -> Option<Export<'_>>;
+}
+
+impl<'a, F: Exportable> Arm0<&'a F> {
+    pub fn export(&self, marker: Option<Slot>) -> Option<Export<'a>> {
+        F::export(self.get()).map(|export| Export { marker, ..export })
+    }
+}
+
+impl<'a, F> Arm1<&'a F> {
+    #[inline(always)]
+    pub fn export(&self, _marker: Option<Slot>) -> Option<Export<'a>> {
+        None
+    }
+}
+
+pub(crate) fn gather<'a>(
+    exports: &[(&'static str, Option<Export<'_>>)],
+    pieces: &'a [Kept<'a>],
+    context: &Context,
+) -> Result<Gathered> {
+    let part = |piece: &'a Kept<'a>| {
+        (0..piece.len).step_by(STRIDE).map(move |start| Part { piece, rows: start..piece.len.min(start + STRIDE) })
+    };
+    let rows = Rows {
+        parts: pieces.iter().flat_map(part).collect(),
+        len: pieces.iter().map(|piece| piece.len).sum(),
+        context,
+    };
+    let column =
+        |(name, export): &(_, Option<Export<'_>>)| Ok((*name, rows.column(export.expect("all fields are exported"))?));
+    Ok(Gathered { rows: rows.len, columns: exports.iter().map(column).collect::<Result<_>>()? })
+}
+
+struct Rows<'a> {
+    parts: Vec<Part<'a>>,
+    len: usize,
+    context: &'a Context<'a>,
+}
+
+struct Part<'a> {
+    piece: &'a Kept<'a>,
+    rows: std::ops::Range<usize>,
+}
+
+impl Part<'_> {
+    fn ids(&self, slot: Slot) -> &[u32] {
+        let column = self.piece.slots.iter().position(|&kept| kept == slot).expect("the output keeps what it reads");
+        &self.piece.ids[column][self.rows.clone()]
+    }
+
+    fn words(&self, source: &dyn WordSource) -> Result<Vec<Option<i64>>> {
+        let (mut chunk, mut words) = (Chunk::default(), Vec::with_capacity(self.rows.len()));
+        self.piece.fill(self.rows.clone(), &mut chunk);
+        source.words(&chunk, &mut words).map(|()| words)
+    }
+}
+
+impl Rows<'_> {
+    fn column(&self, export: Export<'_>) -> Result<Stored> {
+        let (values, codes) = match export.values {
+            Exported::Integers(integers) => return self.integers(integers, export).map(Stored::Integers),
+            Exported::Words(source) => return self.words(source).map(Stored::Integers),
+            Exported::Texts(Texts::Dictionary { values, codes, .. } | Texts::Gathered { values, codes }) => {
+                (Arc::clone(values), self.integers(codes, export)?)
+            }
+            Exported::Texts(Texts::Plain { values, present }) => {
+                let offsets = Offsets::U32(self.fill(|part, out| {
+                    out.copy_from_slice(part.ids(export.slot));
+                    Ok(())
+                })?);
+                let (present, max) = (self.present(present, export)?, values.len() as i64 - 1);
+                (Arc::clone(values), Integers { offsets, base: 0, min: 0, max, present, zones: Vec::new() })
+            }
+            Exported::Interned(source, interner) => (interner.strings(self.context)?, self.words(source)?),
+        };
+        if values.len() <= self.len * MOST_STRINGS_PER_ROW {
+            return Ok(Stored::Texts(Texts::Gathered { values, codes }));
+        }
+        let text = |row| codes.get(row).map_or("", |code| values.get(code as usize));
+        Ok(Stored::Texts(Texts::Plain {
+            values: Arc::new(Strings::collect(self.len, text, self.context)?),
+            present: codes.present,
+        }))
+    }
+
+    /// A column whose parts are written in parallel.
+    fn fill<T: Copy + Default + Send>(
+        &self,
+        write: impl Fn(&Part<'_>, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        let mut column = Held::filled(T::default(), self.len, self.context)?;
+        let mut rest = &mut column[..];
+        let shares =
+            self.parts.iter().map(|part| (part, rest.split_off_mut(..part.rows.len()).expect("the parts add up")));
+        self.context.map(self.len, shares.collect(), &|(part, out)| write(part, out))?;
+        Ok(column.into_vec())
+    }
+
+    /// An outer join gives its missing rows the id zero, which an empty column does not have.
+    fn pick<T: Copy + Default + Send + Sync>(&self, items: &[T], slot: Slot) -> Result<Vec<T>> {
+        self.fill(|part, out| {
+            out.iter_mut()
+                .zip(part.ids(slot))
+                .for_each(|(out, &id)| *out = items.get(id as usize).copied().unwrap_or_default());
+            Ok(())
+        })
+    }
+
+    fn present(&self, flags: &[bool], Export { slot, marker, .. }: Export<'_>) -> Result<Vec<bool>> {
+        let Some(marker) = marker else {
+            return if flags.is_empty() { Ok(Vec::new()) } else { self.pick(flags, slot) };
+        };
+        self.fill(|part, out| {
+            out.iter_mut().zip(part.ids(marker)).for_each(|(out, &matches)| *out = matches > 0);
+            if !flags.is_empty() {
+                out.iter_mut().zip(part.ids(slot)).for_each(|(out, &id)| *out &= flags[id as usize]);
+            }
+            Ok(())
+        })
+    }
+
+    fn integers(&self, source: &Integers, export: Export<'_>) -> Result<Integers> {
+        let offsets = match &source.offsets {
+            Offsets::U8(offsets) => Offsets::U8(self.pick(offsets, export.slot)?),
+            Offsets::U16(offsets) => Offsets::U16(self.pick(offsets, export.slot)?),
+            Offsets::U32(offsets) => Offsets::U32(self.pick(offsets, export.slot)?),
+            Offsets::U64(offsets) => Offsets::U64(self.pick(offsets, export.slot)?),
+        };
+        Ok(Integers { offsets, present: self.present(&source.present, export)?, zones: Vec::new(), ..*source })
+    }
+
+    /// The words are made twice: first for their range, which gives the width.
+    fn words(&self, source: &dyn WordSource) -> Result<Integers> {
+        let wider = |all: (i64, i64, bool), one: (i64, i64, bool)| (all.0.min(one.0), all.1.max(one.1), all.2 | one.2);
+        let (none, of) = ((i64::MAX, i64::MIN, false), |word: Option<i64>| {
+            word.map_or((i64::MAX, i64::MIN, true), |word| (word, word, false))
+        });
+        let survey = |part: &Part<'_>| Ok(part.words(source)?.into_iter().map(of).fold(none, wider));
+        let (min, max, has_missing) =
+            self.context.map(self.len, self.parts.iter().collect(), &survey)?.into_iter().fold(none, wider);
+        let (mut offsets, base) = Offsets::for_range(min, max.max(min));
+        with_offsets!(&mut offsets, offsets => *offsets = self.fill(|part, out| {
+            out.iter_mut().zip(part.words(source)?).for_each(|(out, word)| *out = word.unwrap_or(base).abs_diff(base) as _);
+            Ok(())
+        })?);
+        let flag = |part: &Part<'_>, out: &mut [bool]| {
+            part.words(source).map(|words| out.iter_mut().zip(words).for_each(|(out, word)| *out = word.is_some()))
+        };
+        let present = if has_missing { self.fill(flag)? } else { Vec::new() };
+        Ok(Integers { offsets, base, min, max, present, zones: Vec::new() })
+    }
+}
