@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::selection::{gather, keep_positions};
+use crate::simd::widest;
 
 /// The position of a source or grouping among those of its query.
 pub type Slot = usize;
@@ -95,9 +96,15 @@ impl Chunk {
 
     /// Adds a slot whose ids count up from `first`.
     pub(crate) fn add_range(&mut self, slot: Slot, first: usize) {
-        for (offset, id) in self.add_slot(slot).iter_mut().enumerate() {
-            *id = (first as u32).wrapping_add(offset as u32);
-        }
+        let ids = self.add_slot(slot);
+        widest(
+            #[inline(always)]
+            || {
+                for (offset, id) in ids.iter_mut().enumerate() {
+                    *id = (first as u32).wrapping_add(offset as u32);
+                }
+            },
+        );
     }
 
     pub(crate) fn set_range(&mut self, slot: Slot, ids: Range<usize>) {
@@ -171,6 +178,8 @@ pub struct Scratch(Vec<Buffer>);
 pub struct Buffer {
     pub(crate) words: Vec<i64>,
     pub(crate) present: Vec<bool>,
+    #[cfg(feature = "arrow")]
+    pub(crate) positions: Vec<u32>,
 }
 
 impl Scratch {

@@ -43,6 +43,7 @@ mod rows;
 mod scan;
 mod selection;
 mod settings;
+mod simd;
 mod sink;
 mod source;
 mod table;

@@ -1,6 +1,7 @@
 //! Branch-free selection: from a mask to positions, and from positions to ids.
 
 use crate::chunk::{Form, sized};
+use crate::simd::{compress, widest};
 
 /// For each pattern of eight mask bits, the positions of its ones and their number.
 static PATTERNS: ([[u32; 8]; 256], [u8; 256]) = {
@@ -25,9 +26,9 @@ pub(crate) fn pack_flags(flags: [u8; 8]) -> u8 {
 
 /// The positions at which `mask` is true.
 pub(crate) fn select<'a>(mask: &[bool], buffer: &'a mut Vec<u32>) -> &'a [u32] {
-    let out = sized(buffer, mask.len() + 8);
-    let (octets, rest) = mask.as_chunks::<8>();
-    let (mut count, mut base) = (0, 0);
+    let out = sized(buffer, mask.len() + 16);
+    let (mut count, done) = compress(mask.as_chunks().0, out).map_or((0, 0), |count| (count, mask.len() / 16 * 16));
+    let ((octets, rest), mut base) = (mask[done..].as_chunks::<8>(), done as u32);
     for octet in octets {
         let pattern = usize::from(pack_flags(octet.map(u8::from)));
         out[count..count + 8].copy_from_slice(&PATTERNS.0[pattern].map(|bit| base + bit));
@@ -46,9 +47,10 @@ pub(crate) fn select<'a>(mask: &[bool], buffer: &'a mut Vec<u32>) -> &'a [u32] {
 pub(crate) fn keep_positions(ids: &mut [u32], positions: &[u32], form: Form) {
     let kept = positions.len();
     if let Form::Consecutive(first) = form {
-        for (id, &position) in ids.iter_mut().zip(positions) {
-            *id = position.wrapping_add(first as u32);
-        }
+        widest(
+            #[inline(always)]
+            || ids.iter_mut().zip(positions).for_each(|(id, &position)| *id = position.wrapping_add(first as u32)),
+        );
     } else {
         assert!(kept <= ids.len());
         for (to, &from) in positions.iter().enumerate() {

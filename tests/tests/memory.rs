@@ -72,9 +72,9 @@ fn check(mut query: Query<impl Plan>, operator: &str, can_fit: bool) {
 fn limits_hold() {
     let keys = Vec::from_iter((0..1_000_000_i64).map(|n| n.wrapping_mul(0x5851_F42D_4C95_7F2D)));
     let texts = Vec::from_iter(keys[..400_000].iter().map(|key| format!("{key:080}")));
-    check(query! { from a in &keys join b in &keys on a == b select count() }, "build b", true);
+    check(query! { from a in &keys join b in &keys on a == b select count() }, "build or stream", true);
     check(query! { from a in &keys[..9] join b in &keys on a > b select count() }, "build b", true);
-    check(query! { from a in &keys[..9] join b in 0..2_000_000_i64 on a == b select sum(b % 2) }, "build b", true);
+    check(query! { from a in &keys[..9] join b in 0..2_000_000_i64 on a == b select sum(b % 2) }, "build", true);
     check(query! { from t in &texts group by t select n: count() select max(n) }, "group by t", true);
     check(query! { from k in &keys group by k select n: min(k), m: count() select max(n % m) }, "group by k", true);
     check(query! { from t in &texts select all: collect(t) select all.len() }, "collect(t)", true);

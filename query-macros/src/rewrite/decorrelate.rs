@@ -52,7 +52,7 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
 
     let (is_gated, outer_slots) = (can_fail(&subquery), outer.slots());
     // The keys of few outer rows spare most of a large build.
-    let is_reduced = !above.is_limited && !outer.reads_frontier() && outer.contains(&|op| matches!(op, Op::Filter(_)));
+    let is_reduced = !above.is_limited && !outer.reads_frontier() && outer.contains(&is_selective);
     let keys: Vec<_> = join
         .conditions
         .iter()
@@ -123,6 +123,13 @@ fn correlation(condition: &Expr, outer: &Slots, values: &Values) -> Option<JoinK
     let first = is_outer(&sides[0]).filter(|&first| is_outer(&sides[1]) == Some(!first))?;
     let (probe, build) = (sides[usize::from(!first)].clone(), sides[usize::from(first)].clone());
     Some(JoinKey { probe, build, equality: *equality })
+}
+
+/// An equality of two columns is taken for a join, which drops few rows.
+fn is_selective(op: &Op) -> bool {
+    let is_join =
+        |test: &&Expr| matches!(&test.form, Form::Equal(_, sides) if sides.iter().all(|side| !side.values.is_empty()));
+    matches!(op, Op::Filter(_)) && !op.exprs().iter().all(is_join)
 }
 
 fn can_fail(plan: &Plan) -> bool {

@@ -19,6 +19,10 @@ use crate::locks::lock;
 /// How long a helper keeps its thread before other rayon jobs get a chance.
 const TIME_SLICE: Duration = Duration::from_millis(4);
 
+/// How long a thread looks for more of a running query's work before it sleeps. Waking one can take
+/// milliseconds, when the system puts it on the core of the thread that woke it.
+const LINGER: Duration = Duration::from_micros(500);
+
 /// Work that several threads can take steps of.
 pub(crate) trait Job: Sync {
     fn step(&self, turn: Turn) -> Step;
@@ -68,6 +72,7 @@ struct Board {
     /// Counts the times that work may have appeared, so that no wake-up is lost.
     epoch: u64,
     sleepers: usize,
+    is_dismissed: bool,
 }
 
 struct Posting {
@@ -86,6 +91,8 @@ unsafe impl Send for JobPointer {}
 thread_local! {
     /// Whether this thread is inside some query's job.
     static BUSY: Cell<bool> = const { Cell::new(false) };
+/// Whether a helper on this thread is letting another rayon job run.
+static YIELDING: Cell<bool> = const { Cell::new(false) };
 }
 
 impl<'a> Crew<'a> {
@@ -109,7 +116,7 @@ impl<'a> Crew<'a> {
                 Step::Done => return,
                 Step::Worked => {}
                 Step::Idle if self.shared.visit(posted.id + 1, Turn::UNLIMITED) => {}
-                Step::Idle => self.shared.sleep_while(|board| board.epoch == epoch),
+                Step::Idle => drop(self.shared.sleep_while(|board| board.epoch == epoch)),
             }
         }
     }
@@ -132,16 +139,32 @@ impl<'a> Crew<'a> {
     }
 }
 
+impl Drop for Crew<'_> {
+    fn drop(&mut self) {
+        lock(&self.shared.board).is_dismissed = true;
+    }
+}
+
 fn helper(shared: Arc<Shared>) {
     // A user's expression that waits inside rayon can pick this job up, while the frames
     // below hold locks that the helper would need.
     if BUSY.get() {
         lock(&shared.board).helpers -= 1;
-    } else if shared.help(Turn(Some(Instant::now() + TIME_SLICE))) {
-        // Rayon runs a thread's own newest job first, so respawning alone lets nobody in.
-        rayon::yield_now();
-        rayon::spawn(|| helper(shared));
+        return;
     }
+    while shared.help(Turn(Some(Instant::now() + TIME_SLICE))) {
+        if YIELDING.get() || has_let_another_job_run() {
+            return rayon::spawn(|| helper(shared));
+        }
+    }
+}
+
+/// Rayon runs a thread's own newest job first, so respawning alone would let nobody in.
+fn has_let_another_job_run() -> bool {
+    YIELDING.set(true);
+    let has_run = rayon::yield_now() == Some(rayon::Yield::Executed);
+    YIELDING.set(false);
+    has_run
 }
 
 impl Shared {
@@ -151,7 +174,7 @@ impl Shared {
         while !turn.is_over() {
             let epoch = lock(&self.board).epoch;
             if !self.visit(0, turn) {
-                let mut board = lock(&self.board);
+                let mut board = self.linger(|board| board.epoch == epoch && !board.is_dismissed);
                 if board.epoch == epoch {
                     board.helpers -= 1;
                     return false;
@@ -197,13 +220,26 @@ impl Shared {
         Some((job, Visitor { shared: self, id: posting.id }))
     }
 
-    fn sleep_while(&self, mut condition: impl FnMut(&mut Board) -> bool) {
-        let mut board = lock(&self.board);
+    /// Waits for a moment while the condition holds, and stays awake.
+    fn linger(&self, mut condition: impl FnMut(&mut Board) -> bool) -> MutexGuard<'_, Board> {
+        let (mut board, mut start) = (lock(&self.board), None);
+        while condition(&mut board) && start.get_or_insert_with(Instant::now).elapsed() < LINGER {
+            drop(board);
+            std::thread::yield_now();
+            board = lock(&self.board);
+        }
+        board
+    }
+
+    /// Returns the lock under which the condition was last seen, and false.
+    fn sleep_while(&self, mut condition: impl FnMut(&mut Board) -> bool) -> MutexGuard<'_, Board> {
+        let mut board = self.linger(&mut condition);
         while condition(&mut board) {
             board.sleepers += 1;
             board = self.changed.wait(board).unwrap_or_else(PoisonError::into_inner);
             board.sleepers -= 1;
         }
+        board
     }
 
     /// Notifying costs a system call even when nobody waits.
@@ -229,15 +265,13 @@ struct Posted<'a> {
 
 impl Drop for Posted<'_> {
     fn drop(&mut self) {
-        self.shared.sleep_while(|board| {
+        let mut board = self.shared.sleep_while(|board| {
             let position = board.position(self.id);
             board.postings[position].job = None;
-            let visited = board.postings[position].visitors > 0;
-            if !visited {
-                board.postings.remove(position);
-            }
-            visited
+            board.postings[position].visitors > 0
         });
+        let position = board.position(self.id);
+        board.postings.remove(position);
     }
 }
 

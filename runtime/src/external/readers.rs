@@ -7,9 +7,9 @@ use super::columns::Column;
 use super::field::{Field, ReadRow};
 use super::format::Batch;
 use super::relation::Batches;
-use crate::chunk::{Buffer, Chunk};
+use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::scan::table::Rebuilt;
-use crate::table::codes::Codes;
+use crate::table::codes::{BatchCodes, Codes, Indexes};
 use crate::table::column::{PlainColumn, TextColumn, WordColumn, WordReader};
 use crate::typing::missing::Presence;
 use crate::value::word::Word;
@@ -31,8 +31,8 @@ pub struct ExternalField<'a, C> {
 }
 
 impl<'a, C> ExternalField<'a, C> {
-    pub fn codes(&self, _of_integers: bool) -> Option<Codes<'a>> {
-        None
+    pub fn codes(&self, of_integers: bool) -> Option<Codes<'_>> {
+        (of_integers || self.batches.is_text(self.index)).then_some(Codes::Batches(self, self.batches.slot))
     }
 
     #[inline]
@@ -40,23 +40,36 @@ impl<'a, C> ExternalField<'a, C> {
     where
         C: ExternalColumn,
     {
-        C::read(self.batches.of(chunk), self.index, chunk.ids(self.batches.slot), buffer)
+        C::read(self.batches.of(chunk), self.index, (chunk, self.batches.slot), buffer)
     }
 }
+
+impl<C> BatchCodes for ExternalField<'_, C> {
+    fn indexes(&self, chunk: &Chunk) -> Option<Arc<Indexes>> {
+        self.batches.of(chunk).column(self.index).indexes().cloned()
+    }
+}
+
+type Rows<'c> = (&'c Chunk, Slot);
 
 pub trait ExternalColumn {
     type Reader<'c>;
 
-    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], buffer: &'c mut Buffer) -> Self::Reader<'c>;
+    fn read<'c>(batch: Arc<Batch>, index: usize, rows: Rows<'c>, buffer: &'c mut Buffer) -> Self::Reader<'c>;
 }
 
 impl<T: Word, P: Presence> ExternalColumn for WordColumn<T, P> {
     type Reader<'c> = WordReader<'c, T, P>;
 
     #[inline]
-    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], buffer: &'c mut Buffer) -> WordReader<'c, T, P> {
-        batch.column(index).gather_words(ids, P::OPTIONAL, buffer);
-        WordReader { words: &buffer.words[..ids.len()], present: &buffer.present, marker: PhantomData }
+    fn read<'c>(
+        batch: Arc<Batch>,
+        index: usize,
+        (chunk, slot): Rows<'c>,
+        buffer: &'c mut Buffer,
+    ) -> WordReader<'c, T, P> {
+        batch.column(index).gather_words(chunk, slot, P::OPTIONAL, buffer);
+        WordReader { words: &buffer.words[..chunk.len()], present: &buffer.present, marker: PhantomData }
     }
 }
 
@@ -64,8 +77,14 @@ impl<P: Presence> ExternalColumn for TextColumn<P> {
     type Reader<'c> = TextReader<'c, P>;
 
     #[inline]
-    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], _: &'c mut Buffer) -> TextReader<'c, P> {
-        TextReader { batch, index, ids, presence: PhantomData }
+    fn read<'c>(batch: Arc<Batch>, index: usize, (chunk, slot): Rows<'c>, _: &'c mut Buffer) -> TextReader<'c, P> {
+        TextReader {
+            batch,
+            index,
+            ids: chunk.ids(slot),
+            are_codes: chunk.form(slot) == Form::Codes,
+            presence: PhantomData,
+        }
     }
 }
 
@@ -73,6 +92,7 @@ pub struct TextReader<'c, P> {
     batch: Arc<Batch>,
     index: usize,
     ids: &'c [u32],
+    are_codes: bool,
     presence: PhantomData<P>,
 }
 
@@ -80,17 +100,23 @@ impl<P: Presence> TextReader<'_, P> {
     #[inline(always)]
     pub fn get(&self, position: usize) -> P::Of<&str> {
         let (column, row) = (self.batch.column(self.index), self.ids[position] as usize);
-        P::from_option((!P::OPTIONAL || column.is_present(row)).then(|| column.text(row)))
+        P::from_option(
+            (!P::OPTIONAL || column.is_present(row))
+                .then(|| column.text(if self.are_codes { row } else { column.index(row) })),
+        )
     }
 }
 
 impl<T: Field> ExternalColumn for PlainColumn<T> {
     type Reader<'c> = ValueReader<T>;
 
-    fn read<'c>(batch: Arc<Batch>, index: usize, ids: &'c [u32], _: &'c mut Buffer) -> ValueReader<T> {
+    fn read<'c>(batch: Arc<Batch>, index: usize, (chunk, slot): Rows<'c>, _: &'c mut Buffer) -> ValueReader<T> {
         // An outer join gives its missing rows the id zero, which an empty batch does not have.
-        let (column, ids) = (batch.column(index), if batch.rows == 0 { &[] } else { ids });
-        ValueReader(ids.iter().map(|&id| T::from_cell(column.cell(id as usize)).expect(CHECKED)).collect())
+        let (column, ids) = (batch.column(index), if batch.rows == 0 { &[] } else { chunk.ids(slot) });
+        let cell = |id: u32| {
+            if chunk.form(slot) == Form::Codes { column.entry(id as usize) } else { column.cell(id as usize) }
+        };
+        ValueReader(ids.iter().map(|&id| T::from_cell(cell(id)).expect(CHECKED)).collect())
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
 use super::columns::{Builder, Column};
-use super::field::{ReadRow, Type};
+use super::field::{Kind, ReadRow, Type};
 use super::format::{Batch, Cursor, External, Format, Request, Wanted};
 use super::readers::{ExternalField, WholeRows};
 use crate::chunk::{Chunk, Scratch, Slot, check_rows};
@@ -119,6 +119,10 @@ impl Batches {
         let fields = columns.into_iter().map(|(name, ty)| (name, ty, AtomicBool::new(false))).collect();
         let (by_worker, statistics, store, closed) = Default::default();
         Self { slot, fields, by_worker, statistics, store, closed }
+    }
+
+    pub(super) fn is_text(&self, field: usize) -> bool {
+        matches!(self.fields[field].1.kind, Kind::Text)
     }
 
     pub(super) fn of(&self, chunk: &Chunk) -> Arc<Batch> {

@@ -5,11 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Condition, Tools};
-use crate::chunk::{Chunk, Scratch};
+use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::Context;
 use crate::error::Result;
 use crate::kernel::Kernel;
-use crate::table::codes::{Codes, Memo};
+use crate::table::codes::{Codes, TableCodes, for_each_code};
+use crate::table::memo::{BatchMemo, Memo};
 use crate::tuning::Strategy;
 
 pub struct Predicate<'a> {
@@ -39,13 +40,18 @@ impl<'a> Predicate<'a> {
         Late(self)
     }
 
-    fn verdicts(&self, codes: Codes<'_>, scratch: &mut Scratch, context: &Context) -> Result<Verdicts> {
-        let mut table = Vec::with_capacity(codes.count());
-        codes.for_each_chunk(|chunk| {
+    fn truth_table(&self, count: usize, slot: Slot, worker: usize, scratch: &mut Scratch) -> Result<Vec<bool>> {
+        let mut table = Vec::with_capacity(count);
+        for_each_code(count, slot, worker, |chunk| {
             let start = table.len();
             table.resize(start + chunk.len(), false);
             (self.kernel)(chunk, scratch, &mut table[start..])
         })?;
+        Ok(table)
+    }
+
+    fn verdicts(&self, codes: TableCodes<'_>, scratch: &mut Scratch, context: &Context) -> Result<Verdicts> {
+        let table = self.truth_table(codes.count(), codes.slot, 0, scratch)?;
         let admits_missing = codes.has_missing() && table.last() == Some(&true);
         let ends = table.iter().position(|&passes| passes).zip(table.iter().rposition(|&passes| passes));
         Ok(match ends {
@@ -73,6 +79,16 @@ impl Condition for Predicate<'_> {
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        let of_batch = self.memo.for_batch(chunk, |entries, slot| {
+            tools.context.note(Strategy::CodeTable);
+            self.truth_table(entries, slot, chunk.worker, tools.scratch).map(Verdicts::Table)
+        })?;
+        if let Some(BatchMemo { indexes, slot, table }) = of_batch
+            && let Verdicts::Table(table) = &*table
+        {
+            indexes.look_up(chunk, slot, table, mask);
+            return Ok(());
+        }
         match self.memo.earn(chunk.len(), |codes| self.verdicts(codes, tools.scratch, tools.context))? {
             None => (self.kernel)(chunk, tools.scratch, mask)?,
             Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, table, mask),

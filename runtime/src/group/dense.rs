@@ -4,6 +4,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::key::words::{Words, range};
 use crate::memory::Held;
+use crate::simd::widest;
 
 const VACANT: u32 = u32::MAX;
 
@@ -45,9 +46,11 @@ impl DenseGroups {
         {
             return Ok(false);
         }
+        let slots = &mut self.slots[..];
         for (row, packed) in groups.iter_mut().enumerate() {
-            let slot = &mut self.slots[*packed as usize];
+            let slot = &mut slots[*packed as usize];
             if *slot == VACANT {
+                std::hint::cold_path();
                 *slot = (keys.len() / columns.len()) as u32;
                 keys.extend(columns.iter().map(|column| column.words()[row]));
             }
@@ -60,12 +63,18 @@ impl DenseGroups {
     fn pack(&self, columns: &[Words], packed: &mut [u32]) -> bool {
         packed.fill(0);
         let fits = |(field, column): (&BitField, &Words)| {
-            let mut all_bits = 0;
-            for (packed, &word) in packed.iter_mut().zip(column.words()) {
-                all_bits |= field.offset(word);
-                *packed |= (field.offset(word) as u32) << field.shift;
-            }
-            all_bits >> field.bits == 0
+            let (field, packed) = (*field, &mut *packed);
+            widest(
+                #[inline(always)]
+                move || {
+                    let mut all_bits = 0;
+                    for (packed, &word) in packed.iter_mut().zip(column.words()) {
+                        all_bits |= field.offset(word);
+                        *packed |= (field.offset(word) as u32) << field.shift;
+                    }
+                    all_bits >> field.bits == 0
+                },
+            )
         };
         !self.fields.is_empty() && self.fields.iter().zip(columns).all(fits)
     }

@@ -74,9 +74,15 @@ impl Profile {
             [None, out] => format!("{} out", thousands(out.unwrap_or(0))),
         };
         let times = || self.events.iter().filter(|event| event.pipeline == position).map(|event| &event.time);
-        let span = times().map(|time| time.end).max().zip(times().map(|time| time.start).min());
-        let (time, work) =
-            (span.map_or(Duration::ZERO, |(end, start)| end - start), times().map(|time| time.end - time.start));
+        // A join's input is gathered, and its table is built later, so the time between does not count.
+        let mut spans: Vec<_> = times().cloned().collect();
+        spans.sort_by_key(|span| span.start);
+        let (mut time, mut reached) = (Duration::ZERO, Duration::ZERO);
+        for span in &spans {
+            time += span.end.saturating_sub(span.start.max(reached));
+            reached = reached.max(span.end);
+        }
+        let work = times().map(|time| time.end - time.start);
         let mut notes =
             vec![format!("{} ({} of work), peak {}", millis(time), millis(work.sum()), Bytes(self.peaks[position]))];
         if counts.row_groups > 0 {

@@ -20,7 +20,7 @@ pub(crate) enum Activity {
 
 #[derive(Clone, Debug)]
 pub(super) struct Event {
-    /// The calling thread is zero.
+    /// The calling thread is zero. Helpers that never work at once share a number, whichever threads the pool lent.
     pub thread: usize,
     pub pipeline: usize,
     pub activity: Activity,
@@ -100,6 +100,14 @@ impl Recorder {
         events.sort_by_key(|event| (event.thread, event.time.start));
         // A finalize holds the tasks that its own thread took of it.
         events.dedup_by(|inner, outer| inner.thread == outer.thread && inner.time.start < outer.time.end);
+        events.sort_by_key(|event| event.time.start);
+        let mut ends = Vec::new();
+        for event in events.iter_mut().filter(|event| event.thread > 0) {
+            let free = ends.iter().position(|&end| end <= event.time.start).unwrap_or(ends.len());
+            ends.resize(ends.len().max(free + 1), Duration::ZERO);
+            (ends[free], event.thread) = (event.time.end, free + 1);
+        }
+        events.sort_by_key(|event| event.thread);
         (time, self.counts.into_iter().map(|(counts, _)| into_inner(counts)).collect(), events)
     }
 }

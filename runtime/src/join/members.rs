@@ -10,6 +10,7 @@ use crate::filter::Tools;
 use crate::key::hash::{WordHasher, mix};
 use crate::key::part::KeyPart;
 use crate::memory::Held;
+use crate::simd::widest;
 use crate::tuning::Strategy;
 
 /// A bitmap may take this many bits per row, and this many more.
@@ -21,6 +22,9 @@ const CACHED_BITS: u64 = 1 << 22;
 const CACHED_SPARSITY: u64 = 32;
 
 const BLOOM_BITS_PER_ROW: usize = 16;
+
+/// Up to this size, a Bloom filter has a block for each row.
+const SMALL_BLOOM_BLOCKS: usize = 1 << 12;
 
 pub(super) enum Members {
     Bitmap(Bitmap),
@@ -38,7 +42,7 @@ impl Members {
             let blocks = set_bits(pieces, column, (span / 64) as usize + 2, rows, context, locate)?;
             return Ok(Self::Bitmap(Bitmap { min, blocks }));
         }
-        let len = (rows * BLOOM_BITS_PER_ROW / 64).next_power_of_two().max(2);
+        let len = (rows * BLOOM_BITS_PER_ROW / 64).max(rows.min(SMALL_BLOOM_BLOCKS)).next_power_of_two().max(2);
         let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: Held::new() };
         bloom.blocks = set_bits(pieces, column, len, rows, context, |word| bloom.locate(word))?;
         Ok(Self::Bloom(bloom))
@@ -46,7 +50,12 @@ impl Members {
 
     /// Exact for a bitmap.
     pub fn count(&self) -> f64 {
-        let ones = |blocks: &[u64]| blocks.iter().map(|block| u64::from(block.count_ones())).sum::<u64>() as f64;
+        let ones = |blocks: &[u64]| {
+            widest(
+                #[inline(always)]
+                || blocks.iter().map(|block| u64::from(block.count_ones())).sum::<u64>() as f64,
+            )
+        };
         match self {
             Self::Bitmap(bitmap) => ones(&bitmap.blocks),
             Self::Bloom(Bloom { blocks, .. }) => {
@@ -128,6 +137,7 @@ impl Bitmap {
     pub fn test(&self, words: &[i64], mask: &mut [bool]) {
         let (min, blocks) = (self.min, &self.blocks[..]);
         let Some(last) = blocks.len().checked_sub(1) else { return };
+        // Vector gathers are no faster here.
         for (passes, &word) in mask.iter_mut().zip(words) {
             let (block, bit) = Self::locate(word, min);
             *passes = blocks[block.min(last)] & bit != 0;

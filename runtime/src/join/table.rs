@@ -14,6 +14,7 @@ use crate::key::hash::WordHasher;
 use crate::key::part::Keys;
 use crate::memory::Held;
 use crate::selection::select;
+use crate::simd::widest;
 use crate::tuning::Strategy;
 
 /// A key of several words is found by one of them alone, if no more rows than this share that word.
@@ -96,9 +97,14 @@ impl JoinTable {
                 bitmap.test(words, mask);
                 keys.mask_unusable(mask);
                 let positions = select(mask, positions);
-                for (bucket, &position) in buckets.iter_mut().zip(positions) {
-                    *bucket = bitmap.rank(ranks, words[position as usize]);
-                }
+                widest(
+                    #[inline(always)]
+                    || {
+                        for (bucket, &position) in buckets.iter_mut().zip(positions) {
+                            *bucket = bitmap.rank(ranks, words[position as usize]);
+                        }
+                    },
+                );
                 (positions, &buckets[..positions.len()])
             }
             &Directory::Hashed { hasher, shift } => {
@@ -135,9 +141,16 @@ fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Co
         let ids = (0..pieces[0].rows.ids.len()).map(|column| {
             let ids = Held::from_fn(rows, context, |_| AtomicU32::new(0))?;
             context.fan_out(rows, pieces.len(), &|piece| {
-                for (&word, &id) in pieces[piece].words[0].iter().zip(pieces[piece].rows.ids[column].iter()) {
-                    ids[bitmap.rank(&ranks, word) as usize].store(id, Relaxed);
-                }
+                let rows = pieces[piece].words[0].iter().zip(pieces[piece].rows.ids[column].iter());
+                let (ids, ranks) = (&ids[..], &ranks[..]);
+                widest(
+                    #[inline(always)]
+                    move || {
+                        for (&word, &id) in rows {
+                            ids[bitmap.rank(ranks, word) as usize].store(id, Relaxed);
+                        }
+                    },
+                );
                 Ok(())
             })?;
             Ok(ids.map(AtomicU32::into_inner))

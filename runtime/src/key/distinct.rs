@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::Charge;
+use crate::memory::{Charge, reserve_more};
 
 /// A list of values that are given and taken by reference.
 pub trait Store: Default + Send + Sync {
@@ -47,6 +47,21 @@ pub struct Strings {
 }
 
 impl Strings {
+    /// Brings these strings into the cache. In a loop this short their misses overlap, which in a kernel they do not.
+    pub(crate) fn prefetch(&self, indexes: &[u32]) {
+        for indexes in indexes.chunks(64) {
+            let mut starts = [0; 64];
+            starts
+                .iter_mut()
+                .zip(indexes)
+                .for_each(|(start, &index)| *start = self.bounds.get(index as usize).copied().unwrap_or(0));
+            std::hint::black_box(
+                starts[..indexes.len()]
+                    .iter()
+                    .fold(0, |all, &start| all ^ self.text.as_bytes().get(start).copied().unwrap_or(0)),
+            );
+        }
+    }
     /// Their memory counts for the rest of the run.
     pub(crate) fn collect<'a>(count: usize, text: impl Fn(usize) -> &'a str, context: &Context) -> Result<Self> {
         let (mut strings, mut charge) = (Self::default(), Charge::NONE);
@@ -79,7 +94,7 @@ impl Store for Strings {
             self.bounds.push(0);
         }
         self.text.push_str(item);
-        self.bounds.push(self.text.len());
+        reserve_more(&mut self.bounds).push(self.text.len());
     }
 
     fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize {

@@ -10,7 +10,8 @@ use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
 use crate::error::{ErrorKind, Result};
 use crate::kernel::Kernel;
-use crate::table::codes::{Codes, Memo};
+use crate::table::codes::{Codes, TableCodes, for_each_code};
+use crate::table::memo::{BatchMemo, Memo};
 use crate::tuning::Strategy;
 
 /// One expression of a key.
@@ -22,7 +23,7 @@ pub struct KeyPart<'a> {
     /// Of an advisory part: whether it has failed, after which its words are zero and mean nothing.
     failed: Option<AtomicBool>,
     /// Those of a dictionary, if they are the words.
-    verbatim: Option<Codes<'a>>,
+    verbatim: Option<TableCodes<'a>>,
 }
 
 impl<'a> KeyPart<'a> {
@@ -85,6 +86,20 @@ impl<'a> KeyPart<'a> {
             codes.look_up(chunk, table.words(), out.words);
             if let Some(marks) = table.marks() {
                 codes.look_up(chunk, marks, out.marks);
+                *out.marked = true;
+            }
+        } else if let Some(BatchMemo { indexes, slot, table }) = self.memo.for_batch(chunk, |entries, slot| {
+            context.note(Strategy::KeyPerCode);
+            let mut table = Words::default();
+            for_each_code(entries, slot, chunk.worker, |codes| {
+                (self.kernel)(codes, scratch, out).map(|()| table.append(out))
+            })?;
+            Ok(table)
+        })? {
+            let out = out.reset(chunk.len());
+            indexes.look_up(chunk, slot, table.words(), out.words);
+            if let Some(marks) = table.marks() {
+                indexes.look_up(chunk, slot, marks, out.marks);
                 *out.marked = true;
             }
         } else {

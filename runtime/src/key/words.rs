@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::chunk::sized;
 use crate::memory::{Account, Meter};
+use crate::simd::widest;
 
 /// Whether a row has a word. If not, its word is zero.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -93,5 +94,14 @@ impl WordsMut<'_> {
 
 /// The least and the greatest word.
 pub(crate) fn range(words: &[i64]) -> (i64, i64) {
-    words.iter().fold((i64::MAX, i64::MIN), |(min, max), &word| (min.min(word), max.max(word)))
+    widest(
+        #[inline(always)]
+        || {
+            let (mut min, mut max) = (i64::MAX, i64::MIN);
+            for &word in words {
+                (min, max) = (min.min(word), max.max(word));
+            }
+            (min, max)
+        },
+    )
 }

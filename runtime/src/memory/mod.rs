@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use self::held::Held;
+pub(crate) use self::pages::reserve_more;
 pub(crate) use self::tally::{Mark, Tally};
 use crate::error::{Error, ErrorKind, Result};
 

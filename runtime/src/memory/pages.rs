@@ -12,6 +12,16 @@ pub(crate) fn prefer_huge<T>(buffer: &mut Vec<T>) {
     }
 }
 
+/// Makes room for one more item in a column of a table.
+#[inline]
+pub(crate) fn reserve_more<T>(column: &mut Vec<T>) -> &mut Vec<T> {
+    if column.len() == column.capacity() {
+        column.reserve(1);
+        prefer_huge(column);
+    }
+    column
+}
+
 #[cfg(target_os = "linux")]
 fn advise(start: *mut u8, bytes: usize) {
     // SAFETY: `sysconf` has no preconditions. `MADV_HUGEPAGE` is a hint that changes neither the

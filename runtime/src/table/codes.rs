@@ -4,9 +4,10 @@
 //! last code for a missing value. An expression that names only this column and cannot fail is run
 //! once over a chunk of [`Form::Codes`](crate::chunk::Form), and after that it is a table lookup.
 
+use std::any::Any;
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+
+use std::sync::{Arc, Mutex};
 
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
 use crate::chunk::{Chunk, Form, Slot};
@@ -21,14 +22,22 @@ const CODES_PER_CHUNK: usize = 1 << 10;
 
 /// The codes of one column of one source.
 #[derive(Clone, Copy)]
-pub struct Codes<'a> {
+pub enum Codes<'a> {
+    /// They hold for all of a table.
+    Table(TableCodes<'a>),
+    /// Each batch of a file may have a dictionary of its own.
+    Batches(&'a dyn BatchCodes, Slot),
+}
+
+#[derive(Clone, Copy)]
+pub struct TableCodes<'a> {
     pub(super) column: &'a Integers,
-    pub(super) slot: Slot,
+    pub(crate) slot: Slot,
     /// Of text: what the values index, if no text is there twice.
     pub(super) dictionary: Option<&'a Arc<Strings>>,
 }
 
-impl Codes<'_> {
+impl TableCodes<'_> {
     pub(crate) fn dictionary(&self) -> Option<&Arc<Strings>> {
         self.dictionary
     }
@@ -36,7 +45,8 @@ impl Codes<'_> {
     /// Makes each row's word its index in the dictionary.
     pub(crate) fn write(&self, chunk: &Chunk, mut out: WordsMut<'_>) {
         let Integers { offsets, base, present, .. } = self.column;
-        with_offsets!(offsets, offsets => for_rows(offsets, chunk, self.slot, out.words, |offset, word| {
+        let base = *base;
+        with_offsets!(offsets, offsets => for_rows(offsets, chunk, self.slot, out.words, move |offset, word| {
             *word = base.wrapping_add_unsigned(widen(offset));
         }));
         if self.has_missing() {
@@ -59,20 +69,15 @@ impl Codes<'_> {
         matches!(chunk.form(self.slot), Form::Consecutive(_))
     }
 
-    /// Calls `each` with chunks that hold every code once, in order.
-    pub(crate) fn for_each_chunk(&self, mut each: impl FnMut(&Chunk) -> Result<()>) -> Result<()> {
-        let mut chunk = Chunk::default();
-        (0..self.count()).step_by(CODES_PER_CHUNK).try_for_each(|start| {
-            chunk.set_codes(self.slot, start..self.count().min(start + CODES_PER_CHUNK));
-            each(&chunk)
-        })
+    pub(crate) fn for_each_chunk(&self, each: impl FnMut(&Chunk) -> Result<()>) -> Result<()> {
+        for_each_code(self.count(), self.slot, 0, each)
     }
 
     /// Sets each output to the table's entry for that row's code.
     pub(crate) fn look_up<T: Copy>(&self, chunk: &Chunk, table: &[T], out: &mut [T]) {
         let Some(&last) = table.last() else { return };
         let least = self.column.min.wrapping_sub(self.column.base) as u64;
-        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, out, |offset, out| {
+        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, out, move |offset, out| {
             *out = table[(widen(offset).wrapping_sub(least) as usize).min(table.len() - 1)];
         }));
         if self.has_missing() {
@@ -86,8 +91,8 @@ impl Codes<'_> {
     pub(crate) fn mask_range(&self, chunk: &Chunk, codes: &RangeInclusive<usize>, mask: &mut [bool]) {
         let first = (self.column.min.wrapping_sub(self.column.base) as u64).wrapping_add(*codes.start() as u64);
         let width = codes.end() - codes.start();
-        // Comparing at the stored width puts up to sixteen rows in one SSE2 instruction.
-        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, mask, |offset, passes| {
+        // Comparing at the stored width puts up to 64 rows in one instruction.
+        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, mask, move |offset, passes| {
             *passes &= offset.wrapping_sub(first as _) <= width as _;
         }));
         if self.has_missing() {
@@ -96,34 +101,41 @@ impl Codes<'_> {
     }
 }
 
-/// A table over a column's codes, made once enough rows have gone by to pay for it.
-pub(crate) struct Memo<'a, T> {
-    codes: Option<Codes<'a>>,
-    rows_seen: AtomicUsize,
-    table: OnceLock<Result<T>>,
+/// Calls `each` with chunks that hold every code once, in order.
+pub(crate) fn for_each_code(
+    count: usize,
+    slot: Slot,
+    worker: usize,
+    mut each: impl FnMut(&Chunk) -> Result<()>,
+) -> Result<()> {
+    let mut chunk = Chunk::for_worker(worker);
+    (0..count).step_by(CODES_PER_CHUNK).try_for_each(|start| {
+        chunk.set_codes(slot, start..count.min(start + CODES_PER_CHUNK));
+        each(&chunk)
+    })
 }
 
-impl<'a, T> Memo<'a, T> {
-    pub fn new(codes: Option<Codes<'a>>) -> Self {
-        Self { codes, rows_seen: AtomicUsize::new(0), table: OnceLock::new() }
+pub trait BatchCodes: Sync {
+    /// Those of the batch that the chunk's rows are in.
+    fn indexes(&self, chunk: &Chunk) -> Option<Arc<Indexes>>;
+}
+
+/// The codes of one column of one batch.
+pub struct Indexes {
+    pub(crate) entries: usize,
+    pub(crate) of_rows: Vec<u32>,
+    /// The tables over them, each with the address of its memo.
+    pub(super) tables: Mutex<Vec<(usize, Arc<dyn Any + Send + Sync>)>>,
+}
+
+impl Indexes {
+    #[cfg(feature = "arrow")]
+    pub(crate) fn new(entries: usize, of_rows: Vec<u32>) -> Self {
+        Self { entries, of_rows, tables: Mutex::default() }
     }
 
-    pub fn codes(&self) -> Option<Codes<'a>> {
-        self.codes
-    }
-
-    /// The table, if it has been made.
-    pub fn get(&self) -> Option<(Codes<'a>, &T)> {
-        self.codes.zip(self.table.get()?.as_ref().ok())
-    }
-
-    /// The table, if it is worth having now that this many more rows need the expression.
-    pub fn earn(&self, rows: usize, make: impl FnOnce(Codes<'a>) -> Result<T>) -> Result<Option<(Codes<'a>, &T)>> {
-        let Some(codes) = self.codes else { return Ok(None) };
-        if self.table.get().is_none() && self.rows_seen.fetch_add(rows, Relaxed) + rows < codes.count() {
-            return Ok(None);
-        }
-        let table = self.table.get_or_init(|| make(codes)).as_ref().map_err(Clone::clone)?;
-        Ok(Some((codes, table)))
+    /// Sets each output to the table's entry for that row's code.
+    pub(crate) fn look_up<T: Copy>(&self, chunk: &Chunk, slot: Slot, table: &[T], out: &mut [T]) {
+        for_rows(&self.of_rows, chunk, slot, out, |code, out| *out = table[code as usize]);
     }
 }

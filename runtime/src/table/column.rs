@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::codes::{Codes, MAX_INTEGER_CODES};
+use super::codes::{Codes, MAX_INTEGER_CODES, TableCodes};
 use super::gather::{Export, Exported, Stored};
 use super::integers::Integers;
 use super::text::Texts;
@@ -88,7 +88,11 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
     }
 
     fn codes(&self, slot: Slot, of_integers: bool) -> Option<Codes<'_>> {
-        (of_integers && self.0.span() <= MAX_INTEGER_CODES).then_some(Codes { column: &self.0, slot, dictionary: None })
+        (of_integers && self.0.span() <= MAX_INTEGER_CODES).then_some(Codes::Table(TableCodes {
+            column: &self.0,
+            slot,
+            dictionary: None,
+        }))
     }
 
     fn zones(&self) -> Option<&Integers> {

@@ -4,6 +4,7 @@
 //! their narrow width, and text becomes indexes into the strings that are there already.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use super::integers::{Integers, Offsets, with_offsets};
 use super::text::Texts;
@@ -18,6 +19,8 @@ use crate::typing::probe::{Arm0, Arm1};
 
 /// A result shares strings only if it has a row for every this many, since it keeps them all alive.
 const MOST_STRINGS_PER_ROW: usize = 4;
+
+const CHUNK_ROWS: usize = 1 << 10;
 
 /// A finished column.
 pub enum Stored {
@@ -88,14 +91,13 @@ pub(crate) fn gather<'a>(
     pieces: &'a [Kept<'a>],
     context: &Context,
 ) -> Result<Gathered> {
-    let part = |piece: &'a Kept<'a>| {
-        (0..piece.len).step_by(STRIDE).map(move |start| Part { piece, rows: start..piece.len.min(start + STRIDE) })
-    };
-    let rows = Rows {
-        parts: pieces.iter().flat_map(part).collect(),
-        len: pieces.iter().map(|piece| piece.len).sum(),
-        context,
-    };
+    let (mut parts, mut len) = (Vec::new(), 0);
+    for piece in pieces {
+        let part = |start: usize| Part { piece, rows: start..piece.len.min(start + STRIDE), first: len + start };
+        parts.extend((0..piece.len).step_by(STRIDE).map(part));
+        len += piece.len;
+    }
+    let rows = Rows { parts, len, context };
     let column =
         |(name, export): &(_, Option<Export<'_>>)| Ok((*name, rows.column(export.expect("all fields are exported"))?));
     Ok(Gathered { rows: rows.len, columns: exports.iter().map(column).collect::<Result<_>>()? })
@@ -110,6 +112,8 @@ struct Rows<'a> {
 struct Part<'a> {
     piece: &'a Kept<'a>,
     rows: std::ops::Range<usize>,
+    /// The position of the first in the result.
+    first: usize,
 }
 
 impl Part<'_> {
@@ -118,10 +122,14 @@ impl Part<'_> {
         &self.piece.ids[column][self.rows.clone()]
     }
 
-    fn words(&self, source: &dyn WordSource) -> Result<Vec<Option<i64>>> {
-        let (mut chunk, mut words) = (Chunk::default(), Vec::with_capacity(self.rows.len()));
-        self.piece.fill(self.rows.clone(), &mut chunk);
-        source.words(&chunk, &mut words).map(|()| words)
+    /// Calls `each` with the words of consecutive rows, and the position of the first.
+    fn for_words(&self, source: &dyn WordSource, mut each: impl FnMut(usize, &[Option<i64>])) -> Result<()> {
+        let (mut chunk, mut words) = (Chunk::default(), Vec::new());
+        self.rows.clone().step_by(CHUNK_ROWS).try_for_each(|start| {
+            self.piece.fill(start..self.rows.end.min(start + CHUNK_ROWS), &mut chunk);
+            words.clear();
+            source.words(&chunk, &mut words).map(|()| each(start - self.rows.start, &words))
+        })
     }
 }
 
@@ -158,12 +166,19 @@ impl Rows<'_> {
         &self,
         write: impl Fn(&Part<'_>, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
+        self.held(write).map(Held::into_vec)
+    }
+
+    fn held<T: Copy + Default + Send>(
+        &self,
+        write: impl Fn(&Part<'_>, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<Held<T>> {
         let mut column = Held::filled(T::default(), self.len, self.context)?;
         let mut rest = &mut column[..];
         let shares =
             self.parts.iter().map(|part| (part, rest.split_off_mut(..part.rows.len()).expect("the parts add up")));
         self.context.map(self.len, shares.collect(), &|(part, out)| write(part, out))?;
-        Ok(column.into_vec())
+        Ok(column)
     }
 
     /// An outer join gives its missing rows the id zero, which an empty column does not have.
@@ -199,24 +214,37 @@ impl Rows<'_> {
         Ok(Integers { offsets, present: self.present(&source.present, export)?, zones: Vec::new(), ..*source })
     }
 
-    /// The words are made twice: first for their range, which gives the width.
+    /// The words are stored whole first, since only their range gives the width.
     fn words(&self, source: &dyn WordSource) -> Result<Integers> {
-        let wider = |all: (i64, i64, bool), one: (i64, i64, bool)| (all.0.min(one.0), all.1.max(one.1), all.2 | one.2);
-        let (none, of) = ((i64::MAX, i64::MIN, false), |word: Option<i64>| {
-            word.map_or((i64::MAX, i64::MIN, true), |word| (word, word, false))
-        });
-        let survey = |part: &Part<'_>| Ok(part.words(source)?.into_iter().map(of).fold(none, wider));
-        let (min, max, has_missing) =
-            self.context.map(self.len, self.parts.iter().collect(), &survey)?.into_iter().fold(none, wider);
+        let (min, max, has_missing) = (AtomicI64::new(i64::MAX), AtomicI64::new(i64::MIN), AtomicBool::new(false));
+        let whole = self.held(|part, out| {
+            part.for_words(source, |first, words| {
+                let (mut least, mut greatest, mut missing) = (i64::MAX, i64::MIN, false);
+                for (out, &word) in out[first..].iter_mut().zip(words) {
+                    (least, greatest) = (least.min(word.unwrap_or(least)), greatest.max(word.unwrap_or(greatest)));
+                    (*out, missing) = (word.unwrap_or(0).abs_diff(i64::MIN), missing | word.is_none());
+                }
+                min.fetch_min(least, Relaxed);
+                max.fetch_max(greatest, Relaxed);
+                has_missing.fetch_or(missing, Relaxed);
+            })
+        })?;
+        let (min, max) = (min.into_inner(), max.into_inner());
         let (mut offsets, base) = Offsets::for_range(min, max.max(min));
-        with_offsets!(&mut offsets, offsets => *offsets = self.fill(|part, out| {
-            out.iter_mut().zip(part.words(source)?).for_each(|(out, word)| *out = word.unwrap_or(base).abs_diff(base) as _);
-            Ok(())
-        })?);
+        let shift = base.abs_diff(i64::MIN);
+        match &mut offsets {
+            Offsets::U64(offsets) => *offsets = whole.into_vec(),
+            narrow => with_offsets!(narrow, offsets => *offsets = self.fill(|part, out| {
+                out.iter_mut().zip(&whole[part.first..]).for_each(|(out, word)| *out = word.wrapping_sub(shift) as _);
+                Ok(())
+            })?),
+        }
         let flag = |part: &Part<'_>, out: &mut [bool]| {
-            part.words(source).map(|words| out.iter_mut().zip(words).for_each(|(out, word)| *out = word.is_some()))
+            part.for_words(source, |first, words| {
+                out[first..].iter_mut().zip(words).for_each(|(out, word)| *out = word.is_some())
+            })
         };
-        let present = if has_missing { self.fill(flag)? } else { Vec::new() };
+        let present = if has_missing.into_inner() { self.fill(flag)? } else { Vec::new() };
         Ok(Integers { offsets, base, min, max, present, zones: Vec::new() })
     }
 }

@@ -1,6 +1,8 @@
 //! A column of words, stored as offsets from a base in the narrowest width that holds them.
 
 use crate::chunk::{Buffer, Chunk, Form, Slot, sized};
+use crate::memory::reserve_more;
+use crate::simd::widest;
 
 /// The rows of a *zone*, which a scan can skip as a whole.
 pub(crate) const ZONE_ROWS: usize = 1 << 12;
@@ -107,7 +109,7 @@ impl Integers {
             // An outer join gives its missing rows the id zero, which an empty table does not have.
             let base = self.base;
             with_offsets!(&self.offsets, offsets => {
-                for_rows(offsets, chunk, slot, words, |offset, word| *word = base.wrapping_add_unsigned(widen(offset)));
+                for_rows(offsets, chunk, slot, words, move |offset, word| *word = base.wrapping_add_unsigned(widen(offset)));
             });
             if self.present.is_empty() {
                 present.fill(true);
@@ -164,7 +166,7 @@ impl Offsets {
 
     #[inline]
     fn push(&mut self, offset: u64) {
-        with_offsets!(self, offsets => offsets.push(offset as _));
+        with_offsets!(self, offsets => reserve_more(offsets).push(offset as _));
     }
 }
 
@@ -175,9 +177,23 @@ pub(super) fn widen(offset: impl Into<u64>) -> u64 {
 
 /// Calls `each` with the stored item and the output of every row in the chunk.
 #[inline(always)]
-pub(super) fn for_rows<T: Copy, U>(items: &[T], chunk: &Chunk, slot: Slot, out: &mut [U], each: impl Fn(T, &mut U)) {
+pub(super) fn for_rows<T: Copy, U>(
+    items: &[T],
+    chunk: &Chunk,
+    slot: Slot,
+    out: &mut [U],
+    each: impl Fn(T, &mut U) + Copy,
+) {
     if let Form::Consecutive(first) = chunk.form(slot) {
-        items[first..first + out.len()].iter().zip(out).for_each(|(&item, out)| each(item, out));
+        let items = &items[first..first + out.len()];
+        widest(
+            #[inline(always)]
+            move || {
+                for (&item, out) in items.iter().zip(out) {
+                    each(item, out);
+                }
+            },
+        );
     } else {
         chunk.ids(slot).iter().zip(out).for_each(|(&id, out)| each(items[id as usize], out));
     }

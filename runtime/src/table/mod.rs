@@ -1,10 +1,12 @@
 //! Columnar storage: [`Table`], and the encodings of its columns.
 
+#[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod codes;
 pub(crate) mod column;
 #[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod gather;
 pub(crate) mod integers;
+pub(crate) mod memo;
 pub(crate) mod text;
 
 use std::fmt;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::codes::Codes;
+use super::codes::{Codes, TableCodes};
 use super::integers::Integers;
 use crate::chunk::{Buffer, Chunk, Slot, sized};
 use crate::key::distinct::{Store, Strings};
@@ -17,6 +17,9 @@ const FIRST_VERDICT: usize = 1 << 16;
 
 /// A dictionary is given up if more than this share of the rows brought a new value.
 const MOSTLY_DISTINCT: f64 = 0.8;
+
+/// Rows that are further apart than this are read too far out of order for the processor to foresee.
+const DENSE_STEP: usize = 4;
 
 /// The strings are shared with the results that were gathered from them, until either grows.
 #[derive(Clone)]
@@ -100,8 +103,10 @@ impl Texts {
 
     pub(super) fn codes(&self, slot: Slot) -> Option<Codes<'_>> {
         match self {
-            Self::Dictionary { values, codes, .. } => Some(Codes { column: codes, slot, dictionary: Some(values) }),
-            Self::Gathered { codes, .. } => Some(Codes { column: codes, slot, dictionary: None }),
+            Self::Dictionary { values, codes, .. } => {
+                Some(Codes::Table(TableCodes { column: codes, slot, dictionary: Some(values) }))
+            }
+            Self::Gathered { codes, .. } => Some(Codes::Table(TableCodes { column: codes, slot, dictionary: None })),
             Self::Plain { .. } => None,
         }
     }
@@ -115,6 +120,13 @@ impl Texts {
             }
             Self::Plain { values, present: flags } => {
                 let ids = chunk.ids(slot);
+                if ids
+                    .first()
+                    .zip(ids.last())
+                    .is_some_and(|(first, last)| last.wrapping_sub(*first) as usize > ids.len() * DENSE_STEP)
+                {
+                    values.prefetch(ids);
+                }
                 let indexes = sized(&mut buffer.words, ids.len());
                 let present = sized(&mut buffer.present, if optional { ids.len() } else { 0 });
                 indexes.iter_mut().zip(ids).for_each(|(index, &id)| *index = id.into());

@@ -136,3 +136,27 @@ fn a_damaged_file_is_an_error_or_has_all_its_rows() {
         assert_eq!(rows(&damaged).unwrap_or(3), 3, "at byte {position}");
     }
 }
+
+#[test]
+fn conditions_and_keys_are_evaluated_once_per_entry_of_a_dictionary() {
+    use pipewright_tests::Strategy::{CodeTable, KeyPerCode};
+    use pipewright_tests::shop::{Order, Status, orders};
+
+    let (files, rows, since) = (Files::new(), orders(3000), date!(2024 - 01 - 05));
+    let paths = [files.path("a.parquet"), files.path("b.parquet")];
+    // Each file meets its values in another order, and so has other codes.
+    for (path, rows) in paths.iter().zip(rows.chunks(1500)) {
+        query! { from o in rows }.write_parquet(path).unwrap();
+    }
+    macro_rules! totals {
+        ($orders:expr) => {
+            query! {
+                from o in $orders
+                where o.region != "south" && o.placed >= since && o.status != Status::Open && o.quantity > 1
+                group by o.region, o.status, month: o.placed.month(), has_note: o.note.is_some()
+                select (region, status, month, has_note, count(), max(o.note))
+            }
+        };
+    }
+    runs(totals!(parquet::<Order>(&paths))).hold(totals!(&rows).run().unwrap()).using(&[CodeTable, KeyPerCode]);
+}

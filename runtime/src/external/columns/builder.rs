@@ -73,9 +73,9 @@ impl Builder {
             Growing::Words(words) => Values::Words(words.into()),
             Growing::Wide(units) => Values::Wide(units.into()),
             Growing::Floats(floats) => Values::Floats(floats.into()),
-            Growing::Text(mut texts) => Values::Text(Texts::Large(texts.finish()), None),
+            Growing::Text(mut texts) => Values::Text(Texts::Large(texts.finish())),
             Growing::List(offsets, items) => Values::List(OffsetBuffer::new(offsets.into()), Box::new(items.finish())),
         };
-        Column { values, nulls: self.nulls.finish() }
+        Column { values, indexes: None, nulls: self.nulls.finish() }
     }
 }

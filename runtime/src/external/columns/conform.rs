@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
+use arrow_array::types::UInt32Type;
 use arrow_array::{Array, ArrayRef, LargeListArray, UInt8Array};
 use arrow_cast::display::array_value_to_string;
 use arrow_cast::{CastOptions, cast_with_options};
@@ -12,6 +12,7 @@ use arrow_schema::{DataType, Field};
 use super::{Builder, Column, Texts, Values, numbers};
 use crate::external::field::{Cell, Kind, Type};
 use crate::external::format::quoted;
+use crate::table::codes::Indexes;
 
 pub(crate) struct Problem {
     /// `None` if it is with the whole column.
@@ -44,6 +45,7 @@ pub(crate) fn conform(array: &dyn Array, ty: &Type) -> Result<Column, Problem> {
             message: "the value is missing: make the field an `Option`".to_owned(),
         });
     }
+    let mut indexes = None;
     let values = match (array.data_type(), &ty.kind) {
         (DataType::Null, _) => {
             let mut missing = Builder::new(ty);
@@ -52,16 +54,20 @@ pub(crate) fn conform(array: &dyn Array, ty: &Type) -> Result<Column, Problem> {
         }
         (DataType::Dictionary(_, values), Kind::Text) if values.is_string() => {
             let dictionary = array.as_any_dictionary();
-            let keys = cast(dictionary.keys(), &DataType::Int32)?;
-            Values::Text(texts(dictionary.values())?, Some(keys.as_primitive::<Int32Type>().values().clone()))
+            let keys = cast(dictionary.keys(), &DataType::UInt32)?;
+            let keys = keys.as_primitive::<UInt32Type>().values().to_vec();
+            // An entry that is missing holds no text to test.
+            let entries = if dictionary.values().null_count() == 0 { dictionary.values().len() } else { usize::MAX };
+            indexes = Some(Arc::new(Indexes::new(entries, keys)));
+            Values::Text(texts(dictionary.values())?)
         }
         (DataType::Dictionary(_, values), _) => return conform(&cast(array, values)?, ty),
         (DataType::RunEndEncoded(_, values), _) => return conform(&cast(array, values.data_type())?, ty),
-        (_, Kind::Text) => Values::Text(texts(array)?, None),
+        (_, Kind::Text) => Values::Text(texts(array)?),
         (_, Kind::List(item)) => list(array, item, &ty.kind)?,
         _ => numbers::conform(array, ty)?,
     };
-    let column = Column { values, nulls };
+    let column = Column { values, indexes, nulls };
     if let Some(check) = ty.check {
         for row in (0..array.len()).filter(|&row| column.is_present(row)) {
             check(column.cell(row)).map_err(|cause| Problem::at(array, row, &cause))?;

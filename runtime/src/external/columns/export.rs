@@ -56,7 +56,7 @@ impl Column {
             (Values::Words(words), _) => Arc::new(Int64Array::new(words, self.nulls)),
             (Values::Wide(units), _) => decimals(units, self.nulls)?,
             (Values::Floats(floats), _) => Arc::new(Float64Array::new(floats, self.nulls)),
-            (Values::Text(Texts::Large(texts), None), _) => {
+            (Values::Text(Texts::Large(texts)), _) => {
                 let (offsets, bytes, _) = texts.into_parts();
                 Arc::new(LargeStringArray::try_new(offsets, bytes, self.nulls)?)
             }

@@ -6,6 +6,7 @@ mod export;
 mod numbers;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use arrow_array::{LargeStringArray, StringArray, StringViewArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
@@ -14,12 +15,15 @@ pub(crate) use self::builder::Builder;
 pub(crate) use self::conform::{Problem, conform};
 pub(crate) use self::export::arrow_field;
 use super::field::Cell;
-use crate::chunk::{Buffer, sized};
+use crate::chunk::{Buffer, Chunk, Form, Slot, sized};
+use crate::table::codes::Indexes;
 use crate::value::word::Word;
 
 /// Its values are of its field's type and in its range, and missing only if the field is optional.
 pub struct Column {
     values: Values,
+    /// If there are any, the values are a dictionary.
+    indexes: Option<Arc<Indexes>>,
     nulls: Option<NullBuffer>,
 }
 
@@ -28,8 +32,7 @@ enum Values {
     NarrowWords(ScalarBuffer<i32>),
     Wide(ScalarBuffer<i128>),
     Floats(ScalarBuffer<f64>),
-    /// With keys, the texts are a dictionary.
-    Text(Texts, Option<ScalarBuffer<i32>>),
+    Text(Texts),
     List(OffsetBuffer<i64>, Box<Column>),
 }
 
@@ -45,10 +48,25 @@ impl Column {
         self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))
     }
 
+    /// A column with these entries of this one, which has no missing values.
+    pub(crate) fn indexed(self, entries: usize, indexes: Vec<u32>, nulls: Option<NullBuffer>) -> Self {
+        Self { values: self.values, indexes: Some(Arc::new(Indexes::new(entries, indexes))), nulls }
+    }
+
+    /// Of a dictionary without missing rows.
+    pub(crate) fn indexes(&self) -> Option<&Arc<Indexes>> {
+        self.indexes.as_ref().filter(|_| self.nulls.is_none())
+    }
+
+    /// The position of a row's value.
     #[inline(always)]
-    pub(crate) fn text(&self, row: usize) -> &str {
-        let Values::Text(texts, keys) = &self.values else { unreachable!("the column is text") };
-        let index = keys.as_ref().map_or(row, |keys| keys[row] as usize);
+    pub(crate) fn index(&self, row: usize) -> usize {
+        self.indexes.as_ref().map_or(row, |indexes| indexes.of_rows[row] as usize)
+    }
+
+    #[inline(always)]
+    pub(crate) fn text(&self, index: usize) -> &str {
+        let Values::Text(texts) = &self.values else { unreachable!("the column is text") };
         match texts {
             Texts::Small(texts) => texts.value(index),
             Texts::Large(texts) => texts.value(index),
@@ -58,8 +76,12 @@ impl Column {
 
     #[inline]
     pub(crate) fn cell(&self, row: usize) -> Cell<'_> {
+        if self.is_present(row) { self.entry(self.index(row)) } else { Cell::Missing }
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, row: usize) -> Cell<'_> {
         match &self.values {
-            _ if !self.is_present(row) => Cell::Missing,
             Values::Words(words) => Cell::Word(words[row]),
             Values::NarrowWords(words) => Cell::Word(words[row].into()),
             Values::Wide(units) => Cell::Wide(units[row]),
@@ -73,17 +95,23 @@ impl Column {
         rows.map(|row| self.cell(row)).collect()
     }
 
-    pub(crate) fn gather_words(&self, ids: &[u32], optional: bool, buffer: &mut Buffer) {
-        // An outer join gives its missing rows the id zero, which an empty column does not have.
-        fn gather<T: Copy>(words: &[T], ids: &[u32], out: &mut [i64], word: impl Fn(T) -> i64) {
-            let Some(last) = words.len().checked_sub(1) else { return };
-            out.iter_mut().zip(ids).for_each(|(out, &id)| *out = word(words[last.min(id as usize)]));
-        }
+    /// Reads the chunk's rows, or those entries of the dictionary if it is a chunk of codes.
+    pub(crate) fn gather_words(&self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &mut Buffer) {
+        let (ids, form) = (chunk.ids(slot), chunk.form(slot));
+        let (positions, form) = match (&self.indexes, form) {
+            (None, _) | (_, Form::Codes) => (ids, form),
+            (Some(indexes), Form::Consecutive(first)) => (&indexes.of_rows[first..first + ids.len()], Form::Scattered),
+            (Some(indexes), _) => {
+                let positions = sized(&mut buffer.positions, ids.len());
+                crate::selection::gather(&indexes.of_rows, ids, positions);
+                (&*positions, Form::Scattered)
+            }
+        };
         let out = sized(&mut buffer.words, ids.len());
         match &self.values {
-            Values::Words(words) => gather(words, ids, out, i64::from),
-            Values::NarrowWords(words) => gather(words, ids, out, i64::from),
-            Values::Floats(floats) => gather(floats, ids, out, f64::to_stored),
+            Values::Words(words) => gather(words, positions, form, out, i64::from),
+            Values::NarrowWords(words) => gather(words, positions, form, out, i64::from),
+            Values::Floats(floats) => gather(floats, positions, form, out, f64::to_stored),
             _ => unreachable!("the column is of words"),
         }
         if optional {
@@ -92,5 +120,14 @@ impl Column {
                 .zip(ids)
                 .for_each(|(present, &id)| *present = self.is_present(id as usize));
         }
+    }
+}
+
+fn gather<T: Copy>(values: &[T], positions: &[u32], form: Form, out: &mut [i64], word: impl Fn(T) -> i64) {
+    // An outer join gives its missing rows the id zero, which an empty column does not have.
+    let Some(last) = values.len().checked_sub(1) else { return };
+    match form {
+        Form::Consecutive(first) => out.iter_mut().zip(&values[first..]).for_each(|(out, &value)| *out = word(value)),
+        _ => out.iter_mut().zip(positions).for_each(|(out, &at)| *out = word(values[last.min(at as usize)])),
     }
 }

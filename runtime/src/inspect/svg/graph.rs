@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{CHARACTER, Canvas, FAINT, INK, LINE, MARGIN, colour};
 
 /// Longer lines are wrapped.
-const COLUMNS: usize = 52;
+const COLUMNS: usize = 40;
 const PADDING: f64 = 6.0;
 const GAP: f64 = 24.0;
 

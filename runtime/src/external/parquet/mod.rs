@@ -1,5 +1,10 @@
 //! Parquet files as a source. A morsel is a row group, or a part of a large one.
 
+mod hybrid;
+mod pages;
+#[cfg(test)]
+mod tests;
+
 use std::fs::File;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,6 +19,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, Parq
 use parquet::basic::Type as Physical;
 use parquet::errors::ParquetError;
 
+use self::pages::Indexed;
 use super::arrow::{decode, locate};
 use super::columns::{Column, conform};
 use super::field::{Cell, ReadRow};
@@ -135,6 +141,9 @@ fn hinted(metadata: &ArrowReaderMetadata) -> Schema {
             (&DataType::Decimal128(precision, scale), Some(Physical::INT64)) if precision <= 18 => {
                 DataType::Decimal64(precision, scale)
             }
+            (&DataType::Decimal128(precision, scale), Some(Physical::INT32)) if precision <= 9 => {
+                DataType::Decimal32(precision, scale)
+            }
             (DataType::Utf8, Some(_)) => DataType::Utf8View,
             (other, _) => other.clone(),
         };
@@ -168,7 +177,41 @@ impl OpenFile {
     }
 
     fn read(&self, group: usize, rows: Range<usize>, first_row: usize) -> Result<Batch> {
-        let mut roots: Vec<_> = self.positions.iter().flatten().copied().collect();
+        let (file, mut positions) = (Arc::new(open(&self.path)?), self.positions.clone());
+        let indexed = |(field, position): (usize, &mut Option<usize>)| {
+            let column = guarded(&self.path, || Ok(self.read_indexed(&file, group, field, rows.clone()))).ok()??;
+            position.take().map(|_| column)
+        };
+        let columns: Vec<_> = positions.iter_mut().enumerate().map(indexed).collect();
+        if positions.iter().all(Option::is_none) && columns.iter().any(Option::is_some) {
+            return Ok(Batch { rows: rows.len(), columns });
+        }
+        let rest = self.read_stock(group, rows, first_row, &positions)?;
+        Ok(Batch {
+            rows: rest.rows,
+            columns: columns.into_iter().zip(rest.columns).map(|(indexed, stock)| indexed.or(stock)).collect(),
+        })
+    }
+
+    fn read_indexed(&self, file: &Arc<File>, group: usize, field: usize, rows: Range<usize>) -> Option<Column> {
+        let (root, schema, group) =
+            (self.positions[field]?, self.metadata.parquet_schema(), self.metadata.metadata().row_group(group));
+        let leaf = (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == root)?;
+        let (data_type, ty) = (self.metadata.schema().field(root).data_type(), &self.request.fields[field].ty);
+        let Indexed { values, indexes, nulls } =
+            pages::read(file, group.column(leaf), data_type, rows, group.num_rows() as usize)?;
+        (ty.optional || nulls.is_none()).then_some(())?;
+        Some(conform(&values, ty).ok()?.indexed(values.len(), indexes, nulls))
+    }
+
+    fn read_stock(
+        &self,
+        group: usize,
+        rows: Range<usize>,
+        first_row: usize,
+        positions: &[Option<usize>],
+    ) -> Result<Batch> {
+        let mut roots: Vec<_> = positions.iter().flatten().copied().collect();
         roots.sort_unstable();
         // Clones of one handle would share their position.
         let file = open(&self.path)?;
@@ -186,7 +229,7 @@ impl OpenFile {
                 .ok_or_else(|| ParquetError::EOF("a row group has too few rows".to_owned()))
         })?;
         let array = |position| Arc::clone(batch.column(roots.partition_point(|&root| root < position)));
-        decode(&self.request, &self.positions, &array, (first_row + rows.start, rows.len()), &shown(&self.path))
+        decode(&self.request, positions, &array, (first_row + rows.start, rows.len()), &shown(&self.path))
     }
 
     /// The least and the greatest value, if they can be trusted.
