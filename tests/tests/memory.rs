@@ -74,7 +74,11 @@ fn limits_hold() {
     let texts = Vec::from_iter(keys[..400_000].iter().map(|key| format!("{key:080}")));
     check(query! { from a in &keys join b in &keys on a == b select count() }, "build or stream", true);
     check(query! { from a in &keys[..9] join b in &keys on a > b select count() }, "build b", true);
-    check(query! { from a in &keys[..9] join b in 0..2_000_000_i64 on a == b select sum(b % 2) }, "build", true);
+    check(
+        query! { from a in &keys[..9] left join b in 0..2_000_000_i64 on a == b select sum(b? % 2) },
+        "build b",
+        true,
+    );
     check(query! { from t in &texts group by t select n: count() select max(n) }, "group by t", true);
     check(query! { from k in &keys group by k select n: min(k), m: count() select max(n % m) }, "group by k", true);
     check(query! { from t in &texts select all: collect(t) select all.len() }, "collect(t)", true);

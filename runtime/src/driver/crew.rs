@@ -8,7 +8,7 @@
 //! Lending a borrowed job to a detached helper takes `unsafe`.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -91,8 +91,8 @@ unsafe impl Send for JobPointer {}
 thread_local! {
     /// Whether this thread is inside some query's job.
     static BUSY: Cell<bool> = const { Cell::new(false) };
-/// Whether a helper on this thread is letting another rayon job run.
-static YIELDING: Cell<bool> = const { Cell::new(false) };
+    /// While a helper on this thread makes way for another rayon job: the helpers that came up in its place.
+    static PASSED_OVER: RefCell<Option<Vec<Arc<Shared>>>> = const { RefCell::new(None) };
 }
 
 impl<'a> Crew<'a> {
@@ -152,19 +152,31 @@ fn helper(shared: Arc<Shared>) {
         lock(&shared.board).helpers -= 1;
         return;
     }
+    if PASSED_OVER.with_borrow_mut(|passed| passed.as_mut().map(|passed| passed.push(Arc::clone(&shared)))).is_some() {
+        return;
+    }
     while shared.help(Turn(Some(Instant::now() + TIME_SLICE))) {
-        if YIELDING.get() || has_let_another_job_run() {
-            return rayon::spawn(|| helper(shared));
+        let passed_over = make_way();
+        // The newest job runs first, so the helpers take turns.
+        if !passed_over.is_empty() {
+            let queue = std::iter::once(shared).chain(passed_over.into_iter().rev());
+            return queue.for_each(|shared| rayon::spawn(|| helper(shared)));
         }
     }
 }
 
-/// Rayon runs a thread's own newest job first, so respawning alone would let nobody in.
-fn has_let_another_job_run() -> bool {
-    YIELDING.set(true);
-    let has_run = rayon::yield_now() == Some(rayon::Yield::Executed);
-    YIELDING.set(false);
-    has_run
+/// Runs one rayon job that is no helper, if one waits, and returns the helpers that were queued before it.
+/// Rayon looks at jobs from outside its pool last, so helpers that only queued again could starve them.
+fn make_way() -> Vec<Arc<Shared>> {
+    PASSED_OVER.set(Some(Vec::new()));
+    let passed_over = || PASSED_OVER.with_borrow(|passed| passed.as_ref().map_or(0, Vec::len));
+    loop {
+        let before = passed_over();
+        rayon::yield_now();
+        if passed_over() == before {
+            return PASSED_OVER.take().unwrap_or_default();
+        }
+    }
 }
 
 impl Shared {
