@@ -4,6 +4,7 @@
 mod code;
 
 mod attributes;
+mod editor;
 mod emit;
 mod field;
 mod literals;
@@ -13,6 +14,8 @@ mod plan;
 mod record;
 mod resolve;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use proc_macro::TokenStream;
@@ -26,6 +29,13 @@ fn compile(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStr
     Ok(emit::emit(&invocation, &rewritten, &graph))
 }
 
+fn expand(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStream> {
+    parse::check_size(input.clone())?;
+    let explain = |error| parse::sql_habit(input.clone().into_iter().skip(1).collect()).unwrap_or(error);
+    let expansion = compile(input.clone()).map_err(explain).unwrap_or_else(syn::Error::into_compile_error);
+    Ok(editor::with_mirror(input, &expansion))
+}
+
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
@@ -33,7 +43,7 @@ fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn __query(input: TokenStream) -> TokenStream {
-    finish(compile(input.into()))
+    finish(expand(input.into()))
 }
 
 #[doc(hidden)]
@@ -64,27 +74,4 @@ pub fn derive_record(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Field, attributes(record))]
 pub fn derive_field(input: TokenStream) -> TokenStream {
     finish(syn::parse(input).and_then(field::derive))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn each_stage_prints() {
-        let input = quote::quote! {
-            pipewright
-            from o in &orders
-            join c in &customers on o.customer == c.id
-            where o.placed >= since && c.email.ends_with(".org") && 100 / o.total > 1
-            group by c.name
-            select c.name, revenue: sum(o.total)
-            order by revenue desc
-            limit 10
-        };
-        let parsed = crate::parse::parse(input).unwrap().query;
-        let written = crate::resolve::resolve(&parsed).unwrap();
-        let mut stages = format!("# parsed\n{parsed}\n# resolved\n{written}\n");
-        let rewritten = crate::rewrite::rewrite(written).unwrap();
-        stages += &format!("# rewritten\n{rewritten}\n# pipelines\n{}", crate::pipelines::build(&rewritten));
-        insta::assert_snapshot!(stages);
-    }
 }

@@ -149,6 +149,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/language.md")]
     struct Language;
+    #[doc = include_str!("../../docs/from-sql.md")]
+    struct FromSql;
     #[doc = include_str!("../../docs/cookbook.md")]
     struct Cookbook;
     #[doc = include_str!("../../docs/running.md")]

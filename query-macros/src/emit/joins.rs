@@ -161,7 +161,7 @@ impl Emitter<'_> {
         let dimension = dimensions.iter().take_while(|first| first.build.text != range.build.text).count();
         let suffix = range.build_is_greater == dimensions[dimension].build_is_greater;
         let (scale, value) = (&self.declared[&Thing::Scale(breaker, dimension)], if_known(&range.probe));
-        let (less, greater) = (code!(__pw::probe(&__value).see()), code!(__pw::probe(__built).see()));
+        let (less, greater) = (code!(__pw::probe(&__value).see().0), code!(__pw::probe(__built).see().0));
         let (less, greater) = if range.build_is_greater { (less, greater) } else { (greater, less) };
         let op = if range.inclusive { code!(<=) } else { code!(<) };
         let body = Body {

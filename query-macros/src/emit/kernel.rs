@@ -86,12 +86,12 @@ impl Emitter<'_> {
     fn binding(&self, id: ValueId) -> TokenStream {
         let values = &self.program.values;
         let (name, cell, span) = (id.name(), local("cell", id.0), values.span(id));
-        let held = |code| code_at!(span=> let #cell = #code; let #name = __pw::probe(&#cell).see(););
+        let held = |code| code_at!(span=> let #cell = #code; let #name = __pw::probe(&#cell).see().0;);
         match &values[id] {
             Value::Column { access: Access::Reader, .. } => TokenStream::new(),
             Value::Column { access: Access::Whole, .. } => {
                 let reader = id.reader();
-                code_at!(span=> let #cell = #reader.get(__i); let #name = __pw::probe(&*#cell).see();)
+                code_at!(span=> let #cell = #reader.get(__i); let #name = __pw::probe(&*#cell).see().0;)
             }
             Value::View(view) => {
                 let view = view.code();
@@ -105,7 +105,7 @@ impl Emitter<'_> {
                     Value::Column { access: Access::Whole, .. } => code_at!(span=>
                         let #cell = if #marker == 0 { __pw::None } else { __pw::Some(#reader.get(__i)) };
                         let #name = match &#cell {
-                            __pw::Some(__cell) => __pw::moved(__pw::probe(&**__cell).see()).lift(),
+                            __pw::Some(__cell) => __pw::moved(__pw::probe(&**__cell).see().0).lift(),
                             __pw::None => __pw::None,
                         };
                     ),
@@ -139,7 +139,7 @@ impl Emitter<'_> {
             Value::Aggregate { .. } | Value::Window { .. } => propagate(&code_at!(span=> #reader.get(__i))),
             _ => code_at!(span=> #reader.get(__i)),
         };
-        code_at!(span=> __pw::probe(#cell).see())
+        code_at!(span=> __pw::probe(#cell).see().0)
     }
 
     pub(super) fn field(&mut self, id: ValueId) -> Ident {

@@ -29,11 +29,11 @@ pub const AGGREGATES: &[&str] = &[
 
 pub const WINDOW_FUNCTIONS: &[&str] = &["dense_rank", "lag", "lead", "ntile", "rank", "row_number"];
 
-fn is_word(token: Option<&TokenTree>, word: &str) -> bool {
+pub fn is_word(token: Option<&TokenTree>, word: &str) -> bool {
     matches!(token, Some(TokenTree::Ident(ident)) if ident == word)
 }
 
-fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
+pub fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
     matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character)
 }
 

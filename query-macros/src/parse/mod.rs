@@ -1,6 +1,8 @@
 //! Stage one: from tokens to clauses.
 
 mod call;
+mod habits;
+mod limits;
 mod marks;
 mod order;
 pub mod syntax;
@@ -9,11 +11,39 @@ use proc_macro2::{Ident, TokenStream};
 use syn::buffer::Cursor;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Expr, Result, Token, parenthesized, token};
+use syn::{Error, Expr, Result, Token, parenthesized, token};
 
 pub use self::call::marked;
-pub use self::marks::{MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, regrouped, unmark};
+pub use self::habits::sql_habit;
+pub use self::limits::check_size;
+pub use self::marks::{
+    AGGREGATES, MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, is_punct, is_word, regrouped,
+    unmark,
+};
 use self::syntax::*;
+use crate::text::text;
+
+/// The words that start a clause.
+pub const CLAUSE_WORDS: &[&str] = &[
+    "asof",
+    "distinct",
+    "except",
+    "from",
+    "full",
+    "group",
+    "intersect",
+    "join",
+    "left",
+    "let",
+    "limit",
+    "offset",
+    "order",
+    "right",
+    "select",
+    "union",
+    "where",
+    "with",
+];
 
 pub fn parse(input: TokenStream) -> Result<Invocation> {
     let invocation = |input: ParseStream<'_>| {
@@ -31,7 +61,23 @@ fn eat(input: ParseStream<'_>, word: &str) -> bool {
 }
 
 fn expect(input: ParseStream<'_>, word: &str) -> Result<()> {
-    if eat(input, word) { Ok(()) } else { Err(input.error(format!("expected `{word}`"))) }
+    if eat(input, word) {
+        Ok(())
+    } else {
+        Err(misspelt(input, &[word]).unwrap_or_else(|| input.error(format!("expected `{word}`"))))
+    }
+}
+
+/// The error for a next word that is nearly one of these.
+fn misspelt(input: ParseStream<'_>, keywords: &[&str]) -> Option<Error> {
+    let written = input.cursor().ident()?.0.to_string();
+    let distance = |keyword: &&&str| strsim::osa_distance(&written.to_lowercase(), keyword);
+    let nearest = keywords.iter().min_by_key(distance).filter(|keyword| **keyword != written)?;
+    match distance(&nearest) {
+        0 => Some(input.error(format!("keywords are in lower case: write `{nearest}`"))),
+        1 if written.len() > 2 => Some(input.error(format!("`{written}` is no keyword: did you mean `{nearest}`?"))),
+        _ => None,
+    }
 }
 
 fn list<T>(input: ParseStream<'_>, item: fn(ParseStream<'_>) -> Result<T>) -> Result<Vec<T>> {
@@ -73,7 +119,8 @@ impl Parse for Query {
             withs.push(With { name, recursive, query: subquery(input)? });
         }
         if !peek(input, "from") {
-            return Err(input.error("a query starts with `from NAME in SOURCE`"));
+            return Err(misspelt(input, &["from", "with"])
+                .unwrap_or_else(|| input.error("a query starts with `from NAME in SOURCE`")));
         }
         while !input.is_empty() {
             let start = input.cursor();
@@ -99,6 +146,10 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
     if ["join", "left", "right", "full", "asof"].iter().any(|word| peek(input, word)) {
         return join(input);
     }
+    if input.peek(Token![;]) {
+        return Err(input.error("a clause needs no `;`"));
+    }
+    let misspelt = misspelt(input, CLAUSE_WORDS);
     let word = input.call(Ident::parse_any).map_err(|_| input.error(format!("expected a clause: {CLAUSES}")))?;
     let set = |operation| Result::Ok(ClauseKind::Set { operation, all: eat(input, "all"), query: subquery(input)? });
     Ok(match word.to_string().as_str() {
@@ -113,7 +164,14 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
         "select" if peek(input, "distinct") && input.peek2(syn::Ident) => {
             return Err(input.error("`distinct` is a clause of its own: write it after the selected items"));
         }
-        "select" if input.peek(Token![*]) && input.cursor().punct().is_some_and(|(_, rest)| rest.eof()) => {
+        "select"
+            if input.peek(Token![*])
+                && input.cursor().punct().is_some_and(|(_, rest)| {
+                    rest.eof()
+                        || rest.punct().is_some_and(|(next, _)| next.as_char() == ',')
+                        || rest.ident().is_some_and(|(next, _)| next == "from")
+                }) =>
+        {
             return Err(input.error("there is no `select *`: select an alias for its whole rows"));
         }
         "select" => ClauseKind::Select(list(input, item)?),
@@ -122,6 +180,9 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
         "offset" => ClauseKind::Offset(input.parse()?),
         "limit" => {
             let count = input.parse()?;
+            if input.peek(Token![,]) {
+                return Err(input.error("write `offset N limit M`"));
+            }
             ClauseKind::Limit { count, per: if eat(input, "per") { list(input, Expr::parse)? } else { Vec::new() } }
         }
         "union" => set(SetOperation::Union)?,
@@ -129,11 +190,13 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
         "except" => set(SetOperation::Except)?,
         "with" => refuse!(word, "`with` goes before the first `from`"),
         "having" | "qualify" => refuse!(&word, "write `where` for SQL's `{word}`"),
-        "and" => refuse!(word, "expressions are Rust: write `&&`"),
-        "or" => refuse!(word, "expressions are Rust: write `||`"),
+        "groupby" | "orderby" | "group_by" | "order_by" => refuse!(&word, "write `{} by`", &word.to_string()[..5]),
+        "sort" => refuse!(word, "write `order by`"),
+        "filter" => refuse!(word, "write `where`"),
         "inner" => refuse!(word, "write `join` for an inner join"),
         "cross" => refuse!(word, "write another `from` for a cross join"),
         "over" => refuse!(word, "`over` follows an aggregate or a window function"),
+        _ if let Some(error) = misspelt => return Err(error),
         _ => refuse!(&word, "`{word}` is no clause: expected {CLAUSES}"),
     })
 }
@@ -159,14 +222,39 @@ fn source(input: ParseStream<'_>) -> Result<Source> {
     } else {
         Alias::Name(input.parse()?)
     };
-    input.parse::<Token![in]>()?;
+    if !eat(input, "in") {
+        return Err(misspelt(input, &["in"])
+            .unwrap_or_else(|| input.error("a table is written `NAME in SOURCE`, as in `o in &orders`")));
+    }
     Ok(Source { alias, rows: input.parse()? })
 }
 
 fn item(input: ParseStream<'_>) -> Result<Item> {
     let is_named = input.peek(syn::Ident) && input.peek2(Token![:]) && !input.peek2(Token![::]);
     let name = if is_named { Some((input.parse()?, input.parse::<Token![:]>()?).0) } else { None };
-    Ok(Item { name, value: input.parse()? })
+    let value = input.parse()?;
+    match &value {
+        Expr::Cast(cast)
+            if name.is_none()
+                && let Some(name) = as_alias(&cast.ty) =>
+        {
+            refuse!(name, "a name goes before its value: write `{name}: {}`", text(&cast.expr))
+        }
+        Expr::Assign(named) => refuse!(named.eq_token, "to name an item, write `{}: ..`", text(&named.left)),
+        _ => Ok(Item { name, value }),
+    }
+}
+
+/// The word after an `as`, if by Rust's and C's conventions it names no type.
+fn as_alias(cast_to: &syn::Type) -> Option<&Ident> {
+    let syn::Type::Path(path) = cast_to else { return None };
+    path.path.get_ident().filter(|name| {
+        let name = name.to_string();
+        let is_number =
+            name.strip_prefix(['i', 'u', 'f']).is_some_and(|bits| bits == "size" || bits.parse::<u8>().is_ok());
+        let is_type = is_number || name == "char" || name == "bool" || name.starts_with("c_") || name.ends_with("_t");
+        name.starts_with(char::is_lowercase) && !is_type
+    })
 }
 
 fn group_item(input: ParseStream<'_>) -> Result<GroupItem> {
@@ -177,5 +265,16 @@ fn group_item(input: ParseStream<'_>) -> Result<GroupItem> {
             return Ok(subtotals(list(&keys, item)?));
         }
     }
+    refuse_position(input)?;
     item(input).map(GroupItem::Key)
+}
+
+/// SQL reads a key that is a number as a column's position. Here it would be a constant, and silently do nothing.
+fn refuse_position(input: ParseStream<'_>) -> Result<()> {
+    match input.fork().parse() {
+        Ok(Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(position), .. })) => {
+            refuse!(position, "a key is an expression, not a position: write the column's name")
+        }
+        _ => Ok(()),
+    }
 }

@@ -5,7 +5,7 @@ use syn::parse::discouraged::Speculative;
 use syn::{Expr, Pat, Result, Token, braced, parenthesized, token};
 
 use super::syntax::{OrderArm, OrderItem, SortKey};
-use super::{eat, expect, list};
+use super::{eat, expect, list, refuse_position};
 
 /// What follows the word `order`.
 pub fn by(input: ParseStream<'_>) -> Result<Vec<OrderItem>> {
@@ -15,6 +15,7 @@ pub fn by(input: ParseStream<'_>) -> Result<Vec<OrderItem>> {
 
 fn item(input: ParseStream<'_>) -> Result<OrderItem> {
     if !input.peek(Token![match]) {
+        refuse_position(input)?;
         return key(input).map(OrderItem::Key);
     }
     let (as_plain, as_choice) = (input.fork(), input.fork());

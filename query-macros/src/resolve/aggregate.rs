@@ -46,6 +46,12 @@ impl Resolver {
         }
         let Some(open) = self.level.scope.grouping.clone() else {
             check_arity(call)?;
+            if self.level.in_aggregate {
+                refuse!(
+                    name,
+                    "aggregates cannot nest: name this one in a `select`, and aggregate that name in the next"
+                );
+            }
             refuse!(name, "an aggregate belongs in a `select`, or between `group by` and its `select`")
         };
         if name == "is_total" {
@@ -59,12 +65,12 @@ impl Resolver {
         let (grouping, input) = find(&mut self.level.plan, open.slot);
         let (keys, below) = (grouping.keys.clone(), take(input));
         let (above, scope) = (replace(&mut self.level.plan, below), replace(&mut self.level.scope, open.before));
-        self.level.scope.grouping = None;
+        (self.level.scope.grouping, self.level.in_aggregate) = (None, true);
         let none_if_empty = open.is_keyless && self.level.role == Role::Scalar;
         let mut recipe =
             self.recipe(call, &text, Over::Group { keys: &keys, may_be_empty: open.may_be_empty, none_if_empty })?;
         let below = replace(&mut self.level.plan, above);
-        self.level.scope = scope;
+        (self.level.scope, self.level.in_aggregate) = (scope, false);
 
         let (grouping, input) = find(&mut self.level.plan, open.slot);
         *input = below;

@@ -21,9 +21,13 @@ use syn::{BinOp, Result};
 use self::expr::Lowering;
 use self::row::Row;
 use self::scope::Scope;
+pub use self::scope::bare_names;
 use crate::parse::has_window;
 use crate::parse::syntax::{Clause, ClauseKind, Query};
 use crate::plan::{Expr, Plan, Program, Slot, ValueId, Values};
+
+const MAX_CLAUSES: usize = 256;
+const MAX_TABLES: usize = 64;
 
 pub fn resolve(query: &Query) -> Result<Program> {
     let mut resolver = Resolver::default();
@@ -40,6 +44,8 @@ struct Resolver {
     outer: Vec<Scope>,
     withs: Vec<with::Named>,
     subqueries: usize,
+    clauses: usize,
+    tables: usize,
 }
 
 /// One query or subquery, as far as its clauses have been read.
@@ -51,6 +57,7 @@ struct Level {
     first_slot: Slot,
     /// The aggregates that have a value even for no rows.
     total_aggregates: Vec<ValueId>,
+    in_aggregate: bool,
     last_clause: proc_macro2::TokenStream,
 }
 
@@ -102,7 +109,15 @@ impl Resolver {
     }
 
     fn clause(&mut self, clause: &Clause, is_first: bool) -> Result<()> {
+        self.clauses += 1;
+        self.tables += usize::from(matches!(clause.kind, ClauseKind::From(_) | ClauseKind::Join { .. }));
         match &clause.kind {
+            _ if self.tables > MAX_TABLES => {
+                refuse!(&clause.tokens, "a query reads at most {MAX_TABLES} tables: split it")
+            }
+            _ if self.clauses > MAX_CLAUSES => {
+                refuse!(&clause.tokens, "a query has at most {MAX_CLAUSES} clauses: split it")
+            }
             ClauseKind::From(source) => self.from(source, is_first),
             ClauseKind::Join { side, asof, source, on } => self.join(*side, *asof, source, on),
             ClauseKind::Where(condition) if has_window(condition.to_token_stream()) => {

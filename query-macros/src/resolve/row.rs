@@ -122,7 +122,7 @@ impl Resolver {
             (Row::Value(base), _) => {
                 let (span, base) = (member.span(), self.values().name(*base));
                 let (code, text) = (base.code(), format!("{}.{name}", base.text));
-                let view = Expr::derived(code_at!(span=> __pw::probe(&#code.#member).see()), &text, &[&base]);
+                let view = Expr::derived(code_at!(span=> __pw::probe(&#code.#member).see().0), &text, &[&base]);
                 Row::Value(self.values().add(Value::View(view), text, span))
             }
         })

@@ -189,7 +189,11 @@ impl Resolver {
             return self.unnest(rows, &source.alias);
         }
         let (slot, origin) = (self.values().new_slot(), Origin::Source(self.program.sources.len()));
-        self.program.sources.push(unmark(source.rows.to_token_stream()));
+        let written = unmark(source.rows.to_token_stream());
+        if syn::parse2::<syn::Expr>(written.clone()).is_err() {
+            refuse!(&source.rows, "a source is either one subquery, or plain Rust without subqueries and windows");
+        }
+        self.program.sources.push(written);
         let text = format!("{alias} in {}", text(&source.rows));
         Ok((Plan::leaf(Op::Scan { slot, origin, text }), Row::Source { slot, alias }))
     }
@@ -211,7 +215,7 @@ impl Resolver {
         let count = Expr::derived(code_at!(span=> __pw::List::count(&#code)), &list.text, &[&list]);
         let position = index.code();
         let item = Expr::derived(
-            code_at!(span=> __pw::probe(__pw::List::item(&#code, #position)).see()),
+            code_at!(span=> __pw::probe(__pw::List::item(&#code, #position)).see().0),
             alias.text(),
             &[&list, &index],
         );

@@ -123,7 +123,6 @@ impl<'a, K: Clone, V: Clone> WholePairs<'a, K, V> {
 
 macro_rules! collections {
     ($([$($generics:ident),*] $collection:ty => $relation:ident<$($item:ident),*>, |$c:ident, $slot:ident| $list:expr;)*) => {$(
-        #[diagnostic::do_not_recommend]
         impl<$($generics),*> Scannable for $collection {
             type Relation<'a> = $relation<'a, $($item),*> where Self: 'a;
 

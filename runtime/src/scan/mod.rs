@@ -28,12 +28,6 @@ use crate::driver::pipeline::Scan;
 use crate::{Record, Rows, Table};
 
 /// A source that is no [`Source`](crate::Source).
-#[diagnostic::on_unimplemented(
-    message = "a query cannot read rows from `{Self}`",
-    label = "not a source",
-    note = "a source is a slice, array, `Vec`, `Table`, collection of `std`, integer range, earlier result or `Source`",
-    note = "to read an iterator or another collection, write `stream(..)` around it"
-)]
 pub trait Scannable {
     /// How a query reads it.
     type Relation<'a>
@@ -46,7 +40,6 @@ pub trait Scannable {
 
 macro_rules! slices {
     ($([$($generics:tt)*] $source:ty;)*) => {$(
-        #[diagnostic::do_not_recommend]
         impl<T, $($generics)*> Scannable for $source {
             type Relation<'a> = SliceRelation<'a, T> where T: 'a;
 
@@ -67,7 +60,6 @@ slices! {
 
 macro_rules! pointers {
     ($($pointer:ty),*) => {$(
-        #[diagnostic::do_not_recommend]
         impl<S: Scannable + ?Sized> Scannable for $pointer {
             type Relation<'a> = S::Relation<'a> where Self: 'a;
 
@@ -81,7 +73,6 @@ macro_rules! pointers {
 
 pointers!(&S, &mut S, Box<S>, Arc<S>, std::rc::Rc<S>, std::sync::MutexGuard<'_, S>, std::sync::RwLockReadGuard<'_, S>);
 
-#[diagnostic::do_not_recommend]
 impl<T: Record> Scannable for Table<T> {
     type Relation<'a>
         = TableRelation<'a, T>

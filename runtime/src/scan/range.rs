@@ -32,7 +32,6 @@ integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 macro_rules! ranges {
     ($($range:ident, |$r:ident| $bounds:expr;)*) => {$(
-        #[diagnostic::do_not_recommend]
         impl<T: Integer + PartialOrd> Source for $range<T> {
             type Row = T;
             type Cursor = Range<i128>;

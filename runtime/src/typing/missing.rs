@@ -1,6 +1,6 @@
 //! Missing values: `?`, three-valued logic, and whether a type is an `Option`.
 
-use super::probe::{Arm0, Arm1, Moved, moved};
+use super::probe::{Arm0, Arm1, Arm2, Moved, moved};
 use crate::error::{Error, Result};
 
 /// Whether a value may be missing.
@@ -64,41 +64,35 @@ impl Presence for Optional {
     }
 }
 
-/// The operand of `?`.
 #[diagnostic::on_unimplemented(
     message = "`?` in a query needs an `Option`, and this is `{Self}`",
     label = "not an `Option`",
     note = "to unwrap a `Result` or stop the query, write `.or_fail()`"
 )]
-pub trait MayBeMissing {
-    type Value;
+pub trait MayBeMissing {}
 
-    fn into_option(self) -> Option<Self::Value>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T> MayBeMissing for Option<T> {
-    type Value = T;
-
+impl<T> Arm0<Moved<Option<T>>> {
+    /// The operand of `?`. It comes in a tuple, as a view does.
     #[inline(always)]
-    fn into_option(self) -> Self {
-        self
+    pub fn known(&self) -> (Option<T>,) {
+        (self.get().take(),)
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<'a, T> MayBeMissing for &'a Option<T> {
-    type Value = &'a T;
-
+impl<'a, T> Arm1<Moved<&'a Option<T>>> {
     #[inline(always)]
-    fn into_option(self) -> Option<&'a T> {
-        self.as_ref()
+    pub fn known(&self) -> (Option<&'a T>,) {
+        (self.get().take().as_ref(),)
     }
 }
 
-#[inline(always)]
-pub fn known<M: MayBeMissing>(operand: M) -> Option<M::Value> {
-    operand.into_option()
+impl<T> Arm2<Moved<T>> {
+    pub fn known<Unknown>(&self) -> Unknown
+    where
+        T: MayBeMissing,
+    {
+        unreachable!("an Option takes an earlier arm")
+    }
 }
 
 impl<T> Arm0<Moved<Option<T>>> {

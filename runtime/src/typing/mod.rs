@@ -8,4 +8,5 @@ mod compare;
 pub(crate) mod missing;
 pub(crate) mod own;
 pub(crate) mod probe;
+pub(crate) mod unresolved;
 pub(crate) mod view;

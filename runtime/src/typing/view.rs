@@ -8,13 +8,14 @@ use crate::scan::Scannable;
 use crate::scan::stream::StreamRelation;
 use crate::source::Source;
 
+// The view comes in a tuple: taking a field of a type that an earlier error left unknown silences what follows from it.
 macro_rules! see {
     ($($arm:ident[$($generics:tt)*] $cell:ty => $view:ty, |$value:ident| $see:expr;)*) => {$(
         impl<$($generics)*> $arm<$cell> {
             #[inline(always)]
-            pub fn see(&self) -> $view {
+            pub fn see(&self) -> ($view,) {
                 let $value = *self.get();
-                $see
+                ($see,)
             }
         }
     )*};
@@ -56,12 +57,26 @@ impl<'a, S: Source> Arm0<&'a S> {
     }
 }
 
-impl<'a, S> Arm1<&'a S> {
+impl<'a, S: Scannable> Arm1<&'a S> {
     #[inline]
-    pub fn relation(&self, slot: Slot) -> S::Relation<'a>
-    where
-        S: Scannable,
-    {
+    pub fn relation(&self, slot: Slot) -> S::Relation<'a> {
         S::relation(self.get(), slot)
     }
 }
+
+impl<S> Arm2<&S> {
+    pub fn relation<Unknown>(&self, _: Slot) -> Unknown
+    where
+        S: IsSource,
+    {
+        unreachable!("a source takes an earlier arm")
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a query cannot read rows from `{Self}`",
+    label = "not a source",
+    note = "a source is a slice, array, `Vec`, `Table`, collection of `std`, integer range, earlier result or `Source`",
+    note = "to read an iterator or another collection, write `stream(..)` around it"
+)]
+pub trait IsSource {}

@@ -56,3 +56,47 @@ fn misspelt_unused_column(orders: &[Order]) {
 fn misspelt_alias(orders: &[Order]) {
     let _ = query! { from o in orders select p.id };
 }
+
+fn misspelt_in_arithmetic(orders: &[Order]) {
+    let _ = query! { from o in orders select 2 * (o.quantiy + 1) * o.quantiy };
+}
+
+fn misspelt_in_aggregate(orders: &[Order]) {
+    let _ = query! { from o in orders select total: sum(o.quantiy), n: count() };
+}
+
+fn misspelt_in_count(orders: &[Order]) {
+    let _ = query! { from o in orders select count(o.noet) };
+}
+
+fn misspelt_group_key(orders: &[Order]) {
+    let _ = query! { from o in orders group by o.regoin select regoin, n: count() order by n };
+}
+
+fn misspelt_sort_key(orders: &[Order]) {
+    let _ = query! { from o in orders order by o.palced desc limit 3 select o.id };
+}
+
+fn misspelt_join_key(orders: &[Order], customers: &[Customer]) {
+    let _ = query! { from o in orders join c in customers on o.token == c.tokn select o.id };
+}
+
+fn misspelt_receiver(orders: &[Order]) {
+    let _ = query! { from o in orders where o.regoin.starts_with("n") select o.id };
+}
+
+fn misspelt_missing_value(orders: &[Order]) {
+    let _ = query! { from o in orders where o.discont? > 0.1 };
+}
+
+fn misspelt_method(orders: &[Order]) {
+    let _ = query! { from o in orders select o.region.lenght() };
+}
+
+fn misspelt_source(orders: &[Order]) {
+    let _ = query! { from o in ordres select o.id };
+}
+
+fn column_without_alias(orders: &[Order]) {
+    let _ = query! { from o in orders where quantity > 1 };
+}

@@ -56,3 +56,11 @@ fn frame_of_a_rank(orders: &[Order]) {
 fn asof_without_inequality(orders: &[Order], customers: &[Customer]) {
     let _ = query! { from o in orders asof join c in customers on o.token == c.token select o.id };
 }
+
+fn one_word(orders: &[Order]) {
+    let _ = query! { from o in orders orderby o.id };
+}
+
+fn half_typed(orders: &[Order]) {
+    let _ = query! { from o in orders where o. };
+}

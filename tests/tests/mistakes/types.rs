@@ -56,3 +56,28 @@ fn not_a_source(orders: &[Order]) {
 fn impossible_date(orders: &[Order]) {
     let _ = query! { from o in orders where o.placed > pipewright::date!(2023-02-29) };
 }
+
+fn captured_rc(orders: &[Order]) {
+    let least = std::rc::Rc::new(1);
+    let _ = query! { from o in orders where o.id > *least };
+}
+
+fn union_of_other_types(orders: &[Order], customers: &[Customer]) {
+    let _ = query! { from o in orders select o.id union (from c in customers select c.name) };
+}
+
+fn missing_in_arithmetic(orders: &[Order]) {
+    let _ = query! { from o in orders select o.discount * 2.0 };
+}
+
+fn float_against_decimal(orders: &[Order]) {
+    let _ = query! { from o in orders where o.price > 0.5 };
+}
+
+fn two_integer_types(orders: &[Order]) {
+    let _ = query! { from o in orders select sum(o.id * o.quantity) };
+}
+
+fn decimal_times_float(orders: &[Order]) {
+    let _ = query! { from o in orders select o.price * 1.2 };
+}

@@ -9,6 +9,7 @@ use super::names::is_capitalized;
 use super::operators::equal;
 use super::{Lowered, Lowering, Position};
 use crate::code::last_span;
+use crate::parse::AGGREGATES;
 use crate::plan::{Equality, Form};
 use crate::resolve::bare;
 use crate::resolve::row::{Row, fitted};
@@ -51,6 +52,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<TokenStream> {
+        let name = text(&call.func);
+        if name == name.to_uppercase() && AGGREGATES.contains(&name.to_lowercase().as_str()) {
+            refuse!(&call.func, "aggregates are in lower case: write `{}`", name.to_lowercase());
+        }
         let function = match &*call.func {
             syn::Expr::Path(path) => path.to_token_stream(),
             other => self.code(other, Position::Place)?,

@@ -28,10 +28,10 @@ impl Lowering<'_> {
         let (mut operand, form) = self.lower(&question.expr, Position::Value)?;
         let span = question.question_token.span();
         if super::names::is_variable(&question.expr) && !self.varies(quote::ToTokens::to_token_stream(&question.expr)) {
-            operand = code_at!(span=> __pw::probe(&#operand).see());
+            operand = code_at!(span=> __pw::probe(&#operand).see().0);
         }
         let form = if let Form::Value(value) = form { Form::Known(value) } else { Form::Other };
-        Ok((self.known(&code_at!(span=> __pw::known(#operand))), form))
+        Ok((self.known(&code_at!(span=> __pw::moved(#operand).known().0)), form))
     }
 
     /// Lowers what is reached only if `condition` is not `unless`.

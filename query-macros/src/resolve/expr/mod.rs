@@ -81,6 +81,9 @@ impl<'r> Lowering<'r> {
 
     /// An expression at which `?` stops.
     pub fn expression(&mut self, expr: &syn::Expr) -> Result<Expr> {
+        if let syn::Expr::Assign(assignment) = super::bare(expr) {
+            refuse!(assignment.eq_token, "expressions are Rust: to compare, write `==`");
+        }
         self.depth += 1;
         let had_question = self.facts.has_question;
         let part = self.part(super::bare(expr), Position::Value);
@@ -93,7 +96,7 @@ impl<'r> Lowering<'r> {
         let mut item = self.expression(expr)?;
         if item.values.is_empty() && names::is_variable(expr) {
             let code = item.code();
-            item.body = code_at!(item.span=> __pw::probe(&#code).see());
+            item.body = code_at!(item.span=> __pw::probe(&#code).see().0);
         }
         Ok(item)
     }

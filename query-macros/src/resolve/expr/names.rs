@@ -92,7 +92,7 @@ impl Lowering<'_> {
         let is_seen = matches!(position, Position::Value | Position::Borrowed)
             && self.is_borrowed_from_outside(expr)
             && self.varies(expr.to_token_stream());
-        Ok(if is_seen { code_at!(last_span(expr)=> __pw::probe(&#place).see()) } else { place })
+        Ok(if is_seen { code_at!(last_span(expr)=> __pw::probe(&#place).see().0) } else { place })
     }
 
     /// Whether a place is in something that outlives the expression, and so cannot be moved from.
