@@ -81,14 +81,14 @@ def measure(suite, directory, options):
 def report(suite, labels, times, notes):
     """A Markdown table, and by rival how many times as long it takes."""
     ours, *rivals = labels
-    best = {name: min((row[rival] for rival in rivals if rival in row), default=row[ours]) for name, row in times.items()}
-    ratio = {name: best[name] / row[ours] for name, row in times.items()}
+    best = {name: min(row[rival] for rival in rivals if rival in row) for name, row in times.items() if len(row) > 1}
+    ratio = {name: millis / times[name][ours] for name, millis in best.items()}
     ratios = {rival: statistics.geometric_mean(row[rival] / row[ours] for row in times.values() if rival in row) for rival in rivals}
     serial = ["serial"] if suite.reports_serial else []
     rows = [["query", *labels, "ratio", *serial], ["---", *["---:"] * (len(labels) + 1 + len(serial))]]
     for name, row in times.items():
         cells = [f"{row[label]:.{int(row[label] < 100)}f}" if label in row else "" for label in labels]
-        rows.append([name, *cells, f"{ratio[name]:.1f}", *(notes[name] for _ in serial)])
+        rows.append([name, *cells, f"{ratio[name]:.1f}" if name in ratio else "", *(notes[name] for _ in serial)])
     mean = statistics.geometric_mean(ratio.values())
     rows.append(["mean ratio", "", *(f"{ratios[rival]:.2f}" for rival in rivals), f"**{mean:.2f}**", *("" for _ in serial)])
     if suite.reports_memory:

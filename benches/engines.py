@@ -186,18 +186,21 @@ class SQLite(Engine):
     def open(self, _threads):
         import sqlite3
 
-        import duckdb
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
         self.connection = sqlite3.connect(":memory:")
         for table, file in self.files.items():
-            rows = duckdb.sql(f"from '{file}'")
-            kinds = {"DAT": "varchar", "DEC": "double"}
-            casts = [f"{name}::{kinds.get(str(kind)[:3], kind)}" for name, kind in zip(rows.columns, rows.types)]
-            self.connection.execute(f"create table {table} ({', '.join(rows.columns)})")
-            insert, cells = f"insert into {table} values ({', '.join('?' * len(casts))})", rows.project(", ".join(casts))
-            while batch := cells.fetchmany(100_000):
-                self.connection.executemany(insert, batch)
-            for key in (name for name in rows.columns if name.endswith("key")):
+            rows = pq.ParquetFile(file)
+            names = rows.schema_arrow.names
+            self.connection.execute(f"create table {table} ({', '.join(names)})")
+            for batch in rows.iter_batches():
+                # SQLite has neither dates nor decimals. By way of text, a decimal becomes its nearest float.
+                columns = [column.cast("string") if pa.types.is_date(column.type) else column for column in batch.columns]
+                columns = [column.cast("string").cast("double") if pa.types.is_decimal(column.type) else column for column in columns]
+                cells = zip(*(column.to_pylist() for column in columns))
+                self.connection.executemany(f"insert into {table} values ({', '.join('?' * len(names))})", cells)
+            for key in (name for name in names if name.endswith("key")):
                 self.connection.execute(f"create index {key}_index on {table} ({key})")
         self.connection.execute("analyze")
 

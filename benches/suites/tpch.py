@@ -21,6 +21,8 @@ def for_sqlite(sql):
     sql = re.sub(r"date '(\S+)'(?: ([+-]) interval '(\d+)' (\w+))?", day, " ".join(sql.split()))
     sql = re.sub(r"extract\(year from (\w+)\)", r"cast(substr(\1, 1, 4) as integer)", sql)
     sql = re.sub(r"substring\((\w+) from 1 for 2\)", r"substr(\1, 1, 2)", sql)
+    # Only a `with` can name the columns of a subquery.
+    sql = re.sub(r"^(.*? from )(\(.*\)) as (\w+) (\([\w, ]+\))", r"with \3\4 as \2 \1\3", sql)
     return sql.replace("0.06 - 0.01", "0.05").replace("0.06 + 0.01", "0.07")
 
 
