@@ -49,6 +49,7 @@ impl Column {
     }
 
     /// A column with these entries of this one, which has no missing values.
+    #[cfg(feature = "parquet")]
     pub(crate) fn indexed(self, entries: usize, indexes: Vec<u32>, nulls: Option<NullBuffer>) -> Self {
         Self { values: self.values, indexes: Some(Arc::new(Indexes::new(entries, indexes))), nulls }
     }
