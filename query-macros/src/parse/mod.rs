@@ -17,8 +17,8 @@ pub use self::call::marked;
 pub use self::habits::sql_habit;
 pub use self::limits::check_size;
 pub use self::marks::{
-    AGGREGATES, MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, is_punct, is_word, regrouped,
-    unmark,
+    AGGREGATES, MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, is_parenthesized, is_punct,
+    is_word, regrouped, unmark,
 };
 use self::syntax::*;
 use crate::text::text;
@@ -61,22 +61,22 @@ fn eat(input: ParseStream<'_>, word: &str) -> bool {
 }
 
 fn expect(input: ParseStream<'_>, word: &str) -> Result<()> {
-    if eat(input, word) {
-        Ok(())
-    } else {
-        Err(misspelt(input, &[word]).unwrap_or_else(|| input.error(format!("expected `{word}`"))))
-    }
+    if eat(input, word) { Ok(()) } else { Err(unexpected(input, &[word], &format!("expected `{word}`"))) }
 }
 
-/// The error for a next word that is nearly one of these.
-fn misspelt(input: ParseStream<'_>, keywords: &[&str]) -> Option<Error> {
-    let written = input.cursor().ident()?.0.to_string();
-    let distance = |keyword: &&&str| strsim::osa_distance(&written.to_lowercase(), keyword);
-    let nearest = keywords.iter().min_by_key(distance).filter(|keyword| **keyword != written)?;
-    match distance(&nearest) {
-        0 => Some(input.error(format!("keywords are in lower case: write `{nearest}`"))),
-        1 if written.len() > 2 => Some(input.error(format!("`{written}` is no keyword: did you mean `{nearest}`?"))),
-        _ => None,
+/// The error at the next token. If that is nearly one of these keywords, it says so in place of the message.
+fn unexpected(input: ParseStream<'_>, keywords: &[&str], message: &str) -> Error {
+    let Some(written) = input.cursor().ident().map(|(word, _)| word.to_string()) else { return input.error(message) };
+    let lower_case = written.to_lowercase();
+    let distances = keywords.iter().map(|keyword| (strsim::osa_distance(&lower_case, keyword), keyword));
+    match distances.min_by_key(|&(distance, _)| distance) {
+        Some((0, nearest)) if *nearest != written => {
+            input.error(format!("keywords are in lower case: write `{nearest}`"))
+        }
+        Some((1, nearest)) if written.len() > 2 => {
+            input.error(format!("`{written}` is no keyword: did you mean `{nearest}`?"))
+        }
+        _ => input.error(message),
     }
 }
 
@@ -119,8 +119,7 @@ impl Parse for Query {
             withs.push(With { name, recursive, query: subquery(input)? });
         }
         if !peek(input, "from") {
-            return Err(misspelt(input, &["from", "with"])
-                .unwrap_or_else(|| input.error("a query starts with `from NAME in SOURCE`")));
+            return Err(unexpected(input, &["from", "with"], "a query starts with `from NAME in SOURCE`"));
         }
         while !input.is_empty() {
             let start = input.cursor();
@@ -149,7 +148,7 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
     if input.peek(Token![;]) {
         return Err(input.error("a clause needs no `;`"));
     }
-    let misspelt = misspelt(input, CLAUSE_WORDS);
+    let start = input.fork();
     let word = input.call(Ident::parse_any).map_err(|_| input.error(format!("expected a clause: {CLAUSES}")))?;
     let set = |operation| Result::Ok(ClauseKind::Set { operation, all: eat(input, "all"), query: subquery(input)? });
     Ok(match word.to_string().as_str() {
@@ -196,8 +195,7 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
         "inner" => refuse!(word, "write `join` for an inner join"),
         "cross" => refuse!(word, "write another `from` for a cross join"),
         "over" => refuse!(word, "`over` follows an aggregate or a window function"),
-        _ if let Some(error) = misspelt => return Err(error),
-        _ => refuse!(&word, "`{word}` is no clause: expected {CLAUSES}"),
+        _ => return Err(unexpected(&start, CLAUSE_WORDS, &format!("`{word}` is no clause: expected {CLAUSES}"))),
     })
 }
 
@@ -223,8 +221,7 @@ fn source(input: ParseStream<'_>) -> Result<Source> {
         Alias::Name(input.parse()?)
     };
     if !eat(input, "in") {
-        return Err(misspelt(input, &["in"])
-            .unwrap_or_else(|| input.error("a table is written `NAME in SOURCE`, as in `o in &orders`")));
+        return Err(unexpected(input, &["in"], "a table is written `NAME in SOURCE`, as in `o in &orders`"));
     }
     Ok(Source { alias, rows: input.parse()? })
 }

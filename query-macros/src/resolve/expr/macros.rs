@@ -9,7 +9,7 @@ use syn::{Pat, Result, Token};
 
 use super::{Lowered, Lowering, Position};
 use crate::parse::syntax::Marked;
-use crate::parse::{MARK, is_bare, marked, regrouped, unmark};
+use crate::parse::{MARK, is_bare, is_parenthesized, is_punct, is_word, marked, regrouped, unmark};
 use crate::plan::{Expr, Form};
 use crate::resolve::scope::{bare_names, captured_names};
 use crate::text::text;
@@ -127,24 +127,23 @@ impl Lowering<'_> {
     /// For a nested `query!`: replaces each name of this query's, with its fields.
     fn names_in(&mut self, tokens: TokenStream) -> Result<TokenStream> {
         let tokens: Vec<_> = tokens.into_iter().collect();
-        let is_punct = |index: usize, any: &str| matches!(tokens.get(index), Some(TokenTree::Punct(punct)) if any.contains(punct.as_char()));
-        let is_call = |index: usize| matches!(tokens.get(index), Some(TokenTree::Group(group)) if group.delimiter() == proc_macro2::Delimiter::Parenthesis);
         let (mut out, mut index) = (TokenStream::new(), 0);
         while let Some(token) = tokens.get(index) {
             let mut end = index + 1;
             match token {
                 TokenTree::Group(group) => out.extend([regrouped(group, self.names_in(group.stream())?)]),
-                TokenTree::Ident(name)
-                    if matches!(tokens.get(end), Some(TokenTree::Ident(next)) if next == "in")
-                        && self.lookup(name)?.is_some() =>
-                {
+                TokenTree::Ident(name) if is_word(tokens.get(end), "in") && self.lookup(name)?.is_some() => {
                     refuse!(name, "the query around this one has a `{name}` too: rename one")
                 }
-                TokenTree::Ident(_) if is_bare(&tokens[..index]) && !is_punct(end, ":") && !is_call(end) => {
-                    while is_punct(end, ".")
+                TokenTree::Ident(_)
+                    if is_bare(&tokens[..index])
+                        && !is_punct(tokens.get(end), ':')
+                        && !is_parenthesized(tokens.get(end)) =>
+                {
+                    while is_punct(tokens.get(end), '.')
                         && matches!(tokens.get(end + 1), Some(TokenTree::Ident(_) | TokenTree::Literal(_)))
-                        && !is_call(end + 2)
-                        && !is_punct(end + 2, ":")
+                        && !is_parenthesized(tokens.get(end + 2))
+                        && !is_punct(tokens.get(end + 2), ':')
                     {
                         end += 2;
                     }
