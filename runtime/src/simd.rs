@@ -28,6 +28,17 @@ pub(crate) fn compress(mask: &[[bool; 16]], out: &mut [u32]) -> Option<usize> {
     None
 }
 
+/// Asks for the memory at this address to be brought into the cache. It need not be valid.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn prefetch(address: *const u8) {
+    // SAFETY: every x86-64 has SSE. A prefetch is a hint that neither reads nor faults, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;

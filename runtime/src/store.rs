@@ -188,6 +188,6 @@ impl<'a, T, A: Copy> StoreField<'a, T, A> {
 
     #[inline]
     pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, &'a [T], A> {
-        RowReader { rows: self.items.get().map_or(&[], |items| items), ids: chunk.ids(self.slot), access: self.access }
+        RowReader::new(self.items.get().map_or(&[], |items| items), chunk, self.slot, self.access)
     }
 }

@@ -46,6 +46,10 @@ pub enum Strategy {
     KeyPerCode,
     /// A dictionary's codes served as the words of a key.
     CodesAsKeys,
+    /// Row ids served as the words of text, since another part of the key is unique in its table.
+    RowsAsKeys,
+    /// Several parts of a key shared a word.
+    PackedKey,
     /// A key that is no integer was interned.
     InternedKey,
     /// A join's keys are unique and addressed directly.
@@ -98,6 +102,8 @@ impl Strategy {
             Self::CodeTable => "a truth table of codes",
             Self::KeyPerCode => "a key per code",
             Self::CodesAsKeys => "dictionary codes as keys",
+            Self::RowsAsKeys => "row ids as keys",
+            Self::PackedKey => "a packed key",
             Self::GatheredColumns => "to gather columns",
             Self::InternedKey => "interned keys",
             Self::DirectJoin => "a direct table",

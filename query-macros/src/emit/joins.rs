@@ -64,10 +64,10 @@ impl Emitter<'_> {
                 .map(|equality| equality == Equality::SameAs)
                 .map_or(code!(#space.is_optional()), |keeps| code!(#keeps));
             let mut part = self.key_part(value, body, &keeps_missing);
-            let is_column =
-                value.value().is_some_and(|value| matches!(self.program.values[value], Value::Column { .. }));
-            if is_column && matches!(self.graph.breakers[breaker], Breaker::Group(_)) {
-                part.extend(code!(.alone_in(&#space)));
+            let column = value.value().filter(|&value| matches!(self.program.values[value], Value::Column { .. }));
+            if let Some(column) = column.filter(|_| matches!(self.graph.breakers[breaker], Breaker::Group(_))) {
+                let field = self.field(column);
+                part.extend(code!(.alone_in(&#space, __pw::probe(&#field).export(__pw::None))));
             }
             names.push(self.declare("part", &part));
         }

@@ -7,12 +7,14 @@
 mod dense;
 mod export;
 pub(crate) mod hashed;
+pub(crate) mod packing;
 mod read;
 pub(crate) mod table;
 
 use std::sync::{Mutex, OnceLock};
 
 use self::hashed::HashedGroups;
+use self::packing::Packing;
 pub(crate) use self::read::EMPTY_GROUP;
 use self::read::Numbering;
 use self::table::{GroupTable, PARTITIONS};
@@ -23,7 +25,7 @@ use crate::driver::pipeline::{Breaker, Local};
 use crate::error::Result;
 use crate::kernel::UpdateKernel;
 use crate::key::hash::WordHasher;
-use crate::key::part::{KeyPart, width};
+use crate::key::part::{KeyPart, adopt_columns};
 use crate::locks::{lock, take};
 use crate::memory::{Charge, Held, Tally};
 use crate::sink::Flow;
@@ -33,6 +35,7 @@ pub struct Grouping<'a, S> {
     key: &'a [&'a KeyPart<'a>],
     update: UpdateKernel<'a, S>,
     hasher: WordHasher,
+    packing: OnceLock<Packing>,
     partials: Mutex<Vec<Partial<S>>>,
     numbering: Numbering,
     /// By partition.
@@ -60,6 +63,16 @@ impl<S: State> Groups<S> {
         heap.keep();
         Ok(self)
     }
+}
+
+fn choose_packing(key: &[&KeyPart<'_>], context: &Context) -> Packing {
+    // A part that is not adopted is evaluated as usual, and a stop is seen at the next check.
+    let _ = adopt_columns(key, context);
+    let packing = Packing::of(key);
+    if packing.packs() {
+        context.note(Strategy::PackedKey);
+    }
+    packing
 }
 
 /// The key of the group that exists even without rows, if there is one.
@@ -96,7 +109,17 @@ impl<'a, S: State> Grouping<'a, S> {
     pub fn new(slot: Slot, key: &'a [&'a KeyPart<'a>], update: UpdateKernel<'a, S>) -> Self {
         let (hasher, numbering) = (WordHasher::default(), Numbering::new(slot));
         let (partials, merged) = (Mutex::new(Vec::new()), OnceLock::new());
-        Self { key, update, hasher, partials, numbering, merged, empty: S::default(), grand_total: None }
+        Self {
+            key,
+            update,
+            hasher,
+            packing: OnceLock::new(),
+            partials,
+            numbering,
+            merged,
+            empty: S::default(),
+            grand_total: None,
+        }
     }
 
     /// The last part of the key is the grouping set, and all others are missing in this one.
@@ -105,9 +128,14 @@ impl<'a, S: State> Grouping<'a, S> {
         Self { grand_total: Some(set), ..self }
     }
 
+    /// Decided when the first worker starts, so that a grouping that is skipped costs nothing.
+    fn packing(&self, context: &Context) -> &Packing {
+        self.packing.get_or_init(|| choose_packing(self.key, context))
+    }
+
     fn merge(&self, pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
         let (mut keys, mut states, mut groups) = (Held::new(), Held::<S>::new(), Vec::new());
-        let mut index = HashedGroups::new(self.hasher, width(self.key));
+        let mut index = HashedGroups::new(self.hasher, self.packing(context).width);
         for mut piece in pieces {
             context.check()?;
             index.assign_all(&piece.keys, piece.states.len(), &mut keys, &mut groups, context)?;
@@ -149,8 +177,8 @@ impl<'a, S: State> Grouping<'a, S> {
 }
 
 impl<S: State> Breaker for Grouping<'_, S> {
-    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        let table = GroupTable::new(self.hasher, width(self.key));
+    fn local(&self, context: &Context) -> Box<dyn Local + '_> {
+        let table = GroupTable::new(self.hasher, self.packing(context).clone());
         Box::new(LocalGrouping {
             grouping: self,
             place: Place::default(),
@@ -170,7 +198,8 @@ impl<S: State> Breaker for Grouping<'_, S> {
             for partial in partials {
                 pieces.push(Groups { keys: partial.table.into_keys(), states: partial.states });
             }
-            if let Some(keys) = total_key(self.key.len(), self.grand_total) {
+            if let Some(mut keys) = total_key(self.key.len(), self.grand_total) {
+                self.packing(context).pack_keys(&mut keys);
                 pieces.push(Groups {
                     keys: Held::copy_of(&keys, context)?,
                     states: Held::filled(S::default(), 1, context)?,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::hashed::PARTITION_BITS;
+use super::packing::{Field, Packing};
 use super::{Grouping, Groups};
 use crate::aggregate::Finish;
 use crate::chunk::{Buffer, Chunk, Slot};
@@ -79,8 +80,8 @@ impl<S> Grouping<'_, S> {
 
     #[inline]
     pub fn key<'g, C, P>(&'g self, part: usize, space: &'g Space<C, P>) -> KeyField<'g, S, C, P> {
-        let (offset, width) = (width(&self.key[..part]), width(self.key));
-        KeyField { groups: self.groups(), class: &space.class, offset, width, presence: PhantomData }
+        let (groups, column) = (self.groups(), width(&self.key[..part]));
+        KeyField { groups, class: &space.class, packing: &self.packing, column, presence: PhantomData }
     }
 
     /// `expression` names the aggregate if it overflows.
@@ -104,47 +105,47 @@ impl<'a, S> Merged<'a, S> {
     pub(super) fn merged(&self) -> &'a [Groups<S>] {
         self.partitions.get().expect("groups are read after finalize")
     }
-    #[inline]
-    fn read<'c, F>(&self, field: &'c F, chunk: &'c Chunk) -> GroupReader<'c, S, F>
-    where
-        'a: 'c,
-    {
-        GroupReader { field, partitions: self.merged(), ids: chunk.ids(self.slot) }
-    }
-}
-
-pub struct GroupReader<'a, S, F> {
-    field: &'a F,
-    partitions: &'a [Groups<S>],
-    ids: &'a [u32],
 }
 
 pub struct KeyField<'a, S, C, P> {
     pub(super) groups: Merged<'a, S>,
     pub(super) class: &'a C,
-    offset: usize,
-    width: usize,
+    packing: &'a OnceLock<Packing>,
+    column: usize,
     presence: PhantomData<P>,
 }
 
-impl<S, C, P> KeyField<'_, S, C, P> {
+impl<'a, S, C, P> KeyField<'a, S, C, P> {
     #[inline]
-    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> GroupReader<'c, S, Self> {
-        self.groups.read(self, chunk)
+    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> KeyReader<'a, 'c, S, C, P> {
+        let packing = self.packing.get().expect("a group comes from a worker");
+        let fields = [packing.field(self.column), packing.field(self.column + 1)];
+        let (partitions, ids) = (self.groups.merged(), chunk.ids(self.groups.slot));
+        KeyReader { class: self.class, partitions, ids, width: packing.width, fields, presence: PhantomData }
     }
 }
 
-impl<'a, S, C: Class, P: Presence> GroupReader<'_, S, KeyField<'a, S, C, P>> {
+pub struct KeyReader<'a, 'c, S, C, P> {
+    class: &'a C,
+    partitions: &'a [Groups<S>],
+    ids: &'c [u32],
+    width: usize,
+    /// Of the word, and of the flag that an optional key has.
+    fields: [Field; 2],
+    presence: PhantomData<P>,
+}
+
+impl<'a, S, C: Class, P: Presence> KeyReader<'a, '_, S, C, P> {
     #[inline(always)]
     pub(super) fn word(&self, position: usize) -> Option<i64> {
         let (partition, index) = locate(self.ids[position]);
-        let words = &self.partitions[partition].keys[index * self.field.width + self.field.offset..];
-        (!P::OPTIONAL || words[1] == 0).then(|| words[0])
+        let key = &self.partitions[partition].keys[index * self.width..];
+        (!P::OPTIONAL || self.fields[1].read(key) == 0).then(|| self.fields[0].read(key))
     }
 
     #[inline(always)]
     pub fn get(&self, position: usize) -> P::Of<C::Cell<'a>> {
-        P::from_option(self.word(position).map(|word| self.field.class.cell(word)))
+        P::from_option(self.word(position).map(|word| self.class.cell(word)))
     }
 }
 
@@ -155,11 +156,17 @@ pub struct AggregateField<'a, S, F> {
     expression: &'static str,
 }
 
-impl<S, F> AggregateField<'_, S, F> {
+impl<'f, S, F> AggregateField<'f, S, F> {
     #[inline]
-    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> GroupReader<'c, S, Self> {
-        self.groups.read(self, chunk)
+    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> AggregateReader<'c, 'f, S, F> {
+        AggregateReader { field: self, partitions: self.groups.merged(), ids: chunk.ids(self.groups.slot) }
     }
+}
+
+pub struct AggregateReader<'a, 'f, S, F> {
+    field: &'a AggregateField<'f, S, F>,
+    partitions: &'a [Groups<S>],
+    ids: &'a [u32],
 }
 
 impl<'f, S, A: Finish, F: Fn(&S) -> &A> AggregateField<'f, S, F> {
@@ -178,7 +185,7 @@ impl<'f, S, A: Finish, F: Fn(&S) -> &A> AggregateField<'f, S, F> {
     }
 }
 
-impl<'a, S, A: Finish + 'a, F: Fn(&S) -> &A> GroupReader<'a, S, AggregateField<'_, S, F>> {
+impl<'a, S, A: Finish + 'a, F: Fn(&S) -> &A> AggregateReader<'a, '_, S, F> {
     #[inline(always)]
     pub fn get(&self, position: usize) -> Result<A::Cell<'a>> {
         self.field.cell(self.partitions, self.ids[position])

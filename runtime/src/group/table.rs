@@ -2,6 +2,7 @@
 
 use super::dense::DenseGroups;
 use super::hashed::{HashedGroups, PARTITION_BITS};
+use super::packing::Packing;
 use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
 use crate::error::Result;
@@ -22,6 +23,8 @@ const UNHASHED_FLUSHES: usize = 15;
 
 pub(crate) struct GroupTable {
     hasher: WordHasher,
+    packing: Packing,
+    /// Of the keys as they are now. A dense index has them unpacked.
     width: usize,
     /// Of each group, word by word.
     keys: Held<i64>,
@@ -41,10 +44,11 @@ enum Index {
 }
 
 impl GroupTable {
-    pub fn new(hasher: WordHasher, width: usize) -> Self {
+    pub fn new(hasher: WordHasher, packing: Packing) -> Self {
         Self {
             hasher,
-            width,
+            width: packing.columns,
+            packing,
             keys: Held::new(),
             index: Index::Dense(DenseGroups::default()),
             rows_seen: 0,
@@ -62,8 +66,16 @@ impl GroupTable {
         self.width
     }
 
-    pub fn into_keys(self) -> Held<i64> {
+    pub fn into_keys(mut self) -> Held<i64> {
+        self.pack_keys();
         self.keys
+    }
+
+    fn pack_keys(&mut self) {
+        if self.width != self.packing.width {
+            self.packing.pack_keys(&mut self.keys);
+            self.width = self.packing.width;
+        }
     }
 
     /// What [`Self::assign`] found.
@@ -79,7 +91,7 @@ impl GroupTable {
         scratch: &mut Scratch,
         context: &Context,
     ) -> Result<()> {
-        let groups = sized(&mut self.groups, chunk.len());
+        sized(&mut self.groups, chunk.len());
         if key.is_empty() {
             return Ok(());
         }
@@ -88,16 +100,21 @@ impl GroupTable {
         self.keys.reserve(chunk.len() * self.width, context)?;
         if let Index::Dense(dense) = &mut self.index {
             let max_slots = context.tuning().dense_slots.min(self.rows_seen.saturating_mul(SLOTS_PER_ROW));
-            if dense.assign(&self.columns.columns, max_slots, &mut self.keys, groups, context)? {
+            if dense.assign(
+                &self.columns.columns,
+                max_slots,
+                &mut self.keys,
+                &mut self.groups[..chunk.len()],
+                context,
+            )? {
                 context.note(Strategy::DenseGroups);
                 return Ok(());
             }
+            self.pack_keys();
             self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width));
         }
-        let rows = sized(&mut self.rows, chunk.len() * self.width);
-        for (offset, column) in self.columns.columns.iter().enumerate() {
-            rows.chunks_exact_mut(self.width).zip(column.words()).for_each(|(row, &word)| row[offset] = word);
-        }
+        let (rows, groups) = (sized(&mut self.rows, chunk.len() * self.width), &mut self.groups[..chunk.len()]);
+        self.packing.pack_columns(&self.columns.columns, rows);
         if let Index::Hashed(hashed) = &mut self.index {
             context.note(Strategy::LocalGroups);
             hashed.assign(rows, &mut self.keys, groups, context)?;
@@ -122,6 +139,7 @@ impl GroupTable {
 
     /// Empties the table. Returns the partition of each group, and the keys of each partition.
     pub fn flush(&mut self, context: &Context) -> Result<(Vec<u8>, Vec<Held<i64>>)> {
+        self.pack_keys();
         let scattered = match self.width {
             1 => scatter(&self.keys, 1, self.hasher, context)?,
             width => scatter(&self.keys, width, self.hasher, context)?,

@@ -4,8 +4,8 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::distinct::{Store, Strings, Values};
-use super::interner::{Interner, Staged};
+use super::distinct::{Distinct, Store, Strings, Values};
+use super::interner::Interner;
 use super::words::WordsMut;
 use crate::error::Result;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
@@ -15,6 +15,8 @@ use crate::value::word::Word;
 /// The words of one part of a key. All workers share one.
 pub trait Class: Default + Sync {
     const INTERNS: bool = false;
+    /// Whether a table's column of these items holds their words.
+    const IS_STORED: bool = true;
     type Item: ?Sized;
     /// What a kernel gathers over one chunk.
     type Staged: Default;
@@ -33,7 +35,7 @@ pub trait Class: Default + Sync {
     }
 
     #[inline(always)]
-    fn publish(&self, _staged: &Self::Staged, _words: &mut WordsMut<'_>) -> Result<()> {
+    fn publish(&self, _staged: Self::Staged, _words: &mut WordsMut<'_>) -> Result<()> {
         Ok(())
     }
 
@@ -42,6 +44,17 @@ pub trait Class: Default + Sync {
     /// Takes the codes of this dictionary as its words, if it can.
     fn adopt(&self, _strings: &Arc<Strings>) -> bool {
         false
+    }
+}
+
+/// [`Class::adopt`], for code that is not generic.
+pub(super) trait Adopts: Sync {
+    fn adopts(&self, strings: &Arc<Strings>) -> bool;
+}
+
+impl<C: Class> Adopts for C {
+    fn adopts(&self, strings: &Arc<Strings>) -> bool {
+        self.adopt(strings)
     }
 }
 
@@ -71,6 +84,7 @@ impl<T> Default for Number<T> {
 }
 
 impl<T: Word> Class for Number<T> {
+    const IS_STORED: bool = T::STORES_WORD;
     type Item = T;
     type Staged = ();
     type Cell<'a>
@@ -105,25 +119,24 @@ impl<A: Word<Family: SameFamily<B::Family>>, B: Word> Joins<Number<B>, A, B> for
 impl<S: Store> Class for Interner<S> {
     const INTERNS: bool = true;
     type Item = S::Item;
-    type Staged = Staged<S>;
+    type Staged = Distinct<S>;
     type Cell<'a>
         = &'a S::Item
     where
         S: 'a;
 
-    #[inline]
-    fn stage(&self, staged: &mut Staged<S>, item: &S::Item) -> i64 {
-        Interner::stage(self, staged, item).into()
+    #[inline(always)]
+    fn stage(&self, staged: &mut Distinct<S>, item: &S::Item) -> i64 {
+        Interner::stage(self, staged, item)
     }
 
     #[inline]
-    fn look_up(&self, _: &mut Staged<S>, item: &S::Item) -> Option<i64> {
+    fn look_up(&self, _: &mut Distinct<S>, item: &S::Item) -> Option<i64> {
         self.find(item).map(i64::from)
     }
 
-    fn publish(&self, staged: &Staged<S>, words: &mut WordsMut<'_>) -> Result<()> {
-        words.translate(&Interner::publish(self, staged, words.meter)?);
-        Ok(())
+    fn publish(&self, staged: Distinct<S>, words: &mut WordsMut<'_>) -> Result<()> {
+        Interner::publish(self, staged, words)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Gives equal values one dense code, across all workers.
 //!
-//! A worker first numbers the distinct values of its chunk, and then takes each shard's lock once.
+//! A worker first *stages* the distinct values of its chunk. Those of the first chunk become the [`Head`], and for
+//! later ones it takes each shard's lock once.
 //! When the first code is looked up, the pipeline that interns is over, and the locks are dropped.
 
 use std::hash::BuildHasher;
@@ -10,7 +11,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::fast::RandomState;
 
 use super::distinct::{Distinct, Store, Strings, peak_capacity};
-use super::hash::mix;
+use super::head::Head;
+use super::words::WordsMut;
 use crate::chunk::check_rows;
 use crate::context::Context;
 use crate::error::Result;
@@ -27,21 +29,13 @@ fn shard_of(hash: u64) -> usize {
 #[derive(Default)]
 pub struct Interner<S> {
     hasher: RandomState,
+    head: OnceLock<Head<S>>,
+    /// The values in the shards, whose codes follow those of the head.
     count: AtomicUsize,
-    open: [Mutex<Shard<S>>; SHARDS],
+    open: OnceLock<Vec<Mutex<Shard<S>>>>,
     sealed: OnceLock<Sealed<S>>,
     /// A table's dictionary, whose codes then serve as they are.
     adopted: OnceLock<Arc<S>>,
-}
-
-const RECENT: usize = 256;
-
-/// The distinct values of one chunk.
-#[derive(Default)]
-pub struct Staged<S> {
-    values: Distinct<S>,
-    /// Short values with their index, which spares flags and names a hash and a comparison. Empty until one comes.
-    recent: Vec<([u64; 2], u32)>,
 }
 
 #[derive(Default)]
@@ -62,47 +56,69 @@ impl<S: Store> Shard<S> {
 
 struct Sealed<S> {
     shards: Vec<Shard<S>>,
-    /// By code: a shard and an index in it.
+    /// By code, after those of the head: a shard and an index in it.
     places: Vec<(u8, u32)>,
 }
 
 impl<S: Store> Interner<S> {
+    /// The item's code, or else the complement of its index among the staged values.
     #[inline(always)]
-    pub(super) fn stage(&self, staged: &mut Staged<S>, item: &S::Item) -> u32 {
-        let mut insert = || staged.values.insert(self.hasher.hash_one(item), item);
-        let Some(packed) = S::packed(item) else { return insert() };
-        if staged.recent.is_empty() {
-            staged.recent = vec![([0; 2], 0); RECENT];
+    pub(super) fn stage(&self, staged: &mut Distinct<S>, item: &S::Item) -> i64 {
+        match self.head.get().zip(S::packed(item)).and_then(|(head, packed)| head.find_packed(packed)) {
+            Some(code) => code.into(),
+            None => self.stage_new(staged, item),
         }
-        let recent =
-            &mut staged.recent[(mix(packed[0], packed[1].rotate_left(29) as i64) >> (64 - RECENT.ilog2())) as usize];
-        if recent.0 != packed {
-            *recent = (packed, insert());
+    }
+
+    #[inline(never)]
+    fn stage_new(&self, staged: &mut Distinct<S>, item: &S::Item) -> i64 {
+        let hash = self.hasher.hash_one(item);
+        match self.head.get().filter(|_| S::packed(item).is_none()).and_then(|head| head.values.find(hash, item)) {
+            Some(code) => code.into(),
+            None => !i64::from(staged.insert(hash, item)),
         }
-        recent.1
     }
 
     pub(super) fn adopt(&self, strings: &Arc<Strings>) -> bool {
         S::from_strings(strings).is_some_and(|store| self.adopted.set(store).is_ok())
     }
 
-    /// The codes of the staged values.
-    pub(super) fn publish(&self, Staged { values: staged, .. }: &Staged<S>, meter: Meter<'_>) -> Result<Vec<u32>> {
-        let _staged = Charge::of(staged.peak_bytes(0, 0), meter)?;
-        let mut codes = vec![0; staged.len()];
-        for members in
-            by_shard(staged.hashes()).chunk_by(|&a, &b| shard_of(staged.hashes()[a]) == shard_of(staged.hashes()[b]))
-        {
-            let shard = &mut *lock(&self.open[shard_of(staged.hashes()[members[0]])]);
+    /// Gives the staged values their codes.
+    pub(super) fn publish(&self, mut staged: Distinct<S>, words: &mut WordsMut<'_>) -> Result<()> {
+        if staged.len() == 0 {
+            return Ok(());
+        }
+        let mut charge = Charge::of(staged.peak_bytes(0, 0), words.meter)?;
+        let head = self.head.get_or_init(|| Head::new(std::mem::take(&mut staged), std::mem::take(&mut charge)));
+        if staged.len() == 0 {
+            words.translate(|index| index as u32);
+        } else {
+            let codes = self.codes(&staged, head, words.meter)?;
+            words.translate(|index| codes[index]);
+        }
+        Ok(())
+    }
+
+    fn codes(&self, staged: &Distinct<S>, head: &Head<S>, meter: Meter<'_>) -> Result<Vec<u32>> {
+        let (hashes, mut codes) = (staged.hashes(), vec![0; staged.len()]);
+        let mut others = by_shard(hashes);
+        // The head may have come since these were staged.
+        others.retain(|&member| {
+            let code = head.values.find(hashes[member], staged.store().get(member));
+            code.map(|code| codes[member] = code).is_none()
+        });
+        for members in others.chunk_by(|&a, &b| shard_of(hashes[a]) == shard_of(hashes[b])) {
+            let shards = self.open.get_or_init(|| (0..SHARDS).map(|_| Mutex::default()).collect());
+            let shard = &mut *lock(&shards[shard_of(hashes[members[0]])]);
             if meter.is_some() {
                 let bytes = members.iter().map(|&member| size_of_val(staged.store().get(member))).sum();
                 shard.afford(members.len(), bytes, meter)?;
             }
             for &member in members {
-                codes[member] = shard.values.insert(staged.hashes()[member], staged.store().get(member));
+                codes[member] = shard.values.insert(hashes[member], staged.store().get(member));
             }
             let new = shard.values.len() - shard.codes.len();
-            let first = self.count.fetch_add(new, Relaxed);
+            let first = head.values.len() + self.count.fetch_add(new, Relaxed);
             check_rows(first + new, "a key's dictionary")?;
             shard.codes.extend(first as u32..(first + new) as u32);
             shard.afford(0, 0, meter)?;
@@ -115,9 +131,17 @@ impl<S: Store> Interner<S> {
 
     #[inline]
     pub(super) fn find(&self, item: &S::Item) -> Option<u32> {
+        let (head, packed) = (self.head.get()?, S::packed(item));
+        let short = packed.and_then(|packed| head.find_packed(packed));
+        if short.is_some() {
+            return short;
+        }
         let hash = self.hasher.hash_one(item);
-        let shard = &self.sealed().shards[shard_of(hash)];
-        Some(shard.codes[shard.values.find(hash, item)? as usize])
+        let in_shard = || {
+            let shard = self.sealed().shards.get(shard_of(hash))?;
+            Some(shard.codes[shard.values.find(hash, item)? as usize])
+        };
+        if packed.is_some() { in_shard() } else { head.values.find(hash, item).or_else(in_shard) }
     }
 
     #[inline]
@@ -125,20 +149,25 @@ impl<S: Store> Interner<S> {
         if let Some(adopted) = self.adopted.get() {
             return adopted.get(code);
         }
+        let head = &self.head.get().expect("a code was given out").values;
+        let Some(later) = code.checked_sub(head.len()) else { return head.store().get(code) };
         let sealed = self.sealed();
-        let (shard, index) = sealed.places[code];
+        let (shard, index) = sealed.places[later];
         sealed.shards[usize::from(shard)].values.store().get(index as usize)
+    }
+
+    fn head_len(&self) -> usize {
+        self.head.get().map_or(0, |head| head.values.len())
     }
 
     #[inline]
     fn sealed(&self) -> &Sealed<S> {
         self.sealed.get_or_init(|| {
-            let mut sealed =
-                Sealed { shards: Vec::with_capacity(SHARDS), places: vec![(0, 0); self.count.load(Relaxed)] };
-            for shard in &self.open {
+            let mut sealed = Sealed { shards: Vec::new(), places: vec![(0, 0); self.count.load(Relaxed)] };
+            for shard in self.open.get().into_iter().flatten() {
                 let shard = take(shard);
                 for (index, &code) in shard.codes.iter().enumerate() {
-                    sealed.places[code as usize] = (sealed.shards.len() as u8, index as u32);
+                    sealed.places[code as usize - self.head_len()] = (sealed.shards.len() as u8, index as u32);
                 }
                 sealed.shards.push(shard);
             }
@@ -152,7 +181,8 @@ impl Interner<Strings> {
     pub(crate) fn strings(&self, context: &Context) -> Result<Arc<Strings>> {
         match self.adopted.get() {
             Some(adopted) => Ok(Arc::clone(adopted)),
-            None => Strings::collect(self.count.load(Relaxed), |code| self.get(code), context).map(Arc::new),
+            None => Strings::collect(self.head_len() + self.count.load(Relaxed), |code| self.get(code), context)
+                .map(Arc::new),
         }
     }
 }

@@ -5,6 +5,7 @@
 pub(crate) mod class;
 pub(crate) mod distinct;
 pub(crate) mod hash;
+mod head;
 pub(crate) mod interner;
 pub(crate) mod part;
 pub(crate) mod scale;

@@ -3,14 +3,16 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::class::Class;
+use super::class::{Adopts, Class};
 use super::space::Space;
 use super::words::{Mark, Words};
 use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Kernel;
-use crate::table::codes::{Codes, TableCodes, for_each_code};
+use crate::table::codes::{Codes, for_each_code};
+use crate::table::gather::Export;
+use crate::table::key::KeyColumn;
 use crate::table::memo::{BatchMemo, Memo};
 use crate::tuning::Strategy;
 
@@ -22,14 +24,23 @@ pub struct KeyPart<'a> {
     keeps_missing: bool,
     /// Of an advisory part: whether it has failed, after which its words are zero and mean nothing.
     failed: Option<AtomicBool>,
-    /// Those of a dictionary, if they are the words.
-    verbatim: Option<TableCodes<'a>>,
+    /// If the expression is just a column of a table.
+    column: Option<(KeyColumn<'a>, &'a dyn Adopts)>,
+    /// Whether that column's words are those of the key.
+    is_verbatim: AtomicBool,
 }
 
 impl<'a> KeyPart<'a> {
     /// `codes` are those of the expression's only column, if it cannot fail.
     pub fn new(kernel: Kernel<'a, Words>, codes: Option<Codes<'a>>, keeps_missing: bool) -> Self {
-        Self { kernel, memo: Memo::new(codes), keeps_missing, failed: None, verbatim: None }
+        Self {
+            kernel,
+            memo: Memo::new(codes),
+            keeps_missing,
+            failed: None,
+            column: None,
+            is_verbatim: AtomicBool::new(false),
+        }
     }
 
     /// For an expression that only narrows a search, and is evaluated ahead of its guards.
@@ -40,10 +51,18 @@ impl<'a> KeyPart<'a> {
 
     /// For a key that is just a column, in a space that no other expression looks into.
     #[must_use]
-    pub fn alone_in<C: Class, P>(self, space: &Space<C, P>) -> Self {
-        let verbatim =
-            self.memo.codes().filter(|codes| codes.dictionary().is_some_and(|strings| space.class.adopt(strings)));
-        Self { verbatim, ..self }
+    pub fn alone_in<C: Class, P>(self, space: &'a Space<C, P>, column: Option<Export<'a>>) -> Self {
+        let column = column.filter(|_| C::IS_STORED).and_then(KeyColumn::new);
+        Self { column: column.map(|column| (column, &space.class as _)), ..self }
+    }
+
+    fn verbatim(&self) -> Option<&KeyColumn<'a>> {
+        self.column.as_ref().filter(|_| self.is_verbatim.load(Relaxed)).map(|(column, _)| column)
+    }
+
+    /// For each of its words, the least and the greatest that matters.
+    pub(crate) fn bounds(&self) -> impl Iterator<Item = (i64, i64)> {
+        [self.verbatim().map_or((i64::MIN, i64::MAX), KeyColumn::bounds), (0, 1)].into_iter().take(self.width())
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -70,9 +89,8 @@ impl<'a> KeyPart<'a> {
             }
             return Ok(());
         }
-        if let Some(codes) = self.verbatim {
-            context.note(Strategy::CodesAsKeys);
-            codes.write(chunk, out.reset(chunk.len()));
+        if let Some(column) = self.verbatim() {
+            column.write(chunk, out.reset(chunk.len()));
             return Ok(());
         }
         let memo = self.memo.earn(chunk.len(), |codes| {
@@ -110,6 +128,30 @@ impl<'a> KeyPart<'a> {
         }
         Ok(())
     }
+}
+
+/// Lets the parts of a grouping's key take their words straight from their columns. It runs before any is evaluated.
+///
+/// Text that is not in a dictionary is spared its interning if another part tells all rows of its table apart.
+pub(crate) fn adopt_columns(parts: &[&KeyPart<'_>], context: &Context) -> Result<()> {
+    let (columns, mut verdicts) = (|| parts.iter().filter_map(|part| Some(part.column?.0)), Vec::new());
+    for part in parts {
+        let Some((column, class)) = part.column else { continue };
+        if !column.is_exact && verdicts.iter().all(|&(slot, _)| slot != column.slot) {
+            let mut others = columns().filter(|other| other.slot == column.slot);
+            let is_keyed = others.try_fold(false, |found, other| Ok::<_, Error>(found || other.is_unique(context)?))?;
+            verdicts.push((column.slot, is_keyed));
+        }
+        if (column.is_exact || verdicts.contains(&(column.slot, true)))
+            && column.strings.is_none_or(|strings| class.adopts(strings))
+        {
+            part.is_verbatim.store(true, Relaxed);
+            if column.strings.is_some() {
+                context.note(if column.is_exact { Strategy::CodesAsKeys } else { Strategy::RowsAsKeys });
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The number of words in a key.

@@ -83,7 +83,7 @@ impl<C: Class, P> Writer<'_, C, P> {
 
     #[inline(always)]
     pub fn publish(mut self) -> Result<()> {
-        if self.is_open { self.space.class.publish(&self.staged, &mut self.out) } else { Ok(()) }
+        if self.is_open { self.space.class.publish(self.staged, &mut self.out) } else { Ok(()) }
     }
 
     /// As [`Self::insert`], for a key of another type than that of the space.

@@ -82,13 +82,9 @@ impl WordsMut<'_> {
         }
     }
 
-    /// Replaces each present word with its entry in `codes`.
-    pub(super) fn translate(&mut self, codes: &[u32]) {
-        for (word, &mark) in self.words.iter_mut().zip(&*self.marks) {
-            if mark == Mark::Present {
-                *word = codes[*word as usize].into();
-            }
-        }
+    /// Replaces each negative word, which is the complement of an index, with the code of that index.
+    pub(super) fn translate(&mut self, code: impl Fn(usize) -> u32) {
+        self.words.iter_mut().filter(|word| **word < 0).for_each(|word| *word = code(!*word as usize).into());
     }
 }
 

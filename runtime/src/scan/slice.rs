@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::Unpruned;
-use crate::chunk::{Buffer, Chunk, Slot};
+use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::driver::pipeline::{Resident, Scan};
+use crate::simd::prefetch;
 use crate::table::codes::Codes;
 
 /// See [`crate::scan`].
@@ -54,25 +55,39 @@ impl<'a, T, A: Copy> SliceField<'a, T, A> {
 
     #[inline(always)]
     pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, &'a [T], A> {
-        RowReader { rows: self.rows, ids: chunk.ids(self.slot), access: self.access }
+        RowReader::new(self.rows, chunk, self.slot, self.access)
     }
 }
 
 /// One field of the rows of a chunk, where rows are structs.
 pub struct RowReader<'c, R, A> {
-    pub(crate) rows: R,
-    pub(crate) ids: &'c [u32],
-    pub(crate) access: A,
+    rows: R,
+    ids: &'c [u32],
+    access: A,
+    is_consecutive: bool,
 }
 
-impl<R, A> RowReader<'_, R, A> {
+/// The processor's own prefetching stops at the end of each page, and a scan of structs then waits for memory.
+const PREFETCH_BYTES: usize = 1 << 12;
+
+impl<'c, R, A> RowReader<'c, R, A> {
+    #[inline(always)]
+    pub(crate) fn new(rows: R, chunk: &'c Chunk, slot: Slot, access: A) -> Self {
+        Self { rows, ids: chunk.ids(slot), access, is_consecutive: matches!(chunk.form(slot), Form::Consecutive(_)) }
+    }
+
     #[inline(always)]
     pub fn get<'r, T: 'r, F: ?Sized>(&'r self, position: usize) -> &'r F
     where
         R: std::ops::Deref<Target: std::ops::Index<usize, Output = T>>,
         A: Fn(&T) -> &F,
     {
-        (self.access)(&self.rows[self.ids[position] as usize])
+        let cell = (self.access)(&self.rows[self.ids[position] as usize]);
+        if size_of::<T>() > size_of::<u64>() {
+            let ahead = usize::from(self.is_consecutive) * PREFETCH_BYTES.next_multiple_of(size_of::<T>());
+            prefetch(std::ptr::from_ref(cell).cast::<u8>().wrapping_add(ahead));
+        }
+        cell
     }
 }
 

@@ -164,6 +164,6 @@ impl<'a, T, A: Copy> StreamField<'a, T, A> {
 
     #[inline(always)]
     pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, Arc<Vec<T>>, A> {
-        RowReader { rows: self.batches.of(chunk.worker), ids: chunk.ids(self.batches.slot), access: self.access }
+        RowReader::new(self.batches.of(chunk.worker), chunk, self.batches.slot, self.access)
     }
 }

@@ -4,10 +4,11 @@ use super::entries::Entries;
 use crate::chunk::Chunk;
 use crate::driver::pipeline::{Downstream, Operator, Stage};
 use crate::error::Result;
+use crate::group::packing::Packing;
 use crate::group::table::GroupTable;
 use crate::kernel::Kernel;
 use crate::key::hash::WordHasher;
-use crate::key::part::{KeyPart, width};
+use crate::key::part::KeyPart;
 use crate::limit::Bounds;
 use crate::memory::{Charge, Held, Tally};
 use crate::sink::Flow;
@@ -27,7 +28,7 @@ impl<K: Ord + Send> Operator for Contenders<'_, K> {
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        let table = GroupTable::new(WordHasher::default(), width(self.key));
+        let table = GroupTable::new(WordHasher::default(), Packing::of(self.key));
         let (best, heap, positions) = Default::default();
         Box::new(ContendersStage { operator: self, table, keys: Entries::new(), best, heap, positions })
     }

@@ -6,14 +6,11 @@
 
 use std::any::Any;
 use std::ops::RangeInclusive;
-
 use std::sync::{Arc, Mutex};
 
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
 use crate::chunk::{Chunk, Form, Slot};
 use crate::error::Result;
-use crate::key::distinct::Strings;
-use crate::key::words::{Mark, WordsMut};
 
 /// Beyond this, a table over an integer's codes no longer fits the cache.
 pub(super) const MAX_INTEGER_CODES: u64 = 1 << 16;
@@ -33,30 +30,9 @@ pub enum Codes<'a> {
 pub struct TableCodes<'a> {
     pub(super) column: &'a Integers,
     pub(crate) slot: Slot,
-    /// Of text: what the values index, if no text is there twice.
-    pub(super) dictionary: Option<&'a Arc<Strings>>,
 }
 
 impl TableCodes<'_> {
-    pub(crate) fn dictionary(&self) -> Option<&Arc<Strings>> {
-        self.dictionary
-    }
-
-    /// Makes each row's word its index in the dictionary.
-    pub(crate) fn write(&self, chunk: &Chunk, mut out: WordsMut<'_>) {
-        let Integers { offsets, base, present, .. } = self.column;
-        let base = *base;
-        with_offsets!(offsets, offsets => for_rows(offsets, chunk, self.slot, out.words, move |offset, word| {
-            *word = base.wrapping_add_unsigned(widen(offset));
-        }));
-        if self.has_missing() {
-            for (position, &id) in chunk.ids(self.slot).iter().enumerate() {
-                if !present[id as usize] {
-                    out.set(position, Err(Mark::Missing));
-                }
-            }
-        }
-    }
     pub(crate) fn count(&self) -> usize {
         self.column.span() as usize + usize::from(self.has_missing())
     }

@@ -88,15 +88,12 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
     }
 
     fn codes(&self, slot: Slot, of_integers: bool) -> Option<Codes<'_>> {
-        (of_integers && self.0.span() <= MAX_INTEGER_CODES).then_some(Codes::Table(TableCodes {
-            column: &self.0,
-            slot,
-            dictionary: None,
-        }))
+        (of_integers && self.0.span() <= MAX_INTEGER_CODES)
+            .then_some(Codes::Table(TableCodes { column: &self.0, slot }))
     }
 
     fn zones(&self) -> Option<&Integers> {
-        (T::STORES_IN_ORDER && !(T::WRAPS && self.0.min < 0)).then_some(&self.0)
+        (T::STORES_WORD && !(T::WRAPS && self.0.min < 0)).then_some(&self.0)
     }
 
     fn export(&self, slot: Slot) -> Option<Export<'_>> {

@@ -43,10 +43,10 @@ impl Gathered {
 /// Where one field of the result comes from.
 #[derive(Clone, Copy)]
 pub struct Export<'a> {
-    slot: Slot,
+    pub(super) slot: Slot,
     /// Of an outer join.
     marker: Option<Slot>,
-    values: Exported<'a>,
+    pub(super) values: Exported<'a>,
 }
 
 #[derive(Clone, Copy)]

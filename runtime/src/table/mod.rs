@@ -6,6 +6,7 @@ pub(crate) mod column;
 #[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod gather;
 pub(crate) mod integers;
+pub(crate) mod key;
 pub(crate) mod memo;
 pub(crate) mod text;
 

@@ -103,10 +103,9 @@ impl Texts {
 
     pub(super) fn codes(&self, slot: Slot) -> Option<Codes<'_>> {
         match self {
-            Self::Dictionary { values, codes, .. } => {
-                Some(Codes::Table(TableCodes { column: codes, slot, dictionary: Some(values) }))
+            Self::Dictionary { codes, .. } | Self::Gathered { codes, .. } => {
+                Some(Codes::Table(TableCodes { column: codes, slot }))
             }
-            Self::Gathered { codes, .. } => Some(Codes::Table(TableCodes { column: codes, slot, dictionary: None })),
             Self::Plain { .. } => None,
         }
     }

@@ -13,8 +13,8 @@ pub trait Word: Copy + Send + Sync {
     const SCALE: u32 = 0;
     /// Whether a negative word stands for a value above `i64::MAX`.
     const WRAPS: bool = false;
-    /// Whether stored words that have one sign sort as their values do.
-    const STORES_IN_ORDER: bool = true;
+    /// Whether [`Self::to_stored`] gives the value's word. Then those of one sign sort as their values do.
+    const STORES_WORD: bool = true;
 
     /// The value's word.
     fn to_word(self) -> i64;
@@ -110,7 +110,7 @@ words! {
 
 impl Word for f64 {
     type Family = Self;
-    const STORES_IN_ORDER: bool = false;
+    const STORES_WORD: bool = false;
 
     #[inline(always)]
     fn to_word(self) -> i64 {

@@ -1,0 +1,102 @@
+//! A column of a table as one part of a grouping's key, which then needs no kernel and has known bounds.
+
+use std::sync::Arc;
+
+use super::gather::{Export, Exported};
+use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
+use super::text::Texts;
+use crate::chunk::{Chunk, Slot};
+use crate::context::Context;
+use crate::error::Result;
+use crate::key::distinct::{Store, Strings};
+use crate::key::words::{Mark, WordsMut};
+use crate::memory::Held;
+
+/// A column is searched for repeats with a bitmap of at most this many bits per row.
+const BITS_PER_ROW: u64 = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) struct KeyColumn<'a> {
+    pub slot: Slot,
+    words: KeyWords<'a>,
+    /// Of text: what the words index.
+    pub strings: Option<&'a Arc<Strings>>,
+    /// Whether equal values have equal words.
+    pub is_exact: bool,
+}
+
+#[derive(Clone, Copy)]
+enum KeyWords<'a> {
+    Stored(&'a Integers),
+    RowIds { rows: usize, present: &'a [bool] },
+}
+
+impl<'a> KeyColumn<'a> {
+    pub fn new(Export { slot, values, .. }: Export<'a>) -> Option<Self> {
+        let (words, strings, is_exact) = match values {
+            Exported::Integers(integers) => (KeyWords::Stored(integers), None, true),
+            Exported::Texts(Texts::Dictionary { values, codes, .. }) => (KeyWords::Stored(codes), Some(values), true),
+            Exported::Texts(Texts::Gathered { values, codes }) => (KeyWords::Stored(codes), Some(values), false),
+            Exported::Texts(Texts::Plain { values, present }) => {
+                (KeyWords::RowIds { rows: values.len(), present }, Some(values), false)
+            }
+            Exported::Words(_) | Exported::Interned(..) => return None,
+        };
+        Some(Self { slot, words, strings, is_exact })
+    }
+
+    /// The least and the greatest word of a value that is present.
+    pub fn bounds(&self) -> (i64, i64) {
+        match self.words {
+            KeyWords::Stored(integers) => (integers.min, integers.max.max(integers.min)),
+            KeyWords::RowIds { rows, .. } => (0, rows as i64),
+        }
+    }
+
+    pub fn write(&self, chunk: &Chunk, mut out: WordsMut<'_>) {
+        let ids = chunk.ids(self.slot);
+        let present = match self.words {
+            KeyWords::Stored(&Integers { ref offsets, base, ref present, .. }) => {
+                with_offsets!(offsets, offsets => for_rows(offsets, chunk, self.slot, out.words, move |offset, word| {
+                    *word = base.wrapping_add_unsigned(widen(offset));
+                }));
+                present
+            }
+            KeyWords::RowIds { present, .. } => {
+                out.words.iter_mut().zip(ids).for_each(|(word, &id)| *word = id.into());
+                present
+            }
+        };
+        if !present.is_empty() {
+            for (position, _) in ids.iter().enumerate().filter(|&(_, &id)| !present[id as usize]) {
+                out.set(position, Err(Mark::Missing));
+            }
+        }
+    }
+
+    /// Whether it is quick to show that no two rows of the table have the same value.
+    pub fn is_unique(&self, context: &Context) -> Result<bool> {
+        let KeyWords::Stored(column) = self.words else { return Ok(false) };
+        let (rows, mut is_unique) = (column.len(), true);
+        if !self.is_exact || !column.present.is_empty() || column.span() < rows as u64 {
+            return Ok(false);
+        }
+        with_offsets!(&column.offsets, offsets => context.in_strides(rows, |part| {
+            is_unique = is_unique && offsets[part.start.saturating_sub(1)..part.end].is_sorted_by(|a, b| a < b);
+        })?);
+        if is_unique || column.span() > rows as u64 * BITS_PER_ROW {
+            return Ok(is_unique);
+        }
+        let mut seen = Held::filled(0_u64, column.span().div_ceil(64) as usize, context)?;
+        let least = column.min.wrapping_sub(column.base) as u64;
+        let mut is_new = |offset: u64| {
+            let (block, bit) = (&mut seen[((offset - least) / 64) as usize], 1 << ((offset - least) % 64));
+            std::mem::replace(block, *block | bit) & bit == 0
+        };
+        is_unique = true;
+        with_offsets!(&column.offsets, offsets => context.in_strides(rows, |part| {
+            is_unique = is_unique && offsets[part].iter().all(|&offset| is_new(widen(offset)));
+        })?);
+        Ok(is_unique)
+    }
+}
