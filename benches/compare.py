@@ -58,14 +58,16 @@ def measure(suite, directory, options):
     names = [name for name in suite.names if not options.queries or name in options.queries]
     contenders = suite.contenders(options.threads, options.peers)
     times, answers, notes = {name: {} for name in names}, {}, {}
-    # Engines take turns, so that the machine's moods hit all alike, unless their tables do not fit its memory together.
+    # Engines take turns by query, so that the machine's moods hit all alike, unless their tables do not fit its memory together.
     for group in [[one] for one in contenders] if suite.runs_alone else [contenders]:
         engines = {label: Remote(kind, variant, directory, threads) for label, kind, variant, threads in group}
         for name in names:
             rounds = 1 if "sqlite" in engines else 1 + min(options.runs, suite.most_runs)
-            runs = [{label: engine.ask("run", name) for label, engine in engines.items()} for _ in range(rounds)]
-            for label in (label for label, millis in runs[-1].items() if millis is not None):
-                times[name][label] = statistics.median(run[label] for run in runs[1:] or runs)
+            # An engine's runs follow each other at once. A virtual machine takes back memory that has been free for
+            # some seconds, so one that waited for a slow peer would not be warm.
+            runs = {label: [engine.ask("run", name) for _ in range(rounds)] for label, engine in engines.items()}
+            for label in (label for label, millis in runs.items() if None not in millis):
+                times[name][label] = statistics.median(runs[label][1:] or runs[label])
                 answer = engines[label].ask("answer", name)
                 if not are_same(answers.setdefault(name, answer), answer):
                     sys.exit(f"{suite.title}, {name}: {label} differs\n{answer[:3]}\n{answers[name][:3]}")

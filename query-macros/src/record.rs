@@ -105,8 +105,14 @@ fn external(
         .predicates
         .extend(types.iter().map(|ty| -> WherePredicate { parse_quote!(for<'__any> #ty: #krate::Field) }));
     let (row, (declared, applied, bounds)) = (&input.ident, generics.split_for_impl());
+    let texts = names.iter().flat_map(|name| name.iter()).map(|name| name.unraw().to_string());
     quote! {
         impl #declared #krate::WriteRow for #row #applied #bounds {
+            const GATHERED: ::core::option::Option<&'static [&'static str]> = {
+                use ::core::option::Option::{None, Some};
+                if <Self as #krate::Record>::IS_ENCODED { Some(&[#(#texts),*]) } else { None }
+            };
+
             fn columns() -> ::std::vec::Vec<(&'static str, #krate::__private::Type)> {
                 ::std::vec![#((#labels, <#types as #krate::Field>::file_type())),*]
             }

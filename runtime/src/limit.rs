@@ -64,10 +64,6 @@ impl<'a> Limit<'a> {
         Self { slots, bounds, seen: AtomicUsize::new(0), morsels: Mutex::default(), picked: Picked::default() }
     }
 
-    pub(crate) fn take_pieces(&self) -> Vec<Kept<'a>> {
-        in_morsel_order(take(&self.morsels))
-    }
-
     /// The rows in the bounds.
     pub fn scan(&self) -> Scan<'_> {
         Scan::Resident(&self.picked)
@@ -84,7 +80,7 @@ impl Breaker for Limit<'_> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        self.picked.set(Kept::concat(self.slots, self.take_pieces(), self.bounds.range(), context)?);
+        self.picked.set(Kept::concat(self.slots, in_morsel_order(take(&self.morsels)), self.bounds.range(), context)?);
         Ok(())
     }
 }

@@ -85,6 +85,7 @@ macro_rules! __anonymous_row {
         }
         $crate::__if_external! {
             impl<$($type: $crate::Field),*> $crate::WriteRow for $row<$($type),*> {
+                const GATHERED: ::core::option::Option<&'static [&'static str]> = $crate::__private::Some(&[$($name),*]);
                 fn columns() -> ::std::vec::Vec<(&'static str, $crate::__private::Type)> {
                     ::std::vec![$(($name, $type::file_type())),*]
                 }

@@ -9,11 +9,13 @@ use crate::driver::schedule;
 use crate::error::Result;
 use crate::join::Join;
 use crate::kernel::Kernel;
-use crate::limit::{Bounds, Limit};
+
 use crate::locks::{into_inner, lock};
 use crate::memory::{Charge, Held, Tally};
 use crate::sink::{Batch, Flow, Sink};
-use crate::table::gather::{Export, Gathered, gather};
+use crate::table::export::Export;
+use crate::table::gather::{Gathered, gather};
+use crate::table::picks::Picks;
 use crate::tuning::Strategy;
 
 /// One run of a query. The sink's type is erased, so the query is compiled once for all sinks.
@@ -90,14 +92,14 @@ pub struct Exporting<'a, R> {
 /// The sink of a result that is gathered column by column. Until its end it keeps only ids.
 struct Columns<'a> {
     exports: Exports<'a>,
-    ids: Limit<'a>,
+    ids: Picks<'a>,
     gathered: &'a OnceLock<Gathered>,
 }
 
 impl<'a> Columns<'a> {
     fn new(exports: Exports<'a>, slots: &'a [Slot], gathered: Option<&'a OnceLock<Gathered>>) -> Option<Self> {
         let gathered = gathered.filter(|_| exports.iter().all(|(_, export)| export.is_some()))?;
-        Some(Self { exports, ids: Limit::new(slots, Bounds::ALL), gathered })
+        Some(Self { exports, ids: Picks::new(slots), gathered })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
@@ -110,7 +112,7 @@ impl<'a> Columns<'a> {
 impl<R> Breaker for Exporting<'_, R> {
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
         match &self.columns {
-            Some(columns) => columns.ids.local(context),
+            Some(columns) => columns.ids.local(),
             None => self.rows.local(context),
         }
     }

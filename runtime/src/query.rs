@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
-use crate::context::Execution;
+use crate::context::{Context, Execution};
 use crate::error::{Error, ErrorKind};
 use crate::in_order::{Fate, InOrder};
 use crate::inspect::explain::Outline;
@@ -12,6 +12,7 @@ use crate::inspect::recorder::Activity;
 use crate::output::{Collecting, Combining, Run};
 use crate::print::Layout;
 use crate::settings::{Loans, Settings};
+use crate::table::gather::Gathered;
 use crate::{Explain, Profile, Record, Rows, Sink, Table};
 
 /// What [`query!`](crate::query!) gives. It does nothing until asked, and can be run again.
@@ -77,20 +78,18 @@ impl<P: Plan> Query<P> {
     ///
     /// One call runs at a time, on any of the query's threads.
     pub fn for_each(&self, mut each: impl FnMut(P::Row) + Send) -> Result<(), Error> {
-        self.try_for_each(Fate::PassedOn, |row| {
+        self.try_for_each(|row| {
             each(row);
             Ok(())
         })
     }
 
-    pub(crate) fn try_for_each(
-        &self,
-        fate: Fate,
-        each: impl FnMut(P::Row) -> Result<(), Error> + Send,
-    ) -> Result<(), Error> {
+    pub(crate) fn try_for_each(&self, each: impl FnMut(P::Row) -> Result<(), Error> + Send) -> Result<(), Error> {
         let execution = self.start(false);
         execution.finish(
-            self.plan.execute(Run { context: &execution.context(), destination: &InOrder::new(each, fate) }).map(drop),
+            self.plan
+                .execute(Run { context: &execution.context(), destination: &InOrder::new(each, Fate::PassedOn) })
+                .map(drop),
         )
     }
 
@@ -98,23 +97,39 @@ impl<P: Plan> Query<P> {
     ///
     /// The rows are anonymous, or of a struct that derives [`Record`]. Only the latter get narrow encodings.
     /// If each of its fields is just a column of a `Table`, a key or an aggregate, no rows are made at all,
-    /// and the new table may share the strings of the old.
+    /// and the new table may share strings and whole columns with the old, until either grows.
     pub fn to_table(&self) -> Result<Table<P::Row>, Error>
     where
         P::Row: Record,
     {
-        let (mut table, execution) = (Table::new(), self.start(false));
-        let mut destination = InOrder::new(
-            |row| {
-                table.push(row);
-                Ok(())
-            },
-            Fate::Kept,
-        );
-        destination.columns = P::Row::IS_ENCODED.then(OnceLock::new);
-        execution.finish(self.plan.execute(Run { context: &execution.context(), destination: &destination }))?;
-        let gathered = { destination }.columns.and_then(OnceLock::into_inner);
+        let mut table = Table::new();
+        let push = |row| {
+            table.push(row);
+            Ok(())
+        };
+        let gathered = self.gather_or(P::Row::IS_ENCODED, push, |gathered, _| Ok(gathered))?;
         Ok(gathered.map_or(table, Table::from_gathered))
+    }
+
+    /// Gathers the result's columns for `finish` if that is allowed and possible, and else gives its rows to `each`.
+    pub(crate) fn gather_or<T>(
+        &self,
+        is_allowed: bool,
+        each: impl FnMut(P::Row) -> Result<(), Error> + Send,
+        finish: impl FnOnce(Gathered, &Context) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        let (execution, mut destination) = (self.start(false), InOrder::new(each, Fate::Kept));
+        let context = &execution.context();
+        destination.columns = is_allowed.then(OnceLock::new);
+        let finished = self.plan.execute(Run { context, destination: &destination }).and_then(|_| {
+            destination
+                .columns
+                .take()
+                .and_then(OnceLock::into_inner)
+                .map(|columns| finish(columns, context))
+                .transpose()
+        });
+        execution.finish(finished)
     }
 
     /// The pipelines that the query runs, and what each waits for.

@@ -78,6 +78,8 @@ pub enum Strategy {
     Pruned,
     /// A table's columns were copied from their sources, with no rows in between.
     GatheredColumns,
+    /// A column of a table is that of its source.
+    SharedColumn,
     /// Groups were found in an array, by packed key.
     DenseGroups,
     /// Groups were found in a worker's hash table.
@@ -105,6 +107,7 @@ impl Strategy {
             Self::RowsAsKeys => "row ids as keys",
             Self::PackedKey => "a packed key",
             Self::GatheredColumns => "to gather columns",
+            Self::SharedColumn => "to share a column",
             Self::InternedKey => "interned keys",
             Self::DirectJoin => "a direct table",
             Self::DirectMultiJoin => "a direct table with repeats",

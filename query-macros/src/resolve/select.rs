@@ -128,7 +128,7 @@ impl Resolver {
             _ => (vec![owned.text.clone()], print(code!(__row))),
         };
         let exports = match row {
-            Row::Record { path: Some(_), fields } => fields.iter().map(|field| self.export(field)).collect(),
+            Row::Record { fields, .. } => fields.iter().map(|field| self.export(field)).collect(),
             _ => None,
         };
         Ok(Output { row: owned, names, print, exports })

@@ -37,6 +37,10 @@ pub trait WriteRow {
 
     #[doc(hidden)]
     fn cells(&self, each: &mut dyn FnMut(Cell<'_>));
+
+    /// The name of each column's field, if a gathered column can stand for it.
+    #[doc(hidden)]
+    const GATHERED: Option<&'static [&'static str]> = None;
 }
 
 /// Rows that can be read: [`Record`]s whose fields are all [`Field`]s.

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::key::class::Number;
 use crate::key::distinct::Strings;
 use crate::key::interner::Interner;
-use crate::table::gather::{Export, Exportable, Exported, WordSource};
+use crate::table::export::{Export, Exportable, Exported, WordSource};
 use crate::typing::missing::Presence;
 use crate::value::word::Word;
 

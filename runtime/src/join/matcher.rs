@@ -110,7 +110,9 @@ impl Stage for MatchStage<'_, '_> {
         }
         sized(&mut self.buffers.matches, chunk.len()).fill(0);
         sized(&mut self.buffers.first_entries, chunk.len());
-        if let Some(table) = self.table {
+        if let Some(table) = self.table.filter(|table| self.is_decided_by_key(table)) {
+            self.find_entries(table, chunk, next)?;
+        } else if let Some(table) = self.table {
             self.find_candidates(table, chunk, next)?;
             if self.meet_candidates(table, chunk, next)? == Flow::Finished {
                 return Ok(Flow::Finished);
@@ -121,6 +123,22 @@ impl Stage for MatchStage<'_, '_> {
 }
 
 impl MatchStage<'_, '_> {
+    /// Whether a row's first entry is a match, and settles it.
+    fn is_decided_by_key(&self, table: &JoinTable) -> bool {
+        let Matcher { conditions, ranges, probed, .. } = self.matcher;
+        let is_settled = self.enough == Some(1) || self.enough.is_some() && table.starts.is_empty();
+        is_settled && table.words.is_empty() && conditions.is_empty() && ranges.is_empty() && probed.is_none()
+    }
+
+    fn find_entries(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
+        let Buffers { keys, lookup, matches, first_entries, .. } = &mut self.buffers;
+        keys.evaluate(self.matcher.probe.key, chunk, next.scratch, next.context)?;
+        let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
+        for (&position, &bucket) in positions.iter().zip(buckets) {
+            (matches[position as usize], first_entries[position as usize]) = (1, table.entries(bucket).start);
+        }
+        Ok(())
+    }
     fn find_candidates(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
         let (Buffers { keys, other_keys: bounds, lookup, candidates, mask, .. }, Probe { join, key, .. }) =
             (&mut self.buffers, &self.matcher.probe);
@@ -246,9 +264,10 @@ impl MatchStage<'_, '_> {
         if !matches!(kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_)) {
             let absent = if kind == JoinKind::OrEmpty { EMPTY_GROUP } else { 0 };
             for (column, &slot) in self.matcher.probe.join.gathered.slots.iter().enumerate() {
-                let built = self.table.map_or(&[][..], |table| &table.ids[column]);
+                // Without a branch, since matches come in any pattern. The entry of a row that has none is stale.
+                let built = self.table.map_or(&[0][..], |table| &table.ids[column]);
                 for ((id, &matches), &entry) in chunk.add_slot(slot).iter_mut().zip(&*matches).zip(&*first_entries) {
-                    *id = if matches == 0 { absent } else { built[entry as usize] };
+                    *id = std::hint::select_unpredictable(matches == 0, absent, built[entry as usize]);
                 }
             }
         }

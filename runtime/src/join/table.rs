@@ -79,6 +79,7 @@ impl JoinTable {
         bitmap
     }
 
+    #[inline]
     pub fn entries(&self, bucket: u32) -> Range<u32> {
         if self.starts.is_empty() {
             bucket..bucket + 1

@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Kernel;
 use crate::table::codes::{Codes, for_each_code};
-use crate::table::gather::Export;
+use crate::table::export::Export;
 use crate::table::key::KeyColumn;
 use crate::table::memo::{BatchMemo, Memo};
 use crate::tuning::Strategy;

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::table::codes::Codes;
 use crate::table::column::Column;
-use crate::table::gather::{Export, Exportable};
+use crate::table::export::{Export, Exportable};
 use crate::table::integers::{Integers, ZONE_ROWS};
 use crate::tuning::Strategy;
 use crate::{Record, Table};

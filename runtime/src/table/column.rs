@@ -1,9 +1,11 @@
 //! Typed columns over the untyped encodings, and the choice of one for each field of a record.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::codes::{Codes, MAX_INTEGER_CODES, TableCodes};
-use super::gather::{Export, Exported, Stored};
+use super::export::{Export, Exported};
+use super::gather::Stored;
 use super::integers::Integers;
 use super::text::Texts;
 use crate::chunk::{Buffer, Chunk, Slot};
@@ -55,13 +57,13 @@ pub trait Column: Default + Clone + Send + Sync {
     }
 }
 
-/// A column of integer-like values.
+/// A column of integer-like values. Tables share it until one of them grows.
 #[derive(Clone)]
-pub struct WordColumn<T, P>(Integers, PhantomData<(T, P)>);
+pub struct WordColumn<T, P>(Arc<Integers>, PhantomData<(T, P)>);
 
 impl<T, P> Default for WordColumn<T, P> {
     fn default() -> Self {
-        Self(Integers::default(), PhantomData)
+        Self(Arc::default(), PhantomData)
     }
 }
 
@@ -74,7 +76,7 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
 
     #[inline]
     fn push(&mut self, value: P::Of<T>) {
-        self.0.push(P::to_option(value).map(T::to_stored));
+        Arc::make_mut(&mut self.0).push(P::to_option(value).map(T::to_stored));
     }
 
     fn value(&self, row: usize) -> P::Of<T> {
@@ -93,7 +95,7 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
     }
 
     fn zones(&self) -> Option<&Integers> {
-        (T::STORES_WORD && !(T::WRAPS && self.0.min < 0)).then_some(&self.0)
+        (T::STORES_WORD && !(T::WRAPS && self.0.min < 0)).then_some(&*self.0)
     }
 
     fn export(&self, slot: Slot) -> Option<Export<'_>> {

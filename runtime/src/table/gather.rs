@@ -1,21 +1,22 @@
 //! Makes the columns of a [`Table`](crate::Table) straight from those of a query's sources and groups.
 //!
 //! That is possible where each field of the selected struct is such a column as it is. Numbers keep
-//! their narrow width, and text becomes indexes into the strings that are there already.
+//! their narrow width, and text becomes indexes into the strings that are there already. A column
+//! whose rows all come once, in their order, is shared.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
+use super::export::{Export, Exported, WordSource};
 use super::integers::{Integers, Offsets, with_offsets};
+use super::picks::Piece;
 use super::text::Texts;
 use crate::chunk::{Chunk, Slot};
-use crate::context::{Context, STRIDE};
+use crate::context::Context;
 use crate::error::Result;
-use crate::kept::Kept;
 use crate::key::distinct::{Store, Strings};
-use crate::key::interner::Interner;
 use crate::memory::Held;
-use crate::typing::probe::{Arm0, Arm1};
+use crate::tuning::Strategy;
 
 /// A result shares strings only if it has a row for every this many, since it keeps them all alive.
 const MOST_STRINGS_PER_ROW: usize = 4;
@@ -24,7 +25,7 @@ const CHUNK_ROWS: usize = 1 << 10;
 
 /// A finished column.
 pub enum Stored {
-    Integers(Integers),
+    Integers(Arc<Integers>),
     Texts(Texts),
 }
 
@@ -40,61 +41,14 @@ impl Gathered {
     }
 }
 
-/// Where one field of the result comes from.
-#[derive(Clone, Copy)]
-pub struct Export<'a> {
-    pub(super) slot: Slot,
-    /// Of an outer join.
-    marker: Option<Slot>,
-    pub(super) values: Exported<'a>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Exported<'a> {
-    Integers(&'a Integers),
-    Texts(&'a Texts),
-    Words(&'a dyn WordSource),
-    Interned(&'a dyn WordSource, &'a Interner<Strings>),
-}
-
-pub(crate) trait WordSource: Sync {
-    /// Appends the stored word of each row.
-    fn words(&self, chunk: &Chunk, out: &mut Vec<Option<i64>>) -> Result<()>;
-}
-
-impl<'a> Export<'a> {
-    pub(crate) fn new(slot: Slot, values: Exported<'a>) -> Self {
-        Self { slot, marker: None, values }
-    }
-}
-
-/// A field that a column may be gathered from.
-pub trait Exportable {
-    fn export(&self) -> Option<Export<'_>>;
-}
-
-impl<'a, F: Exportable> Arm0<&'a F> {
-    pub fn export(&self, marker: Option<Slot>) -> Option<Export<'a>> {
-        F::export(self.get()).map(|export| Export { marker, ..export })
-    }
-}
-
-impl<'a, F> Arm1<&'a F> {
-    #[inline(always)]
-    pub fn export(&self, _marker: Option<Slot>) -> Option<Export<'a>> {
-        None
-    }
-}
-
-pub(crate) fn gather<'a>(
+pub(crate) fn gather(
     exports: &[(&'static str, Option<Export<'_>>)],
-    pieces: &'a [Kept<'a>],
+    pieces: &[Piece],
     context: &Context,
 ) -> Result<Gathered> {
     let (mut parts, mut len) = (Vec::new(), 0);
     for piece in pieces {
-        let part = |start: usize| Part { piece, rows: start..piece.len.min(start + STRIDE), first: len + start };
-        parts.extend((0..piece.len).step_by(STRIDE).map(part));
+        parts.push(Part { piece, first: len });
         len += piece.len;
     }
     let rows = Rows { parts, len, context };
@@ -110,25 +64,19 @@ struct Rows<'a> {
 }
 
 struct Part<'a> {
-    piece: &'a Kept<'a>,
-    rows: std::ops::Range<usize>,
-    /// The position of the first in the result.
+    piece: &'a Piece,
+    /// The position of its first row in the result.
     first: usize,
 }
 
 impl Part<'_> {
-    fn ids(&self, slot: Slot) -> &[u32] {
-        let column = self.piece.slots.iter().position(|&kept| kept == slot).expect("the output keeps what it reads");
-        &self.piece.ids[column][self.rows.clone()]
-    }
-
     /// Calls `each` with the words of consecutive rows, and the position of the first.
     fn for_words(&self, source: &dyn WordSource, mut each: impl FnMut(usize, &[Option<i64>])) -> Result<()> {
         let (mut chunk, mut words) = (Chunk::default(), Vec::new());
-        self.rows.clone().step_by(CHUNK_ROWS).try_for_each(|start| {
-            self.piece.fill(start..self.rows.end.min(start + CHUNK_ROWS), &mut chunk);
+        (0..self.piece.len).step_by(CHUNK_ROWS).try_for_each(|start| {
+            self.piece.fill(start..self.piece.len.min(start + CHUNK_ROWS), &mut chunk);
             words.clear();
-            source.words(&chunk, &mut words).map(|()| each(start - self.rows.start, &words))
+            source.words(&chunk, &mut words).map(|()| each(start, &words))
         })
     }
 }
@@ -141,13 +89,16 @@ impl Rows<'_> {
             Exported::Texts(Texts::Dictionary { values, codes, .. } | Texts::Gathered { values, codes }) => {
                 (Arc::clone(values), self.integers(codes, export)?)
             }
+            Exported::Texts(plain @ Texts::Plain { values, .. }) if self.is_whole(values.len(), export) => {
+                return Ok(Stored::Texts(plain.clone()));
+            }
             Exported::Texts(Texts::Plain { values, present }) => {
                 let offsets = Offsets::U32(self.fill(|part, out| {
-                    out.copy_from_slice(part.ids(export.slot));
+                    part.piece.for_ids(export.slot, 0, out, |id, out| *out = id as u32);
                     Ok(())
                 })?);
                 let (present, max) = (self.present(present, export)?, values.len() as i64 - 1);
-                (Arc::clone(values), Integers { offsets, base: 0, min: 0, max, present, zones: Vec::new() })
+                (Arc::clone(values), Arc::new(Integers { offsets, base: 0, min: 0, max, present, zones: Vec::new() }))
             }
             Exported::Interned(source, interner) => (interner.strings(self.context)?, self.words(source)?),
         };
@@ -157,8 +108,19 @@ impl Rows<'_> {
         let text = |row| codes.get(row).map_or("", |code| values.get(code as usize));
         Ok(Stored::Texts(Texts::Plain {
             values: Arc::new(Strings::collect(self.len, text, self.context)?),
-            present: codes.present,
+            present: Arc::unwrap_or_clone(codes).present,
         }))
+    }
+
+    /// Whether the result has all the rows of a column of this length, and no others, in their order.
+    fn is_whole(&self, rows: usize, Export { slot, marker, .. }: Export<'_>) -> bool {
+        let is_whole = rows == self.len
+            && marker.is_none()
+            && self.parts.iter().all(|part| part.piece.continues(slot, part.first));
+        if is_whole {
+            self.context.note(Strategy::SharedColumn);
+        }
+        is_whole
     }
 
     /// A column whose parts are written in parallel.
@@ -176,17 +138,14 @@ impl Rows<'_> {
         let mut column = Held::filled(T::default(), self.len, self.context)?;
         let mut rest = &mut column[..];
         let shares =
-            self.parts.iter().map(|part| (part, rest.split_off_mut(..part.rows.len()).expect("the parts add up")));
+            self.parts.iter().map(|part| (part, rest.split_off_mut(..part.piece.len).expect("the parts add up")));
         self.context.map(self.len, shares.collect(), &|(part, out)| write(part, out))?;
         Ok(column)
     }
 
-    /// An outer join gives its missing rows the id zero, which an empty column does not have.
     fn pick<T: Copy + Default + Send + Sync>(&self, items: &[T], slot: Slot) -> Result<Vec<T>> {
         self.fill(|part, out| {
-            out.iter_mut()
-                .zip(part.ids(slot))
-                .for_each(|(out, &id)| *out = items.get(id as usize).copied().unwrap_or_default());
+            part.piece.pick(slot, items, out);
             Ok(())
         })
     }
@@ -196,26 +155,34 @@ impl Rows<'_> {
             return if flags.is_empty() { Ok(Vec::new()) } else { self.pick(flags, slot) };
         };
         self.fill(|part, out| {
-            out.iter_mut().zip(part.ids(marker)).for_each(|(out, &matches)| *out = matches > 0);
+            part.piece.for_ids(marker, 0, out, |matches, out| *out = matches > 0);
             if !flags.is_empty() {
-                out.iter_mut().zip(part.ids(slot)).for_each(|(out, &id)| *out &= flags[id as usize]);
+                part.piece.for_ids(slot, 0, out, |id, out| *out &= flags[id]);
             }
             Ok(())
         })
     }
 
-    fn integers(&self, source: &Integers, export: Export<'_>) -> Result<Integers> {
+    fn integers(&self, source: &Arc<Integers>, export: Export<'_>) -> Result<Arc<Integers>> {
+        if self.is_whole(source.len(), export) {
+            return Ok(Arc::clone(source));
+        }
         let offsets = match &source.offsets {
             Offsets::U8(offsets) => Offsets::U8(self.pick(offsets, export.slot)?),
             Offsets::U16(offsets) => Offsets::U16(self.pick(offsets, export.slot)?),
             Offsets::U32(offsets) => Offsets::U32(self.pick(offsets, export.slot)?),
             Offsets::U64(offsets) => Offsets::U64(self.pick(offsets, export.slot)?),
         };
-        Ok(Integers { offsets, present: self.present(&source.present, export)?, zones: Vec::new(), ..*source })
+        Ok(Arc::new(Integers {
+            offsets,
+            present: self.present(&source.present, export)?,
+            zones: Vec::new(),
+            ..**source
+        }))
     }
 
     /// The words are stored whole first, since only their range gives the width.
-    fn words(&self, source: &dyn WordSource) -> Result<Integers> {
+    fn words(&self, source: &dyn WordSource) -> Result<Arc<Integers>> {
         let (min, max, has_missing) = (AtomicI64::new(i64::MAX), AtomicI64::new(i64::MIN), AtomicBool::new(false));
         let whole = self.held(|part, out| {
             part.for_words(source, |first, words| {
@@ -245,6 +212,6 @@ impl Rows<'_> {
             })
         };
         let present = if has_missing.into_inner() { self.fill(flag)? } else { Vec::new() };
-        Ok(Integers { offsets, base, min, max, present, zones: Vec::new() })
+        Ok(Arc::new(Integers { offsets, base, min, max, present, zones: Vec::new() }))
     }
 }

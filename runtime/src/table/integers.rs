@@ -89,7 +89,7 @@ impl Integers {
         (self.offsets, self.base) = (recoded, base);
     }
 
-    pub(super) fn get(&self, row: usize) -> Option<i64> {
+    pub(crate) fn get(&self, row: usize) -> Option<i64> {
         let offset = with_offsets!(&self.offsets, offsets => widen(offsets[row]));
         self.present.get(row).is_none_or(|&present| present).then(|| self.base.wrapping_add_unsigned(offset))
     }

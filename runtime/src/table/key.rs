@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::gather::{Export, Exported};
+use super::export::{Export, Exported};
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
 use super::text::Texts;
 use crate::chunk::{Chunk, Slot};

@@ -4,10 +4,13 @@
 pub(crate) mod codes;
 pub(crate) mod column;
 #[allow(missing_docs, reason = "no part of the API")]
+pub(crate) mod export;
+#[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod gather;
 pub(crate) mod integers;
 pub(crate) mod key;
 pub(crate) mod memo;
+pub(crate) mod picks;
 pub(crate) mod text;
 
 use std::fmt;

@@ -21,14 +21,14 @@ const MOSTLY_DISTINCT: f64 = 0.8;
 /// Rows that are further apart than this are read too far out of order for the processor to foresee.
 const DENSE_STEP: usize = 4;
 
-/// The strings are shared with the results that were gathered from them, until either grows.
+/// Strings and codes are shared with the results that were gathered from them, until either grows.
 #[derive(Clone)]
 pub enum Texts {
     Dictionary {
         values: Arc<Strings>,
         index: HashTable<u32>,
         hasher: RandomState,
-        codes: Integers,
+        codes: Arc<Integers>,
     },
     /// `present` is empty until a value is missing.
     Plain {
@@ -38,7 +38,7 @@ pub enum Texts {
     /// Indexes into strings that may repeat.
     Gathered {
         values: Arc<Strings>,
-        codes: Integers,
+        codes: Arc<Integers>,
     },
 }
 
@@ -72,7 +72,7 @@ impl Texts {
                     }
                     code.into()
                 };
-                codes.push(text.map(code));
+                Arc::make_mut(codes).push(text.map(code));
                 let (size, rows) = (values.len(), codes.len());
                 let is_verdict = size > before && size >= FIRST_VERDICT && size.is_power_of_two();
                 if is_verdict && (size as f64 > rows as f64 * MOSTLY_DISTINCT || size >= 1 << 31) {
@@ -92,7 +92,7 @@ impl Texts {
         *self = empty;
     }
 
-    pub(super) fn get(&self, row: usize) -> Option<&str> {
+    pub(crate) fn get(&self, row: usize) -> Option<&str> {
         match self {
             Self::Dictionary { values, codes, .. } | Self::Gathered { values, codes } => {
                 codes.get(row).map(|code| values.get(code as usize))

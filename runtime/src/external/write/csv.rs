@@ -8,7 +8,6 @@ use super::Cells;
 use crate::error::Result;
 use crate::external::field::{Cell, Kind, Type, WriteRow};
 use crate::external::paths::io_error;
-use crate::in_order::Fate;
 use crate::value::word::Word;
 use crate::{Date, Plan, Query, SignedDuration, Timestamp};
 
@@ -32,7 +31,7 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
         let failed = |cause| io_error("write", path, cause);
         super::file::replace(path, &mut |file| {
             let mut writer = Writer::new(file, P::Row::columns(), style).map_err(failed)?;
-            self.try_for_each(Fate::PassedOn, |row| writer.row(&|each| row.cells(each)).map_err(failed))?;
+            self.try_for_each(|row| writer.row(&|each| row.cells(each)).map_err(failed))?;
             writer.out.flush().map_err(failed)
         })
     }

@@ -4,6 +4,7 @@
 pub(crate) mod csv;
 #[cfg(any(feature = "csv", feature = "parquet"))]
 mod file;
+mod gathered;
 #[cfg(feature = "parquet")]
 mod parquet;
 
@@ -15,7 +16,7 @@ use arrow_schema::{ArrowError, Schema, SchemaRef};
 use super::columns::{Builder, arrow_field};
 use super::field::{Cell, Type, WriteRow};
 use crate::error::{Error, ErrorKind, Result};
-use crate::in_order::Fate;
+
 use crate::{Plan, Query};
 
 const BATCH_ROWS: usize = 1 << 13;
@@ -24,28 +25,28 @@ const BATCH_TEXT_BYTES: usize = 1 << 24;
 
 impl<P: Plan<Row: WriteRow>> Query<P> {
     /// Runs the query and gives its rows as Arrow batches. There is at least one, which has the schema.
+    ///
+    /// If each field is just a column of a `Table`, a key or an aggregate, no rows are made, and all threads
+    /// make batches.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
-        let mut batches = Vec::new();
-        self.for_each_batch(Batcher::new(P::Row::columns()), Fate::Kept, &mut |batch| {
-            batches.push(batch);
-            Ok(())
-        })?;
-        Ok(batches)
+        let (mut batcher, mut batches) = (Batcher::new(P::Row::columns()), Vec::new());
+        let gathered = self.gather_or(
+            P::Row::GATHERED.is_some(),
+            |row| batcher.push(&|each| row.cells(each)).map(|full| batches.extend(full)),
+            |columns, context| {
+                gathered::batches(columns, P::Row::GATHERED.unwrap_or_default(), P::Row::columns, context)
+            },
+        )?;
+        gathered.map_or_else(|| batcher.take().map(|last| batches.into_iter().chain([last]).collect()), Ok)
     }
 
+    #[cfg(feature = "parquet")]
     fn for_each_batch(
         &self,
         mut batcher: Batcher,
-        fate: Fate,
         each: &mut (dyn FnMut(RecordBatch) -> Result<()> + Send),
     ) -> Result<()> {
-        self.try_for_each(fate, |row| {
-            if batcher.rows >= BATCH_ROWS || batcher.text_bytes >= BATCH_TEXT_BYTES {
-                each(batcher.take()?)?;
-            }
-            batcher.push(&|each| row.cells(each));
-            Ok(())
-        })?;
+        self.try_for_each(|row| batcher.push(&|each| row.cells(each))?.map_or(Ok(()), &mut *each))?;
         each(batcher.take()?)
     }
 }
@@ -68,13 +69,17 @@ impl Batcher {
         Self { schema, builders: types.iter().map(Builder::new).collect(), types, rows: 0, text_bytes: 0 }
     }
 
-    fn push(&mut self, cells: Cells<'_>) {
+    /// Gives the batch before this row, if that was full.
+    fn push(&mut self, cells: Cells<'_>) -> Result<Option<RecordBatch>> {
+        let is_full = self.rows >= BATCH_ROWS || self.text_bytes >= BATCH_TEXT_BYTES;
+        let full = is_full.then(|| self.take()).transpose()?;
         let mut builders = self.builders.iter_mut();
         cells(&mut |cell| {
             self.text_bytes += cell.text().len();
             builders.next().expect("a row has a cell for each column").push(cell);
         });
         self.rows += 1;
+        Ok(full)
     }
 
     fn take(&mut self) -> Result<RecordBatch> {

@@ -12,7 +12,6 @@ use super::Batcher;
 use crate::error::Result;
 use crate::external::field::WriteRow;
 use crate::external::paths::io_error;
-use crate::in_order::Fate;
 use crate::{Plan, Query};
 
 /// A row group ends at either, so that readers get morsels and the writer's memory is bounded.
@@ -31,7 +30,7 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
                 (Batcher::new(P::Row::columns()), WriterProperties::builder().set_compression(Compression::SNAPPY));
             let mut writer =
                 ArrowWriter::try_new(file, Arc::clone(&batcher.schema), Some(properties.build())).map_err(failed)?;
-            self.for_each_batch(batcher, Fate::PassedOn, &mut |batch| {
+            self.for_each_batch(batcher, &mut |batch| {
                 writer.write(&batch).map_err(failed)?;
                 if writer.in_progress_rows() >= GROUP_ROWS || writer.memory_size() >= GROUP_BYTES {
                     writer.flush().map_err(failed)?;

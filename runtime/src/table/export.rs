@@ -1,0 +1,57 @@
+//! A field's values in their untyped form, for code that reads whole columns and calls no kernel.
+
+use std::sync::Arc;
+
+use super::integers::Integers;
+use super::text::Texts;
+use crate::chunk::{Chunk, Slot};
+use crate::error::Result;
+use crate::key::distinct::Strings;
+use crate::key::interner::Interner;
+use crate::typing::probe::{Arm0, Arm1};
+
+/// Where one field's values are.
+#[derive(Clone, Copy)]
+pub struct Export<'a> {
+    pub(super) slot: Slot,
+    /// Of an outer join.
+    pub(super) marker: Option<Slot>,
+    pub(super) values: Exported<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Exported<'a> {
+    Integers(&'a Arc<Integers>),
+    Texts(&'a Texts),
+    Words(&'a dyn WordSource),
+    Interned(&'a dyn WordSource, &'a Interner<Strings>),
+}
+
+pub(crate) trait WordSource: Sync {
+    /// Appends the stored word of each row.
+    fn words(&self, chunk: &Chunk, out: &mut Vec<Option<i64>>) -> Result<()>;
+}
+
+impl<'a> Export<'a> {
+    pub(crate) fn new(slot: Slot, values: Exported<'a>) -> Self {
+        Self { slot, marker: None, values }
+    }
+}
+
+/// A field that may have such a form.
+pub trait Exportable {
+    fn export(&self) -> Option<Export<'_>>;
+}
+
+impl<'a, F: Exportable> Arm0<&'a F> {
+    pub fn export(&self, marker: Option<Slot>) -> Option<Export<'a>> {
+        F::export(self.get()).map(|export| Export { marker, ..export })
+    }
+}
+
+impl<'a, F> Arm1<&'a F> {
+    #[inline(always)]
+    pub fn export(&self, _marker: Option<Slot>) -> Option<Export<'a>> {
+        None
+    }
+}
