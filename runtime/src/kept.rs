@@ -135,6 +135,11 @@ impl<'a> Picked<'a> {
     pub fn set(&self, rows: Kept<'a>) {
         let _ = self.0.set(rows);
     }
+
+    pub fn ids(&self, slot: Slot) -> &[u32] {
+        let rows = self.0.get().expect("only a finalized breaker has rows");
+        &rows.ids[rows.slots.iter().position(|&kept| kept == slot).expect("the slot is kept")]
+    }
 }
 
 impl Resident for Picked<'_> {

@@ -90,6 +90,12 @@ pub enum Strategy {
     PartitionedGroups,
     /// A sort kept only its first rows.
     TopN,
+    /// A sort's keys were packed into 64 bits.
+    PackedSort,
+    /// A sort's keys were packed into 128 bits.
+    WideSort,
+    /// Only the start of a sort's keys fitted into 128 bits.
+    PrefixSort,
     /// A sort's runs were merged by one thread.
     SerialSort,
     /// A sort's runs were merged by several threads.
@@ -126,6 +132,9 @@ impl Strategy {
             Self::GroupedRuns => "grouped runs",
             Self::PartitionedGroups => "partitioned groups",
             Self::TopN => "a top-N",
+            Self::PackedSort => "keys of 64 bits",
+            Self::WideSort => "keys of 128 bits",
+            Self::PrefixSort => "key prefixes of 128 bits",
             Self::SerialSort => "a serial merge",
             Self::ParallelSort => "a parallel merge",
         }

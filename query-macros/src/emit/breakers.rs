@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
-use super::{Emitter, Thing, slot_list};
+use super::{Emitter, Thing, option, slot_list};
 use crate::code::{local, propagate};
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Aggregate, Bound, Classes, Expr, Frame, Grouping, Output, Slot, SortKey, WindowFunction};
@@ -49,7 +49,8 @@ impl Emitter<'_> {
             }
             Breaker::Sort { class, keys, bounds: limits, slots } => {
                 let (kernel, bounds, slots) = (self.sort_kernel(*class, keys), bounds(limits), slot_list(slots));
-                code!(__pw::Sort::new(&#kernel, #slots, #bounds))
+                let class = option(*class);
+                code!(__pw::Sort::new(&#kernel, #slots, #bounds, #class))
             }
             Breaker::Limit { bounds: limits, slots } => {
                 let (bounds, slots) = (limits.map_or(code!(__pw::Bounds::ALL.limit(1)), bounds), slot_list(slots));
@@ -69,9 +70,12 @@ impl Emitter<'_> {
                     (self.class_order(classes, order), self.breaker(self.graph.owners[&classes.class]), bounds(limits));
                 code!(__pw::TopPer::new(&#kernel, &#rows, #bounds))
             }
-            Breaker::Peers(window) => {
+            Breaker::Peers { window, sort } => {
                 let (kernel, Classes { class, number, .. }) = (self.sort_kernel(None, &window.order), &window.classes);
-                code!(__pw::Peers::new(&#kernel, #class, #number))
+                let sorted = option(sort.map(|sort| self.breaker(sort)).map(|sort| code!(#sort.sorted())));
+                let has_ranking =
+                    window.functions.iter().any(|function| matches!(function, WindowFunction::Ranking(..)));
+                code!(__pw::Peers::new(&#kernel, (#class, #number), #sorted, #has_ranking))
             }
             Breaker::Frames { window, function, peers } => {
                 let WindowFunction::Aggregate(aggregate, frame) = &window.functions[*function] else {
@@ -103,8 +107,7 @@ impl Emitter<'_> {
                     return code!(__run.output(&#kernel));
                 };
                 let export = |(name, value, marker): &(String, _, Option<Slot>)| {
-                    let (field, marker) =
-                        (self.field(*value), marker.map_or(code!(__pw::None), |marker| code!(__pw::Some(#marker))));
+                    let (field, marker) = (self.field(*value), option(*marker));
                     code!((#name, __pw::probe(&#field).export(#marker)))
                 };
                 let exports: Vec<_> = exports.iter().map(export).collect();

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
-use super::{Emitter, Thing, slot_list};
+use super::{Emitter, Thing, option, slot_list};
 use crate::code::propagate;
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots, Value};
@@ -143,7 +143,7 @@ impl Emitter<'_> {
             JoinKind::OrEmpty => code!(OrEmpty),
         };
         let (scratch, nearest) = (join.id, join.asof);
-        let probed = join.unmatched.map_or(code!(__pw::None), |slot| code!(__pw::Some(#slot)));
+        let probed = option(join.unmatched);
         code!(__pw::Matcher {
             probe: __pw::Probe { join: &#build, key: &[#(&#parts),*], carried: #carried },
             kind: __pw::JoinKind::#kind,

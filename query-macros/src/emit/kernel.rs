@@ -173,7 +173,7 @@ impl Emitter<'_> {
                     let breaker = graph.window_functions[&(slot, index)];
                     let results = emitter.breaker(breaker);
                     match &graph.breakers[breaker] {
-                        Breaker::Peers(window)
+                        Breaker::Peers { window, .. }
                             if let WindowFunction::Ranking(ranking, _) = &window.functions[index] =>
                         {
                             code!(#results.ranking(#ranking))

@@ -13,7 +13,7 @@ mod prune;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::code::{last_span, local, propagate};
 use crate::parse::syntax::Invocation;
@@ -78,6 +78,10 @@ enum Thing {
     Scale(BreakerId, usize),
     /// An expression's place in such a space, by its text and values.
     Lookup(BreakerId, usize, String, BTreeSet<ValueId>),
+}
+
+fn option(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or(code!(__pw::None), |value| code!(__pw::Some(#value)))
 }
 
 fn slot_list(slots: &Slots) -> TokenStream {
@@ -183,10 +187,6 @@ impl Emitter<'_> {
             Source::Rescan { class, firsts } => {
                 let rows = self.breaker(self.graph.owners[&class]);
                 if firsts { self.declare("rows", &code!(#rows.firsts())) } else { rows }
-            }
-            Source::ByClass(rows) => {
-                let rows = self.breaker(rows);
-                self.declare("rows", &code!(#rows.by_class()))
             }
             Source::Unmatched { build, ref missing } => {
                 let Breaker::Build { join, .. } = &self.graph.breakers[build] else {

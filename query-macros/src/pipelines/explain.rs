@@ -47,7 +47,6 @@ impl Graph<'_> {
             Source::Unit => "one row".to_owned(),
             Source::Relation { text, .. } => format!("scan {text}"),
             Source::Breaker(breaker) => format!("scan {}", self.result(*breaker)),
-            Source::ByClass(rows) => format!("scan {}, key by key", self.result(*rows)),
             Source::Joins { graph, .. } => graph.to_string(),
             Source::Rescan { class, firsts: false } => format!("scan {}", self.result(self.owners[class])),
             Source::Rescan { class, firsts: true } => {
@@ -111,7 +110,7 @@ impl Graph<'_> {
             Breaker::Expand { items, .. } => format!("store the items of {}", items.text),
             Breaker::Classes { classes, .. } => with("number the rows".to_owned(), " by ", &classes.keys),
             Breaker::TopPer { order, bounds, .. } => format!("top of each key{}, {}", by(order), bounds_text(bounds)),
-            Breaker::Peers(window) => {
+            Breaker::Peers { window, .. } => {
                 let rankings =
                     window.functions.iter().filter(|function| matches!(function, WindowFunction::Ranking(..)));
                 rankings.fold("find partitions and peers".to_owned(), |line, ranking| format!("{line}, {ranking}"))

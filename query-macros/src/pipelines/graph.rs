@@ -69,8 +69,6 @@ pub enum Source<'p> {
         class: Slot,
         firsts: bool,
     },
-    /// The rows of that `Classes`, with those of each class together.
-    ByClass(BreakerId),
     /// The build rows that a right or full join has not matched. The `missing` slots are zero.
     Unmatched {
         build: BreakerId,
@@ -149,7 +147,10 @@ pub enum Breaker<'p> {
         bounds: &'p [Bound],
     },
     /// Finds where a window's partitions and peers begin.
-    Peers(&'p Window),
+    Peers {
+        window: &'p Window,
+        sort: Option<BreakerId>,
+    },
     Frames {
         window: &'p Window,
         function: usize,

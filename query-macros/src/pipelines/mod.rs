@@ -212,13 +212,9 @@ impl<'p> Builder<'p> {
         let rows = self.classify(classes, input, &(later | &slots), None);
         slots.extend([classes.class, classes.number]);
         let sort = Breaker::Sort { class: Some(classes.class), keys: order, bounds: &[], slots };
-        // Rows that come class by class leave the sort little to do, and nothing if they were in order.
-        let sorted = match (classes.keys.is_empty(), order.is_empty()) {
-            (true, true) => rows,
-            (true, false) => self.close_into(scan(rows), sort),
-            (false, _) => self.close_into(start(Source::ByClass(rows), [rows]), sort),
-        };
-        let (peers, mut open) = (self.close_into(scan(sorted), Breaker::Peers(window)), scan(rows));
+        let sort = (!classes.keys.is_empty() || !order.is_empty()).then(|| self.close_into(scan(rows), sort));
+        let sorted = sort.unwrap_or(rows);
+        let (peers, mut open) = (self.close_into(scan(sorted), Breaker::Peers { window, sort }), scan(rows));
         for (function, kind) in functions.iter().enumerate() {
             let result = match kind {
                 WindowFunction::Ranking(..) => peers,

@@ -120,6 +120,11 @@ pub trait Breaker: Sync {
         false
     }
 
+    /// Where a morsel of a resident source may start, at this position or before.
+    fn morsel_start(&self, position: usize) -> usize {
+        position
+    }
+
     /// The sink's state in one worker.
     fn local(&self, context: &Context) -> Box<dyn Local + '_>;
 
@@ -144,6 +149,8 @@ pub trait Local: Send {
 /// The morsel that a worker has just finished.
 pub struct Morsel<'a> {
     pub(crate) number: usize,
+    /// The position of its first row in a resident source.
+    pub(crate) start: usize,
     pub(crate) worker: usize,
     pub(crate) stream: Option<&'a dyn Streamed>,
 }

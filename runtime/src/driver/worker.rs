@@ -76,8 +76,13 @@ impl Morsels {
         if let Scan::Streamed(stream) = source { stream.share_read().unwrap_or(by_rows) } else { by_rows }
     }
 
-    fn claim(&self, source: Scan<'_>, worker: usize, context: &Context) -> Result<Option<(usize, Range<usize>)>> {
-        if let Scan::Streamed(stream) = source {
+    fn claim(
+        &self,
+        pipeline: &Pipeline<'_>,
+        worker: usize,
+        context: &Context,
+    ) -> Result<Option<(usize, Range<usize>)>> {
+        if let Scan::Streamed(stream) = pipeline.source {
             return Ok(stream.next(worker, context)?.map(|(number, rows)| (number, 0..rows)));
         }
         let (rows, morsel_rows) = (self.rows.load(Relaxed), self.morsel_rows.load(Relaxed));
@@ -86,7 +91,8 @@ impl Morsels {
         if start + morsel_rows >= rows {
             self.exhaust();
         }
-        Ok((start < rows).then(|| (number, start..rows.min(start + morsel_rows))))
+        let aligned = |position: usize| if position < rows { pipeline.sink.morsel_start(position) } else { rows };
+        Ok((start < rows).then(|| (number, aligned(start)..aligned(start + morsel_rows))))
     }
 }
 
@@ -117,7 +123,7 @@ impl<'q> Worker<'q> {
         while !morsels.is_exhausted() {
             context.check()?;
             let _timer = context.time(Activity::Morsel);
-            let Some((number, positions)) = morsels.claim(self.pipeline.source, self.chunk.worker, context)? else {
+            let Some((number, positions)) = morsels.claim(self.pipeline, self.chunk.worker, context)? else {
                 morsels.exhaust();
                 break;
             };
@@ -162,7 +168,7 @@ impl<'q> Worker<'q> {
             Scan::Streamed(stream) => Some(stream),
         };
         context.check()?;
-        let end = sink.end_morsel(&Morsel { number, worker: chunk.worker, stream }, context)?;
+        let end = sink.end_morsel(&Morsel { number, start: positions.start, worker: chunk.worker, stream }, context)?;
         Ok(if flow == Flow::Finished { flow } else { end })
     }
 

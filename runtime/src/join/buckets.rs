@@ -3,9 +3,9 @@
 //! Each piece first orders its rows by *partition*, a range of buckets. Each partition then counts
 //! and places its own rows, in its own part of the output, which fits the cache.
 
-use super::build::Piece;
 use crate::context::Context;
 use crate::error::Result;
+use crate::key::piece::Piece;
 use crate::memory::Held;
 
 /// The rows of a partition, on average.
@@ -65,7 +65,7 @@ impl Buckets {
         buckets_of: &(dyn Fn(&Piece<'_>) -> Vec<u32> + Sync),
         context: &Context,
     ) -> Result<Self> {
-        let rows: usize = pieces.iter().map(|piece| piece.rows.len).sum();
+        let rows: usize = Piece::count(pieces);
         let threads = if context.is_parallel(rows) { context.crew().threads() * 2 } else { 1 };
         let wanted = (rows / PARTITION_ROWS).max(threads).min(MAX_PARTITIONS);
         let shift = buckets.div_ceil(wanted).next_power_of_two().ilog2();

@@ -3,32 +3,16 @@
 use std::sync::Mutex;
 
 use crate::chunk::{Chunk, Scratch, Slot, sized};
-use crate::context::{Context, STRIDE};
+use crate::context::Context;
 use crate::driver::pipeline::{Local, Morsel};
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::part::{KeyPart, Keys, width};
-use crate::key::words::range;
+use crate::key::piece::Piece;
 use crate::locks::{lock, take};
 use crate::memory::Held;
 use crate::selection::select;
 use crate::sink::Flow;
-
-/// Consecutive build rows of one morsel: at least one, and few enough to work through without a check.
-pub(super) struct Piece<'a> {
-    pub morsel: usize,
-    pub rows: Kept<'a>,
-    /// One column per word of the key.
-    pub words: Vec<Held<i64>>,
-    /// The least and greatest word of each column.
-    pub ranges: Vec<(i64, i64)>,
-}
-
-impl<'a> Piece<'a> {
-    pub fn new(morsel: usize, rows: Kept<'a>, words: Vec<Held<i64>>) -> Self {
-        Self { morsel, rows, ranges: words.iter().map(|words| range(words)).collect(), words }
-    }
-}
 
 /// What the workers of a build have gathered.
 pub(super) struct Gathered<'a> {
@@ -121,14 +105,7 @@ impl Local for LocalBuild<'_, '_> {
             rows = pick(true)?;
         }
         self.is_usable.clear();
-        // The copies are exact in size, and the buffers serve the next morsel.
-        for start in (0..rows.len).step_by(STRIDE) {
-            let (part, mut kept) = (start..rows.len.min(start + STRIDE), Kept::new(rows.slots));
-            kept.append(&rows, part.clone(), context)?;
-            let words = self.words.iter().map(|words| Held::copy_of(&words[part.clone()], context));
-            self.pieces.push(Piece::new(morsel.number, kept, words.collect::<Result<_>>()?));
-        }
-        self.words.iter_mut().for_each(|words| words.clear());
+        Piece::cut(morsel.number, rows, &mut self.words, &mut self.pieces, context)?;
         Ok(Flow::Continue)
     }
 

@@ -16,9 +16,9 @@ use crate::driver::pipeline::{Breaker, Local, Resident, Scan};
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::part::{KeyPart, width};
+use crate::key::piece::Piece;
 use crate::memory::Held;
 use crate::selection::gather;
-use crate::sort::counting::counting_order;
 
 pub struct Classes<'a> {
     gathered: Gathered<'a>,
@@ -45,17 +45,8 @@ impl<'a> Classes<'a> {
     }
 
     /// The first row of each class.
-    pub fn firsts(&self) -> Rearranged<'_, 'a> {
-        self.rearranged(|classes, context| Held::positions(classes.len(), context, |row| classes[row] as usize == row))
-    }
-
-    /// The rows of each class together, in their order.
-    pub fn by_class(&self) -> Rearranged<'_, 'a> {
-        self.rearranged(counting_order)
-    }
-
-    fn rearranged(&self, arrange: Arrange) -> Rearranged<'_, 'a> {
-        Rearranged { all: &self.numbered, arrange, numbers: OnceLock::new() }
+    pub fn firsts(&self) -> Firsts<'_, 'a> {
+        Firsts { all: &self.numbered, numbers: OnceLock::new() }
     }
 
     /// Rejects rows whose `value` is not among those of one part of the key.
@@ -76,7 +67,7 @@ impl Breaker for Classes<'_> {
 
     fn finalize(&self, context: &Context) -> Result<()> {
         let mut pieces = self.gathered.take_pieces();
-        let count = pieces.iter().map(|piece| piece.rows.len).sum();
+        let count = Piece::count(&pieces);
         check_rows(count, "a window or subquery")?;
         if self.is_filter && count > 0 {
             let _ = self.members.set(members_of(&pieces, context)?);
@@ -110,16 +101,13 @@ impl Resident for Numbered<'_> {
     }
 }
 
-/// From the class of each row to the numbers of those to scan.
-type Arrange = fn(&[u32], &Context) -> Result<Held<u32>>;
-
-pub struct Rearranged<'c, 'a> {
+pub struct Firsts<'c, 'a> {
     all: &'c Numbered<'a>,
-    arrange: Arrange,
+
     numbers: OnceLock<Held<u32>>,
 }
 
-impl Rearranged<'_, '_> {
+impl Firsts<'_, '_> {
     pub fn scan(&self) -> Scan<'_> {
         Scan::Resident(self)
     }
@@ -129,14 +117,15 @@ impl Rearranged<'_, '_> {
     }
 }
 
-impl Resident for Rearranged<'_, '_> {
+impl Resident for Firsts<'_, '_> {
     fn rows(&self) -> usize {
         self.numbers().len()
     }
 
     fn open(&self, context: &Context) -> Result<usize> {
         if self.numbers.get().is_none() {
-            let _ = self.numbers.set((self.arrange)(&self.all.get().1, context)?);
+            let classes = &self.all.get().1;
+            let _ = self.numbers.set(Held::positions(classes.len(), context, |row| classes[row] as usize == row)?);
         }
         Ok(self.rows())
     }

@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::build::Piece;
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::hashed::{HashedGroups, PARTITION_BITS};
 use crate::key::hash::WordHasher;
+use crate::key::piece::Piece;
 use crate::memory::Held;
 
 /// An array by key may have this many slots per row.

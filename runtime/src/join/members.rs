@@ -2,13 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::build::Piece;
 use crate::chunk::Chunk;
 use crate::context::Context;
 use crate::error::Result;
 use crate::filter::Tools;
 use crate::key::hash::{WordHasher, mix};
 use crate::key::part::KeyPart;
+use crate::key::piece::Piece;
 use crate::memory::Held;
 use crate::simd::widest;
 use crate::tuning::Strategy;
@@ -33,8 +33,7 @@ pub(super) enum Members {
 
 impl Members {
     pub fn build(pieces: &[Piece<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
-        let ranges = pieces.iter().map(|piece| piece.ranges[column]);
-        let (min, max) = ranges.fold((i64::MAX, i64::MIN), |all, piece| (all.0.min(piece.0), all.1.max(piece.1)));
+        let (min, max) = Piece::range(pieces, column);
         let span = max.abs_diff(min);
         let allowed = rows as u64 * BITMAP_BITS_PER_ROW;
         if span < allowed.max(CACHED_BITS.min(allowed * CACHED_SPARSITY)) + BITMAP_FREE_BITS {

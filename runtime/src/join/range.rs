@@ -4,12 +4,12 @@
 use std::ops::Range;
 
 use super::Join;
-use super::build::Piece;
 use crate::chunk::check_rows;
 use crate::context::Context;
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::part::KeyPart;
+use crate::key::piece::Piece;
 use crate::memory::Held;
 use crate::sort::counting::counting_order;
 

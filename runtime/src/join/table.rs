@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::buckets::Buckets;
-use super::build::Piece;
 use super::members::{Bitmap, Members};
 use crate::chunk::{check_rows, sized};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::hash::WordHasher;
 use crate::key::part::Keys;
+use crate::key::piece::Piece;
 use crate::memory::Held;
 use crate::selection::select;
 use crate::simd::widest;
@@ -61,7 +61,7 @@ impl JoinTable {
     }
 
     pub fn with_members(pieces: &[Piece<'_>], members: Vec<Arc<Members>>, context: &Context) -> Result<Self> {
-        let rows = pieces.iter().map(|piece| piece.rows.len).sum();
+        let rows = Piece::count(pieces);
         if context.is_parallel(rows) && pieces.len() > 1 {
             context.note(Strategy::ParallelBuild);
         }
@@ -128,8 +128,7 @@ impl JoinTable {
 }
 
 pub(super) fn members_of(pieces: &[Piece<'_>], context: &Context) -> Result<Vec<Arc<Members>>> {
-    let (rows, width) =
-        (pieces.iter().map(|piece| piece.rows.len).sum(), pieces.first().map_or(0, |piece| piece.words.len()));
+    let (rows, width) = (Piece::count(pieces), pieces.first().map_or(0, |piece| piece.words.len()));
     check_rows(rows, "a join")?;
     (0..width).map(|column| Members::build(pieces, column, rows, context).map(Arc::new)).collect()
 }

@@ -8,6 +8,7 @@ pub(crate) mod hash;
 mod head;
 pub(crate) mod interner;
 pub(crate) mod part;
+pub(crate) mod piece;
 pub(crate) mod scale;
 pub(crate) mod space;
 pub(crate) mod words;

@@ -102,11 +102,6 @@ impl Charge {
         self.set(self.bytes.saturating_add_signed(mark.advance()), meter)
     }
 
-    pub fn absorb(&mut self, mut other: Self) {
-        self.account = self.account.take().or(other.account.take());
-        self.bytes += other.bytes;
-    }
-
     /// For memory that lasts as long as the run.
     pub fn keep(mut self) {
         self.account = None;

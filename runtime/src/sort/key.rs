@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::order::{Order, Ordered};
+use super::order::{Order, Ordered, Rank};
+use crate::memory::Held;
 use crate::typing::missing::Presence;
 
 /// A key that is still borrowed, so that a row that misses the top N costs no copy.
@@ -95,3 +96,37 @@ impl<K: Ord, P: Presence, Rest: Ord, const D: bool, const N: bool> PartialEq for
 }
 
 impl<K: Ord, P: Presence, Rest: Ord, const D: bool, const N: bool> Eq for Key<K, P, Rest, D, N> {}
+
+/// An owned key.
+pub(crate) trait SortKey: Ord {
+    /// The number of words that sort as it does, if all its parts have one.
+    const WORDS: Option<usize>;
+
+    fn write_words(&self, columns: &mut [Held<i64>]);
+}
+
+impl SortKey for () {
+    const WORDS: Option<usize> = Some(0);
+
+    fn write_words(&self, _: &mut [Held<i64>]) {}
+}
+
+impl<K: Rank, P: Presence, Rest: SortKey, const D: bool, const N: bool> SortKey for Key<K, P, Rest, D, N> {
+    const WORDS: Option<usize> = match Rest::WORDS {
+        Some(rest) if K::IS_WORD => Some(rest + 1 + P::OPTIONAL as usize),
+        _ => None,
+    };
+
+    #[inline(always)]
+    fn write_words(&self, columns: &mut [Held<i64>]) {
+        let (value, (own, rest)) = (P::as_option(&self.0), columns.split_at_mut(1 + usize::from(P::OPTIONAL)));
+        if P::OPTIONAL {
+            Vec::push(&mut own[0], i64::from(value.is_some() == N));
+        }
+        Vec::push(
+            &mut own[usize::from(P::OPTIONAL)],
+            value.map_or(0, |value| if D { !value.word() } else { value.word() }),
+        );
+        self.1.write_words(rest);
+    }
+}

@@ -1,7 +1,8 @@
 //! `order by`, alone or with the `offset` and `limit` that follow it.
 //!
 //! Workers sort runs of keys, and `finalize` merges them. With a limit, a worker keeps only its
-//! best rows, and the last of them turns most later rows away after one comparison.
+//! best rows, and the last of them turns most later rows away after one comparison. Without one,
+//! a key of words takes the faster way of [`words`].
 
 pub(crate) mod contenders;
 pub(crate) mod counting;
@@ -9,12 +10,16 @@ pub(crate) mod entries;
 pub(crate) mod key;
 mod merge;
 pub(crate) mod order;
+mod packed;
 pub(crate) mod quick;
+mod sample;
 pub(crate) mod top_per;
+mod words;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use self::entries::{Entries, Entry};
+use self::key::SortKey;
 use self::merge::{Run, Runs};
 use crate::chunk::{Chunk, Scratch, Slot, check_rows};
 use crate::context::Context;
@@ -22,11 +27,13 @@ use crate::driver::pipeline::{Breaker, Local, Morsel, Scan};
 use crate::error::Result;
 use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
+use crate::key::piece::Piece;
 use crate::limit::Bounds;
 use crate::locks::{lock, take};
 use crate::memory::{Charge, Held, Tally};
 use crate::sink::Flow;
 use crate::tuning::Strategy;
+use crate::window::peers::{Boundary, Sorted};
 
 pub struct Sort<'a, K> {
     keys: Kernel<'a, Entries<K>>,
@@ -40,14 +47,22 @@ struct Rows<'a> {
     bounds: Bounds,
     /// With what that worker's keys own.
     by_worker: Mutex<Vec<(Kept<'a>, Charge)>>,
+    /// In place of those, for a key of words.
+    pieces: Mutex<Vec<Piece<'a>>>,
     picked: Picked<'a>,
+    /// Of a window: the slot of the first part of the key.
+    class: Option<Slot>,
+    boundaries: OnceLock<Held<Boundary>>,
 }
 
 impl<'a, K> Sort<'a, K> {
     /// Keeps these slots of the rows that sort into the bounds.
-    pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], bounds: Bounds) -> Self {
-        let rows = Rows { slots, bounds, by_worker: Mutex::default(), picked: Picked::default() };
-        Self { keys, runs: Mutex::new(Vec::new()), rows }
+    pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], bounds: Bounds, class: Option<Slot>) -> Self {
+        Self { keys, runs: Mutex::new(Vec::new()), rows: Rows::new(slots, bounds, class) }
+    }
+
+    pub fn sorted(&self) -> &dyn Sorted {
+        &self.rows
     }
 
     pub fn scan(&self) -> Scan<'_> {
@@ -55,7 +70,21 @@ impl<'a, K> Sort<'a, K> {
     }
 }
 
+impl Sorted for Rows<'_> {
+    fn boundaries(&self) -> Option<&[Boundary]> {
+        self.boundaries.get().map(|boundaries| &boundaries[..])
+    }
+
+    fn ids(&self, slot: Slot) -> &[u32] {
+        self.picked.ids(slot)
+    }
+}
+
 impl<'a> Rows<'a> {
+    fn new(slots: &'a [Slot], bounds: Bounds, class: Option<Slot>) -> Self {
+        let (by_worker, pieces, picked, boundaries) = Default::default();
+        Self { slots, bounds, by_worker, pieces, picked, class, boundaries }
+    }
     /// Returns the worker's number.
     fn add(&self, rows: Kept<'a>, heap: Charge) -> u32 {
         let mut by_worker = lock(&self.by_worker);
@@ -78,17 +107,36 @@ impl<'a> Rows<'a> {
         merge::merge(runs, &gather, context)
     }
 
-    fn pick(&self, parts: Vec<Kept<'a>>, context: &Context) -> Result<()> {
+    fn finalize(&self, runs: &dyn Runs, context: &Context) -> Result<()> {
+        let pieces = take(&self.pieces);
+        if !pieces.is_empty() {
+            return self.sort_words(pieces, context);
+        }
+        let parts = self.merge(runs, context)?;
         Kept::concat(self.slots, parts, self.bounds.range(), context).map(|rows| self.picked.set(rows))
     }
 }
 
-impl<K: Ord + Send + Sync> Breaker for Sort<'_, K> {
+impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
     fn wants_nothing(&self) -> bool {
         self.rows.bounds.is_empty()
     }
 
-    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
+    fn local(&self, context: &Context) -> Box<dyn Local + '_> {
+        if let Some(width) = K::WORDS
+            && self.rows.bounds.end > context.tuning().run_rows
+        {
+            let (kernel, mut keys) = (self.keys, Entries::new());
+            return self.rows.local_words(
+                width,
+                Box::new(move |chunk, scratch, words, context| {
+                    keys.entries.reserve(chunk.len(), context)?;
+                    kernel(chunk, scratch, &mut keys)?;
+                    keys.drain().for_each(|key| key.write_words(words));
+                    Ok(())
+                }),
+            );
+        }
         Box::new(LocalSort {
             sort: self,
             rows: Kept::new(self.rows.slots),
@@ -99,8 +147,7 @@ impl<K: Ord + Send + Sync> Breaker for Sort<'_, K> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let parts = self.rows.merge(&take(&self.runs), context)?;
-        self.rows.pick(parts, context)
+        self.rows.finalize(&take(&self.runs), context)
     }
 }
 

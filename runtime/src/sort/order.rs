@@ -12,7 +12,7 @@ use crate::value::word::Word;
 pub trait Order {
     type Item: ?Sized;
     /// An owned form that sorts as the item does.
-    type Key: Ord + Clone + Send + Sync;
+    type Key: Rank + Clone + Send + Sync;
     /// What `min` and `max` give back for a key.
     type Cell<'a>
     where
@@ -22,6 +22,30 @@ pub trait Order {
     fn compare(item: &Self::Item, key: &Self::Key) -> Ordering;
     fn cell(key: &Self::Key) -> Self::Cell<'_>;
 }
+
+/// One part of an owned key.
+pub trait Rank: Ord {
+    const IS_WORD: bool = false;
+
+    /// One that sorts as the key does, if [`Self::IS_WORD`].
+    #[inline(always)]
+    fn word(&self) -> i64 {
+        0
+    }
+}
+
+impl Rank for i64 {
+    const IS_WORD: bool = true;
+
+    #[inline(always)]
+    fn word(&self) -> i64 {
+        *self
+    }
+}
+
+impl Rank for TextKey {}
+impl<T: Ord> Rank for OwnedKey<T> {}
+impl Rank for () {}
 
 /// All words have one type of key, so sorts by them share their code.
 pub struct ByRank<T>(PhantomData<T>);
@@ -122,27 +146,30 @@ impl Order for ByText {
 /// Any other type, by its own `Ord`.
 pub struct ByOrd<T: ?Sized>(PhantomData<T>);
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OwnedKey<T>(T);
+
 impl<T: Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized> Order for ByOrd<T> {
     type Item = T;
-    type Key = T::Owned;
+    type Key = OwnedKey<T::Owned>;
     type Cell<'a>
         = &'a T
     where
         T: 'a;
 
     #[inline]
-    fn key(item: &T) -> T::Owned {
-        item.to_owned()
+    fn key(item: &T) -> Self::Key {
+        OwnedKey(item.to_owned())
     }
 
     #[inline]
-    fn compare(item: &T, key: &T::Owned) -> Ordering {
-        item.cmp(key.borrow())
+    fn compare(item: &T, key: &Self::Key) -> Ordering {
+        item.cmp(key.0.borrow())
     }
 
     #[inline]
-    fn cell(key: &T::Owned) -> &T {
-        key.borrow()
+    fn cell(key: &Self::Key) -> &T {
+        key.0.borrow()
     }
 }
 

@@ -41,7 +41,7 @@ impl Frame<'_> {
 
     /// The different frames of these positions, which are whole partitions, and the index of that of each.
     ///
-    /// Frames count from the first position, and no end of one ever moves back.
+    /// Frames and reaches count from the first position, and no end of one ever moves back.
     pub(super) fn cover(
         self,
         positions: Range<usize>,
@@ -50,21 +50,22 @@ impl Frame<'_> {
         context: &Context,
     ) -> Result<(Held<Range<usize>>, Held<u32>)> {
         let (mut frames, mut indexes) = (Held::new(), Held::with_capacity(positions.len(), context)?);
-        let (mut start, mut end) = (positions.start, positions.start);
+        let (mut start, mut end, mut partition) = (positions.start, positions.start, 0..0);
+        let reach = |position: usize| reaches[position - positions.start];
         for position in positions.clone() {
             context.pace(position)?;
-            let partition = layout.partitions.around(position);
+            if position >= partition.end {
+                partition = layout.partitions.around(position);
+            }
             let shifted =
                 |offset: i64| (position as i64 + offset).clamp(partition.start as i64, partition.end as i64) as usize;
             let skip = |from: usize, below: i128| {
-                (from.max(partition.start)..partition.end)
-                    .find(|&row| reaches[row].own >= below)
-                    .unwrap_or(partition.end)
+                (from.max(partition.start)..partition.end).find(|&row| reach(row).own >= below).unwrap_or(partition.end)
             };
             (start, end) = match self {
                 Self::Peers => (partition.start, layout.peers.around(position).end),
                 Self::Rows(first, last) => (shifted(first), shifted(last)),
-                Self::Range(_) => (skip(start, reaches[position].start), skip(end, reaches[position].end)),
+                Self::Range(_) => (skip(start, reach(position).start), skip(end, reach(position).end)),
             };
             end = end.max(start);
             let frame = start - positions.start..end - positions.start;

@@ -1,6 +1,8 @@
 //! An aggregate over a window: each row makes a state of its own, and each frame merges some.
+//!
+//! A morsel is whole partitions, so its frames are merged at its end, while its rows are in the cache.
 
-use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use super::frame::{Frame, Reach};
@@ -14,32 +16,74 @@ use crate::error::{Error, Result};
 use crate::kernel::UpdateKernel;
 use crate::locks::{lock, take};
 use crate::memory::{Charge, Held, Tally};
-use crate::output::in_morsel_order;
+use crate::simd::prefetch;
+
 use crate::sink::Flow;
 
 pub struct Frames<'a, S> {
-    partitions: &'a Partitions,
+    partitions: &'a Partitions<'a>,
     frame: Frame<'a>,
     update: UpdateKernel<'a, (S, ())>,
     /// For `distinct`: the slot of the argument's class.
     distinct: Option<Slot>,
-    pieces: Mutex<Vec<(usize, Piece<S>)>>,
-    /// The state of each different frame, and by position the index of the row's.
-    results: OnceLock<(Held<S>, Held<u32>)>,
+    /// By morsel: the state of each different frame.
+    states: Mutex<Vec<Held<S>>>,
+    results: OnceLock<Vec<Held<S>>>,
+    places: Places,
 }
 
+/// By row number: the morsel of the row's frame in the high half, and its index there in the low.
 #[derive(Default)]
-struct Piece<S> {
+struct Places(OnceLock<Result<Held<AtomicU64>>>);
+
+impl Places {
+    fn set(&self, rows: usize, morsel: usize, numbers: &[u32], indexes: &[u32], context: &Context) -> Result<()> {
+        let places = self.0.get_or_init(|| Ok(Held::filled(0, rows, context)?.map(AtomicU64::new)));
+        let places = &places.as_ref().map_err(Clone::clone)?[..];
+        context.in_strides(numbers.len(), |part| {
+            for (&number, &index) in numbers[part.clone()].iter().zip(&indexes[part]) {
+                places[number as usize].store((morsel as u64) << 32 | u64::from(index), Relaxed);
+            }
+        })
+    }
+
+    fn get(&self) -> &[AtomicU64] {
+        self.0.get().and_then(|places| places.as_ref().ok()).expect("a window that is read has rows")
+    }
+}
+
+/// Those of the morsel in hand.
+#[derive(Default)]
+struct Rows<S> {
     states: Held<S>,
     reaches: Held<Reach>,
     classes: Held<u32>,
+    numbers: Held<u32>,
     /// What the states own.
     heap: Charge,
 }
 
+impl<S> Rows<S> {
+    fn clear(&mut self) {
+        self.states.clear();
+        self.reaches.clear();
+        self.classes.clear();
+        self.numbers.clear();
+        self.heap = Charge::NONE;
+    }
+}
+
 impl<'a, S: State> Frames<'a, S> {
-    pub fn new(partitions: &'a Partitions, frame: Frame<'a>, update: UpdateKernel<'a, (S, ())>) -> Self {
-        Self { partitions, frame, update, distinct: None, pieces: Mutex::new(Vec::new()), results: OnceLock::new() }
+    pub fn new(partitions: &'a Partitions<'a>, frame: Frame<'a>, update: UpdateKernel<'a, (S, ())>) -> Self {
+        Self {
+            partitions,
+            frame,
+            update,
+            distinct: None,
+            states: Mutex::new(Vec::new()),
+            results: OnceLock::new(),
+            places: Places::default(),
+        }
     }
 
     #[must_use]
@@ -49,99 +93,78 @@ impl<'a, S: State> Frames<'a, S> {
 
     /// `expression` names the aggregate if it overflows.
     pub fn field(&self, expression: &'static str) -> FrameField<'_, S> {
-        FrameField { partitions: self.partitions, results: &self.results, expression }
+        FrameField { number: self.partitions.number, results: &self.results, places: &self.places, expression }
     }
 
-    fn evaluate(&self, positions: Range<usize>, rows: &Piece<S>, context: &Context) -> Result<(Held<S>, Held<u32>)> {
-        let (frames, indexes) =
-            self.frame.cover(positions.clone(), self.partitions.layout(), &rows.reaches, context)?;
-        let (states, mut out) = (&rows.states[positions.clone()], Slid::new(frames.len(), context)?);
+    fn evaluate(&self, morsel: &Morsel<'_>, rows: &Rows<S>, context: &Context) -> Result<Held<S>> {
+        let (layout, positions) = (self.partitions.layout(), morsel.start..morsel.start + rows.numbers.len());
+        let (frames, indexes) = self.frame.cover(positions, layout, &rows.reaches, context)?;
+        self.places.set(layout.partitions.positions(), morsel.number, &rows.numbers, &indexes, context)?;
+        drop(indexes);
+        let mut out = Slid::new(frames.len(), context)?;
         if self.distinct.is_some() {
-            slide::distinctly(states, &rows.classes[positions], &frames, &mut out, context)?;
+            slide::distinctly(&rows.states, &rows.classes, &frames, &mut out, context)?;
         } else {
-            S::slide(states, &frames, &mut out, context)?;
+            S::slide(&rows.states, &frames, &mut out, context)?;
         }
-        Ok((out.finish(), indexes))
+        Ok(out.finish())
     }
-}
-
-impl<S> Piece<S> {
-    fn concat(pieces: Vec<Self>, context: &Context) -> Result<Self> {
-        let (mut states, mut reaches, mut classes, mut heap) = (Vec::new(), Vec::new(), Vec::new(), Charge::NONE);
-        for piece in pieces {
-            states.push(piece.states);
-            reaches.push(piece.reaches);
-            classes.push(piece.classes);
-            heap.absorb(piece.heap);
-        }
-        let states = Held::concat(states, context)?;
-        Ok(Self { states, reaches: Held::concat(reaches, context)?, classes: Held::concat(classes, context)?, heap })
-    }
-}
-
-/// Whole partitions, about a morsel of them at a time.
-fn tasks(partitions: &Partitions, context: &Context) -> Vec<Range<usize>> {
-    let (layout, mut tasks, mut start) = (partitions.layout(), Vec::new(), 0);
-    while start < layout.positions.len() {
-        let end = layout.partitions.around((start + context.tuning().morsel_rows).min(layout.positions.len()) - 1).end;
-        tasks.push(std::mem::replace(&mut start, end)..end);
-    }
-    tasks
 }
 
 impl<S: State> Breaker for Frames<'_, S> {
+    fn morsel_start(&self, position: usize) -> usize {
+        self.partitions.layout().partitions.around(position).start
+    }
+
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         Box::new(LocalFrames {
             frames: self,
-            piece: Piece::default(),
+            rows: Rows::default(),
             place: Place::default(),
-            rows: Vec::new(),
+            groups: Vec::new(),
             states: Vec::new(),
         })
     }
 
-    fn finalize(&self, context: &Context) -> Result<()> {
-        let rows = Piece::concat(in_morsel_order(take(&self.pieces)), context)?;
-        let parts = context
-            .map(rows.states.len(), tasks(self.partitions, context), &|task| self.evaluate(task, &rows, context))?;
-        drop(rows);
-        let (states, mut indexes): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        let mut before = 0;
-        for (states, indexes) in states.iter().zip(&mut indexes) {
-            context.in_strides(indexes.len(), |part| indexes[part].iter_mut().for_each(|index| *index += before))?;
-            before += states.len() as u32;
-        }
-        let _ = self.results.set((Held::concat(states, context)?, Held::concat(indexes, context)?));
+    fn finalize(&self, _: &Context) -> Result<()> {
+        let _ = self.results.set(take(&self.states));
         Ok(())
     }
 }
 
 struct LocalFrames<'f, 'a, S> {
     frames: &'f Frames<'a, S>,
-    piece: Piece<S>,
+    rows: Rows<S>,
     place: Place,
     /// Counts from zero: each row is a group of its own.
-    rows: Vec<u32>,
+    groups: Vec<u32>,
     states: Vec<(S, ())>,
 }
 
 impl<S: State> Local for LocalFrames<'_, '_, S> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         let mut mark = Tally::States.mark();
-        self.rows.extend(self.rows.len() as u32..chunk.len() as u32);
+        self.groups.extend(self.groups.len() as u32..chunk.len() as u32);
         self.states.resize_with(chunk.len(), Default::default);
-        (self.frames.update)(chunk, scratch, &self.rows, self.place.advance(chunk), &mut self.states)?;
-        self.piece.heap.follow(&mut mark, context.meter())?;
-        self.piece.states.reserve(chunk.len(), context)?.extend(self.states.drain(..).map(|(state, ())| state));
+        (self.frames.update)(chunk, scratch, &self.groups, self.place.advance(chunk), &mut self.states)?;
+        self.rows.heap.follow(&mut mark, context.meter())?;
+        self.rows.states.reserve(chunk.len(), context)?.extend(self.states.drain(..).map(|(state, ())| state));
         if let Frame::Range(reach) = self.frames.frame {
-            reach(chunk, scratch, self.piece.reaches.reserve(chunk.len(), context)?)?;
+            reach(chunk, scratch, self.rows.reaches.reserve(chunk.len(), context)?)?;
         }
-        self.piece.classes.copy_in(self.frames.distinct.map_or(&[][..], |class| chunk.ids(class)), context)?;
+        self.rows.classes.copy_in(self.frames.distinct.map_or(&[][..], |class| chunk.ids(class)), context)?;
+        self.rows.numbers.copy_in(chunk.ids(self.frames.partitions.number), context)?;
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
-        lock(&self.frames.pieces).push((morsel.number, std::mem::take(&mut self.piece)));
+    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+        let states = self.frames.evaluate(morsel, &self.rows, context)?;
+        let mut all = lock(&self.frames.states);
+        let morsels = all.len().max(morsel.number + 1);
+        all.resize_with(morsels, Held::new);
+        all[morsel.number] = states;
+        drop(all);
+        self.rows.clear();
         Ok(Flow::Continue)
     }
 
@@ -151,31 +174,39 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
 }
 
 pub struct FrameField<'a, S> {
-    partitions: &'a Partitions,
-    results: &'a OnceLock<(Held<S>, Held<u32>)>,
+    number: Slot,
+    results: &'a OnceLock<Vec<Held<S>>>,
+    places: &'a Places,
     expression: &'static str,
 }
 
 impl<S> FrameField<'_, S> {
     pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> FrameReader<'c, S> {
-        let (states, indexes) = self.results.get().expect("a window is read after finalize");
-        let (positions, numbers) = (&self.partitions.layout().positions, chunk.ids(self.partitions.number));
-        FrameReader { states, indexes, positions, numbers, expression: self.expression }
+        let states = self.results.get().expect("a window is read after finalize");
+        FrameReader { states, places: self.places.get(), numbers: chunk.ids(self.number), expression: self.expression }
     }
 }
 
 pub struct FrameReader<'a, S> {
-    states: &'a [S],
-    indexes: &'a [u32],
-    positions: &'a [u32],
+    states: &'a [Held<S>],
+    places: &'a [AtomicU64],
     numbers: &'a [u32],
     expression: &'static str,
 }
 
+/// The rows by which a reader asks for states ahead, since those of neighbouring rows lie far apart.
+const AHEAD: usize = 16;
+
 impl<'a, S: Finish> FrameReader<'a, S> {
+    #[inline(always)]
+    fn state(&self, position: usize) -> &'a S {
+        let place = self.places[self.numbers[position] as usize].load(Relaxed);
+        &self.states[(place >> 32) as usize][place as u32 as usize]
+    }
+
     #[inline]
     pub fn get(&self, position: usize) -> Result<S::Cell<'a>> {
-        let index = self.indexes[self.positions[self.numbers[position] as usize] as usize];
-        self.states[index as usize].finish().ok_or_else(|| Error::overflow(self.expression))
+        prefetch(std::ptr::from_ref(self.state((position + AHEAD).min(self.numbers.len() - 1))).cast());
+        self.state(position).finish().ok_or_else(|| Error::overflow(self.expression))
     }
 }

@@ -8,4 +8,5 @@ pub(crate) mod frame;
 pub(crate) mod frames;
 pub(crate) mod peers;
 pub(crate) mod ranking;
+mod runs;
 pub(crate) mod slide;

@@ -1,11 +1,12 @@
 //! Finds where each partition of the sorted rows begins, and each run of *peers*, whose keys tie.
 
-use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use super::ranking::{Ranking, RankingField};
+use super::runs::Runs;
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::Context;
+use crate::context::{Context, STRIDE};
 use crate::driver::pipeline::{Breaker, Local, Morsel};
 use crate::error::Result;
 use crate::kernel::Kernel;
@@ -19,7 +20,7 @@ pub struct Peers<'a, K> {
     keys: Kernel<'a, Entries<K>>,
     class: Slot,
     pieces: Mutex<Vec<(usize, Ended<K>)>>,
-    partitions: Partitions,
+    partitions: Partitions<'a>,
 }
 
 /// A piece with its first key, and its last if it has several.
@@ -28,83 +29,91 @@ type Ended<K> = (Piece, Vec<K>);
 /// The rows of one morsel.
 #[derive(Default)]
 struct Piece {
-    numbers: Held<u32>,
-    classes: Held<u32>,
-    /// Whether each row's key differs from that before it.
-    changes: Held<bool>,
+    /// That of the first row is settled in `finalize`.
+    boundaries: Held<Boundary>,
+    /// Of the first row and of the last.
+    classes: (u32, u32),
 }
 
-pub struct Partitions {
+/// What begins at a row.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Boundary {
+    #[default]
+    Nothing,
+    Peers,
+    Partition,
+}
+
+impl Boundary {
+    #[inline(always)]
+    pub(crate) fn new(changes_class: bool, changes_key: bool) -> Self {
+        [Self::Nothing, Self::Peers, Self::Partition, Self::Partition]
+            [usize::from(changes_class) * 2 + usize::from(changes_key)]
+    }
+}
+
+/// The finished sort of a window's rows.
+pub trait Sorted: Sync {
+    /// By position, if the sort has found them on its way.
+    fn boundaries(&self) -> Option<&[Boundary]>;
+    fn ids(&self, slot: Slot) -> &[u32];
+}
+
+pub struct Partitions<'a> {
     pub(super) number: Slot,
+    /// None if the rows need no sort.
+    sorted: Option<&'a dyn Sorted>,
+    has_ranking: bool,
     layout: OnceLock<Layout>,
 }
 
 /// A *position* is a row's place in the sorted order.
 pub(super) struct Layout {
-    /// By row number.
+    /// By row number. Only a ranking needs them, and only if the rows were sorted.
     pub positions: Held<u32>,
     pub partitions: Runs,
     pub peers: Runs,
 }
 
-/// Cuts the positions into consecutive runs.
-pub(super) struct Runs {
-    /// By position.
-    pub run_of: Held<u32>,
-    starts: Held<u32>,
-}
-
-impl Runs {
-    fn new(rows: usize, context: &Context) -> Result<Self> {
-        Ok(Self { run_of: Held::with_capacity(rows, context)?, starts: Held::new() })
-    }
-
-    #[inline]
-    fn push(&mut self, starts_run: bool, context: &Context) -> Result<()> {
-        if starts_run {
-            self.starts.push(self.run_of.len() as u32, context)?;
-        }
-        self.run_of.push(self.starts.len() as u32 - 1, context)
-    }
-
-    /// The positions of the run that this one is in.
-    #[inline]
-    pub fn around(&self, position: usize) -> Range<usize> {
-        let run = self.run_of[position] as usize;
-        self.starts[run] as usize..self.starts.get(run + 1).map_or(self.run_of.len(), |&end| end as usize)
-    }
-}
-
-impl Partitions {
+impl Partitions<'_> {
     pub(super) fn layout(&self) -> &Layout {
         self.layout.get().expect("partitions are read after finalize")
     }
 
+    fn found(&self) -> Option<&[Boundary]> {
+        self.sorted?.boundaries()
+    }
+
     fn lay_out(&self, pieces: Vec<Piece>, context: &Context) -> Result<()> {
-        let rows = pieces.iter().map(|piece| piece.numbers.len()).sum();
-        let (partitions, peers) = (Runs::new(rows, context)?, Runs::new(rows, context)?);
-        let mut layout = Layout { positions: Held::filled(0, rows, context)?, partitions, peers };
-        let mut last_class = None;
-        for piece in pieces {
-            context.check()?;
-            for ((&number, &class), &changes) in piece.numbers.iter().zip(&*piece.classes).zip(&*piece.changes) {
-                let starts_partition = last_class.replace(class) != Some(class);
-                layout.positions[number as usize] = layout.peers.run_of.len() as u32;
-                layout.partitions.push(starts_partition, context)?;
-                layout.peers.push(starts_partition || changes, context)?;
-            }
-        }
-        let _ = self.layout.set(layout);
+        let scanned = Held::concat(pieces.into_iter().map(|piece| piece.boundaries).collect(), context)?;
+        let boundaries = self.found().unwrap_or(&scanned);
+        let runs = |least| Runs::new(boundaries, |boundary| boundary >= least, context);
+        let mut runs = context.map(boundaries.len(), vec![Boundary::Peers, Boundary::Partition], &runs)?;
+        let numbers = self.sorted.filter(|_| self.has_ranking).map_or(&[][..], |sorted| sorted.ids(self.number));
+        let positions = Held::filled(0, numbers.len(), context)?.map(AtomicU32::new);
+        context.fan_out(numbers.len(), numbers.len().div_ceil(STRIDE), &|part| {
+            let numbers = numbers[part * STRIDE..].iter().take(STRIDE).zip(part * STRIDE..);
+            numbers.for_each(|(&number, position)| positions[number as usize].store(position as u32, Relaxed));
+            Ok(())
+        })?;
+        let (partitions, peers) = (runs.remove(1), runs.remove(0));
+        let _ = self.layout.set(Layout { positions: positions.map(AtomicU32::into_inner), partitions, peers });
         Ok(())
     }
 }
 
 impl<'a, K> Peers<'a, K> {
-    pub fn new(keys: Kernel<'a, Entries<K>>, class: Slot, number: Slot) -> Self {
-        Self { keys, class, pieces: Mutex::new(Vec::new()), partitions: Partitions { number, layout: OnceLock::new() } }
+    pub fn new(
+        keys: Kernel<'a, Entries<K>>,
+        (class, number): (Slot, Slot),
+        sorted: Option<&'a dyn Sorted>,
+        has_ranking: bool,
+    ) -> Self {
+        let partitions = Partitions { number, sorted, has_ranking, layout: OnceLock::new() };
+        Self { keys, class, pieces: Mutex::new(Vec::new()), partitions }
     }
 
-    pub fn partitions(&self) -> &Partitions {
+    pub fn partitions(&self) -> &Partitions<'a> {
         &self.partitions
     }
 
@@ -114,13 +123,19 @@ impl<'a, K> Peers<'a, K> {
 }
 
 impl<K: Eq + Send + Sync> Breaker for Peers<'_, K> {
+    fn wants_nothing(&self) -> bool {
+        self.partitions.found().is_some()
+    }
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         Box::new(LocalPeers { peers: self, keys: Entries::new(), piece: Piece::default(), ends: Vec::new() })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
         let (mut pieces, ends): (Vec<_>, Vec<_>) = in_morsel_order(take(&self.pieces)).into_iter().unzip();
-        (1..pieces.len()).for_each(|piece| pieces[piece].changes[0] = ends[piece].first() != ends[piece - 1].last());
+        for piece in 1..pieces.len() {
+            let changes_class = pieces[piece].classes.0 != pieces[piece - 1].classes.1;
+            pieces[piece].boundaries[0] = Boundary::new(changes_class, ends[piece].first() != ends[piece - 1].last());
+        }
         self.partitions.lay_out(pieces, context)
     }
 }
@@ -135,13 +150,14 @@ struct LocalPeers<'p, 'a, K> {
 impl<K: Eq + Send + Sync> Local for LocalPeers<'_, '_, K> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         (self.peers.keys)(chunk, scratch, &mut self.keys)?;
-        for key in self.keys.drain() {
-            self.piece.changes.push(self.ends.last() != Some(&key), context)?;
+        let Piece { boundaries, classes: (first, last) } = &mut self.piece;
+        for (key, &class) in self.keys.drain().zip(chunk.ids(self.peers.class)) {
+            let is_first = boundaries.is_empty();
+            boundaries.push(Boundary::new(is_first || class != *last, self.ends.last() != Some(&key)), context)?;
+            (*first, *last) = (if is_first { class } else { *first }, class);
             self.ends.truncate(1);
             self.ends.push(key);
         }
-        self.piece.classes.copy_in(chunk.ids(self.peers.class), context)?;
-        self.piece.numbers.copy_in(chunk.ids(self.peers.partitions.number), context)?;
         Ok(Flow::Continue)
     }
 

@@ -25,7 +25,7 @@ impl Ranking {
 }
 
 pub struct RankingField<'a> {
-    pub(super) partitions: &'a Partitions,
+    pub(super) partitions: &'a Partitions<'a>,
     pub(super) ranking: Ranking,
 }
 
@@ -49,13 +49,14 @@ impl RankingReader<'_> {
     #[inline]
     pub fn get(&self, position: usize) -> Result<i64> {
         let Layout { positions, partitions, peers } = self.layout;
-        let position = positions[self.numbers[position] as usize] as usize;
+        let number = self.numbers[position];
+        let position = *positions.get(number as usize).unwrap_or(&number) as usize;
         let partition = partitions.around(position);
         let row = position - partition.start;
         let from_zero = match self.ranking {
             Ranking::RowNumber => row,
             Ranking::Rank => peers.around(position).start - partition.start,
-            Ranking::DenseRank => (peers.run_of[position] - peers.run_of[partition.start]) as usize,
+            Ranking::DenseRank => peers.run_of(position) - peers.run_of(partition.start),
             Ranking::Tiles(tiles) => {
                 // The first tiles have one row more.
                 let (size, larger) = (partition.len() / tiles, partition.len() % tiles);

@@ -96,3 +96,41 @@ fn lists_become_vecs() {
         .are([None, Some([1, 2])]);
     both(read!(Vec<u8>, BinaryArray::from_vec(vec![b"a", b"\xFF"])), [255]);
 }
+
+#[test]
+fn batches_that_are_gathered_are_those_made_from_rows() {
+    #[derive(Clone, pipewright::Record)]
+    #[record(rename_all = "UPPERCASE")]
+    struct Sale {
+        r#type: Option<String>,
+        id: u64,
+        price: pipewright::Decimal<2>,
+        rate: Option<f64>,
+        day: pipewright::Date,
+    }
+
+    let sale = |n: i32| Sale {
+        r#type: (n % 3 > 0).then(|| format!("kind {}", n % 5)),
+        id: u64::MAX - n as u64,
+        price: pipewright::Decimal::from_units((n - 99).into()),
+        rate: (n % 4 > 0).then(|| f64::from(n) / -8.0),
+        day: pipewright::date!(2024 - 01 - 01).add_days(i64::from(n % 9)),
+    };
+    for count in [0, 1, 20_000] {
+        let rows = Vec::from_iter((0..count).map(sale));
+        let table: pipewright::Table<_> = rows.iter().cloned().collect();
+        macro_rules! same {
+            ($s:ident $($clauses:tt)*) => {
+                let strategies = std::sync::Arc::<std::sync::Mutex<_>>::default();
+                let gathered = query! { from $s in &table $($clauses)* };
+                let gathered = pipewright::__private::tuned(gathered, pipewright_tests::TINY, strategies.clone());
+                let from_rows = query! { from $s in &rows $($clauses)* };
+                assert_eq!(gathered.to_arrow().unwrap(), from_rows.to_arrow().unwrap());
+                assert!(strategies.lock().unwrap().contains(&pipewright_tests::Strategy::GatheredColumns));
+            };
+        }
+        same!(s where s.id % 7 > 0 select Sale { day: s.day, rate: s.rate, price: s.price, id: s.id, r#type: s.r#type });
+        same!(s select s.r#type, number: s.id, s.rate);
+        same!(s group by s.r#type, s.day select r#type, day, n: count(), most: max(s.rate? as f32) order by r#type, day);
+    }
+}

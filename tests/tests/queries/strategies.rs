@@ -119,6 +119,48 @@ fn sorts_are_stable() {
 }
 
 #[test]
+fn keys_of_words_are_packed_for_a_sort_as_far_as_they_fit() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut wide = || [i64::MIN, -1, 0, 1, i64::MAX][random.usize(..5)];
+    let rows = Vec::from_iter((0..3000).map(|n| (n, (n % 7 > 0).then_some(n * 31 % 11 - 5), wide(), wide() as u64)));
+    let ids = |order: fn(&(i32, Option<i32>, i64, u64)) -> [i128; 3]| {
+        let mut sorted = rows.clone();
+        sorted.sort_by_key(order);
+        Vec::from_iter(sorted.iter().map(|row| row.0))
+    };
+    for source in [&rows, &rows[..2].to_vec()] {
+        let expected = |ids: Vec<i32>| ids.into_iter().filter(|&id| (id as usize) < source.len());
+        runs(query! { from r in source order by r.1 desc nulls last select r.0 })
+            .are(expected(ids(|r| [r.1.map_or(9, |n| -n).into(), 0, 0])))
+            .using(&[PackedSort]);
+        runs(query! { from r in &pipewright_tests::Batches(source) order by r.1 nulls first, r.2 desc select r.0 })
+            .are(expected(ids(|r| [r.1.unwrap_or(-9).into(), -i128::from(r.2), 0])));
+    }
+    runs(query! { from r in &rows order by r.3 select r.0 }).are(ids(|r| [r.3.into(), 0, 0])).using(&[WideSort]);
+    let by_all = ids(|r| [r.2.into(), -i128::from(r.3), r.1.unwrap_or(9).into()]);
+    runs(query! { from r in &rows order by r.2, r.3 desc, r.1 nulls last offset 5 limit 2000 select r.0 })
+        .are(&by_all[5..2005])
+        .using(&[PrefixSort]);
+
+    let before = |a: &(i32, _, i64, u64)| rows.iter().filter(|b| b.1 == a.1 && (b.2, b.3) < (a.2, a.3)).count() + 1;
+    runs(query! { from r in &rows select rank() over (partition by r.1 order by r.2, r.3) })
+        .are(rows.iter().map(before))
+        .using(&[PrefixSort]);
+}
+
+#[test]
+fn text_keys_get_one_code_wherever_they_first_come() {
+    let text = |n: usize| format!("{n:0width$}", width = n % 40);
+    let rows = Vec::from_iter((0..9000).map(|n| text(if n % 2 == 0 { n % 9 } else { n / 6 })));
+    let mut counts = BTreeMap::new();
+    rows.iter().for_each(|row| *counts.entry(row).or_insert(0) += 1);
+    runs(query! { from t in &rows group by t select (t, count()) }).hold(&counts).using(&[InternedKey]);
+    let wanted = Vec::from_iter((0..2000).map(text));
+    runs(query! { from w in &wanted where exists(from t in &rows where t == w) })
+        .hold(wanted.iter().filter(|wanted| counts.contains_key(wanted)));
+}
+
+#[test]
 fn the_usual_thresholds_are_crossed_too() {
     let rows: Vec<i64> = (0..150_000).map(|n| n * 7919 % 100_003 * 1_000_003).collect();
     let mut counts = BTreeMap::new();

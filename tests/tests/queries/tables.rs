@@ -104,6 +104,83 @@ fn distinct_strings_are_shared_or_copied() {
 }
 
 #[test]
+fn a_column_that_comes_whole_is_shared_until_either_table_grows() {
+    let (mut table, customers): (Table<_>, Table<_>) =
+        (orders(400).into_iter().collect(), customers().into_iter().collect());
+    let (before, strategies) = (format!("{table:?}"), Arc::<Mutex<_>>::default());
+    let lines = query! {
+        from o in &table left join c in &customers on o.customer == c.id
+        select Line { id: o.id, price: o.price, note: o.note, discount: o.discount, name: c.name, r#type: c.token }
+    };
+    let (rows, mut lines) = (lines.run().unwrap(), tuned(lines, TINY, Arc::clone(&strategies)).to_table().unwrap());
+    assert!(strategies.lock().unwrap().contains(&SharedColumn));
+    let copy = lines.clone();
+    lines.push(Line { id: i64::MIN, note: Some("new".into()), ..rows[0].clone() });
+    assert_eq!(format!("{table:?}"), before);
+    table.extend(orders(900));
+    assert_eq!(format!("{copy:?}"), format!("{rows:?}"));
+
+    let reversed = query! { from l in &copy order by l.id desc select Line {
+        id: l.id, price: l.price, note: l.note, discount: l.discount, name: l.name, r#type: l.r#type,
+    } };
+    assert_eq!(format!("{:?}", reversed.to_table().unwrap()), format!("{:?}", reversed.run().unwrap()));
+}
+
+#[test]
+fn columns_with_known_bounds_share_a_word_of_a_key() {
+    let rows = orders(1500);
+    let table: Table<_> = rows.iter().cloned().collect();
+    macro_rules! same {
+        ($o:ident $($clauses:tt)*) => {
+            runs(query! { from $o in &table $($clauses)* })
+                .hold(query! { from $o in &rows $($clauses)* }.run().unwrap())
+                .using(&[PackedKey])
+        };
+    }
+    same!(o group by o.region, o.customer select (region, customer, count()));
+    same!(o group by o.note, o.token, o.discount, o.placed, o.price select (note, token, discount, placed, price, count()));
+    same!(o group by rollup(o.region, o.customer) select (region, customer, count()));
+    same!(o where o.id < 0 group by rollup(o.region, o.customer) select (region, customer, count()));
+}
+
+#[test]
+fn text_is_keyed_by_its_row_only_beside_a_unique_column() {
+    #[derive(Clone, Record)]
+    struct Person {
+        id: i64,
+        shuffled: i32,
+        nearly: i32,
+        name: Option<String>,
+    }
+
+    // The last person is the first again, but for two of the columns.
+    let person = |n: i32| Person {
+        id: n.into(),
+        shuffled: n * 7919 % 80_021,
+        nearly: n % 80_000 * 2,
+        name: (n % 50 != 1).then(|| (n % 80_000).to_string()),
+    };
+    let people: Table<_> = (0..=80_000).map(person).collect();
+    let visits = [0_i64, 80_000, 1, 7, 0, 51, 7];
+    let counts = [(Some("0"), 2), (Some("0"), 1), (None, 1), (Some("7"), 2), (None, 1)];
+    runs(query! { from v in &visits join p in &people on p.id == v group by p.name, p.id select (name, count()) })
+        .hold(counts)
+        .using(&[RowsAsKeys]);
+    runs(
+        query! { from v in &visits join p in &people on p.id == v group by p.shuffled, p.name select (name, count()) },
+    )
+    .hold(counts)
+    .using(&[RowsAsKeys]);
+    runs(query! { from v in &visits join p in &people on p.id == v group by p.nearly, p.name select (name, count()) })
+        .hold([(Some("0"), 3), (None, 1), (Some("7"), 2), (None, 1)]);
+    runs(query! {
+        from a in &people join b in &people on b.nearly == a.nearly where a.id == 0
+        group by a.id, b.name select (name, count())
+    })
+    .hold([(Some("0"), 2)]);
+}
+
+#[test]
 fn floats_keep_their_bits() {
     let levels = [0.0, -0.0, f64::NAN, -f64::NAN, f64::MIN_POSITIVE / 2.0];
     let table: Table<_> = levels.iter().map(|&level| Reading { at: None, serial: 0, level }).collect();

@@ -14,6 +14,7 @@ use crate::join::build::Gathered;
 use crate::join::members::Members;
 use crate::join::table::members_of;
 use crate::key::part::KeyPart;
+use crate::key::piece::Piece;
 use crate::sink::Flow;
 use crate::tuning::Strategy;
 
@@ -51,7 +52,7 @@ impl Breaker for Gathering<'_> {
 
     fn finalize(&self, context: &Context) -> Result<()> {
         let pieces = self.gathered.take_pieces();
-        let _ = self.keys.set((pieces.iter().map(|piece| piece.rows.len).sum(), members_of(&pieces, context)?));
+        let _ = self.keys.set((Piece::count(&pieces), members_of(&pieces, context)?));
         self.gathered.put_back(pieces);
         Ok(())
     }

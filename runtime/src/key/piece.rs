@@ -1,0 +1,51 @@
+//! Rows with the words of their keys, as a join's build or a sort keeps them until its finalize.
+
+use super::words::range;
+use crate::context::{Context, STRIDE};
+use crate::error::Result;
+use crate::kept::Kept;
+use crate::memory::Held;
+
+/// Consecutive rows of one morsel: at least one, and few enough to work through without a check.
+pub(crate) struct Piece<'a> {
+    pub morsel: usize,
+    pub rows: Kept<'a>,
+    /// One column per word of the key.
+    pub words: Vec<Held<i64>>,
+    /// The least and greatest word of each column.
+    pub ranges: Vec<(i64, i64)>,
+}
+
+impl<'a> Piece<'a> {
+    pub fn new(morsel: usize, rows: Kept<'a>, words: Vec<Held<i64>>) -> Self {
+        Self { morsel, rows, ranges: words.iter().map(|words| range(words)).collect(), words }
+    }
+
+    /// Cuts a morsel into pieces. They are exact in size, and a worker's buffers of words are left empty for the next.
+    pub fn cut(
+        morsel: usize,
+        rows: Kept<'a>,
+        words: &mut [Held<i64>],
+        pieces: &mut Vec<Self>,
+        context: &Context,
+    ) -> Result<()> {
+        for start in (0..rows.len).step_by(STRIDE) {
+            let (part, mut kept) = (start..rows.len.min(start + STRIDE), Kept::new(rows.slots));
+            kept.append(&rows, part.clone(), context)?;
+            let words = words.iter().map(|words| Held::copy_of(&words[part.clone()], context));
+            pieces.push(Self::new(morsel, kept, words.collect::<Result<_>>()?));
+        }
+        words.iter_mut().for_each(|words| words.clear());
+        Ok(())
+    }
+
+    /// The least and greatest word of one column of them all.
+    pub fn range(pieces: &[Self], column: usize) -> (i64, i64) {
+        let ranges = pieces.iter().map(|piece| piece.ranges[column]);
+        ranges.fold((i64::MAX, i64::MIN), |all, one| (all.0.min(one.0), all.1.max(one.1)))
+    }
+
+    pub fn count(pieces: &[Self]) -> usize {
+        pieces.iter().map(|piece| piece.rows.len).sum()
+    }
+}

@@ -1,0 +1,108 @@
+//! A sort key of words as one integer, with its row's place in the input in the lowest bits.
+
+use std::cmp::Ordering;
+use std::ops::{BitOr, BitXor, Shl, Shr};
+
+use crate::key::piece::Piece;
+
+pub(super) trait Packed:
+    Copy
+    + Default
+    + Ord
+    + Send
+    + Sync
+    + From<u64>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+{
+    fn low(self) -> u64;
+}
+
+impl Packed for u64 {
+    fn low(self) -> u64 {
+        self
+    }
+}
+
+impl Packed for u128 {
+    fn low(self) -> u64 {
+        self as u64
+    }
+}
+
+/// How the keys of these pieces are packed. Each word takes the bits that its range needs, for as long as they last.
+pub(super) struct Layout<'p, 'a> {
+    pub pieces: &'p [Piece<'a>],
+    fields: Vec<Field>,
+    /// A place is the number of a piece, and then a row of it in this many bits.
+    row_bits: u32,
+    pub place_bits: u32,
+    /// Whether no bit of a key was left out.
+    pub is_exact: bool,
+}
+
+struct Field {
+    min: i64,
+    /// The low bits that there was no room for.
+    dropped: u32,
+    shift: u32,
+}
+
+fn bits_for(greatest: u64) -> u32 {
+    u64::BITS - (greatest | 1).leading_zeros()
+}
+
+impl<'p, 'a> Layout<'p, 'a> {
+    /// There is at least one piece.
+    pub fn new(pieces: &'p [Piece<'a>], mut room: u32) -> Self {
+        let row_bits = bits_for(pieces.iter().map(|piece| piece.rows.len as u64 - 1).max().unwrap_or(0));
+        let place_bits = row_bits + bits_for(pieces.len() as u64 - 1);
+        let (mut fields, mut is_exact) = (Vec::new(), true);
+        for column in 0..pieces[0].words.len() {
+            let (min, max) = Piece::range(pieces, column);
+            let needed = bits_for(max.abs_diff(min));
+            let bits = needed.min(room - place_bits);
+            (room, is_exact) = (room - bits, is_exact && bits == needed);
+            fields.extend((bits > 0).then_some(Field { min, dropped: needed - bits, shift: room }));
+        }
+        Self { pieces, fields, row_bits, place_bits, is_exact }
+    }
+
+    /// Packs the rows of a piece from `first` on.
+    pub fn pack<T: Packed>(&self, piece: usize, first: usize, out: &mut [T]) {
+        let places = ((piece as u64) << self.row_bits) + first as u64..;
+        out.iter_mut().zip(places).for_each(|(out, place)| *out = place.into());
+        for (&Field { min, dropped, shift }, words) in self.fields.iter().zip(&self.pieces[piece].words) {
+            for (out, &word) in out.iter_mut().zip(&words[first..]) {
+                *out = *out | T::from(word.wrapping_sub(min) as u64 >> dropped) << shift;
+            }
+        }
+    }
+
+    /// The piece and the row in it.
+    #[inline(always)]
+    pub fn locate(&self, packed: impl Packed) -> (usize, usize) {
+        let place = packed.low() & ((1 << self.place_bits) - 1);
+        ((place >> self.row_bits) as usize, (place & ((1 << self.row_bits) - 1)) as usize)
+    }
+
+    /// Whether the packed parts of two keys are equal.
+    #[inline(always)]
+    pub fn ties<T: Packed>(&self, a: T, b: T) -> bool {
+        (a ^ b) >> self.place_bits == T::default()
+    }
+
+    /// Whether the first words of two keys are equal. Those must have been packed whole.
+    #[inline(always)]
+    pub fn begin_alike<T: Packed>(&self, a: T, b: T) -> bool {
+        (a ^ b) >> self.fields[0].shift == T::default()
+    }
+
+    /// Compares two keys by all their words.
+    pub fn compare<T: Packed>(&self, a: T, b: T) -> Ordering {
+        let words = |(piece, row): (usize, usize)| self.pieces[piece].words.iter().map(move |words| words[row]);
+        words(self.locate(a)).cmp(words(self.locate(b)))
+    }
+}
