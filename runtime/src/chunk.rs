@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::few::Few;
 use crate::selection::{gather, keep_positions};
 use crate::simd::widest;
 
@@ -27,8 +28,8 @@ pub(crate) fn check_rows(rows: usize, holder: &str) -> Result<()> {
 pub struct Chunk {
     len: usize,
     /// By slot; only those in `slots` are meaningful.
-    ids: Vec<Vec<u32>>,
-    slots: Vec<Slot>,
+    ids: Few<Vec<u32>>,
+    slots: Few<Slot>,
     /// Of the first slot. A join scatters the ids of those that it adds.
     form: Form,
     pub(crate) morsel: usize,
@@ -91,7 +92,7 @@ impl Chunk {
     }
 
     pub(crate) fn remove_slot(&mut self, slot: Slot) {
-        self.slots.retain(|&other| other != slot);
+        self.slots.retain(|other| *other != slot);
     }
 
     /// Adds a slot whose ids count up from `first`.

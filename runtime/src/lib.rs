@@ -31,6 +31,7 @@ mod chunk;
 mod context;
 mod driver;
 mod error;
+mod few;
 mod in_order;
 mod kept;
 mod limit;

@@ -10,7 +10,7 @@ use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan};
 use crate::error::Result;
 use crate::filter::{Condition, Tools};
 use crate::kept::{Kept, Picked};
-use crate::locks::{lock, take};
+use crate::locks::{append, take};
 use crate::output::in_morsel_order;
 use crate::sink::Flow;
 
@@ -125,7 +125,7 @@ impl Local for LocalLimit<'_, '_> {
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        lock(&self.limit.morsels).extend(self.morsels);
+        append(&self.limit.morsels, self.morsels);
         Ok(())
     }
 }

@@ -13,6 +13,12 @@ pub(crate) fn take<T: Default>(mutex: &Mutex<T>) -> T {
     std::mem::take(&mut *lock(mutex))
 }
 
+/// The first worker's items keep their allocation.
+pub(crate) fn append<T>(shared: &Mutex<Vec<T>>, mut items: Vec<T>) {
+    let mut shared = lock(shared);
+    if shared.is_empty() { *shared = items } else { shared.append(&mut items) }
+}
+
 pub(crate) fn into_inner<T>(mutex: Mutex<T>) -> T {
     mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

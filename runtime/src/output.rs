@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::join::Join;
 use crate::kernel::Kernel;
 
-use crate::locks::{into_inner, lock};
+use crate::locks::{append, into_inner, lock};
 use crate::memory::{Charge, Held, Tally};
 use crate::sink::{Batch, Flow, Sink};
 use crate::table::export::Export;
@@ -186,7 +186,11 @@ impl<R> Collecting<R> {
     }
 
     pub fn into_rows(self, context: &Context) -> Result<Vec<R>> {
-        Held::concat(in_morsel_order(into_inner(self.pieces)), context).map(Held::into_vec)
+        let mut pieces = into_inner(self.pieces);
+        if pieces.len() == 1 {
+            return Ok(pieces.swap_remove(0).1.into_vec());
+        }
+        Held::concat(in_morsel_order(pieces), context).map(Held::into_vec)
     }
 }
 
@@ -217,8 +221,8 @@ impl<R: Send> Local for LocalCollecting<'_, R> {
         Ok(if self.rows >= self.shared.enough { Flow::Finished } else { Flow::Continue })
     }
 
-    fn combine(mut self: Box<Self>, _: &Context) -> Result<()> {
-        lock(&self.shared.pieces).append(&mut self.pieces);
+    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
+        append(&self.shared.pieces, self.pieces);
         self.strings.keep();
         Ok(())
     }

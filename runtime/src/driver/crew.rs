@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
+use crate::few::Few;
 use crate::locks::lock;
 
 /// How long a helper keeps its thread before other rayon jobs get a chance.
@@ -65,7 +66,7 @@ struct Shared {
 #[derive(Default)]
 struct Board {
     /// In order of posting, so a job's nested jobs follow it.
-    postings: Vec<Posting>,
+    postings: Few<Posting>,
     posted: u64,
     /// Helpers that are queued or running.
     helpers: usize,

@@ -11,6 +11,7 @@ use super::pipeline::{Pipeline, Scan};
 use super::worker::{Morsels, Worker};
 use crate::context::Context;
 use crate::error::Result;
+use crate::few::Few;
 use crate::inspect::recorder::Activity;
 use crate::inspect::spans::Span;
 use crate::locks::lock;
@@ -21,7 +22,7 @@ use crate::tuning::Strategy;
 /// One that starts with joins runs alone, after all before it, since its shape depends on their sizes.
 pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
     context.progress().iter().for_each(|progress| progress.weigh(pipelines));
-    let (morsels, mut first) = (Vec::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
+    let (morsels, mut first) = (Few::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
     for batch in pipelines.chunk_by(|a, b| a.joins.is_none() && b.joins.is_none()) {
         let run = |batch: &[Pipeline<'_>]| run_batch(batch, first, &morsels[first..], context);
         match batch[0].joins {
@@ -37,7 +38,7 @@ pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
 
 /// Runs the pipelines that build the inputs of a join graph.
 pub(crate) fn run_inputs(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
-    run_batch(pipelines, 0, &Vec::from_iter(pipelines.iter().map(|_| Morsels::default())), context)
+    run_batch(pipelines, 0, &Few::from_iter(pipelines.iter().map(|_| Morsels::default())), context)
 }
 
 /// Pushes these rows through a pipeline on the calling thread, and neither combines nor finalizes.
@@ -68,9 +69,9 @@ struct Schedule<'q> {
     /// The position of the first in the list that `after` refers to. Those before it are finalized.
     first: usize,
     morsels: &'q [Morsels],
-    phases: Mutex<Vec<Phase<'q>>>,
+    phases: Mutex<Few<Phase<'q>>>,
     /// Each lasts from the opening of its pipeline to the end of its finalize.
-    spans: Vec<Mutex<Span>>,
+    spans: Few<Mutex<Span>>,
     context: &'q Context<'q>,
 }
 

@@ -8,6 +8,7 @@ use super::pipeline::{Downstream, Local, Morsel, Pipeline, Scan, Stage};
 use crate::chunk::{Chunk, Scratch, check_rows};
 use crate::context::Context;
 use crate::error::Result;
+use crate::few::Few;
 use crate::inspect::recorder::Activity;
 use crate::sink::Flow;
 
@@ -101,7 +102,7 @@ pub(super) struct Worker<'q> {
     pipeline: &'q Pipeline<'q>,
     chunk: Chunk,
     scratch: Scratch,
-    stages: Vec<Box<dyn Stage + 'q>>,
+    stages: Few<Box<dyn Stage + 'q>>,
     sink: Box<dyn Local + 'q>,
     counts: Vec<u64>,
 }

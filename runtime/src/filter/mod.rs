@@ -8,6 +8,7 @@ use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
 use crate::driver::pipeline::{Downstream, Operator, Stage};
 use crate::error::Result;
+use crate::few::Few;
 use crate::key::part::Keys;
 use crate::selection::select;
 use crate::sink::Flow;
@@ -72,6 +73,7 @@ impl Operator for Filter<'_> {
             positions: Vec::new(),
             keys: Keys::default(),
             pending: Chunk::default(),
+            has_passed: false,
         })
     }
 }
@@ -109,13 +111,14 @@ impl<'a> Measured<'a> {
 }
 
 struct FilterStage<'a> {
-    measured: Vec<Measured<'a>>,
+    measured: Few<Measured<'a>>,
     chunks: usize,
     mask: Vec<bool>,
     positions: Vec<u32>,
     keys: Keys,
     /// The few rows that are left of earlier chunks. They go on together, since each chunk costs every later operator.
     pending: Chunk,
+    has_passed: bool,
 }
 
 impl Stage for FilterStage<'_> {
@@ -123,7 +126,8 @@ impl Stage for FilterStage<'_> {
         if self.measured.iter().all(|measured| measured.condition.is_idle()) {
             return self.pass_on(chunk, next);
         }
-        let sampling = self.chunks < FIRST_SAMPLES || self.chunks.is_multiple_of(SAMPLE_PERIOD);
+        let is_due = self.chunks < FIRST_SAMPLES || self.chunks.is_multiple_of(SAMPLE_PERIOD);
+        let sampling = is_due && self.has_passed;
         self.chunks += 1;
 
         let mask = sized(&mut self.mask, chunk.len());
@@ -170,7 +174,8 @@ impl Stage for FilterStage<'_> {
 impl FilterStage<'_> {
     fn pass_on(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let room = next.context.tuning().chunk_rows;
-        let is_small = chunk.len() * 3 <= room;
+        // The first chunk may well be the only one.
+        let is_small = std::mem::replace(&mut self.has_passed, true) && chunk.len() * 3 <= room;
         if (!is_small || self.pending.len() + chunk.len() > room) && self.flush(next)? == Flow::Finished {
             return Ok(Flow::Finished);
         }

@@ -23,6 +23,7 @@ use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local};
 use crate::error::Result;
+use crate::few::Few;
 use crate::kernel::UpdateKernel;
 use crate::key::hash::WordHasher;
 use crate::key::part::{KeyPart, adopt_columns};
@@ -53,7 +54,7 @@ struct Groups<S> {
 }
 
 impl<S: State> Groups<S> {
-    fn sealed(mut self, context: &Context) -> Result<Self> {
+    fn seal(&mut self, context: &Context) -> Result<()> {
         let (mut mark, mut heap) = (Tally::States.mark(), Charge::NONE);
         for (step, state) in self.states.iter_mut().enumerate() {
             context.pace(step)?;
@@ -61,7 +62,7 @@ impl<S: State> Groups<S> {
         }
         heap.follow(&mut mark, context.meter())?;
         heap.keep();
-        Ok(self)
+        Ok(())
     }
 }
 
@@ -147,7 +148,8 @@ impl<'a, S: State> Grouping<'a, S> {
                 }
             }
         }
-        Groups { keys, states }.sealed(context)
+        let mut merged = Groups { keys, states };
+        merged.seal(context).map(|()| merged)
     }
 
     fn merge_partitions(&self, partials: Vec<Partial<S>>, context: &Context) -> Result<Vec<Groups<S>>> {
@@ -194,7 +196,7 @@ impl<S: State> Breaker for Grouping<'_, S> {
         let merged = if partials.iter().any(|partial| !partial.flushed.is_empty()) {
             self.merge_partitions(partials, context)?
         } else {
-            let mut pieces = Vec::new();
+            let mut pieces = Vec::with_capacity(partials.len());
             for partial in partials {
                 pieces.push(Groups { keys: partial.table.into_keys(), states: partial.states });
             }
@@ -205,12 +207,13 @@ impl<S: State> Breaker for Grouping<'_, S> {
                     states: Held::filled(S::default(), 1, context)?,
                 });
             }
-            vec![if pieces.len() == 1 { pieces.swap_remove(0).sealed(context)? } else { self.merge(pieces, context)? }]
+            if let [only] = &mut pieces[..] {
+                only.seal(context).map(|()| pieces)?
+            } else {
+                vec![self.merge(pieces, context)?]
+            }
         };
-        let mut sizes = Vec::with_capacity(merged.len());
-        for partition in &merged {
-            sizes.push(partition.states.len());
-        }
+        let sizes = Few::from_iter(merged.iter().map(|partition| partition.states.len()));
         let _ = self.merged.set(merged);
         self.numbering.set(&sizes)
     }

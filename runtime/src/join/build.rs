@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::part::{KeyPart, Keys, width};
 use crate::key::piece::Piece;
-use crate::locks::{lock, take};
+use crate::locks::{append, lock, take};
 use crate::memory::Held;
 use crate::selection::select;
 use crate::sink::Flow;
@@ -24,8 +24,8 @@ pub(super) struct Gathered<'a> {
 }
 
 impl<'a> Gathered<'a> {
-    pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_keyless: bool) -> Self {
-        Self { key: key.to_vec(), slots, pieces: Mutex::default(), keyless: keeps_keyless.then(Mutex::default) }
+    pub fn new(key: Vec<&'a KeyPart<'a>>, slots: &'a [Slot], keeps_keyless: bool) -> Self {
+        Self { key, slots, pieces: Mutex::default(), keyless: keeps_keyless.then(Mutex::default) }
     }
 
     pub fn local(&self) -> Box<dyn Local + '_> {
@@ -110,7 +110,7 @@ impl Local for LocalBuild<'_, '_> {
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        lock(&self.gathered.pieces).extend(self.pieces);
+        append(&self.gathered.pieces, self.pieces);
         Ok(())
     }
 }

@@ -37,7 +37,7 @@ struct Numbered<'a> {
 impl<'a> Classes<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot, is_filter: bool) -> Self {
         let numbered = Numbered { class, number, rows: OnceLock::new() };
-        Self { gathered: Gathered::new(key, slots, false), is_filter, members: OnceLock::new(), numbered }
+        Self { gathered: Gathered::new(key.to_vec(), slots, false), is_filter, members: OnceLock::new(), numbered }
     }
 
     pub fn scan(&self) -> Scan<'_> {

@@ -50,7 +50,7 @@ impl<'a> Join<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_unmatched: bool) -> Self {
         let (table, members, tree, matched, failure) = Default::default();
         Self {
-            gathered: Gathered::new(key, slots, keeps_unmatched),
+            gathered: Gathered::new(key.to_vec(), slots, keeps_unmatched),
             scales: Vec::new(),
             table,
             members,

@@ -10,6 +10,9 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::memory::{Charge, reserve_more};
 
+/// It spares a few values the first steps of growth.
+const FIRST_CAPACITY: usize = 14;
+
 /// A list of values that are given and taken by reference.
 pub trait Store: Default + Send + Sync {
     type Item: ?Sized + Hash + Eq;
@@ -91,6 +94,8 @@ impl Store for Strings {
     #[inline]
     fn push(&mut self, item: &str) {
         if self.bounds.is_empty() {
+            self.bounds.reserve(FIRST_CAPACITY);
+            self.text.reserve(FIRST_CAPACITY * 16);
             self.bounds.push(0);
         }
         self.text.push_str(item);
@@ -196,6 +201,9 @@ impl<S: Store> Distinct<S> {
 
 fn number(indexes: &mut HashTable<u32>, hashes: &mut Vec<u64>, hash: u64) -> u32 {
     let index = hashes.len() as u32;
+    if index == 0 {
+        (*indexes, *hashes) = (HashTable::with_capacity(FIRST_CAPACITY), Vec::with_capacity(FIRST_CAPACITY));
+    }
     hashes.push(hash);
     indexes.insert_unique(hash, index, |&index| hashes[index as usize]);
     index

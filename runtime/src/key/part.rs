@@ -162,7 +162,7 @@ pub(crate) fn width(parts: &[&KeyPart<'_>]) -> usize {
 /// A worker's buffers for a whole key.
 #[derive(Default)]
 pub(crate) struct Keys {
-    pub columns: Vec<Words>,
+    pub columns: smallvec::SmallVec<[Words; 1]>,
     /// The rows that can match: those with a word in every part.
     usable: Vec<bool>,
     all_usable: bool,

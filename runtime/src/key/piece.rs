@@ -21,7 +21,7 @@ impl<'a> Piece<'a> {
         Self { morsel, rows, ranges: words.iter().map(|words| range(words)).collect(), words }
     }
 
-    /// Cuts a morsel into pieces. They are exact in size, and a worker's buffers of words are left empty for the next.
+    /// Cuts a morsel into pieces. Long ones are copied to their exact size, so that the buffers serve the next.
     pub fn cut(
         morsel: usize,
         rows: Kept<'a>,
@@ -29,6 +29,12 @@ impl<'a> Piece<'a> {
         pieces: &mut Vec<Self>,
         context: &Context,
     ) -> Result<()> {
+        if (1..=context.tuning().chunk_rows).contains(&rows.len)
+            && words.iter().all(|words| words.capacity() <= rows.len * 2)
+        {
+            pieces.push(Self::new(morsel, rows, words.iter_mut().map(std::mem::take).collect()));
+            return Ok(());
+        }
         for start in (0..rows.len).step_by(STRIDE) {
             let (part, mut kept) = (start..rows.len.min(start + STRIDE), Kept::new(rows.slots));
             kept.append(&rows, part.clone(), context)?;

@@ -1,9 +1,10 @@
 //! A sort key of words as one integer, with its row's place in the input in the lowest bits.
 
 use std::cmp::Ordering;
-use std::ops::{BitOr, BitXor, Shl, Shr};
+use std::ops::{BitXor, Shl, Shr};
 
 use crate::key::piece::Piece;
+use crate::simd::widest;
 
 pub(super) trait Packed:
     Copy
@@ -12,23 +13,37 @@ pub(super) trait Packed:
     + Send
     + Sync
     + From<u64>
-    + BitOr<Output = Self>
     + BitXor<Output = Self>
     + Shl<u32, Output = Self>
     + Shr<u32, Output = Self>
 {
     fn low(self) -> u64;
+
+    /// With these bits set, shifted to the left.
+    fn with(self, bits: u64, shift: u32) -> Self;
 }
 
 impl Packed for u64 {
     fn low(self) -> u64 {
         self
     }
+
+    #[inline(always)]
+    fn with(self, bits: u64, shift: u32) -> Self {
+        self | bits << shift
+    }
 }
 
 impl Packed for u128 {
     fn low(self) -> u64 {
         self as u64
+    }
+
+    /// Half by half, which a loop does without a test of the shift for each row.
+    #[inline(always)]
+    fn with(self, bits: u64, shift: u32) -> Self {
+        let high = if shift >= 64 { bits << (shift - 64) } else { bits.unbounded_shr(64 - shift) };
+        self | Self::from(high) << 64 | Self::from(bits.unbounded_shl(shift))
     }
 }
 
@@ -75,9 +90,11 @@ impl<'p, 'a> Layout<'p, 'a> {
         let places = ((piece as u64) << self.row_bits) + first as u64..;
         out.iter_mut().zip(places).for_each(|(out, place)| *out = place.into());
         for (&Field { min, dropped, shift }, words) in self.fields.iter().zip(&self.pieces[piece].words) {
-            for (out, &word) in out.iter_mut().zip(&words[first..]) {
-                *out = *out | T::from(word.wrapping_sub(min) as u64 >> dropped) << shift;
-            }
+            let rows = out.iter_mut().zip(&words[first..]);
+            widest(
+                #[inline(always)]
+                move || rows.for_each(|(out, &word)| *out = out.with(word.wrapping_sub(min) as u64 >> dropped, shift)),
+            );
         }
     }
 

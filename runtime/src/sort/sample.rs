@@ -12,7 +12,7 @@ use crate::key::piece::Piece;
 use crate::memory::Held;
 
 const MOST_BUCKETS: usize = 1 << 10;
-const BUCKETS_PER_RUN: usize = 16;
+const BUCKETS_PER_RUN: usize = 4;
 const SAMPLES_PER_BUCKET: usize = 8;
 
 /// Each task has its own share of every bucket, so their number is bounded.

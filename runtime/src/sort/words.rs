@@ -10,7 +10,7 @@ use crate::driver::pipeline::{Local, Morsel};
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::piece::Piece;
-use crate::locks::lock;
+use crate::locks::append;
 use crate::memory::Held;
 use crate::sink::Flow;
 use crate::tuning::Strategy;
@@ -40,7 +40,7 @@ impl Local for LocalWords<'_, '_> {
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        lock(self.shared).extend(self.pieces);
+        append(self.shared, self.pieces);
         Ok(())
     }
 }

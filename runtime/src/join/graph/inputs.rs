@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local, Operator, Pipeline, Scan};
 use crate::driver::schedule;
 use crate::error::Result;
+use crate::few::Few;
 use crate::filter::{Condition, Filter, Tools};
 use crate::join::build::Gathered;
 use crate::join::members::Members;
@@ -63,17 +64,17 @@ impl<'a> Inputs<'a> {
         let gathering = |input: &JoinInput<'a>| {
             // A key is read again only where its input brings a new class into the joined rows.
             let slots = if graph.is_connected && input.keys.len() == 1 { input.slots } else { input.keyed };
-            let key: Vec<_> = input.keys.iter().map(|key| key.1).collect();
-            Gathering { gathered: Gathered::new(&key, slots, false), keys: OnceLock::new() }
+            let key = input.keys.iter().map(|key| key.1).collect();
+            Gathering { gathered: Gathered::new(key, slots, false), keys: OnceLock::new() }
         };
         Self { graph, gatherings: graph.inputs.iter().map(gathering).collect() }
     }
 
     /// Returns the inputs that it has built, in that order, and the one that is left to stream.
-    pub fn build(&self, context: &Context) -> Result<(Vec<usize>, usize)> {
-        let sizes: Vec<_> =
+    pub fn build(&self, context: &Context) -> Result<(Few<usize>, usize)> {
+        let sizes: Few<_> =
             (0..self.graph.inputs.len()).map(|input| self.size(input, context)).collect::<Result<_>>()?;
-        let mut order = Vec::from_iter((0..sizes.len()).rev());
+        let mut order = Few::from_iter((0..sizes.len()).rev());
         order.sort_by_key(|&input| sizes[input]);
         // Small inputs keep their written order, which is the least surprising.
         if sizes.iter().all(|&size| size < context.tuning().parallel_rows) {
@@ -112,21 +113,21 @@ impl<'a> Inputs<'a> {
 
     /// Runs the inputs from this position on. Each waits for the earlier ones whose keys filter it.
     fn gather(&self, order: &[usize], from: usize, context: &Context) -> Result<()> {
-        let filters: Vec<_> = (from..order.len()).map(|at| self.key_filters(order[at], &order[..at])).collect();
+        let filters: Few<_> = (from..order.len()).map(|at| self.key_filters(order[at], &order[..at])).collect();
         let inputs = || order[from..].iter().map(|&input| &self.graph.inputs[input]);
-        let conditions: Vec<_> =
+        let conditions: Few<_> =
             inputs().zip(&filters).map(|(input, filters)| filters.after(input.conditions)).collect();
-        let last: Vec<_> = conditions.iter().map(|conditions| Filter { conditions }).collect();
+        let last: Few<_> = conditions.iter().map(|conditions| Filter { conditions }).collect();
         let wiring = |((input, last), filters): ((&JoinInput<'a>, _), &KeyFilters<'_, 'a>)| {
             let after = filters.0.iter().filter_map(|filter| filter.position.checked_sub(from));
-            (input.operators_with(last), Vec::from_iter(after))
+            (input.operators_with(last), Few::from_iter(after))
         };
-        let wirings: Vec<_> = inputs().zip(&last).zip(&filters).map(wiring).collect();
+        let wirings: Few<_> = inputs().zip(&last).zip(&filters).map(wiring).collect();
         let pipelines = order[from..].iter().zip(&wirings).map(|(&input, (operators, after))| Pipeline {
             after,
             ..self.pipeline(input, operators, &self.gatherings[input])
         });
-        schedule::run_inputs(&Vec::from_iter(pipelines), context)
+        schedule::run_inputs(&Few::from_iter(pipelines), context)
     }
 
     fn pipeline<'p>(&'p self, input: usize, operators: &'p [&'p dyn Operator], sink: &'p dyn Breaker) -> Pipeline<'p> {
@@ -162,10 +163,10 @@ impl<'a> Inputs<'a> {
     }
 }
 
-pub(super) struct KeyFilters<'g, 'a>(Vec<KeyFilter<'g, 'a>>, AnyEmpty<'g, 'a>);
+pub(super) struct KeyFilters<'g, 'a>(Few<KeyFilter<'g, 'a>>, AnyEmpty<'g, 'a>);
 
 impl KeyFilters<'_, '_> {
-    pub fn after<'c>(&'c self, conditions: &[&'c dyn Condition]) -> Vec<&'c dyn Condition> {
+    pub fn after<'c>(&'c self, conditions: &[&'c dyn Condition]) -> Few<&'c dyn Condition> {
         let filters = self.0.iter().map(|filter| filter as &dyn Condition);
         conditions.iter().copied().chain(filters).chain([&self.1 as &dyn Condition]).collect()
     }

@@ -13,6 +13,7 @@ use crate::chunk::Slot;
 use crate::context::Context;
 use crate::driver::pipeline::{Operator, Pipeline, Scan};
 use crate::error::Result;
+use crate::few::Few;
 use crate::filter::{Condition, Filter};
 use crate::key::part::KeyPart;
 use crate::key::space::Phase;
@@ -50,11 +51,11 @@ impl<'a> JoinInput<'a> {
         self.keys.iter().position(|key| key.0 == class)
     }
 
-    fn operators_with<'b>(&self, filter: &'b Filter<'b>) -> Vec<&'b dyn Operator>
+    fn operators_with<'b>(&self, filter: &'b Filter<'b>) -> Few<&'b dyn Operator>
     where
         'a: 'b,
     {
-        [self.operators, &[filter]].concat()
+        self.operators.iter().copied().chain([filter as _]).collect()
     }
 }
 
@@ -68,7 +69,11 @@ impl JoinGraph<'_> {
     ) -> Result<()> {
         let inputs = Inputs::new(self);
         let (built, streamed) = inputs.build(context)?;
-        let (input, key_filters) = (&self.inputs[streamed], inputs.key_filters(streamed, &built));
+        let input = &self.inputs[streamed];
+        // One chunk that meets one table is as soon probed as filtered.
+        let is_brief = built.len() == 1
+            && matches!(input.source, Scan::Resident(source) if source.rows() <= context.tuning().chunk_rows);
+        let key_filters = inputs.key_filters(streamed, if is_brief { &[] } else { &built });
         self.phase.end_building();
         if streamed != 0 {
             context.note(Strategy::Reordered);
@@ -81,12 +86,12 @@ impl JoinGraph<'_> {
             let probe = TableProbe { table: &step.table, slots: step.slots, key: &step.key, carried: &step.carried };
             (probe, Filter { conditions: &step.conditions })
         });
-        let (steps, mut operators): (Vec<_>, _) = (steps.collect(), input.operators_with(&filter));
+        let (steps, mut operators): (Few<_>, _) = (steps.collect(), input.operators_with(&filter));
         for (probe, filter) in &steps {
             operators.push(probe);
             operators.extend((!filter.conditions.is_empty()).then_some(filter as &dyn Operator));
         }
-        operators.extend(rest.operators);
+        operators.extend(rest.operators.iter().copied());
         context.record(|recorder, pipeline| recorder.add_joins(pipeline, input.number, route.texts(self)));
         context.progress().iter().for_each(|progress| progress.fuse(input.number, rest.number));
         run(&[Pipeline { source: input.source, joins: None, operators: &operators, after: &[], ..*rest }])

@@ -7,6 +7,7 @@ use super::inputs::{Gathering, Inputs};
 use crate::chunk::Slot;
 use crate::context::Context;
 use crate::error::Result;
+use crate::few::Few;
 use crate::filter::Condition;
 use crate::inspect::recorder::Activity;
 use crate::join::table::JoinTable;
@@ -23,23 +24,24 @@ pub(super) struct Step<'a> {
     pub table: JoinTable,
     pub slots: &'a [Slot],
     /// Over the rows so far.
-    pub key: Vec<&'a KeyPart<'a>>,
-    pub carried: Vec<Slot>,
+    pub key: Few<&'a KeyPart<'a>>,
+    pub carried: Few<Slot>,
     /// Those whose last input this is.
     pub conditions: Vec<&'a dyn Condition>,
 }
 
 impl<'a> Route<'a> {
     pub fn new(graph: &JoinGraph<'a>, inputs: &Inputs<'a>, streamed: usize, context: &Context) -> Result<Self> {
-        let (mut steps, mut joined) = (Vec::new(), 1_u64 << streamed);
+        let (mut steps, mut joined) = (Vec::with_capacity(graph.inputs.len() - 1), 1_u64 << streamed);
         if inputs.gatherings.iter().any(Gathering::is_empty) {
             return Ok(Self { steps });
         }
-        let (mut known, mut carried) = (graph.inputs[streamed].keys.to_vec(), graph.inputs[streamed].keyed.to_vec());
+        let (mut known, mut carried) =
+            (Few::from_slice(graph.inputs[streamed].keys), Few::from_slice(graph.inputs[streamed].keyed));
         let mut conditions = graph.conditions.to_vec();
         loop {
             // The columns of an input's key whose class the rows so far have, each with their part for it.
-            let shared = |input: usize| -> Vec<(usize, &'a KeyPart<'a>)> {
+            let shared = |input: usize| -> Few<(usize, &'a KeyPart<'a>)> {
                 let part = |class: usize| known.iter().find(|known| known.0 == class).map(|known| known.1);
                 graph.inputs[input]
                     .keys
@@ -58,7 +60,7 @@ impl<'a> Route<'a> {
                 if waiting.clone().count() > 1 { waiting.min_by_key(|&input| cost(input)) } else { waiting.min() };
             let Some(input) = next else { return Ok(Self { steps }) };
 
-            let ((columns, key), gathering): ((Vec<_>, _), _) =
+            let ((columns, key), gathering): ((Few<_>, _), _) =
                 (shared(input).into_iter().unzip(), &inputs.gatherings[input]);
             let table = build_table(gathering, &columns, &context.of(graph.inputs[input].number))?;
             joined |= 1 << input;
@@ -72,8 +74,8 @@ impl<'a> Route<'a> {
                 carried: carried.clone(),
                 conditions,
             });
-            known.extend(graph.inputs[input].keys);
-            carried.extend(gathering.gathered.slots);
+            known.extend_from_slice(graph.inputs[input].keys);
+            carried.extend_from_slice(gathering.gathered.slots);
         }
     }
 
