@@ -21,7 +21,7 @@ impl Emitter<'_> {
             let (source, (operators, conditions)) =
                 (self.scan(&all.pipelines[number]), all.split_last_filter(&all.pipelines[number]));
             let operators: Vec<_> = operators.iter().map(|&operator| self.operator(operator)).collect();
-            let conditions: Vec<_> = conditions.iter().map(|condition| self.condition(condition)).collect();
+            let conditions = self.conditions(conditions);
             input_slots.push(slots);
             let (name, slots, keyed) = (&graph.names[*input], slot_list(slots), slot_list(keyed));
             inputs.push(code!(

@@ -4,6 +4,7 @@
 //! breaker's rows by the time that a later kernel reads them.
 
 mod breakers;
+mod conditions;
 mod join_graph;
 mod joins;
 mod kernel;

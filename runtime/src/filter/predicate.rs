@@ -18,6 +18,7 @@ pub struct Predicate<'a> {
     memo: Memo<'a, Verdicts>,
     /// See [`Early`].
     deferred: AtomicBool,
+    is_replaced: bool,
 }
 
 /// The condition's result for each code of its column.
@@ -29,7 +30,18 @@ enum Verdicts {
 impl<'a> Predicate<'a> {
     /// `codes` are those of the condition's only column, if no row can make it fail.
     pub fn new(kernel: Kernel<'a, [bool]>, codes: Option<Codes<'a>>) -> Self {
-        Self { kernel, memo: Memo::new(codes), deferred: AtomicBool::new(cfg!(not(panic = "unwind"))) }
+        Self {
+            kernel,
+            memo: Memo::new(codes),
+            deferred: AtomicBool::new(cfg!(not(panic = "unwind"))),
+            is_replaced: false,
+        }
+    }
+
+    /// Switches it off, where other conditions test the same.
+    #[must_use]
+    pub fn unless(self, is_replaced: bool) -> Self {
+        Self { is_replaced, ..self }
     }
 
     pub fn early(&self) -> Early<'_> {
@@ -68,6 +80,9 @@ impl<'a> Predicate<'a> {
 }
 
 impl Condition for Predicate<'_> {
+    fn is_idle(&self) -> bool {
+        self.is_replaced
+    }
     fn narrow(&self, chunk: &Chunk, mask: &mut [bool]) -> bool {
         match self.memo.get() {
             Some((codes, Verdicts::Range(range))) if codes.are_consecutive(chunk) => {

@@ -7,6 +7,7 @@ use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::driver::pipeline::{Resident, Scan};
 use crate::simd::prefetch;
 use crate::table::codes::Codes;
+use crate::typing::probe::{Arm0, Arm1};
 
 /// See [`crate::scan`].
 pub struct SliceRelation<'a, T> {
@@ -56,6 +57,21 @@ impl<'a, T, A: Copy> SliceField<'a, T, A> {
     #[inline(always)]
     pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, &'a [T], A> {
         RowReader::new(self.rows, chunk, self.slot, self.access)
+    }
+}
+
+impl<T, F: ?Sized, A: Fn(&T) -> &F> Arm0<&SliceField<'_, T, A>> {
+    /// Whether the whole value lies in its struct, as a number does and a `String` does not.
+    #[inline(always)]
+    pub fn is_in_row(&self) -> bool {
+        !std::mem::needs_drop::<F>()
+    }
+}
+
+impl<F> Arm1<&F> {
+    #[inline(always)]
+    pub fn is_in_row(&self) -> bool {
+        false
     }
 }
 
