@@ -72,9 +72,10 @@ def measure(suite, directory, options):
                 if not are_same(answers.setdefault(name, answer), answer):
                     sys.exit(f"{suite.title}, {name}: {label} differs\n{answer[:3]}\n{answers[name][:3]}")
             if "pipewright" in engines and (options.profile or suite.reports_serial):
-                profile = engines["pipewright"].ask("profile", name)
-                notes[name] = (re.search(r"\d+%(?= serial)", profile) or ["100%"])[0]
-                print(f"{name}: {profile}" if options.profile else "", end="", file=sys.stderr)
+                profiles = [engines["pipewright"].ask("profile", name) for _ in range(rounds)]
+                shares = [int((re.search(r"\d+(?=% serial)", profile) or [100])[0]) for profile in profiles]
+                notes[name] = f"{statistics.median(shares):.0f}%"
+                print(f"{name}: {profiles[-1]}" if options.profile else "", end="", file=sys.stderr)
         notes |= {label: engine.ask("peak") for label, engine in engines.items()}
         [engine.close() for engine in engines.values()]
     return [label for label, *_ in contenders], times, notes

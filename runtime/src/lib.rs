@@ -84,6 +84,11 @@ mod typing;
 #[allow(missing_docs)]
 mod window;
 
+/// No part of the API. Build errors name its traits.
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod rules;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 
-use super::joins::key;
+use super::joins::{joined_key, key};
 use super::kernel::Body;
 use super::{Emitter, slot_list};
 use crate::code::propagate;
@@ -57,12 +57,14 @@ impl Emitter<'_> {
         for (number, class) in graph.classes.iter().enumerate() {
             let space = self.declare("space", &code!(__pw::Space::new()));
             for (position, (input, value)) in class.members.iter().enumerate() {
-                let (key, published) = (key(value, class.equality), propagate(&code!(__out.publish())));
+                let published = propagate(&code!(__out.publish()));
                 let body = Body {
                     before: code!(let mut __out = #space.writer(__out, __len).in_phase(&#phase);),
                     per_row: if position == 0 {
+                        let key = key(value, class.equality);
                         code_at!(value.span=> __out.insert(__i, #key);)
                     } else {
+                        let key = joined_key(value, class.equality, &space);
                         code_at!(value.span=> __out.enter(__i, #key);)
                     },
                     after: code!(#published;),

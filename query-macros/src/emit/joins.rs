@@ -17,6 +17,12 @@ pub(super) fn key(value: &Expr, equality: Equality) -> TokenStream {
     }
 }
 
+/// The key of a value that is looked up in this space.
+pub(super) fn joined_key(value: &Expr, equality: Equality, space: &Ident) -> TokenStream {
+    let key = key(value, equality);
+    code_at!(value.span=> __pw::probe((#key, &#space)).joined())
+}
+
 /// The value as an `Option` that is `None` only if the value is unknown.
 fn if_known(value: &Expr) -> TokenStream {
     let code = value.code();
@@ -77,8 +83,8 @@ impl Emitter<'_> {
     /// Looks a value up among one part of a breaker's key.
     pub(super) fn lookup(&mut self, breaker: BreakerId, part: usize, value: &Expr, equality: Equality) -> Ident {
         self.once(Thing::Lookup(breaker, part, value.text.clone(), value.values.clone()), |emitter| {
-            let (space, key, keeps_missing) =
-                (&emitter.declared[&Thing::Space(breaker, part)], key(value, equality), equality == Equality::SameAs);
+            let space = &emitter.declared[&Thing::Space(breaker, part)];
+            let (key, keeps_missing) = (joined_key(value, equality, space), equality == Equality::SameAs);
             let body = Body {
                 before: code!(let mut __out = #space.writer(__out, __len);),
                 ..Body::per_row(code_at!(value.span=> __out.find(__i, #key);))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 
 use super::{Emitter, Thing};
 use crate::code::{local, propagate};
@@ -33,12 +33,20 @@ impl Emitter<'_> {
         exprs: impl IntoIterator<Item = &'e Expr>,
         body: Body,
     ) -> Ident {
-        let named: BTreeSet<_> = exprs.into_iter().flat_map(|expr| expr.values.iter().copied()).collect();
-        let closure = self.closure(&named, body);
-        self.declare("kernel", &code!(__pw::#head(#closure)))
+        let exprs = Vec::from_iter(exprs);
+        let named: BTreeSet<_> = exprs.iter().flat_map(|expr| expr.values.iter().copied()).collect();
+        // A variable that threads cannot share is reported at the closure that captures it.
+        let span = if let [only] = exprs[..] { only.span } else { Span::call_site() };
+        let (parameters, body) = self.closure(&named, body);
+        self.declare("kernel", &code_at!(span=> __pw::#head(|#parameters| { #body })))
     }
 
-    fn closure(&mut self, named: &BTreeSet<ValueId>, Body { parameters, before, per_row, after }: Body) -> TokenStream {
+    /// Its parameters and its statements.
+    fn closure(
+        &mut self,
+        named: &BTreeSet<ValueId>,
+        Body { parameters, before, per_row, after }: Body,
+    ) -> (TokenStream, TokenStream) {
         let values = &self.program.values;
         let (mut readers, mut buffers) = (TokenStream::new(), Vec::new());
         for value in values.closure(named.iter().copied()) {
@@ -53,7 +61,7 @@ impl Emitter<'_> {
             }
         }
         let lets = self.lets(named.iter().copied());
-        code!(|__chunk, __scratch, #parameters __out| {
+        let body = code!(
             let __len = __chunk.len();
             #before
             let [#(#buffers),*] = __scratch.buffers();
@@ -66,7 +74,8 @@ impl Emitter<'_> {
             }
             #after
             __pw::Ok(())
-        })
+        );
+        (code!(__chunk, __scratch, #parameters __out), body)
     }
 
     /// Binds these values for the row in hand, after those that they are computed from.
@@ -136,6 +145,7 @@ impl Emitter<'_> {
         let (reader, span) = (id.reader(), self.program.values.span(id));
         let cell = match self.program.values[id] {
             Value::Id(_) => return code!(#reader[__i]),
+            Value::State { .. } => return code!(#reader.state(__i)),
             Value::Aggregate { .. } | Value::Window { .. } => propagate(&code_at!(span=> #reader.get(__i))),
             _ => code_at!(span=> #reader.get(__i)),
         };
@@ -164,7 +174,7 @@ impl Emitter<'_> {
                     );
                     code!(#grouping.key(#part, &#space))
                 }
-                Value::Aggregate { slot, index, .. } => {
+                Value::Aggregate { slot, index, .. } | Value::State { slot, index } => {
                     let grouping = emitter.breaker(graph.owners[&slot]);
                     let state = (0..index).fold(code!(__states), |states, _| code!((#states.1)));
                     code!(#grouping.aggregate(|__states| &#state.0, #text))
@@ -211,8 +221,8 @@ impl Emitter<'_> {
                 && !self.checked.contains(&id)
                 && values.closure([id]).into_iter().all(|id| self.is_in_scope(id))
             {
-                let closure = self.closure(&BTreeSet::from([id]), Body::default());
-                self.code.extend(code!(if false { let _ = __pw::predicate_kernel(#closure); }));
+                let (parameters, body) = self.closure(&BTreeSet::from([id]), Body::default());
+                self.code.extend(code!(if false { let _ = __pw::predicate_kernel(|#parameters| { #body }); }));
             }
         }
     }
@@ -224,9 +234,10 @@ impl Emitter<'_> {
         match self.program.values[id] {
             Value::Column { slot, .. } if self.declared.contains_key(&Thing::Relation(slot)) => true,
             // The store of a `with` is read through relations of other slots.
-            Value::Column { slot, .. } | Value::Key { slot, .. } | Value::Aggregate { slot, .. } => {
-                is_declared(self.graph.owners.get(&slot))
-            }
+            Value::Column { slot, .. }
+            | Value::Key { slot, .. }
+            | Value::Aggregate { slot, .. }
+            | Value::State { slot, .. } => is_declared(self.graph.owners.get(&slot)),
             Value::Window { slot, index, .. } => is_declared(self.graph.window_functions.get(&(slot, index))),
             _ => true,
         }

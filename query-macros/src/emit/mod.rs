@@ -43,7 +43,7 @@ pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> To
     let moves = invocation.moves.then(|| quote!(move));
     // No block encloses the sources, since it would drop their temporaries.
     code!(#runtime::__private::compiled((#(#sources,)*), #explain, #moves |__sources, __run| {
-        use #runtime::__private::{self as __pw, Unresolved as _};
+        use #runtime::__private::{self as __pw, Unresolved as _, rules::refusals::methods::*};
         #body
         __pw::Ok(__pw::Layout { names: &[#(#names),*], print: |__row, __grid| { #print } })
     }))

@@ -93,7 +93,7 @@ impl Expr {
     /// The expression as a `bool`, which is false if it is unknown.
     pub fn holds(&self) -> TokenStream {
         let code = self.code();
-        code_at!(self.span=> __pw::holds(#code))
+        code_at!(self.span=> __pw::rules::Condition::holds(#code))
     }
 
     /// The value without its `Option` and its reference, for the runtime to choose a method by its type.

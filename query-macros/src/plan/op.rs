@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 
-use super::{Equality, Expr, Risk, Slot, Slots, Values};
+use super::{Equality, Expr, Risk, Slot, Slots, ValueId, Values};
 
 pub enum Op {
     /// One row with no slots. It has no input.
@@ -167,6 +167,8 @@ pub struct Aggregate {
     pub update: Option<Expr>,
     /// For `distinct` in a window: the class of the argument.
     pub distinct: Option<Slot>,
+    /// Its only input, if it passes over the rows where that is missing and takes the others in any order.
+    pub skips: Option<ValueId>,
     pub text: String,
 }
 
@@ -267,6 +269,12 @@ impl JoinKind {
     /// Whether the build side can be read after the join.
     pub fn adds_rows(self) -> bool {
         !matches!(self, Self::Semi | Self::Anti | Self::Mark(_))
+    }
+}
+
+impl Aggregate {
+    pub fn new(update: Option<Expr>, text: &str) -> Self {
+        Self { update, distinct: None, skips: None, text: text.to_owned() }
     }
 }
 

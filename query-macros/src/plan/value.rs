@@ -32,6 +32,11 @@ pub enum Value {
         index: usize,
         can_overflow: bool,
     },
+    /// A reference to the unfinished state of an aggregate.
+    State {
+        slot: Slot,
+        index: usize,
+    },
     /// `slot` is the window's row number.
     Window {
         slot: Slot,
@@ -106,6 +111,7 @@ impl Value {
             Self::Column { slot, .. }
             | Self::Key { slot, .. }
             | Self::Aggregate { slot, .. }
+            | Self::State { slot, .. }
             | Self::Window { slot, .. }
             | Self::Id(slot) => Some(slot),
             Self::View(_) | Self::Computed(_) | Self::Nullable { .. } => None,

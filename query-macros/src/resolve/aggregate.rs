@@ -166,7 +166,7 @@ impl Resolver {
             ("any", [test]) => (vec![count_if(test.holds())], Finish::Any),
             ("all", [test]) => {
                 let test = test.code();
-                (vec![count_if(code_at!(span=> __pw::fails(#test)))], Finish::All)
+                (vec![count_if(code_at!(span=> __pw::rules::Condition::fails(#test)))], Finish::All)
             }
             ("collect", _) => (vec![collect], Finish::Plain),
             _ if order.is_empty() => {
@@ -177,6 +177,15 @@ impl Resolver {
         };
 
         let parts: Vec<_> = inputs.iter().chain(&filter).chain(order.iter().map(|key| &key.value)).collect();
+        let is_plain = ["count", "sum", "avg", "min", "max", "variance", "stddev"].contains(&name.as_str());
+        let skips = if let [only] = parts[..]
+            && is_plain
+            && filter.is_none()
+        {
+            only.value()
+        } else {
+            None
+        };
         let state = |update: TokenStream| {
             let test = filter.as_ref().map(Expr::holds);
             let mut update =
@@ -184,7 +193,7 @@ impl Resolver {
             if matches!(name.as_str(), "aggregate" | "quantile") {
                 update.risk = Risk::Row;
             }
-            Aggregate { update: (!parts.is_empty()).then_some(update), distinct, text: text.to_owned() }
+            Aggregate { distinct, skips, ..Aggregate::new((!parts.is_empty()).then_some(update), text) }
         };
         Ok(Recipe { states: updates.into_iter().map(state).collect(), can_overflow: name == "sum", finish })
     }

@@ -98,7 +98,7 @@ impl Resolver {
             let (code, index) = (side.code(), grouping.aggregates.len());
             let update =
                 Expr::derived(code!(__pw::Count::add(__state, (#code == #is_right) as usize);), text, &[&side]);
-            grouping.aggregates.push(Aggregate { update: Some(update), distinct: None, text: text.to_owned() });
+            grouping.aggregates.push(Aggregate::new(Some(update), text));
             let count = self.values().add(
                 Value::Aggregate { slot: grouping.slot, index, can_overflow: false },
                 text,

@@ -212,10 +212,10 @@ impl Resolver {
             ));
         }
         let (code, index) = (list.code(), self.values().id(slot, "index"));
-        let count = Expr::derived(code_at!(span=> __pw::List::count(&#code)), &list.text, &[&list]);
+        let count = Expr::derived(code_at!(span=> __pw::rules::List::count(&#code)), &list.text, &[&list]);
         let position = index.code();
         let item = Expr::derived(
-            code_at!(span=> __pw::probe(__pw::List::item(&#code, #position)).see().0),
+            code_at!(span=> __pw::probe(__pw::rules::List::item(&#code, #position)).see().0),
             alias.text(),
             &[&list, &index],
         );

@@ -53,7 +53,7 @@ impl Resolver {
                 let update = code_at!(value.span=> #peeled.optional().pick::<false, _>(__state, (), __place.at(__i)););
                 let update = Some(Expr::derived(update, text, &[&value]));
                 let frame = Frame::Fixed(code!(__pw::Frame::neighbour(#rows, #is_lag)));
-                Ok(WindowFunction::Aggregate(Aggregate { update, distinct: None, text: text.to_owned() }.into(), frame))
+                Ok(WindowFunction::Aggregate(Aggregate::new(update, text).into(), frame))
             }
         }
     }

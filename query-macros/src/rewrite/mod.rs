@@ -2,6 +2,7 @@
 
 mod decorrelate;
 mod domain;
+mod early_groups;
 mod graphs;
 mod joins;
 mod limits;
@@ -31,6 +32,7 @@ fn rewrite_plan(plan: Plan, values: &mut Values) -> Result<Plan> {
     let plan = decorrelate::decorrelate(plan, values, above)?;
     let plan = pushdown::push(plan, Vec::new(), values);
     let plan = limits::fuse_with_sorts(plan);
+    let plan = early_groups::group_before_joins(plan, values);
     // A recursion builds its tables once, and probes them in every round.
     let plan = if above.is_nested { plan } else { graphs::form_graphs(plan, values) };
     Ok(transfer::transfer(plan, values))

@@ -4,10 +4,10 @@
 
 mod collect;
 mod extreme;
-mod moments;
+pub(crate) mod moments;
 mod pick;
-mod quantile;
-mod sum;
+pub(crate) mod quantile;
+pub(crate) mod sum;
 mod total;
 pub(crate) mod user;
 
@@ -16,7 +16,7 @@ use std::ops::Range;
 use crate::chunk::Chunk;
 use crate::context::Context;
 use crate::error::Result;
-use crate::typing::probe::{Arm0, Arm1, Peeled};
+use crate::typing::probe::{Arm1, Peeled};
 use crate::window::slide::{Slid, by_two_stacks};
 
 pub trait State: Default + Clone + Send + Sync {
@@ -71,6 +71,18 @@ impl<A: State, B: State> State for (A, B) {
     }
 }
 
+/// Adds the state of rows that were aggregated before a join.
+#[inline(always)]
+pub fn merge<S: State>(state: &mut S, early: &S) {
+    state.merge(early.clone());
+}
+
+/// The same for a count of all rows, where a left row without a match is one too.
+#[inline(always)]
+pub fn merge_rows(state: &mut Count, early: &Count) {
+    state.0 += early.0.max(1);
+}
+
 pub trait Finish {
     type Cell<'a>
     where
@@ -105,21 +117,6 @@ impl Finish for Count {
     #[inline(always)]
     fn finish(&self) -> Option<i64> {
         Some(self.0)
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "counting a `bool` would count `false` too",
-    label = "this is a `bool`",
-    note = "to count the rows where it is true, write `count(where ..)`"
-)]
-pub trait CountedBool {}
-
-impl<P> Arm0<Peeled<'_, bool, P>> {
-    pub fn count(&self, _: &mut Count)
-    where
-        P: CountedBool,
-    {
     }
 }
 

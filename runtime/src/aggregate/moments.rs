@@ -1,9 +1,8 @@
 //! `variance` and `corr`, by Welford's update and Chan's merge, which do not cancel.
 
-use super::sum::Addable;
 use super::total::Summand;
 use super::{Finish, State};
-use crate::typing::probe::{Arm0, Arm1, Peeled};
+use crate::typing::probe::{Arm0, Peeled};
 
 /// The means of two series, and the sum of the products of their deviations.
 #[derive(Clone, Copy, Default)]
@@ -55,14 +54,6 @@ impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
     }
 }
 
-impl<T: ?Sized, P> Arm1<Peeled<'_, T, P>> {
-    pub fn variance(&self, _: &mut Comoment)
-    where
-        T: Addable,
-    {
-    }
-}
-
 /// Of x with y, of x, and of y.
 #[derive(Clone, Default)]
 pub struct Correlation([Comoment; 3]);
@@ -92,14 +83,3 @@ impl<A: Summand, B: Summand> Arm0<(Option<&A>, Option<&B>)> {
         }
     }
 }
-
-impl<A: ?Sized, B: ?Sized> Arm1<(Option<&A>, Option<&B>)> {
-    pub fn corr(&self, _: &mut Correlation)
-    where
-        (Box<A>, Box<B>): Correlated,
-    {
-    }
-}
-
-#[diagnostic::on_unimplemented(message = "`corr` takes two numbers", label = "one of its arguments is not a number")]
-pub trait Correlated {}

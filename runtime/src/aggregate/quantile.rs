@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::sum::Addable;
 use super::total::Summand;
 use super::{Finish, State};
 use crate::context::Context;
@@ -12,7 +11,7 @@ use crate::memory::Held;
 use crate::memory::tally::TalliedList;
 use crate::sort::quick;
 use crate::typing::missing::Presence;
-use crate::typing::probe::{Arm0, Arm1, Peeled};
+use crate::typing::probe::{Arm0, Peeled};
 use crate::value::word::Word;
 use crate::window::slide::Slid;
 
@@ -149,15 +148,6 @@ impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
         if let Some(value) = self.get().value {
             state.0.words.push(value.real().to_word());
         }
-        Ok(())
-    }
-}
-
-impl<T: ?Sized, P> Arm1<Peeled<'_, T, P>> {
-    pub fn quantile(&self, _: &mut Quantile<P>, _: f64) -> Result<()>
-    where
-        T: Addable,
-    {
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::total::Summand;
 use super::{Finish, State};
 use crate::typing::missing::Presence;
-use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
+use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 
 #[derive(Clone)]
 pub struct Sum<T: Summand>(T::Total);
@@ -94,21 +94,6 @@ impl<T: iter::Sum + Clone + Send + Sync, P> Arm2<Peeled<'_, T, P>> {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "cannot add up values of type `{Self}`",
-    label = "not a number",
-    note = "`sum` and `avg` take integers, floats and decimals; `sum` also takes any type that is `Clone + Sum`"
-)]
-pub trait Addable {}
-
-impl<T: ?Sized, P> Arm3<Peeled<'_, T, P>> {
-    pub fn sum(&self, _: &mut Sum<i64>)
-    where
-        T: Addable,
-    {
-    }
-}
-
 #[derive(Clone)]
 pub struct Average<T: Summand, P> {
     total: T::Total,
@@ -150,13 +135,5 @@ impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
             value.add_to(&mut state.total);
             state.count += 1;
         }
-    }
-}
-
-impl<T: ?Sized, P> Arm1<Peeled<'_, T, P>> {
-    pub fn avg(&self, _: &mut Average<i64, P>)
-    where
-        T: Addable,
-    {
     }
 }

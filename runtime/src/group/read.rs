@@ -169,16 +169,23 @@ pub struct AggregateReader<'a, 'f, S, F> {
     ids: &'a [u32],
 }
 
-impl<'f, S, A: Finish, F: Fn(&S) -> &A> AggregateField<'f, S, F> {
+impl<'f, S, A, F: Fn(&S) -> &A> AggregateField<'f, S, F> {
+    #[inline(always)]
+    fn state<'a>(&self, partitions: &'a [Groups<S>], id: u32) -> &'a A
+    where
+        'f: 'a,
+    {
+        let (partition, index) = locate(id);
+        (self.access)(partitions.get(partition).and_then(|groups| groups.states.get(index)).unwrap_or(self.empty))
+    }
+
     #[inline(always)]
     pub(super) fn cell<'a>(&self, partitions: &'a [Groups<S>], id: u32) -> Result<A::Cell<'a>>
     where
         'f: 'a,
-        A: 'a,
+        A: Finish + 'a,
     {
-        let (partition, index) = locate(id);
-        let states = partitions.get(partition).and_then(|groups| groups.states.get(index));
-        match (self.access)(states.unwrap_or(self.empty)).finish() {
+        match self.state(partitions, id).finish() {
             Some(cell) => Ok(cell),
             None => Err(Error::overflow(self.expression)),
         }
@@ -189,5 +196,10 @@ impl<'a, S, A: Finish + 'a, F: Fn(&S) -> &A> AggregateReader<'a, '_, S, F> {
     #[inline(always)]
     pub fn get(&self, position: usize) -> Result<A::Cell<'a>> {
         self.field.cell(self.partitions, self.ids[position])
+    }
+
+    #[inline(always)]
+    pub fn state(&self, position: usize) -> &'a A {
+        self.field.state(self.partitions, self.ids[position])
     }
 }

@@ -145,8 +145,15 @@ impl Bitmap {
 
     /// For each block, the number of members before it. The last is the number of all.
     pub fn ranks(&self, context: &Context) -> Result<Held<u32>> {
-        let mut before = 0;
-        Held::from_fn(self.blocks.len(), context, |block| (before, before += self.blocks[block].count_ones()).0)
+        let (mut ranks, mut before) = (Held::filled(0, self.blocks.len(), context)?, 0);
+        context.in_strides(self.blocks.len(), |part| {
+            let blocks = ranks[part.clone()].iter_mut().zip(&self.blocks[part]);
+            before = widest(
+                #[inline(always)]
+                move || blocks.fold(before, |before, (rank, block)| (*rank = before, before + block.count_ones()).1),
+            );
+        })?;
+        Ok(ranks)
     }
 
     /// The position of a member among all.

@@ -182,7 +182,8 @@ fn build_partly_direct(
     let ranks = bitmap.ranks(context)?;
     let buckets_of = |piece: &Piece<'_>| piece.words[column].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
     let buckets = Buckets::build(pieces, (keys, members.len()), &buckets_of, context)?;
-    if buckets.starts.windows(2).any(|ends| (ends[1] - ends[0]) as usize > MOST_PARTLY_EQUAL) {
+    let sizes = buckets.starts[1..].iter().zip(&*buckets.starts).map(|(end, start)| end - start);
+    if sizes.fold(false, |is_long, size| is_long | (size > MOST_PARTLY_EQUAL as u32)) {
         return Ok(None);
     }
     context.note(Strategy::PartlyDirectJoin);

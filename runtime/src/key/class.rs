@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::distinct::{Distinct, Store, Strings, Values};
 use super::interner::Interner;
+use super::space::Space;
 use super::words::WordsMut;
 use crate::error::Result;
-use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
+use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 use crate::typing::view::Text;
 use crate::value::word::Word;
 
@@ -58,13 +59,8 @@ impl<C: Class> Adopts for C {
     }
 }
 
-/// A class whose items can be looked up among those of `C`. `A` and `B` are for the message.
-#[diagnostic::on_unimplemented(
-    message = "cannot join `{A}` with `{B}`",
-    label = "this side is `{A}`, and the other is `{B}`",
-    note = "keys join if they have one type, or are both integers or decimals, or both text"
-)]
-pub trait Joins<C: Class, A: ?Sized, B: ?Sized>: Class {
+/// A class whose items can be looked up among those of `C`.
+pub trait Joins<C: Class>: Class {
     fn find(among: &C, item: &Self::Item) -> Option<i64>;
 
     /// As [`Class::stage`] of `C`.
@@ -103,13 +99,7 @@ impl<T: Word> Class for Number<T> {
     }
 }
 
-/// Unlike `Family = ..`, this bound fails with the message of [`Joins`].
-pub trait SameFamily<F> {}
-
-impl<F> SameFamily<F> for F {}
-
-#[diagnostic::do_not_recommend]
-impl<A: Word<Family: SameFamily<B::Family>>, B: Word> Joins<Number<B>, A, B> for Number<A> {
+impl<A: Word<Family = B::Family>, B: Word> Joins<Number<B>> for Number<A> {
     #[inline(always)]
     fn find(_: &Number<B>, item: &A) -> Option<i64> {
         item.word_as::<B>()
@@ -149,8 +139,7 @@ impl<S: Store> Class for Interner<S> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<S: Store> Joins<Self, S::Item, S::Item> for Interner<S> {
+impl<S: Store> Joins<Self> for Interner<S> {
     #[inline]
     fn find(among: &Self, item: &S::Item) -> Option<i64> {
         among.find(item).map(i64::from)
@@ -162,14 +151,7 @@ impl<S: Store> Joins<Self, S::Item, S::Item> for Interner<S> {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a key",
-    label = "not a key",
-    note = "a key is a float, or any type that is `Clone + Hash + Eq + Send + Sync`"
-)]
-pub trait Key {}
-
-/// Stands in for a type that is no [`Key`], so that one mistake is one error.
+/// Stands in for a type that is no [`Key`](crate::rules::Key), so that one mistake is one error.
 pub struct Refused<T: ?Sized>(PhantomData<fn(&T)>);
 
 impl<T: ?Sized> Default for Refused<T> {
@@ -195,8 +177,7 @@ impl<T: ?Sized> Class for Refused<T> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<C: Class, A: ?Sized, B: ?Sized> Joins<C, A, B> for Refused<A> {
+impl<C: Class, A: ?Sized> Joins<C> for Refused<A> {
     fn find(_: &C, _: &A) -> Option<i64> {
         None
     }
@@ -205,11 +186,19 @@ impl<C: Class, A: ?Sized, B: ?Sized> Joins<C, A, B> for Refused<A> {
 /// One row's value of one part of a key.
 pub struct Keyed<'a, C: Class, P>(pub(super) Option<&'a C::Item>, PhantomData<P>);
 
+impl<'a, K: Joins<C>, Q, C: Class, P> Arm0<(Keyed<'a, K, Q>, &Space<C, P>)> {
+    /// The key, if it can be looked up in that space.
+    #[inline(always)]
+    pub fn joined(&self) -> Keyed<'a, K, Q> {
+        Keyed(self.get().0.0, PhantomData)
+    }
+}
+
 macro_rules! classes {
-    ($($arm:ident[$($bound:tt)*] => $class:ty $(where $refusal:ident)?, $item:expr;)*) => {$(
+    ($($arm:ident[$($bound:tt)*] => $class:ty, $item:expr;)*) => {$(
         impl<'a, T: $($bound)*, P> $arm<Peeled<'a, T, P>> {
             #[inline(always)]
-            pub fn key(&self) -> Keyed<'a, $class, P> $(where T: $refusal)? {
+            pub fn key(&self) -> Keyed<'a, $class, P> {
                 Keyed($item(self.get().value), PhantomData)
             }
         }
@@ -220,5 +209,4 @@ classes! {
     Arm0[Word] => Number<T>, std::convert::identity;
     Arm1[Text + ?Sized] => Interner<Strings>, (|value: Option<&'a T>| value.map(T::text));
     Arm2[ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized] => Interner<Values<T>>, std::convert::identity;
-    Arm3[?Sized] => Refused<T> where Key, std::convert::identity;
 }

@@ -88,11 +88,7 @@ impl<C: Class, P> Writer<'_, C, P> {
 
     /// As [`Self::insert`], for a key of another type than that of the space.
     #[inline(always)]
-    pub fn enter<K: Class + Joins<C, <K as Class>::Item, C::Item>, Q>(
-        &mut self,
-        position: usize,
-        key: Keyed<'_, K, Q>,
-    ) {
+    pub fn enter<K: Joins<C>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
         let word = match key.0 {
             Some(item) if C::INTERNS && self.is_open => {
                 K::stage_in(&self.space.class, &mut self.staged, item).ok_or(Mark::Foreign)
@@ -105,7 +101,7 @@ impl<C: Class, P> Writer<'_, C, P> {
 
     /// For the probe side of a join.
     #[inline(always)]
-    pub fn find<K: Class + Joins<C, <K as Class>::Item, C::Item>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
+    pub fn find<K: Joins<C>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
         let word = match key.0 {
             Some(item) => K::find(&self.space.class, item).ok_or(Mark::Foreign),
             None => Err(Mark::Missing),

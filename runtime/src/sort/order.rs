@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::marker::PhantomData;
 
 use crate::memory::tally::TalliedText;
-use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
+use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 use crate::typing::view::Text;
 use crate::value::word::Word;
 
@@ -173,14 +173,7 @@ impl<T: Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized> Order for ByOr
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "values of type `{Self}` have no order",
-    label = "cannot be ordered",
-    note = "`order by`, `min` and `max` take a float, or any type that is `Clone + Ord + Send + Sync`"
-)]
-pub trait Sortable {}
-
-/// Stands in for a type that is not [`Sortable`], so that one mistake is one error.
+/// Stands in for a type that is not [`Sortable`](crate::rules::Sortable), so that one mistake is one error.
 pub struct Refused<T: ?Sized>(PhantomData<T>);
 
 impl<T: ?Sized> Order for Refused<T> {
@@ -206,10 +199,10 @@ impl<T: ?Sized> Order for Refused<T> {
 pub struct Ordered<'a, O: Order, P>(pub(crate) Option<&'a O::Item>, PhantomData<P>);
 
 macro_rules! orders {
-    ($($arm:ident[$($bound:tt)*] => $order:ty $(where $refusal:ident)?, $item:expr;)*) => {$(
+    ($($arm:ident[$($bound:tt)*] => $order:ty, $item:expr;)*) => {$(
         impl<'a, T: $($bound)*, P> $arm<Peeled<'a, T, P>> {
             #[inline(always)]
-            pub fn order(&self) -> Ordered<'a, $order, P> $(where T: $refusal)? {
+            pub fn order(&self) -> Ordered<'a, $order, P> {
                 Ordered($item(self.get().value), PhantomData)
             }
         }
@@ -220,5 +213,4 @@ orders! {
     Arm0[Word] => ByRank<T>, std::convert::identity;
     Arm1[Text + ?Sized] => ByText, (|value: Option<&'a T>| value.map(T::text));
     Arm2[Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized] => ByOrd<T>, std::convert::identity;
-    Arm3[?Sized] => Refused<T> where Sortable, std::convert::identity;
 }

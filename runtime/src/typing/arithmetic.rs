@@ -5,7 +5,7 @@
 
 use std::ops;
 
-use super::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Moved};
+use super::probe::{Arm0, Arm1, Arm2, Arm3, Moved};
 use crate::error::{Error, Result};
 use crate::value::decimal::Scaled;
 use crate::value::decimal_ops::{DecimalProduct, DecimalSum, FromUnits};
@@ -125,20 +125,8 @@ macro_rules! arm {
     };
 }
 
-#[diagnostic::on_unimplemented(
-    message = "this operator does not take `{Self}` and `{Right}`",
-    note = "write `?` after a value that may be missing",
-    note = "convert one of two kinds of number with `as` or `.to_f64()`, or write a decimal as `dec!(0.5)`"
-)]
-pub trait Operand<Right> {}
-
 macro_rules! operators {
     ($($method:ident $assigning:ident: $trait:ident::$op:ident $assign_trait:ident::$assign:ident;)*) => {$(
-        impl<A, B> Arm4<Moved<(A, B)>> {
-            pub fn $method(&self, _: &str) -> Result<A> where A: Operand<B> {
-                unreachable!("operands that fit take an earlier arm")
-            }
-        }
         arm!(Arm3[A, B] $method(a: A, b: B, _) -> A::Output where [A: ops::$trait<B>] { Ok(ops::$trait::$op(a, b)) });
         arm!(Arm3[A, B] $assigning(a: &mut A, b: B, _) -> () where [A: ops::$assign_trait<B>] {
             ops::$assign_trait::$assign(a, b);

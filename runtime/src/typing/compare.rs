@@ -4,35 +4,10 @@ use super::missing::Optional;
 use super::probe::{Arm0, Arm1, Arm2, Arm3, Peeled, peeled};
 use crate::value::word::Word;
 
-#[diagnostic::on_unimplemented(
-    message = "this value may be missing, and Rust would order `None` before every other",
-    label = "this is an `Option<{Self}>`",
-    note = "write `?` after it, so that a missing value makes the comparison unknown"
-)]
-pub trait OrderedWhenMissing {}
-
-#[diagnostic::on_unimplemented(
-    message = "both sides may be missing: say whether `None` equals `None`",
-    label = "this is an `Option<{Self}>`",
-    note = "with `a? == b?` it does not, and with `a.same_as(b)` it does"
-)]
-pub trait EqualWhenMissing {}
-
-macro_rules! refuse_options {
-    ($($method:ident: $refusal:ident),*) => {$(
-        impl<'a, T> Arm0<&'a Option<T>> {
-            pub fn $method(&self) -> &'a Anything where T: $refusal {
-                &Anything
-            }
-        }
-
-        impl<'a, T> Arm0<&'a &Option<T>> {
-            pub fn $method(&self) -> &'a Anything where T: $refusal {
-                &Anything
-            }
-        }
-
+macro_rules! operands {
+    ($($method:ident),*) => {$(
         impl<'a, T: ?Sized> Arm1<&'a T> {
+            /// An operand that is no `Option`. The first arm refuses one that is.
             #[inline(always)]
             pub fn $method(&self) -> &'a T {
                 self.get()
@@ -41,24 +16,7 @@ macro_rules! refuse_options {
     )*};
 }
 
-refuse_options!(ordered: OrderedWhenMissing, equated: EqualWhenMissing);
-
-impl<'a, T> Arm0<&'a Option<T>> {
-    /// Nothing compares with [`Anything`] on its right, so this stands in as if there were a `?`.
-    pub fn ordered_right(&self) -> &'a T
-    where
-        T: OrderedWhenMissing,
-    {
-        unreachable!("no type is ordered when missing")
-    }
-}
-
-impl<'a, T: ?Sized> Arm1<&'a T> {
-    #[inline(always)]
-    pub fn ordered_right(&self) -> &'a T {
-        self.get()
-    }
-}
+operands!(ordered, ordered_right, equated);
 
 impl<A: PartialOrd<B> + ?Sized, B: ?Sized> Arm0<(Option<&A>, Option<&B>)> {
     /// Whether a column with this least value, or else greatest, can hold the constant.

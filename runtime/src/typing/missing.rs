@@ -1,6 +1,6 @@
 //! Missing values: `?`, three-valued logic, and whether a type is an `Option`.
 
-use super::probe::{Arm0, Arm1, Arm2, Moved, moved};
+use super::probe::{Arm0, Arm1, Moved, moved};
 use crate::error::{Error, Result};
 
 /// Whether a value may be missing.
@@ -64,13 +64,6 @@ impl Presence for Optional {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`?` in a query needs an `Option`, and this is `{Self}`",
-    label = "not an `Option`",
-    note = "to unwrap a `Result` or stop the query, write `.or_fail()`"
-)]
-pub trait MayBeMissing {}
-
 impl<T> Arm0<Moved<Option<T>>> {
     /// The operand of `?`. It comes in a tuple, as a view does.
     #[inline(always)]
@@ -83,15 +76,6 @@ impl<'a, T> Arm1<Moved<&'a Option<T>>> {
     #[inline(always)]
     pub fn known(&self) -> (Option<&'a T>,) {
         (self.get().take().as_ref(),)
-    }
-}
-
-impl<T> Arm2<Moved<T>> {
-    pub fn known<Unknown>(&self) -> Unknown
-    where
-        T: MayBeMissing,
-    {
-        unreachable!("an Option takes an earlier arm")
     }
 }
 
@@ -110,14 +94,25 @@ impl<T> Arm1<Moved<T>> {
     }
 }
 
-/// A condition.
 #[diagnostic::on_unimplemented(message = "a condition must be a `bool`, and this is `{Self}`", label = "not a `bool`")]
-pub trait Truth {
+pub trait Condition: Sized {
     fn truth(self) -> Option<bool>;
+
+    /// Whether a row passes: an unknown condition drops it.
+    #[inline(always)]
+    fn holds(self) -> bool {
+        matches!(self.truth(), Some(true))
+    }
+
+    /// Whether it is false, and not merely unknown.
+    #[inline(always)]
+    fn fails(self) -> bool {
+        matches!(self.truth(), Some(false))
+    }
 }
 
 #[diagnostic::do_not_recommend]
-impl Truth for bool {
+impl Condition for bool {
     #[inline(always)]
     fn truth(self) -> Option<bool> {
         Some(self)
@@ -125,23 +120,11 @@ impl Truth for bool {
 }
 
 #[diagnostic::do_not_recommend]
-impl Truth for Option<bool> {
+impl Condition for Option<bool> {
     #[inline(always)]
     fn truth(self) -> Self {
         self
     }
-}
-
-/// Whether a row passes a condition: an unknown one drops it.
-#[inline(always)]
-pub fn holds(condition: impl Truth) -> bool {
-    matches!(condition.truth(), Some(true))
-}
-
-/// Whether a condition is false, and not merely unknown.
-#[inline(always)]
-pub fn fails(condition: impl Truth) -> bool {
-    matches!(condition.truth(), Some(false))
 }
 
 /// SQL's `AND`, where the left side is not false.

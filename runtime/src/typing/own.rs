@@ -56,21 +56,6 @@ fn tallied<T: ToOwned + ?Sized>(value: Cow<'_, T>) -> T::Owned {
     value.into_owned()
 }
 
-#[diagnostic::on_unimplemented(
-    message = "a result owns its data, and `{Self}` is not `Clone`",
-    label = "this would have to be cloned",
-    note = "select the fields that are needed, or derive `Clone`"
-)]
-pub trait Owned {}
-
-impl<T: ?Sized> Arm2<Moved<&T>> {
-    pub fn own(&self)
-    where
-        T: Owned,
-    {
-    }
-}
-
 /// The type of a field of the user's struct.
 ///
 /// In `Struct { field: if false { target.witness() } else { .. } }` rustc learns it before it

@@ -1,8 +1,8 @@
 //! A `match` on types, in stable Rust.
 //!
 //! `probe(x)` is an [`Arm0`], which derefs to an [`Arm1`], and so on. A method call takes the first
-//! arm whose `impl` applies to the type of `x`. A last arm that applies to every type, but whose
-//! method has a bound that nothing meets, turns a mistake into one error in the query's words.
+//! arm whose `impl` applies to the type of `x`. The arms that turn a mistake into one error in the query's words are
+//! in [`crate::rules::refusals`].
 
 use std::cell::Cell;
 use std::marker::PhantomData;

@@ -63,20 +63,3 @@ impl<'a, S: Scannable> Arm1<&'a S> {
         S::relation(self.get(), slot)
     }
 }
-
-impl<S> Arm2<&S> {
-    pub fn relation<Unknown>(&self, _: Slot) -> Unknown
-    where
-        S: IsSource,
-    {
-        unreachable!("a source takes an earlier arm")
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "a query cannot read rows from `{Self}`",
-    label = "not a source",
-    note = "a source is a slice, array, `Vec`, `Table`, collection of `std`, integer range, earlier result or `Source`",
-    note = "to read an iterator or another collection, write `stream(..)` around it"
-)]
-pub trait IsSource {}

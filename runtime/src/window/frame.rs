@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::memory::Held;
-use crate::typing::probe::{Arm0, Arm1, Peeled};
+use crate::typing::probe::{Arm0, Peeled};
 use crate::value::word::Word;
 use crate::{Date, Decimal, Decimal128, SignedDuration, Timestamp};
 
@@ -162,26 +162,5 @@ impl<T: Measured, P> Arm0<Peeled<'_, T, P>> {
             start: start.map_or(i128::MIN, place),
             end: end.map_or(i128::MAX, |end| place(end) + past),
         }
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "a `range` frame cannot count in values of type `{Self}`",
-    label = "not a number, `Date` or `Timestamp`",
-    note = "to count rows, write `rows` in place of `range`"
-)]
-pub trait HasUnits {}
-
-impl<T: ?Sized, P> Arm1<Peeled<'_, T, P>> {
-    pub fn reach<const DESCENDING: bool, const NONE_FIRST: bool>(
-        &self,
-        _: Option<i64>,
-        _: Option<i64>,
-        _: bool,
-    ) -> Reach
-    where
-        T: HasUnits,
-    {
-        unreachable!("no type HasUnits")
     }
 }

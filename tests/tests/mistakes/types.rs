@@ -81,3 +81,27 @@ fn two_integer_types(orders: &[Order]) {
 fn decimal_times_float(orders: &[Order]) {
     let _ = query! { from o in orders select o.price * 1.2 };
 }
+
+fn average_of_text(orders: &[Order]) {
+    let _ = query! { from o in orders select avg(o.region) };
+}
+
+fn correlation_of_text(orders: &[Order]) {
+    let _ = query! { from o in orders select corr(o.id, o.region) };
+}
+
+fn range_of_text(orders: &[Order]) {
+    let _ = query! { from o in orders select count() over (order by o.region range -1..=0) };
+}
+
+fn mismatched_keys_of_a_left_join(orders: &[Order], customers: &[Customer]) {
+    let _ = query! { from o in orders left join c in customers on o.region == c.id select o.id };
+}
+
+fn not_a_list(orders: &[Order]) {
+    let _ = query! { from o in orders from n in o.quantity select n };
+}
+
+fn not_clone(locks: &[std::sync::Mutex<i32>]) {
+    let _ = query! { from lock in locks };
+}

@@ -79,3 +79,31 @@ fn computed_lists_and_subqueries_unnest() {
         (2, 4),
     ]);
 }
+
+#[test]
+fn a_left_join_that_is_grouped_by_its_key_aggregates_first() {
+    use pipewright_tests::shop::{customers, orders};
+
+    let (all_orders, customers) = (orders(600), [customers(), customers()[..5].to_vec()].concat());
+    for orders in [&all_orders[..], &all_orders[..9], &[]] {
+        macro_rules! same {
+            ($c:ident $o:ident, $is_early:literal, $on:expr, $($rest:tt)*) => {
+                let early = query! { from $c in &customers left join $o in orders on $on $($rest)* };
+                let late = query! { from $c in &customers left join $o in orders on $on offset 0 $($rest)* };
+                let groupings = |plan: pipewright::Explain| plan.to_string().matches("group by").count();
+                assert_eq!(groupings(early.explain()), groupings(late.explain()) + usize::from($is_early));
+                runs(early).hold(late.run().unwrap());
+            };
+        }
+        same!(c o, true, o.customer == c.id && o.quantity > 3,
+            group by c.id, c.name
+            select (id, name, count(), count(o.note), sum(o.price), avg(o.quantity), min(o.note), max(o.discount)));
+        same!(c o, true, o.region == c.region && o.token == c.token,
+            group by c.token, c.region select (token, region, sum(o.quantity), count()));
+        same!(c o, false, o.customer == c.id, group by c.id select (id, sum(o.quantity.unwrap_or(7))));
+        same!(c o, false, o.customer == c.id, group by c.id select (id, sum(c.id), count(o.id)));
+        same!(c o, false, o.customer == c.id, group by c.id, o.status select (id, status, count()));
+        same!(c o, false, o.customer == c.id && o.id > c.id, group by c.id select (id, count(o.id)));
+        same!(c o, false, o.customer == c.id, group by c.id select (id, count(o.id where o.note.is_none())));
+    }
+}

@@ -1,0 +1,95 @@
+//! What a query asks of its types, with the message for each. No type meets the empty traits: see [`refusals`].
+
+pub mod refusals;
+
+pub use crate::repeat::List;
+pub use crate::typing::missing::Condition;
+
+#[diagnostic::on_unimplemented(
+    message = "cannot add up values of type `{Self}`",
+    label = "not a number",
+    note = "`sum` and `avg` take integers, floats and decimals; `sum` also takes any type that is `Clone + Sum`"
+)]
+pub trait Addable {}
+
+#[diagnostic::on_unimplemented(message = "`corr` takes two numbers", label = "one of its arguments is not a number")]
+pub trait Correlated<Other: ?Sized> {}
+
+#[diagnostic::on_unimplemented(
+    message = "counting a `bool` would count `false` too",
+    label = "this is a `bool`",
+    note = "to count the rows where it is true, write `count(where ..)`"
+)]
+pub trait Countable {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    label = "not a key",
+    note = "a key is a float, or any type that is `Clone + Hash + Eq + Send + Sync`"
+)]
+pub trait Key {}
+
+#[diagnostic::on_unimplemented(
+    message = "values of type `{Self}` have no order",
+    label = "cannot be ordered",
+    note = "`order by`, `min` and `max` take a float, or any type that is `Clone + Ord + Send + Sync`"
+)]
+pub trait Sortable {}
+
+#[diagnostic::on_unimplemented(
+    message = "a `range` frame cannot count in values of type `{Self}`",
+    label = "not a number, `Date` or `Timestamp`",
+    note = "to count rows, write `rows` in place of `range`"
+)]
+pub trait HasUnits {}
+
+#[diagnostic::on_unimplemented(
+    message = "a query cannot read rows from `{Self}`",
+    label = "not a source",
+    note = "a source is a slice, array, `Vec`, `Table`, collection of `std`, integer range, earlier result or `Source`",
+    note = "to read an iterator or another collection, write `stream(..)` around it"
+)]
+pub trait IsSource {}
+
+#[diagnostic::on_unimplemented(
+    message = "`?` in a query needs an `Option`, and this is `{Self}`",
+    label = "not an `Option`",
+    note = "to unwrap a `Result` or stop the query, write `.or_fail()`"
+)]
+pub trait MayBeMissing {}
+
+#[diagnostic::on_unimplemented(
+    message = "a result owns its data, and `{Self}` is not `Clone`",
+    label = "this would have to be cloned",
+    note = "select the fields that are needed, or derive `Clone`"
+)]
+pub trait Owned {}
+
+#[diagnostic::on_unimplemented(
+    message = "this value may be missing, and Rust would order `None` before every other",
+    label = "this is an `Option<{Self}>`",
+    note = "write `?` after it, so that a missing value makes the comparison unknown"
+)]
+pub trait OrderedWhenMissing {}
+
+#[diagnostic::on_unimplemented(
+    message = "both sides may be missing: say whether `None` equals `None`",
+    label = "this is an `Option<{Self}>`",
+    note = "with `a? == b?` it does not, and with `a.same_as(b)` it does"
+)]
+pub trait EqualWhenMissing {}
+
+#[diagnostic::on_unimplemented(
+    message = "this operator does not take `{Self}` and `{Right}`",
+    label = "no operator for these two types",
+    note = "write `?` after a value that may be missing",
+    note = "convert one of two kinds of number with `as` or `.to_f64()`, or write a decimal as `dec!(0.5)`"
+)]
+pub trait Operand<Right> {}
+
+#[diagnostic::on_unimplemented(
+    message = "cannot join `{Self}` with `{Other}`",
+    label = "this side is `{Self}`, and the other is `{Other}`",
+    note = "keys join if they have one type, or are both integers or decimals, or both text"
+)]
+pub trait JoinsWith<Other: ?Sized> {}

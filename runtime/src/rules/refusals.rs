@@ -1,0 +1,271 @@
+//! The arms of the [probes](crate::typing::probe) that turn a mistake into one error.
+//!
+//! Each method has a bound that nothing meets, and gives a stand-in that raises no further error. They are methods of
+//! traits, since rustc's note on the bound then names the trait, and not the arm and its parameters.
+
+use super::{
+    Addable, Correlated, Countable, EqualWhenMissing, HasUnits, IsSource, JoinsWith, Key, MayBeMissing, Operand,
+    OrderedWhenMissing, Owned, Sortable,
+};
+use crate::aggregate::Count;
+use crate::aggregate::moments::{Comoment, Correlation};
+use crate::aggregate::quantile::Quantile;
+use crate::aggregate::sum::{Average, Sum};
+use crate::chunk::Slot;
+use crate::error::Result;
+use crate::key::class::{self, Class, Keyed};
+use crate::key::space::Space;
+use crate::sort::order::{self, Ordered};
+use crate::typing::compare::Anything;
+use crate::typing::probe::{Arm0, Arm2, Arm4, Moved, Peeled};
+use crate::window::frame::Reach;
+
+/// Brings the methods into an expansion's scope, and no name.
+pub mod methods {
+    pub use super::{
+        BoolValue as _, BorrowedValue as _, Expression as _, JoinKey as _, Operator as _, OptionalValue as _,
+        TwoValues as _, Value as _,
+    };
+}
+
+fn refused() -> ! {
+    unreachable!("a query with a mistake does not build")
+}
+
+pub trait Value<'a> {
+    type Input: ?Sized + 'a;
+    type Presence;
+
+    fn sum(&self, _: &mut Sum<i64>)
+    where
+        Self::Input: Addable,
+    {
+    }
+
+    fn avg(&self, _: &mut Average<i64, Self::Presence>)
+    where
+        Self::Input: Addable,
+    {
+    }
+
+    fn variance(&self, _: &mut Comoment)
+    where
+        Self::Input: Addable,
+    {
+    }
+
+    fn quantile(&self, _: &mut Quantile<Self::Presence>, _: f64) -> Result<()>
+    where
+        Self::Input: Addable,
+    {
+        refused()
+    }
+
+    fn key(&self) -> Keyed<'a, class::Refused<Self::Input>, Self::Presence>
+    where
+        Self::Input: Key,
+    {
+        refused()
+    }
+
+    fn order(&self) -> Ordered<'a, order::Refused<Self::Input>, Self::Presence>
+    where
+        Self::Input: Sortable,
+    {
+        refused()
+    }
+
+    fn reach<const DESCENDING: bool, const NONE_FIRST: bool>(&self, _: Option<i64>, _: Option<i64>, _: bool) -> Reach
+    where
+        Self::Input: HasUnits,
+    {
+        refused()
+    }
+}
+
+impl<'a, T: ?Sized, P> Value<'a> for Arm4<Peeled<'a, T, P>> {
+    type Input = T;
+    type Presence = P;
+}
+
+pub trait BoolValue {
+    type Input;
+
+    fn count(&self, _: &mut Count)
+    where
+        Self::Input: Countable,
+    {
+    }
+}
+
+impl<P> BoolValue for Arm0<Peeled<'_, bool, P>> {
+    type Input = bool;
+}
+
+pub trait OptionalValue<'a> {
+    type Inner: 'a;
+
+    fn ordered(&self) -> &'a Anything
+    where
+        Self::Inner: OrderedWhenMissing,
+    {
+        refused()
+    }
+
+    /// Nothing compares with [`Anything`] on its right, so this stands in as if there were a `?`.
+    fn ordered_right(&self) -> &'a Self::Inner
+    where
+        Self::Inner: OrderedWhenMissing,
+    {
+        refused()
+    }
+
+    fn equated(&self) -> &'a Anything
+    where
+        Self::Inner: EqualWhenMissing,
+    {
+        refused()
+    }
+}
+
+impl<'a, T> OptionalValue<'a> for Arm0<&'a Option<T>> {
+    type Inner = T;
+}
+
+impl<'a, T> OptionalValue<'a> for Arm0<&'a &Option<T>> {
+    type Inner = T;
+}
+
+pub trait BorrowedValue {
+    type Input: ?Sized;
+
+    fn own(&self)
+    where
+        Self::Input: Owned,
+    {
+    }
+}
+
+impl<T: ?Sized> BorrowedValue for Arm2<Moved<&T>> {
+    type Input = T;
+}
+
+pub trait Expression {
+    type Input;
+
+    fn known<Unknown>(&self) -> Unknown
+    where
+        Self::Input: MayBeMissing,
+    {
+        refused()
+    }
+
+    fn relation<Unknown>(&self, _: Slot) -> Unknown
+    where
+        Self::Input: IsSource,
+    {
+        refused()
+    }
+}
+
+impl<T> Expression for Arm4<Moved<T>> {
+    type Input = T;
+}
+
+impl<T> Expression for Arm4<&T> {
+    type Input = T;
+}
+
+pub trait TwoValues {
+    type First: ?Sized;
+    type Second: ?Sized;
+
+    fn corr(&self, _: &mut Correlation)
+    where
+        Self::First: Correlated<Self::Second>,
+    {
+    }
+}
+
+impl<A: ?Sized, B: ?Sized> TwoValues for Arm4<(Option<&A>, Option<&B>)> {
+    type First = A;
+    type Second = B;
+}
+
+pub trait JoinKey<'a> {
+    type Probed: ?Sized + 'a;
+    type Built: ?Sized;
+    type Presence;
+
+    fn joined(&self) -> Keyed<'a, class::Refused<Self::Probed>, Self::Presence>
+    where
+        Self::Probed: JoinsWith<Self::Built>,
+    {
+        refused()
+    }
+}
+
+impl<'a, K: Class, Q, C: Class, P> JoinKey<'a> for Arm4<(Keyed<'a, K, Q>, &Space<C, P>)> {
+    type Probed = K::Item;
+    type Built = C::Item;
+    type Presence = Q;
+}
+
+pub trait Operator {
+    type Left;
+    type Right;
+
+    fn plus(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Left: Operand<Self::Right>,
+    {
+        refused()
+    }
+
+    fn minus(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Left: Operand<Self::Right>,
+    {
+        refused()
+    }
+
+    fn times(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Left: Operand<Self::Right>,
+    {
+        refused()
+    }
+
+    fn over(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Left: Operand<Self::Right>,
+    {
+        refused()
+    }
+
+    fn modulo(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Left: Operand<Self::Right>,
+    {
+        refused()
+    }
+
+    fn left(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Left: Operand<Self::Right>,
+    {
+        refused()
+    }
+
+    fn right(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Left: Operand<Self::Right>,
+    {
+        refused()
+    }
+}
+
+impl<A, B> Operator for Arm4<Moved<(A, B)>> {
+    type Left = A;
+    type Right = B;
+}
