@@ -22,6 +22,7 @@ struct Order {
 struct Customer {
     id: u32,
     name: String,
+    orders: Vec<Order>,
 }
 fn report(orders: &[Order], table: &Table<Order>, customers: Vec<Customer>) {
     BODY
@@ -42,9 +43,16 @@ CHECKS = [
     ("completion", "query! { from o in orders join c in &customers on o.customer == c.$ };", ["id", "name"]),
     ("completion", "query! { from o in table group by o.customer select sum(o.$) };", ["total"]),
     ("completion", "query! { from o in orders where o.placed.$ };", ["year"]),
+    ("completion", "query! { from s in (from o in orders select o.placed, paid: o.total) where s.$ };", ["placed", "paid"]),
+    ("completion", "query! { from s in (from o in orders where o.$) select s.total };", ["customer"]),
+    ("completion", "query! { with big = (from o in table select paid: o.total) from b in big where b.$ };", ["paid"]),
+    ("completion", "query! { with big = (from o in table where o.$) from b in big };", ["placed"]),
+    ("completion", "query! { from c in &customers from o in c.orders where o.$ };", ["total"]),
+    ("completion", "let pairs = [(1, &orders[0])]; query! { from (n, o) in &pairs where o.$ };", ["total"]),
     ("completion", TOTALS + " rows[0].$;", ["name", "revenue"]),
     ("hover", "query! { from o in orders where o.total > 1 select o.to$tal };", ["total: i64"]),
     ("hover", "query! { from o in table select o.pla$ced };", ["placed: Date"]),
+    ("hover", "query! { from s in (from o in orders select o.to$tal) where s.total > 1 };", ["total: i64"]),
     ("hover", TOTALS + " let na$me = &rows[0].name;", ["String"]),
     ("hover", TOTALS + " let reve$nue = rows[0].revenue;", ["i64"]),
     ("definition", "query! { from o in table where o.total > 1 select o.to$tal };", ["total: i64"]),

@@ -130,7 +130,8 @@ macro_rules! written {
         $(from $a in &$db.$t)*
         where p.partkey == l.partkey
         where p.brand == "Brand#23" && p.container == "MED BOX"
-        where l.quantity.to_f64() < (from l in &$db.lineitem where l.partkey == p.partkey select 0.2 * avg(l.quantity)?)?
+        where l.quantity.to_f64() < (from l in &$db.lineitem where l.partkey == p.partkey
+            select 0.2 * avg(l.quantity)?)?
         select avg_yearly: sum(l.extendedprice).to_f64() / 7.0
     } };
     (18, $db:ident, [$($a:ident $t:ident),*]) => { ::pipewright::query! { move

@@ -35,6 +35,11 @@ pub fn last_span(tokens: &impl ToTokens) -> Span {
     word.or(tokens.last()).map_or_else(Span::call_site, TokenTree::span)
 }
 
+/// A cell as an expression sees it: a copy if it is `Copy`, and `&str` for a `String`.
+pub fn seen(span: Span, cell: &TokenStream) -> TokenStream {
+    code_at!(span=> __pw::probe(#cell).see().0)
+}
+
 /// `?` for the runtime's errors, without the traits that rustc would have to resolve for it.
 pub fn propagate(result: &TokenStream) -> TokenStream {
     code!((match #result { __pw::Ok(__value) => __value, __pw::Err(__error) => return __pw::Err(__error) }))

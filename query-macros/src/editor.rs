@@ -3,8 +3,9 @@
 //! It is made from the tokens alone, since a query that is being typed does not parse. It comes first in the
 //! expansion, since completion expands twice and needs the two results to agree up to the cursor.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::quote;
+use syn::parse::Parser;
 
 use crate::parse::{CLAUSE_WORDS, is_bare, is_punct, is_word};
 use crate::resolve::bare_names;
@@ -21,7 +22,7 @@ pub fn with_mirror(input: TokenStream, expansion: &TokenStream) -> TokenStream {
         {
             #[cfg(rust_analyzer)]
             {
-                use #runtime::__private as __pw;
+                use #runtime::{__private as __pw, query as __query};
                 #code
             }
         }
@@ -31,8 +32,8 @@ pub fn with_mirror(input: TokenStream, expansion: &TokenStream) -> TokenStream {
 #[derive(Default)]
 struct Mirror {
     code: TokenStream,
-    /// Aliases and the names of `with`s, and whether the copy has a variable for each.
-    names: Vec<(Ident, bool)>,
+    /// Aliases and the names of `with`s.
+    names: Vec<Ident>,
 }
 
 impl Mirror {
@@ -42,12 +43,16 @@ impl Mirror {
             let (before, after) = (&tokens[..index], &tokens[index + 1..]);
             let follows = |words: [&str; 2]| words.iter().any(|word| is_word(before.last(), word));
             match token {
-                TokenTree::Group(group) => self.scan(group.stream()),
-                TokenTree::Ident(name) if follows(["from", "join"]) && is_word(after.first(), "in") => {
-                    self.alias(name, &after[1..]);
+                alias if follows(["from", "join"]) && is_word(after.first(), "in") => self.alias(alias, &after[1..]),
+                TokenTree::Group(group) => {
+                    self.scan(group.stream());
+                    if let [.., with, name, _] = before
+                        && ["with", "recursive"].iter().any(|word| is_word(Some(with), word))
+                    {
+                        self.bind(name, &result_of(token).unwrap_or_default());
+                    }
                 }
-                TokenTree::Ident(name) if follows(["with", "recursive"]) => self.names.push((name.clone(), false)),
-                TokenTree::Ident(name) if is_bare(before) && self.is_variable(name) => {
+                TokenTree::Ident(name) if is_bare(before) && self.names.contains(name) => {
                     let members = members(after);
                     self.code.extend(quote!(let _ = &#name #members;));
                 }
@@ -56,24 +61,35 @@ impl Mirror {
         }
     }
 
-    fn is_variable(&self, name: &Ident) -> bool {
-        self.names.iter().rfind(|(bound, _)| bound == name).is_some_and(|&(_, is_variable)| is_variable)
-    }
-
-    fn alias(&mut self, name: &Ident, rest: &[TokenTree]) {
+    fn alias(&mut self, alias: &TokenTree, rest: &[TokenTree]) {
         let ends = |&index: &usize| {
             CLAUSE_WORDS.iter().chain(&["on"]).any(|word| is_word(rest.get(index), word)) && is_bare(&rest[..index])
         };
-        let source: TokenStream = rest[..(1..rest.len()).find(ends).unwrap_or(rest.len())].iter().cloned().collect();
-        let is_variable = is_name(name)
-            && syn::parse2::<syn::Expr>(source.clone()).is_ok()
-            && bare_names(source.clone()).iter().all(|used| self.names.iter().all(|(bound, _)| bound != used));
-        if is_variable {
-            let row = code!(__pw::probe(&(#source)).relation(0).whole().read(loop {}, loop {}).get(0));
-            self.code.extend(code!(let #name = &*#row;));
+        let source = &rest[..(1..rest.len()).find(ends).unwrap_or(rest.len())];
+        let source = match source {
+            [subquery] if let Some(rows) = result_of(subquery) => rows,
+            _ => source.iter().cloned().collect(),
+        };
+        if syn::parse2::<syn::Expr>(source.clone()).is_ok() {
+            self.bind(alias, &code!(*__pw::probe(&(#source)).relation(0).whole().read(loop {}, loop {}).get(0)));
         }
-        self.names.push((name.clone(), is_variable));
     }
+
+    fn bind(&mut self, pattern: &TokenTree, value: &TokenStream) {
+        if !value.is_empty() && syn::Pat::parse_single.parse2(quote!(#pattern)).is_ok() {
+            self.code.extend(code!(let #pattern = &#value;));
+            self.names.extend(bare_names(quote!(#pattern)));
+        }
+    }
+}
+
+/// The rows of a subquery. Its first part alone gives their type, and is never recursive.
+fn result_of(subquery: &TokenTree) -> Option<TokenStream> {
+    let TokenTree::Group(group) = subquery else { return None };
+    let tokens = Vec::from_iter(group.stream());
+    let first = tokens.split(|token| is_word(Some(token), "union")).next()?;
+    let is_query = ["from", "select"].iter().any(|word| is_word(first.first(), word));
+    (group.delimiter() == Delimiter::Parenthesis && is_query).then(|| code!(__query! { #(#first)* }.run().unwrap()))
 }
 
 fn is_name(word: &Ident) -> bool {

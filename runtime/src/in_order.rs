@@ -77,6 +77,7 @@ impl<R: Send, F: FnMut(R) -> Result<()> + Send> Destination<R> for InOrder<R, F>
     fn columns(&self) -> Option<&OnceLock<Gathered>> {
         self.columns.as_ref()
     }
+
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
         Box::new(LocalRows { shared: self, project, rows: Vec::new() })
     }

@@ -106,7 +106,8 @@ macro_rules! __anonymous_row {
 macro_rules! __serialize_row {
     ($row:ident { $($field:ident $name:literal : $type:ident),* }) => {
         impl<$($type: $crate::__private::serde::Serialize),*> $crate::__private::serde::Serialize for $row<$($type),*> {
-            fn serialize<S: $crate::__private::serde::Serializer>(&self, to: S) -> ::core::result::Result<S::Ok, S::Error> {
+            fn serialize<S: $crate::__private::serde::Serializer>(&self, to: S) -> ::core::result::Result<S::Ok,
+                S::Error> {
                 use $crate::__private::serde::ser::SerializeStruct as _;
                 let mut row = to.serialize_struct("Row", [$($name),*].len())?;
                 $(row.serialize_field($name, &self.$field)?;)*

@@ -127,6 +127,7 @@ pub(crate) trait Destination<R>: Sync {
     fn columns(&self) -> Option<&OnceLock<Gathered>> {
         None
     }
+
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a>;
 }
 

@@ -95,6 +95,7 @@ fn limits_hold() {
     check(query! { from a in &keys from b in &texts[..9999] select (a, b) }, "output", false);
     check(query! { from a in &keys from b in &keys[..9999] order by b select a }, "sort by b", false);
     check(query! { from k in &keys[..50_000] select collect(k) over (order by k) }, "", false);
-    let doubling = query! { with recursive up = (from n in &[0_u8] union all (from n in up from m in &[1, 2] select n)) from n in up };
+    let doubling = query! { with recursive up = (from n in &[0_u8] union all (from n in up from m in &[1, 2]
+    select n)) from n in up };
     check(doubling, "", false);
 }

@@ -47,10 +47,12 @@ fn ask(Shop { orders, customers }: &Shop, kind: usize, limits: &Limits) -> Resul
         2 => limits.run(query! { from o in orders group by o.note order by note nulls first select count() }),
         3 => limits.run(query! { from o in orders order by o.price desc select o.id }),
         4 => limits.run(query! { from o in orders select row_number() over (partition by o.region) }),
-        5 => limits.run(query! { from a in orders where exists(from b in orders where b.id == a.id * 2) select count() }),
+        5 => limits.run(query! { from a in orders where exists(from b in orders where b.id == a.id * 2)
+        select count() }),
         6 => limits.run(query! { from o in orders group by half: o.id / 2 select half select count() }),
         _ => limits.run(query! {
-            with recursive up = (from n in &[0_i64] union (from n in up where n < 50 select n + 1)) from n in up select sum(n)
+            with recursive up = (from n in &[0_i64] union (from n in up where n < 50 select n + 1)) from n in up
+                select sum(n)
         }),
     }
 }

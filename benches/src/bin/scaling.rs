@@ -48,19 +48,26 @@ fn main() {
         "right join" { from a in left right join b in right on a.key == b.key select sum(a.kind) }
         "full join" { from a in left full join b in right on a.key == b.key select sum(b.kind) }
         "cross join with an equality" { from a in left from b in right where a.key == b.key select sum(b.kind) }
-        "band join" { from a in left join b in right on b.time >= a.time - 15 && b.time <= a.time + 15 select sum(b.kind) }
-        "interval join" { from a in left join b in right on b.time <= a.time && a.time < b.time + b.kind * 5 select sum(b.kind) }
+        "band join" { from a in left join b in right on b.time >= a.time - 15 && b.time <= a.time + 15
+            select sum(b.kind) }
+        "interval join" { from a in left join b in right on b.time <= a.time && a.time < b.time + b.kind * 5
+            select sum(b.kind) }
         "as-of join" { from a in left asof join b in right on a.kind == b.kind && b.time <= a.time select sum(b.key) }
         "unnest" { from a in left from n in a.list select sum(n) }
-        "exists" { from a in left where exists(from b in right where b.kind == a.kind && b.key != a.key) select count() }
-        "exists by an inequality" { from a in left where !exists(from b in right where b.kind == a.kind && b.time > a.time) select count() }
+        "exists" { from a in left where exists(from b in right where b.kind == a.kind && b.key != a.key)
+            select count() }
+        "exists by an inequality" { from a in left where !exists(from b in right
+            where b.kind == a.kind && b.time > a.time) select count() }
         "scalar subquery" { from a in left select sum((from b in right where b.id == a.key select b.kind)) }
         "correlated aggregate" { from a in left select sum((from b in right where b.kind == a.kind select max(b.key))) }
-        "correlated top 1" { from a in left select sum((from b in right where b.key == a.key order by b.time desc limit 1 select b.kind)) }
+        "correlated top 1" { from a in left select sum((from b in right where b.key == a.key
+            order by b.time desc limit 1 select b.kind)) }
         "ranking" { from a in left select r: rank() over (partition by a.key order by a.time) select sum(r) }
         "lag" { from a in left select l: lag(a.key) over (partition by a.kind order by a.time) select sum(l) }
-        "wide rows frame" { from a in left select m: max(a.key) over (order by a.time rows -(left.len() as i64) / 4..=0) select sum(m) }
-        "wide range frame" { from a in left select s: sum(a.kind) over (order by a.time range 0..left.len() as i64) select sum(s) }
+        "wide rows frame" { from a in left
+            select m: max(a.key) over (order by a.time rows -(left.len() as i64) / 4..=0) select sum(m) }
+        "wide range frame" { from a in left select s: sum(a.kind) over (order by a.time range 0..left.len() as i64)
+            select sum(s) }
         "running median" { from a in left select m: median(a.key) over (order by a.time) select count(m) }
         "running count distinct" { from a in left select c: count(distinct a.key) over (order by a.time) select sum(c) }
         "limit per" { from a in left order by a.time desc limit 2 per a.key select sum(a.kind) }

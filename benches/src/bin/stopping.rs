@@ -44,7 +44,8 @@ fn main() {
     measure(
         "recursion",
         query! {
-            with recursive tree = (from n in &[1] union (from n in tree from side in &[0, 1] where n < ROWS / 2 select 2 * n + side))
+            with recursive tree = (from n in &[1] union (from n in tree from side in &[0, 1] where n < ROWS / 2
+                select 2 * n + side))
             from n in tree select count()
         },
     );

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
 use super::{Emitter, Thing, option, slot_list};
-use crate::code::propagate;
+use crate::code::{propagate, seen};
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots, Value};
 
@@ -167,7 +167,7 @@ impl Emitter<'_> {
         let dimension = dimensions.iter().take_while(|first| first.build.text != range.build.text).count();
         let suffix = range.build_is_greater == dimensions[dimension].build_is_greater;
         let (scale, value) = (&self.declared[&Thing::Scale(breaker, dimension)], if_known(&range.probe));
-        let (less, greater) = (code!(__pw::probe(&__value).see().0), code!(__pw::probe(__built).see().0));
+        let (less, greater) = (seen(range.probe.span, &code!(&__value)), seen(range.build.span, &code!(__built)));
         let (less, greater) = if range.build_is_greater { (less, greater) } else { (greater, less) };
         let op = if range.inclusive { code!(<=) } else { code!(<) };
         let body = Body {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Span, TokenStream};
 
 use super::{Emitter, Thing};
-use crate::code::{local, propagate};
+use crate::code::{local, propagate, seen};
 use crate::pipelines::Breaker;
 use crate::plan::{Access, Expr, Risk, Value, ValueId, WindowFunction};
 
@@ -95,12 +95,16 @@ impl Emitter<'_> {
     fn binding(&self, id: ValueId) -> TokenStream {
         let values = &self.program.values;
         let (name, cell, span) = (id.name(), local("cell", id.0), values.span(id));
-        let held = |code| code_at!(span=> let #cell = #code; let #name = __pw::probe(&#cell).see().0;);
+        let bound = |code, borrowed| {
+            let view = seen(span, &borrowed);
+            code_at!(span=> let #cell = #code; let #name = #view;)
+        };
+        let held = |code| bound(code, code_at!(span=> &#cell));
         match &values[id] {
             Value::Column { access: Access::Reader, .. } => TokenStream::new(),
             Value::Column { access: Access::Whole, .. } => {
                 let reader = id.reader();
-                code_at!(span=> let #cell = #reader.get(__i); let #name = __pw::probe(&*#cell).see().0;)
+                bound(code_at!(span=> #reader.get(__i)), code_at!(span=> &*#cell))
             }
             Value::View(view) => {
                 let view = view.code();
@@ -109,20 +113,19 @@ impl Emitter<'_> {
             Value::Computed(expr) => held(expr.code()),
             // Without a match, the ids mean nothing, so the value must not be touched.
             &Value::Nullable { marker, value } => {
-                let (marker, reader) = (marker.name(), value.reader());
+                let (marker, reader, whole) = (marker.name(), value.reader(), seen(span, &code_at!(span=> &**__cell)));
                 match &values[value] {
                     Value::Column { access: Access::Whole, .. } => code_at!(span=>
                         let #cell = if #marker == 0 { __pw::None } else { __pw::Some(#reader.get(__i)) };
                         let #name = match &#cell {
-                            __pw::Some(__cell) => __pw::moved(__pw::probe(&**__cell).see().0).lift(),
+                            __pw::Some(__cell) => __pw::moved(#whole).lift(),
                             __pw::None => __pw::None,
                         };
                     ),
                     Value::View(expr) | Value::Computed(expr) => {
                         let (lets, code) = (self.lets(expr.values.iter().copied()), expr.code());
-                        held(
-                            code_at!(span=> if #marker == 0 { __pw::None } else { #lets __pw::moved(__pw::moved(#code).own()).lift() }),
-                        )
+                        let owned = code_at!(span=> __pw::moved(__pw::moved(#code).own()).lift());
+                        held(code_at!(span=> if #marker == 0 { __pw::None } else { #lets #owned }))
                     }
                     Value::Nullable { .. } => {
                         let (lets, inner) = (self.lets([value]), value.name());
@@ -149,7 +152,7 @@ impl Emitter<'_> {
             Value::Aggregate { .. } | Value::Window { .. } => propagate(&code_at!(span=> #reader.get(__i))),
             _ => code_at!(span=> #reader.get(__i)),
         };
-        code_at!(span=> __pw::probe(#cell).see().0)
+        seen(span, &cell)
     }
 
     pub(super) fn field(&mut self, id: ValueId) -> Ident {

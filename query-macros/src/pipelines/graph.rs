@@ -177,6 +177,7 @@ impl<'p> Graph<'p> {
             _ => (&pipeline.operators, &[]),
         }
     }
+
     /// The positions of the pipelines that this one waits for.
     pub fn after(&self, index: usize) -> Vec<usize> {
         let last_of = |mut breaker: BreakerId| {

@@ -249,6 +249,7 @@ impl JoinGraph {
         }
         reached.len() == self.names.len()
     }
+
     /// The class, the input and the expression of each key.
     pub fn keys(&self) -> impl Iterator<Item = (usize, usize, &Expr)> {
         self.classes
@@ -299,6 +300,7 @@ impl Condition {
     pub fn moves_freely(&self) -> bool {
         matches!(self, Self::Early(..)) || self.expr().risk == Risk::None
     }
+
     pub fn expr(&self) -> &Expr {
         let (Self::Test(expr) | Self::Early(_, expr) | Self::Late(_, expr) | Self::Member { value: expr, .. }) = self;
         expr

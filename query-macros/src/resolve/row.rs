@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Member, Result};
 
 use super::Resolver;
-use crate::code::local;
+use crate::code::{local, seen};
 use crate::plan::{Access, Expr, Slot, Value, ValueId};
 use crate::text::{list, text};
 
@@ -17,6 +17,7 @@ pub enum Row {
     Source {
         slot: Slot,
         alias: String,
+        span: Span,
     },
     Tuple(Vec<Row>),
     /// Anonymous without a `path`.
@@ -105,7 +106,7 @@ impl Resolver {
     pub fn member(&mut self, row: &Row, member: &Member) -> Result<Row> {
         let name = text(member);
         Ok(match (row, member) {
-            (Row::Source { slot, alias }, _) => self.column(*slot, member.clone(), format!("{alias}.{name}")),
+            (Row::Source { slot, alias, .. }, _) => self.column(*slot, member.clone(), format!("{alias}.{name}")),
             (Row::Outer { marker, row }, _) => self.member(row, member)?.outer(*marker),
             (Row::Tuple(rows), Member::Unnamed(index)) if (index.index as usize) < rows.len() => {
                 rows[index.index as usize].clone()
@@ -122,7 +123,7 @@ impl Resolver {
             (Row::Value(base), _) => {
                 let (span, base) = (member.span(), self.values().name(*base));
                 let (code, text) = (base.code(), format!("{}.{name}", base.text));
-                let view = Expr::derived(code_at!(span=> __pw::probe(&#code.#member).see().0), &text, &[&base]);
+                let view = Expr::derived(seen(span, &code_at!(span=> &#code.#member)), &text, &[&base]);
                 Row::Value(self.values().add(Value::View(view), text, span))
             }
         })
@@ -132,7 +133,7 @@ impl Resolver {
     pub fn whole(&mut self, row: &Row, span: Span) -> ValueId {
         match &row.spread() {
             Row::Value(value) => *value,
-            Row::Source { slot, alias } => {
+            Row::Source { slot, alias, .. } => {
                 self.values().add(Value::Column { slot: *slot, access: Access::Whole }, alias, span)
             }
             Row::Outer { marker, row } => {
@@ -168,7 +169,7 @@ impl Resolver {
     /// The row as a result holds it.
     pub fn owned(&mut self, row: &Row, span: Span) -> Expr {
         match &row.spread() {
-            Row::Source { slot, alias } => {
+            Row::Source { slot, alias, .. } => {
                 let value = self.values().add(Value::Column { slot: *slot, access: Access::Reader }, alias, span);
                 let reader = value.reader();
                 Expr::derived(

@@ -149,7 +149,11 @@ impl Resolver {
     }
 
     pub fn span_of(&self, row: &Row) -> Span {
-        if let Row::Value(value) = row { self.program.values.span(*value) } else { Span::call_site() }
+        match *row {
+            Row::Value(value) => self.program.values.span(value),
+            Row::Source { span, .. } => span,
+            _ => Span::call_site(),
+        }
     }
 }
 

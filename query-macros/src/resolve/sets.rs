@@ -162,7 +162,7 @@ pub fn pair_columns(left: &Row, right: &Row, pairs: &mut Vec<(Row, Row)>, clause
         }
         (left, right) => {
             pairs.push((left, right));
-            Ok(Row::Source { slot: 0, alias: String::new() })
+            Ok(Row::Source { slot: 0, alias: String::new(), span: proc_macro2::Span::call_site() })
         }
     }
 }

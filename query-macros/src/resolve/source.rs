@@ -12,6 +12,7 @@ use super::row::Row;
 use super::scope::bare_names;
 use super::{Resolver, Role, bare, conjuncts};
 use crate::code::last_span;
+use crate::code::seen;
 use crate::parse::syntax::{Alias, Marked, Side, Source};
 use crate::parse::{has_aggregate, has_subquery, has_window, marked, unmark};
 use crate::plan::{Expr, Form, Join, JoinKind, Op, Origin, Plan, Value};
@@ -195,7 +196,7 @@ impl Resolver {
         }
         self.program.sources.push(written);
         let text = format!("{alias} in {}", text(&source.rows));
-        Ok((Plan::leaf(Op::Scan { slot, origin, text }), Row::Source { slot, alias }))
+        Ok((Plan::leaf(Op::Scan { slot, origin, text }), Row::Source { slot, alias, span: last_span(rows) }))
     }
 
     /// A stored list is read in place, by index. The items of any other are stored first.
@@ -208,14 +209,14 @@ impl Resolver {
             let arity = if let Alias::Tuple(names) = alias { Some(names.len()) } else { None };
             return Ok((
                 Plan::default().then(Op::Expand { slot, items: list, arity }),
-                Row::Source { slot, alias: alias.text() },
+                Row::Source { slot, alias: alias.text(), span },
             ));
         }
         let (code, index) = (list.code(), self.values().id(slot, "index"));
         let count = Expr::derived(code_at!(span=> __pw::rules::List::count(&#code)), &list.text, &[&list]);
         let position = index.code();
         let item = Expr::derived(
-            code_at!(span=> __pw::probe(__pw::rules::List::item(&#code, #position)).see().0),
+            seen(span, &code_at!(span=> __pw::rules::List::item(&#code, #position))),
             alias.text(),
             &[&list, &index],
         );

@@ -50,7 +50,8 @@ fn is_same_early(grouping: &Grouping, join: &Join, sides: &[Plan], values: &Valu
 
 /// Whether it is a column of the join that has this marker.
 fn is_of_right(value: ValueId, marker: Slot, values: &Values) -> bool {
-    matches!(values[value], Value::Nullable { marker: own, .. } if matches!(values[own], Value::Id(slot) if slot == marker))
+    let Value::Nullable { marker: own, .. } = values[value] else { return false };
+    matches!(values[own], Value::Id(slot) if slot == marker)
 }
 
 /// Gives the aggregate of the early grouping, and leaves one that merges its state.

@@ -113,6 +113,7 @@ fn passage(plan: &Plan, slots: &Slots) -> Option<usize> {
         _ => None,
     }
 }
+
 fn insert(plan: &mut Plan, member: Condition, values: &Values) {
     if let (
         Op::JoinGraph(graph),

@@ -173,6 +173,7 @@ impl Downstream<'_, '_> {
             Downstream { stages, sink: *sink, scratch, context, counts: counts.get_mut(1..).unwrap_or_default() };
         if stage.flush(&mut next)? == Flow::Finished { Ok(Flow::Finished) } else { next.flush() }
     }
+
     pub(crate) fn push(&mut self, chunk: &mut Chunk) -> Result<Flow> {
         self.context.check()?;
         if chunk.is_empty() {

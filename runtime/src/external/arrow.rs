@@ -36,6 +36,7 @@ impl Format for Arrow {
     fn estimated_rows(&self) -> Option<usize> {
         Some(self.0.iter().map(RecordBatch::num_rows).sum())
     }
+
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
         Ok(Box::new(ArrowCursor { batches: &self.0, request, batch: 0, row: 0 }))
     }
@@ -53,6 +54,7 @@ impl<'a> Cursor<'a> for ArrowCursor<'a> {
         let within = self.batches.get(self.batch).map_or(0.0, |batch| self.row as f64 / batch.num_rows().max(1) as f64);
         (self.batch as f64 + within) / self.batches.len().max(1) as f64
     }
+
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         let Some(batch) = self.batches.get(self.batch) else { return Ok(None) };
         let (place, first, request) = (format!("Arrow batch {}", self.batch + 1), self.row, Arc::clone(&self.request));

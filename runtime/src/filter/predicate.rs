@@ -83,6 +83,7 @@ impl Condition for Predicate<'_> {
     fn is_idle(&self) -> bool {
         self.is_replaced
     }
+
     fn narrow(&self, chunk: &Chunk, mask: &mut [bool]) -> bool {
         match self.memo.get() {
             Some((codes, Verdicts::Range(range))) if codes.are_consecutive(chunk) => {

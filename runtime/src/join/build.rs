@@ -15,7 +15,7 @@ use crate::selection::select;
 use crate::sink::Flow;
 
 /// What the workers of a build have gathered.
-pub(super) struct Gathered<'a> {
+pub(super) struct BuildSide<'a> {
     pub key: Vec<&'a KeyPart<'a>>,
     pub slots: &'a [Slot],
     pieces: Mutex<Vec<Piece<'a>>>,
@@ -23,14 +23,14 @@ pub(super) struct Gathered<'a> {
     pub keyless: Option<Mutex<Vec<(usize, Kept<'a>)>>>,
 }
 
-impl<'a> Gathered<'a> {
+impl<'a> BuildSide<'a> {
     pub fn new(key: Vec<&'a KeyPart<'a>>, slots: &'a [Slot], keeps_keyless: bool) -> Self {
         Self { key, slots, pieces: Mutex::default(), keyless: keeps_keyless.then(Mutex::default) }
     }
 
     pub fn local(&self) -> Box<dyn Local + '_> {
         Box::new(LocalBuild {
-            gathered: self,
+            side: self,
             keys: Keys::default(),
             mask: Vec::new(),
             positions: Vec::new(),
@@ -54,7 +54,7 @@ impl<'a> Gathered<'a> {
 }
 
 struct LocalBuild<'g, 'a> {
-    gathered: &'g Gathered<'a>,
+    side: &'g BuildSide<'a>,
     keys: Keys,
     mask: Vec<bool>,
     positions: Vec<u32>,
@@ -67,8 +67,8 @@ struct LocalBuild<'g, 'a> {
 
 impl Local for LocalBuild<'_, '_> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        self.keys.evaluate(&self.gathered.key, chunk, scratch, context)?;
-        let (columns, keeps_all) = (self.words.iter_mut().zip(&self.keys.columns), self.gathered.keyless.is_some());
+        self.keys.evaluate(&self.side.key, chunk, scratch, context)?;
+        let (columns, keeps_all) = (self.words.iter_mut().zip(&self.keys.columns), self.side.keyless.is_some());
         if self.keys.all_usable() && !keeps_all {
             self.rows.push(chunk, chunk.len(), context)?;
             for (words, column) in columns {
@@ -96,7 +96,7 @@ impl Local for LocalBuild<'_, '_> {
 
     fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
         let mut rows = self.rows.take_morsel(morsel, context)?;
-        if let Some(keyless) = self.gathered.keyless.as_ref().filter(|_| self.is_usable.contains(&false)) {
+        if let Some(keyless) = self.side.keyless.as_ref().filter(|_| self.is_usable.contains(&false)) {
             let pick = |usable: bool| {
                 rows.pick(&Held::positions(rows.len, context, |row| self.is_usable[row] == usable)?, context)
             };
@@ -110,7 +110,7 @@ impl Local for LocalBuild<'_, '_> {
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        append(&self.gathered.pieces, self.pieces);
+        append(&self.side.pieces, self.pieces);
         Ok(())
     }
 }

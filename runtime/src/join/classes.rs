@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::JoinFilter;
-use super::build::Gathered;
+use super::build::BuildSide;
 use super::firsts::first_of_each;
 use super::members::Members;
 use super::table::members_of;
@@ -21,7 +21,7 @@ use crate::memory::Held;
 use crate::selection::gather;
 
 pub struct Classes<'a> {
-    gathered: Gathered<'a>,
+    build_side: BuildSide<'a>,
     /// Whether its keys filter other rows.
     is_filter: bool,
     members: OnceLock<Vec<Arc<Members>>>,
@@ -37,7 +37,7 @@ struct Numbered<'a> {
 impl<'a> Classes<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot, is_filter: bool) -> Self {
         let numbered = Numbered { class, number, rows: OnceLock::new() };
-        Self { gathered: Gathered::new(key.to_vec(), slots, false), is_filter, members: OnceLock::new(), numbered }
+        Self { build_side: BuildSide::new(key.to_vec(), slots, false), is_filter, members: OnceLock::new(), numbered }
     }
 
     pub fn scan(&self) -> Scan<'_> {
@@ -51,7 +51,7 @@ impl<'a> Classes<'a> {
 
     /// Rejects rows whose `value` is not among those of one part of the key.
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
-        JoinFilter { members: &self.members, column: width(&self.gathered.key[..part]), value, failure: None }
+        JoinFilter { members: &self.members, column: width(&self.build_side.key[..part]), value, failure: None }
     }
 
     /// Of the class and of the number.
@@ -62,19 +62,19 @@ impl<'a> Classes<'a> {
 
 impl Breaker for Classes<'_> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        self.gathered.local()
+        self.build_side.local()
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let mut pieces = self.gathered.take_pieces();
+        let mut pieces = self.build_side.take_pieces();
         let count = Piece::count(&pieces);
         check_rows(count, "a window or subquery")?;
         if self.is_filter && count > 0 {
             let _ = self.members.set(members_of(&pieces, context)?);
         }
         let parts = pieces.iter_mut().map(|piece| piece.rows.take_ids()).collect();
-        let rows = Kept::concat(self.gathered.slots, parts, 0..count, context)?;
-        let is_one_class = count == 0 || self.gathered.key.is_empty();
+        let rows = Kept::concat(self.build_side.slots, parts, 0..count, context)?;
+        let is_one_class = count == 0 || self.build_side.key.is_empty();
         let classes =
             if is_one_class { Held::filled(0, count, context) } else { first_of_each(pieces, count, context) }?;
         let _ = self.numbered.rows.set((rows, classes));

@@ -139,6 +139,7 @@ impl MatchStage<'_, '_> {
         }
         Ok(())
     }
+
     fn find_candidates(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
         let (Buffers { keys, other_keys: bounds, lookup, candidates, mask, .. }, Probe { join, key, .. }) =
             (&mut self.buffers, &self.matcher.probe);
@@ -156,7 +157,7 @@ impl MatchStage<'_, '_> {
             let is_known = sized(mask, chunk.len());
             is_known.fill(true);
             bounds.mask_unusable(is_known);
-            let (ranks, bounds) = (&table.ids[join.gathered.slots.len()], bounds.columns[0].words());
+            let (ranks, bounds) = (&table.ids[join.build_side.slots.len()], bounds.columns[0].words());
             candidates.retain_mut(|Candidates { position, entries, least }| {
                 let bound = bounds[*position as usize] as u32;
                 if range.dimension > 0 {
@@ -214,7 +215,7 @@ impl MatchStage<'_, '_> {
         let is_read = self.enough.is_none() || !matcher.conditions.is_empty();
         out.gather_from(chunk, if is_read { carried } else { &[] }, &pairs.positions[..len]);
         for (&slot, ids) in
-            join.gathered.slots.iter().zip(&table.ids).filter(|(slot, _)| is_read && !carried.contains(slot))
+            join.build_side.slots.iter().zip(&table.ids).filter(|(slot, _)| is_read && !carried.contains(slot))
         {
             gather(ids, &pairs.entries[..len], out.add_slot(slot));
         }
@@ -252,7 +253,7 @@ impl MatchStage<'_, '_> {
         positions.clear();
         positions.extend((0..chunk.len() as u32).filter(|&row| matches[row as usize] == 0));
         out.gather_from(chunk, carried, positions);
-        let missing = join.gathered.slots.iter().filter(|slot| !carried.contains(slot));
+        let missing = join.build_side.slots.iter().filter(|slot| !carried.contains(slot));
         missing.chain([&marker]).for_each(|&slot| out.add_slot(slot).fill(0));
         self.matcher.probed.into_iter().for_each(|slot| out.add_slot(slot).fill(1));
         next.push(out)
@@ -263,7 +264,7 @@ impl MatchStage<'_, '_> {
         let (Buffers { mask, positions, matches, first_entries, .. }, kind) = (&mut self.buffers, self.matcher.kind);
         if !matches!(kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark(_)) {
             let absent = if kind == JoinKind::OrEmpty { EMPTY_GROUP } else { 0 };
-            for (column, &slot) in self.matcher.probe.join.gathered.slots.iter().enumerate() {
+            for (column, &slot) in self.matcher.probe.join.build_side.slots.iter().enumerate() {
                 // Without a branch, since matches come in any pattern. The entry of a row that has none is stale.
                 let built = self.table.map_or(&[0][..], |table| &table.ids[column]);
                 for ((id, &matches), &entry) in chunk.add_slot(slot).iter_mut().zip(&*matches).zip(&*first_entries) {

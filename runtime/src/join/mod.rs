@@ -16,7 +16,7 @@ mod unmatched;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use self::build::Gathered;
+use self::build::BuildSide;
 use self::members::Members;
 use self::range::MaxTree;
 use self::table::JoinTable;
@@ -32,7 +32,7 @@ use crate::memory::Held;
 
 pub struct Join<'a> {
     /// Its key has one more part for each scale.
-    gathered: Gathered<'a>,
+    build_side: BuildSide<'a>,
     scales: Vec<&'a dyn Ranks>,
     /// Stays unset if the build side has no rows. After the slots, its ids hold each scale's ranks.
     table: OnceLock<JoinTable>,
@@ -50,7 +50,7 @@ impl<'a> Join<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_unmatched: bool) -> Self {
         let (table, members, tree, matched, failure) = Default::default();
         Self {
-            gathered: Gathered::new(key.to_vec(), slots, keeps_unmatched),
+            build_side: BuildSide::new(key.to_vec(), slots, keeps_unmatched),
             scales: Vec::new(),
             table,
             members,
@@ -63,7 +63,7 @@ impl<'a> Join<'a> {
     /// Adds a dimension that inequalities can search.
     #[must_use]
     pub fn sorted_by(mut self, part: &'a KeyPart<'a>, scale: &'a dyn Ranks) -> Self {
-        self.gathered.key.push(part);
+        self.build_side.key.push(part);
         self.scales.push(scale);
         self
     }
@@ -72,7 +72,7 @@ impl<'a> Join<'a> {
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
         JoinFilter {
             members: &self.members,
-            column: width(&self.gathered.key[..part]),
+            column: width(&self.build_side.key[..part]),
             value,
             failure: Some(&self.failure),
         }
@@ -85,11 +85,11 @@ impl<'a> Join<'a> {
 
 impl Breaker for Join<'_> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        self.gathered.local()
+        self.build_side.local()
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let mut pieces = self.gathered.take_pieces();
+        let mut pieces = self.build_side.take_pieces();
         if pieces.is_empty() {
             return Ok(());
         }
@@ -97,10 +97,10 @@ impl Breaker for Join<'_> {
             pieces = self.sort_by_rank(pieces, context)?;
         }
         let table = JoinTable::build(&pieces, context)?;
-        if let Some(ranks) = table.ids.get(self.gathered.slots.len() + 1) {
+        if let Some(ranks) = table.ids.get(self.build_side.slots.len() + 1) {
             let _ = self.tree.set(MaxTree::new(ranks, context)?);
         }
-        if self.gathered.keyless.is_some() {
+        if self.build_side.keyless.is_some() {
             let _ = self.matched.set(Held::from_fn(table.rows, context, |_| AtomicBool::new(false))?);
         }
         let _ = self.members.set(table.members.clone());

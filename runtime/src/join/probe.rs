@@ -23,7 +23,7 @@ impl Operator for Probe<'_, '_> {
 
     fn stage(&self) -> Box<dyn Stage + '_> {
         let table = self.join.table.get().expect("an empty build skips the pipeline");
-        TableProbe { table, slots: self.join.gathered.slots, key: self.key, carried: self.carried }.stage_of()
+        TableProbe { table, slots: self.join.build_side.slots, key: self.key, carried: self.carried }.stage_of()
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Inequality<'a> {
 
 impl<'a> Join<'a> {
     pub(super) fn is_searchable(&self, dimension: usize) -> bool {
-        let key = &self.gathered.key;
+        let key = &self.build_side.key;
         !key[key.len() - self.scales.len() + dimension].has_failed()
     }
 
@@ -34,7 +34,7 @@ impl<'a> Join<'a> {
             parts.push(piece.rows);
             columns.iter_mut().zip(piece.words).for_each(|(column, words)| column.push(words));
         }
-        let mut rows = Kept::concat(self.gathered.slots, parts, 0..usize::MAX, context)?;
+        let mut rows = Kept::concat(self.build_side.slots, parts, 0..usize::MAX, context)?;
         check_rows(rows.len, "a join")?;
         let mut words: Vec<_> =
             columns.into_iter().map(|column| Held::concat(column, context)).collect::<Result<_>>()?;
@@ -46,7 +46,7 @@ impl<'a> Join<'a> {
         };
         rows.ids.extend(context.map(rows.len, indexes.into_iter().enumerate().collect(), &rank)?);
 
-        let order = counting_order(&rows.ids[self.gathered.slots.len()], context)?;
+        let order = counting_order(&rows.ids[self.build_side.slots.len()], context)?;
         let piece = |(number, order): (usize, &[u32])| {
             let words = words.iter().map(|words| words.gather(order, context)).collect::<Result<_>>()?;
             Ok(Piece::new(number, rows.pick(order, context)?, words))

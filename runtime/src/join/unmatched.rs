@@ -29,7 +29,7 @@ impl<'j> Join<'j> {
     }
 
     fn unmatched_rows(&self, context: &Context) -> Result<Kept<'j>> {
-        let mut rows = Kept::new(self.gathered.slots);
+        let mut rows = Kept::new(self.build_side.slots);
         if let (Some(table), Some(matched)) = (self.table.get(), self.matched.get()) {
             let entries = Held::positions(table.rows, context, |entry| !matched[entry].load(Relaxed))?;
             for (ids, built) in rows.ids.iter_mut().zip(&table.ids) {
@@ -37,7 +37,7 @@ impl<'j> Join<'j> {
             }
             rows.len = entries.len();
         }
-        for keyless in in_morsel_order(self.gathered.keyless.as_ref().map(take).unwrap_or_default()) {
+        for keyless in in_morsel_order(self.build_side.keyless.as_ref().map(take).unwrap_or_default()) {
             rows.append(&keyless, 0..keyless.len, context)?;
         }
         Ok(rows)

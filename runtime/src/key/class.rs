@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::distinct::{Distinct, Store, Strings, Values};
+use super::distinct::{Distinct, Strings, ValueList, Values};
 use super::interner::Interner;
 use super::space::Space;
 use super::words::WordsMut;
@@ -106,7 +106,7 @@ impl<A: Word<Family = B::Family>, B: Word> Joins<Number<B>> for Number<A> {
     }
 }
 
-impl<S: Store> Class for Interner<S> {
+impl<S: ValueList> Class for Interner<S> {
     const INTERNS: bool = true;
     type Item = S::Item;
     type Staged = Distinct<S>;
@@ -139,7 +139,7 @@ impl<S: Store> Class for Interner<S> {
     }
 }
 
-impl<S: Store> Joins<Self> for Interner<S> {
+impl<S: ValueList> Joins<Self> for Interner<S> {
     #[inline]
     fn find(among: &Self, item: &S::Item) -> Option<i64> {
         among.find(item).map(i64::from)

@@ -14,7 +14,7 @@ use crate::memory::{Charge, reserve_more};
 const FIRST_CAPACITY: usize = 14;
 
 /// A list of values that are given and taken by reference.
-pub trait Store: Default + Send + Sync {
+pub trait ValueList: Default + Send + Sync {
     type Item: ?Sized + Hash + Eq;
 
     fn len(&self) -> usize;
@@ -65,6 +65,7 @@ impl Strings {
             );
         }
     }
+
     /// Their memory counts for the rest of the run.
     pub(crate) fn collect<'a>(count: usize, text: impl Fn(usize) -> &'a str, context: &Context) -> Result<Self> {
         let (mut strings, mut charge) = (Self::default(), Charge::NONE);
@@ -78,7 +79,7 @@ impl Strings {
     }
 }
 
-impl Store for Strings {
+impl ValueList for Strings {
     type Item = str;
 
     #[inline]
@@ -134,7 +135,7 @@ impl<T: ToOwned + ?Sized> Default for Values<T> {
     }
 }
 
-impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized> Store for Values<T> {
+impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized> ValueList for Values<T> {
     type Item = T;
 
     fn len(&self) -> usize {
@@ -162,7 +163,7 @@ pub struct Distinct<S> {
     store: S,
 }
 
-impl<S: Store> Distinct<S> {
+impl<S: ValueList> Distinct<S> {
     pub fn len(&self) -> usize {
         self.hashes.len()
     }
@@ -175,7 +176,7 @@ impl<S: Store> Distinct<S> {
         &self.hashes
     }
 
-    /// See [`Store::peak_bytes`].
+    /// See [`ValueList::peak_bytes`].
     pub fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize {
         let needed = self.len() + more;
         // An index, a control byte, and the share of a free slot.
@@ -211,7 +212,7 @@ fn number(indexes: &mut HashTable<u32>, hashes: &mut Vec<u64>, hash: u64) -> u32
 
 #[cfg(test)]
 mod tests {
-    use super::{Store, Strings};
+    use super::{Strings, ValueList};
 
     #[test]
     fn no_two_texts_are_packed_alike() {

@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use super::distinct::{Distinct, Store};
+use super::distinct::{Distinct, ValueList};
 use super::hash::mix;
 use crate::memory::Charge;
 
@@ -24,7 +24,7 @@ fn home(packed: [u64; 2], slots: usize) -> usize {
     (mix(packed[0], packed[1].rotate_left(29) as i64) >> 32) as usize & (slots - 1)
 }
 
-impl<S: Store> Head<S> {
+impl<S: ValueList> Head<S> {
     pub fn new(values: Distinct<S>, charge: Charge) -> Self {
         Self { values, short: OnceLock::new(), _charge: charge }
     }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::fast::RandomState;
 
-use super::distinct::{Distinct, Store, Strings, peak_capacity};
+use super::distinct::{Distinct, Strings, ValueList, peak_capacity};
 use super::head::Head;
 use super::words::WordsMut;
 use crate::chunk::check_rows;
@@ -45,7 +45,7 @@ struct Shard<S> {
     charge: Charge,
 }
 
-impl<S: Store> Shard<S> {
+impl<S: ValueList> Shard<S> {
     /// Charges what it holds, its share of [`Sealed::places`], and room for this many more values.
     fn afford(&mut self, more: usize, their_bytes: usize, meter: Meter<'_>) -> Result<()> {
         let needed = self.codes.len() + more;
@@ -60,7 +60,7 @@ struct Sealed<S> {
     places: Vec<(u8, u32)>,
 }
 
-impl<S: Store> Interner<S> {
+impl<S: ValueList> Interner<S> {
     /// The item's code, or else the complement of its index among the staged values.
     #[inline(always)]
     pub(super) fn stage(&self, staged: &mut Distinct<S>, item: &S::Item) -> i64 {

@@ -7,7 +7,7 @@ use super::words::{Mark, Words, WordsMut};
 use crate::context::Context;
 use crate::error::Result;
 use crate::locks::{lock, take};
-use crate::memory::{Charge, Held, Mark as TallyMark, Tally};
+use crate::memory::{Charge, Held, Reading, Tally};
 use crate::sort::quick;
 
 /// The values of one expression of the build side. Until they are sorted, a word is an index into them.
@@ -72,7 +72,7 @@ pub struct ScaleWriter<'a, T> {
     scale: &'a Scale<T>,
     sorted: &'a [T],
     staged: Vec<T>,
-    mark: TallyMark,
+    mark: Reading,
     out: WordsMut<'a>,
 }
 

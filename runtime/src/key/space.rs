@@ -68,6 +68,7 @@ impl<C: Class, P> Writer<'_, C, P> {
         self.is_open = phase.is_building.load(Relaxed);
         self
     }
+
     /// For a grouping or the build side of a join. [`Self::publish`] must follow.
     #[inline(always)]
     pub fn insert(&mut self, position: usize, key: Keyed<'_, C, P>) {

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use self::held::Held;
 pub(crate) use self::pages::reserve_more;
-pub(crate) use self::tally::{Mark, Tally};
+pub(crate) use self::tally::{Reading, Tally};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Bytes that are held, and the most that ever were.
@@ -98,7 +98,7 @@ impl Charge {
     }
 
     /// Follows what this thread has made and dropped since the mark, and moves the mark to now.
-    pub fn follow(&mut self, mark: &mut Mark, meter: Meter<'_>) -> Result<()> {
+    pub fn follow(&mut self, mark: &mut Reading, meter: Meter<'_>) -> Result<()> {
         self.set(self.bytes.saturating_add_signed(mark.advance()), meter)
     }
 

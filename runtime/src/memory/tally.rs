@@ -55,8 +55,8 @@ impl Tally {
         }
     }
 
-    pub fn mark(self) -> Mark {
-        Mark { tally: self, count: COUNTERS.with(|counters| counters[self as usize].get()) }
+    pub fn mark(self) -> Reading {
+        Reading { tally: self, count: COUNTERS.with(|counters| counters[self as usize].get()) }
     }
 }
 
@@ -65,12 +65,12 @@ const fn is_unsized<T: ?Sized>() -> bool {
 }
 
 /// A reading of one counter. It means something only on the thread that took it.
-pub(crate) struct Mark {
+pub(crate) struct Reading {
     tally: Tally,
     count: isize,
 }
 
-impl Mark {
+impl Reading {
     pub(super) fn advance(&mut self) -> isize {
         let before = std::mem::replace(self, self.tally.mark());
         self.count.wrapping_sub(before.count)

@@ -93,3 +93,10 @@ pub trait Operand<Right> {}
     note = "keys join if they have one type, or are both integers or decimals, or both text"
 )]
 pub trait JoinsWith<Other: ?Sized> {}
+
+#[diagnostic::on_unimplemented(
+    message = "a decimal cannot be compared with a float",
+    label = "one side is exact, and the other is not",
+    note = "write a decimal as `dec!(0.5)`, or convert one with `.to_f64()`"
+)]
+pub trait ComparesWithDecimal<const SCALE: u32> {}

@@ -3,9 +3,11 @@
 //! Each method has a bound that nothing meets, and gives a stand-in that raises no further error. They are methods of
 //! traits, since rustc's note on the bound then names the trait, and not the arm and its parameters.
 
+use std::cmp::Ordering;
+
 use super::{
-    Addable, Correlated, Countable, EqualWhenMissing, HasUnits, IsSource, JoinsWith, Key, MayBeMissing, Operand,
-    OrderedWhenMissing, Owned, Sortable,
+    Addable, ComparesWithDecimal, Correlated, Countable, EqualWhenMissing, HasUnits, IsSource, JoinsWith, Key,
+    MayBeMissing, Operand, OrderedWhenMissing, Owned, Sortable,
 };
 use crate::aggregate::Count;
 use crate::aggregate::moments::{Comoment, Correlation};
@@ -19,6 +21,7 @@ use crate::sort::order::{self, Ordered};
 use crate::typing::compare::Anything;
 use crate::typing::probe::{Arm0, Arm2, Arm4, Moved, Peeled};
 use crate::window::frame::Reach;
+use crate::{Decimal, Decimal128};
 
 /// Brings the methods into an expansion's scope, and no name.
 pub mod methods {
@@ -268,4 +271,44 @@ pub trait Operator {
 impl<A, B> Operator for Arm4<Moved<(A, B)>> {
     type Left = A;
     type Right = B;
+}
+
+#[doc(hidden)]
+impl<const S: u32> PartialEq<f64> for Decimal<S>
+where
+    f64: ComparesWithDecimal<S>,
+{
+    fn eq(&self, _: &f64) -> bool {
+        refused()
+    }
+}
+
+#[doc(hidden)]
+impl<const S: u32> PartialOrd<f64> for Decimal<S>
+where
+    f64: ComparesWithDecimal<S>,
+{
+    fn partial_cmp(&self, _: &f64) -> Option<Ordering> {
+        refused()
+    }
+}
+
+#[doc(hidden)]
+impl<const S: u32> PartialEq<f64> for Decimal128<S>
+where
+    f64: ComparesWithDecimal<S>,
+{
+    fn eq(&self, _: &f64) -> bool {
+        refused()
+    }
+}
+
+#[doc(hidden)]
+impl<const S: u32> PartialOrd<f64> for Decimal128<S>
+where
+    f64: ComparesWithDecimal<S>,
+{
+    fn partial_cmp(&self, _: &f64) -> Option<Ordering> {
+        refused()
+    }
 }

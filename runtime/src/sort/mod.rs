@@ -38,11 +38,11 @@ use crate::window::peers::{Boundary, Sorted};
 pub struct Sort<'a, K> {
     keys: Kernel<'a, Entries<K>>,
     runs: Mutex<Vec<Run<K>>>,
-    rows: Rows<'a>,
+    rows: SortedRows<'a>,
 }
 
 /// The part of a sort that does not depend on the type of its key.
-struct Rows<'a> {
+struct SortedRows<'a> {
     slots: &'a [Slot],
     bounds: Bounds,
     /// With what that worker's keys own.
@@ -58,7 +58,7 @@ struct Rows<'a> {
 impl<'a, K> Sort<'a, K> {
     /// Keeps these slots of the rows that sort into the bounds.
     pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], bounds: Bounds, class: Option<Slot>) -> Self {
-        Self { keys, runs: Mutex::new(Vec::new()), rows: Rows::new(slots, bounds, class) }
+        Self { keys, runs: Mutex::new(Vec::new()), rows: SortedRows::new(slots, bounds, class) }
     }
 
     pub fn sorted(&self) -> &dyn Sorted {
@@ -70,7 +70,7 @@ impl<'a, K> Sort<'a, K> {
     }
 }
 
-impl Sorted for Rows<'_> {
+impl Sorted for SortedRows<'_> {
     fn boundaries(&self) -> Option<&[Boundary]> {
         self.boundaries.get().map(|boundaries| &boundaries[..])
     }
@@ -80,11 +80,12 @@ impl Sorted for Rows<'_> {
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> SortedRows<'a> {
     fn new(slots: &'a [Slot], bounds: Bounds, class: Option<Slot>) -> Self {
         let (by_worker, pieces, picked, boundaries) = Default::default();
         Self { slots, bounds, by_worker, pieces, picked, class, boundaries }
     }
+
     /// Returns the worker's number.
     fn add(&self, rows: Kept<'a>, heap: Charge) -> u32 {
         let mut by_worker = lock(&self.by_worker);

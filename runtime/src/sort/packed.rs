@@ -48,7 +48,7 @@ impl Packed for u128 {
 }
 
 /// How the keys of these pieces are packed. Each word takes the bits that its range needs, for as long as they last.
-pub(super) struct Layout<'p, 'a> {
+pub(super) struct KeyLayout<'p, 'a> {
     pub pieces: &'p [Piece<'a>],
     fields: Vec<Field>,
     /// A place is the number of a piece, and then a row of it in this many bits.
@@ -69,7 +69,7 @@ fn bits_for(greatest: u64) -> u32 {
     u64::BITS - (greatest | 1).leading_zeros()
 }
 
-impl<'p, 'a> Layout<'p, 'a> {
+impl<'p, 'a> KeyLayout<'p, 'a> {
     /// There is at least one piece.
     pub fn new(pieces: &'p [Piece<'a>], mut room: u32) -> Self {
         let row_bits = bits_for(pieces.iter().map(|piece| piece.rows.len as u64 - 1).max().unwrap_or(0));

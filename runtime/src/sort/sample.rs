@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::packed::{Layout, Packed};
+use super::packed::{KeyLayout, Packed};
 use super::quick;
 use crate::chunk::sized;
 use crate::context::Context;
@@ -21,7 +21,7 @@ const MOST_TASKS: usize = 1 << 8;
 /// Keys are packed in blocks that fit the first cache.
 const BLOCK_ROWS: usize = 1 << 10;
 
-pub(super) fn sort<T: Packed>(layout: &Layout<'_, '_>, context: &Context) -> Result<Held<T>> {
+pub(super) fn sort<T: Packed>(layout: &KeyLayout<'_, '_>, context: &Context) -> Result<Held<T>> {
     let rows = Piece::count(layout.pieces);
     let buckets = (rows * BUCKETS_PER_RUN / context.tuning().run_rows)
         .next_power_of_two()
@@ -53,7 +53,7 @@ pub(super) fn sort<T: Packed>(layout: &Layout<'_, '_>, context: &Context) -> Res
     Ok(sorted)
 }
 
-fn sort_bucket<T: Packed>(layout: &Layout<'_, '_>, keys: &mut [T], context: &Context) -> Result<()> {
+fn sort_bucket<T: Packed>(layout: &KeyLayout<'_, '_>, keys: &mut [T], context: &Context) -> Result<()> {
     quick::sort(keys, T::cmp, context)?;
     if layout.is_exact {
         return Ok(());
@@ -68,7 +68,7 @@ fn sort_bucket<T: Packed>(layout: &Layout<'_, '_>, keys: &mut [T], context: &Con
 }
 
 /// The least key of each bucket. Their number is a power of two.
-fn splitters<T: Packed>(layout: &Layout<'_, '_>, rows: usize, buckets: usize) -> Vec<T> {
+fn splitters<T: Packed>(layout: &KeyLayout<'_, '_>, rows: usize, buckets: usize) -> Vec<T> {
     if buckets == 1 {
         return vec![T::default()];
     }
@@ -110,7 +110,7 @@ struct Task {
 
 impl Task {
     fn new<T: Packed>(
-        layout: &Layout<'_, '_>,
+        layout: &KeyLayout<'_, '_>,
         pieces: Range<usize>,
         splitters: &[T],
         context: &Context,
@@ -133,7 +133,7 @@ impl Task {
 }
 
 fn for_blocks<T: Packed>(
-    layout: &Layout<'_, '_>,
+    layout: &KeyLayout<'_, '_>,
     pieces: Range<usize>,
     context: &Context,
     mut each: impl FnMut(&[T]),

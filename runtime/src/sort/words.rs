@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
-use super::packed::{Layout, Packed};
-use super::{Boundary, Rows, sample};
+use super::packed::{KeyLayout, Packed};
+use super::{Boundary, SortedRows, sample};
 use crate::chunk::{Chunk, Scratch, check_rows};
 use crate::context::{Context, STRIDE};
 use crate::driver::pipeline::{Local, Morsel};
@@ -45,7 +45,7 @@ impl Local for LocalWords<'_, '_> {
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> SortedRows<'a> {
     pub(super) fn local_words<'s>(&'s self, width: usize, write: WriteWords<'s>) -> Box<dyn Local + 's> {
         let (rows, words) = (Kept::new(self.slots), (0..width).map(|_| Held::new()).collect());
         Box::new(LocalWords { shared: &self.pieces, write, rows, words, pieces: Vec::new() })
@@ -54,17 +54,17 @@ impl<'a> Rows<'a> {
     pub(super) fn sort_words(&self, mut pieces: Vec<Piece<'a>>, context: &Context) -> Result<()> {
         check_rows(Piece::count(&pieces), "a sort")?;
         pieces.sort_by_key(|piece| piece.morsel);
-        let narrow = Layout::new(&pieces, u64::BITS);
+        let narrow = KeyLayout::new(&pieces, u64::BITS);
         if narrow.is_exact {
             context.note(Strategy::PackedSort);
             return self.pick_sorted::<u64>(&narrow, context);
         }
-        let wide = Layout::new(&pieces, u128::BITS);
+        let wide = KeyLayout::new(&pieces, u128::BITS);
         context.note(if wide.is_exact { Strategy::WideSort } else { Strategy::PrefixSort });
         self.pick_sorted::<u128>(&wide, context)
     }
 
-    fn pick_sorted<T: Packed>(&self, layout: &Layout<'_, 'a>, context: &Context) -> Result<()> {
+    fn pick_sorted<T: Packed>(&self, layout: &KeyLayout<'_, 'a>, context: &Context) -> Result<()> {
         let sorted = sample::sort::<T>(layout, context)?;
         let sorted = &sorted[self.bounds.start.min(sorted.len())..self.bounds.end.min(sorted.len())];
         let mut rows = Kept::new(self.slots);
@@ -89,7 +89,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-fn ids_of<T: Packed>(layout: &Layout<'_, '_>, column: usize, sorted: &[T], context: &Context) -> Result<Held<u32>> {
+fn ids_of<T: Packed>(layout: &KeyLayout<'_, '_>, column: usize, sorted: &[T], context: &Context) -> Result<Held<u32>> {
     // Ids that count up, as those of a plain scan do, need not be fetched from all over memory.
     let firsts = context.map(sorted.len(), layout.pieces.iter().collect(), &|piece| {
         let ids = &piece.rows.ids[column];

@@ -9,7 +9,7 @@ use super::gather::Stored;
 use super::integers::Integers;
 use super::text::Texts;
 use crate::chunk::{Buffer, Chunk, Slot};
-use crate::key::distinct::{Store, Strings};
+use crate::key::distinct::{Strings, ValueList};
 use crate::memory::Tally;
 use crate::typing::missing::{Optional, Presence, Required};
 use crate::value::word::Word;

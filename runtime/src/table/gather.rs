@@ -14,7 +14,7 @@ use super::text::Texts;
 use crate::chunk::{Chunk, Slot};
 use crate::context::Context;
 use crate::error::Result;
-use crate::key::distinct::{Store, Strings};
+use crate::key::distinct::{Strings, ValueList};
 use crate::memory::Held;
 use crate::tuning::Strategy;
 

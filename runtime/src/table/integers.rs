@@ -39,6 +39,7 @@ macro_rules! with_offsets {
         }
     };
 }
+
 pub(super) use with_offsets;
 
 impl Default for Integers {
@@ -109,7 +110,8 @@ impl Integers {
             // An outer join gives its missing rows the id zero, which an empty table does not have.
             let base = self.base;
             with_offsets!(&self.offsets, offsets => {
-                for_rows(offsets, chunk, slot, words, move |offset, word| *word = base.wrapping_add_unsigned(widen(offset)));
+                for_rows(offsets, chunk, slot, words, move |offset,
+                    word| *word = base.wrapping_add_unsigned(widen(offset)));
             });
             if self.present.is_empty() {
                 present.fill(true);
@@ -155,6 +157,7 @@ impl Offsets {
         let base = min.saturating_sub_unsigned((offsets.greatest() - span) / 2);
         (offsets, base)
     }
+
     fn greatest(&self) -> u64 {
         match self {
             Self::U8(_) => u8::MAX.into(),

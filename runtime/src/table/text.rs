@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 use super::codes::{Codes, TableCodes};
 use super::integers::Integers;
 use crate::chunk::{Buffer, Chunk, Slot, sized};
-use crate::key::distinct::{Store, Strings};
+use crate::key::distinct::{Strings, ValueList};
 
 /// A dictionary is judged each time its size doubles, from this size on. The first rows of a
 /// column with 100,000 values look distinct, so an earlier verdict would often be wrong.

@@ -34,9 +34,9 @@ impl<A: ?Sized, B: ?Sized> Arm1<(Option<&A>, Option<&B>)> {
 }
 
 /// A value that stands where a reference would.
-pub struct Held<T>(T);
+pub struct ByValue<T>(T);
 
-impl<T> std::ops::Deref for Held<T> {
+impl<T> std::ops::Deref for ByValue<T> {
     type Target = T;
 
     #[inline(always)]
@@ -60,10 +60,10 @@ macro_rules! aligned {
 
 aligned! {
     Arm0[T] T, T => &'a T, |same| same;
-    Arm1[] &str, String => Held<&'a str>, |text| Held(text);
-    Arm1[] Option<&str>, Option<String> => Held<Option<&'a str>>, |text| Held(text.as_deref());
-    Arm2[T] &T, T => Held<&'a T>, |value| Held(value);
-    Arm2[T] Option<&T>, Option<T> => Held<Option<&'a T>>, |value| Held(value.as_ref());
+    Arm1[] &str, String => ByValue<&'a str>, |text| ByValue(text);
+    Arm1[] Option<&str>, Option<String> => ByValue<Option<&'a str>>, |text| ByValue(text.as_deref());
+    Arm2[T] &T, T => ByValue<&'a T>, |value| ByValue(value);
+    Arm2[T] Option<&T>, Option<T> => ByValue<Option<&'a T>>, |value| ByValue(value.as_ref());
     Arm3[A, B: ?Sized] A, B => &'a B, |other| other;
 }
 

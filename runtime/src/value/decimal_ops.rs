@@ -133,7 +133,8 @@ macro_rules! operators {
         operators!(@ [$($scale),*] $a, $b, $scales, $width, Larger, Sub::sub, sum::<true, _, _>);
         operators!(@ [$($scale),*] $a, $b, $scales, $width, Added, Mul::mul, product);
     )*};
-    (@ [$($scale:ident),*] $a:ty, $b:ty, $scales:ty, $width:ident, $table:ident, $trait:ident::$method:ident, $($checked:tt)*) => {
+    (@ [$($scale:ident),*] $a:ty, $b:ty, $scales:ty, $width:ident, $table:ident, $trait:ident::$method:ident,
+        $($checked:tt)*) => {
         impl<$(const $scale: u32),*> $trait<$b> for $a where $scales: $table {
             type Output = <$scales as $table>::$width;
 

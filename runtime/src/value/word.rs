@@ -79,7 +79,8 @@ macro_rules! integer_words {
 integer_words!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 macro_rules! words {
-    ($(impl[$($generics:tt)*] $type:ty: $family:ty, $scale:expr, |$value:ident| $to:expr, |$word:ident| $from:expr;)*) => {$(
+    ($(impl[$($generics:tt)*] $type:ty: $family:ty, $scale:expr, |$value:ident| $to:expr,
+        |$word:ident| $from:expr;)*) => {$(
         impl<$($generics)*> Word for $type {
             type Family = $family;
             const SCALE: u32 = $scale;

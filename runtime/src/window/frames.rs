@@ -54,7 +54,7 @@ impl Places {
 
 /// Those of the morsel in hand.
 #[derive(Default)]
-struct Rows<S> {
+struct MorselRows<S> {
     states: Held<S>,
     reaches: Held<Reach>,
     classes: Held<u32>,
@@ -63,7 +63,7 @@ struct Rows<S> {
     heap: Charge,
 }
 
-impl<S> Rows<S> {
+impl<S> MorselRows<S> {
     fn clear(&mut self) {
         self.states.clear();
         self.reaches.clear();
@@ -96,7 +96,7 @@ impl<'a, S: State> Frames<'a, S> {
         FrameField { number: self.partitions.number, results: &self.results, places: &self.places, expression }
     }
 
-    fn evaluate(&self, morsel: &Morsel<'_>, rows: &Rows<S>, context: &Context) -> Result<Held<S>> {
+    fn evaluate(&self, morsel: &Morsel<'_>, rows: &MorselRows<S>, context: &Context) -> Result<Held<S>> {
         let (layout, positions) = (self.partitions.layout(), morsel.start..morsel.start + rows.numbers.len());
         let (frames, indexes) = self.frame.cover(positions, layout, &rows.reaches, context)?;
         self.places.set(layout.partitions.positions(), morsel.number, &rows.numbers, &indexes, context)?;
@@ -119,7 +119,7 @@ impl<S: State> Breaker for Frames<'_, S> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         Box::new(LocalFrames {
             frames: self,
-            rows: Rows::default(),
+            rows: MorselRows::default(),
             place: Place::default(),
             groups: Vec::new(),
             states: Vec::new(),
@@ -134,7 +134,7 @@ impl<S: State> Breaker for Frames<'_, S> {
 
 struct LocalFrames<'f, 'a, S> {
     frames: &'f Frames<'a, S>,
-    rows: Rows<S>,
+    rows: MorselRows<S>,
     place: Place,
     /// Counts from zero: each row is a group of its own.
     groups: Vec<u32>,

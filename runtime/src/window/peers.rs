@@ -126,6 +126,7 @@ impl<K: Eq + Send + Sync> Breaker for Peers<'_, K> {
     fn wants_nothing(&self) -> bool {
         self.partitions.found().is_some()
     }
+
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         Box::new(LocalPeers { peers: self, keys: Entries::new(), piece: Piece::default(), ends: Vec::new() })
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::aggregate::State;
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::{Charge, Held, Mark, Tally};
+use crate::memory::{Charge, Held, Reading, Tally};
 use crate::sort::quick;
 
 /// The sealed state of each frame.
@@ -13,7 +13,7 @@ pub struct Slid<S> {
     states: Held<S>,
     /// What they own, and the states on the way to them. Lists can make that quadratic.
     heap: Charge,
-    mark: Mark,
+    mark: Reading,
 }
 
 impl<S> Slid<S> {

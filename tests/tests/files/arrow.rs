@@ -129,8 +129,10 @@ fn batches_that_are_gathered_are_those_made_from_rows() {
                 assert!(strategies.lock().unwrap().contains(&pipewright_tests::Strategy::GatheredColumns));
             };
         }
-        same!(s where s.id % 7 > 0 select Sale { day: s.day, rate: s.rate, price: s.price, id: s.id, r#type: s.r#type });
+        same!(s where s.id % 7 > 0 select Sale { day: s.day, rate: s.rate, price: s.price, id: s.id,
+            r#type: s.r#type });
         same!(s select s.r#type, number: s.id, s.rate);
-        same!(s group by s.r#type, s.day select r#type, day, n: count(), most: max(s.rate? as f32) order by r#type, day);
+        same!(s group by s.r#type, s.day select r#type, day, n: count(), most: max(s.rate? as f32)
+            order by r#type, day);
     }
 }

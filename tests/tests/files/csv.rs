@@ -174,6 +174,7 @@ fn fields_may_be_the_users_own_types() {
         #[record(rename = "gone")]
         SoldOut,
     }
+
     #[derive(Clone, Copy, Debug, Field)]
     struct Id(u16);
     #[derive(Record)]
@@ -187,8 +188,9 @@ fn fields_may_be_the_users_own_types() {
     let files = Files::new();
     let text = "№,state,seen,is new\n1,IN STOCK,2024-03-04T10:00:00+01:00,Yes\n2,gone,4 March 2024 9:00,0\n3,NA,2024-03-04 09:00Z,FALSE\n";
     let nine = Timestamp::new(date!(2024 - 03 - 04), 9, 0, 0).unwrap();
-    runs(query! { from i in csv::<Item>(files.write("a.csv", text)) where i.seen == nine select (i.id, i.state, i.is_new) })
-        .are([(Id(1), Some(State::InStock), true), (Id(2), Some(State::SoldOut), false), (Id(3), None, false)]);
+    runs(query! { from i in csv::<Item>(files.write("a.csv", text)) where i.seen == nine
+    select (i.id, i.state, i.is_new) })
+    .are([(Id(1), Some(State::InStock), true), (Id(2), Some(State::SoldOut), false), (Id(3), None, false)]);
     runs(query! { from i in csv::<Item>(files.write("b.csv", text.replace("gone", "lost"))) select i.state })
         .fail_with(r#""lost" is none of InStock, gone"#);
 }

@@ -105,3 +105,15 @@ fn not_a_list(orders: &[Order]) {
 fn not_clone(locks: &[std::sync::Mutex<i32>]) {
     let _ = query! { from lock in locks };
 }
+
+fn one_of_two_comparisons(orders: &[Order]) {
+    let _ = query! { from o in orders where o.id > 1 && o.discount < 0.1 && o.quantity > 2 };
+}
+
+fn sum_equal_to_a_float(orders: &[Order]) {
+    let _ = query! { from o in orders group by o.region where sum(o.price) == 0.5 select region };
+}
+
+fn mismatched_keys_of_a_grouped_left_join(orders: &[Order], customers: &[Customer]) {
+    let _ = query! { from c in customers left join o in orders on o.region == c.id group by c.id select count(o.id) };
+}

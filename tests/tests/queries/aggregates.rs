@@ -58,16 +58,32 @@ impl Aggregate for Joined {
 #[expect(clippy::type_complexity, reason = "the type is what is tested")]
 fn a_result_is_an_option_only_where_there_may_be_none() {
     let orders = orders(1);
-    let _: (i64, i64, Decimal128<2>, f64, i32, Option<f64>, Option<i32>, String, Option<i64>, Vec<String>, bool, f64, Option<f64>) = query! {
+    let _: (
+        i64,
+        i64,
+        Decimal128<2>,
+        f64,
+        i32,
+        Option<f64>,
+        Option<i32>,
+        String,
+        Option<i64>,
+        Vec<String>,
+        bool,
+        f64,
+        Option<f64>,
+    ) = query! {
         from o in &orders
         group by o.region
-        select (count(), sum(o.quantity), sum(o.price), avg(o.price), min(o.quantity), max(o.discount), min(o.quantity where o.id > 5),
+        select (count(), sum(o.quantity), sum(o.price), avg(o.price), min(o.quantity), max(o.discount), min(o.quantity
+            where o.id > 5),
             first(o.region), arg_max(o.id, o.discount), collect(o.note), any(o.id > 0), median(o.id), stddev(o.id))
     }
     .one()
     .unwrap();
-    runs(query! { from o in &orders[..0] select (count(), sum(o.price), avg(o.id), min(o.region), all(o.id > 0), collect(o.id)) })
-        .are([(0, dec!(0.00), None::<f64>, None::<String>, true, [0; 0])]);
+    runs(query! { from o in &orders[..0]
+    select (count(), sum(o.price), avg(o.id), min(o.region), all(o.id > 0), collect(o.id)) })
+    .are([(0, dec!(0.00), None::<f64>, None::<String>, true, [0; 0])]);
 }
 
 #[test]
@@ -89,7 +105,8 @@ fn picks_follow_the_order_of_the_rows_or_their_own() {
     for_each_source!(orders = rows => runs(query! {
         from o in orders
         group by o.status
-        select (status, first(o.note), last(o.id), arg_min(o.note, o.quantity), last(o.id order by o.placed), collect(o.customer))
+        select (status, first(o.note), last(o.id), arg_min(o.note, o.quantity), last(o.id
+            order by o.placed), collect(o.customer))
     })
     .hold([Status::Open, Status::Paid, Status::Returned].map(of)));
 }

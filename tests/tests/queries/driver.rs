@@ -145,9 +145,8 @@ fn an_endless_stream_is_stopped() {
 
 #[test]
 fn a_panic_stops_all_workers_and_resumes_on_the_caller() {
-    let query = tiny(
-        query! { from n in stream(0_i64..) where if n == 5000 { std::panic::panic_any(n) } else { true } select count() },
-    );
+    let query = tiny(query! { from n in stream(0_i64..) where if n == 5000 { std::panic::panic_any(n) } else { true }
+    select count() });
     let payload = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| query.run())).unwrap_err();
     assert_eq!(payload.downcast_ref(), Some(&5000_i64));
 }

@@ -37,7 +37,9 @@ fn a_filter_stays_out_of_an_asof_join() {
 #[test]
 fn a_filter_stays_above_a_limit_and_a_window() {
     runs(query! { from x in &[40, 10, 30, 20] order by x limit 2 where x > 10 }).are([20]);
-    runs(query! { from (t, x) in &[(3, 1), (1, 9), (2, 4)] let total = sum(x) over (order by t) where t == 3 select total }).are([14]);
+    runs(query! { from (t, x) in &[(3, 1), (1, 9), (2, 4)] let total = sum(x) over (order by t) where t == 3
+    select total })
+    .are([14]);
 }
 
 #[test]

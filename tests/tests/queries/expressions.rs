@@ -93,8 +93,10 @@ fn unknowns_combine_as_in_sql() {
 #[test]
 fn a_question_mark_never_nests_options_and_is_rusts_own_in_a_closure() {
     let (people, least, wanted) = (people(), Some(3), Some("Ada".to_owned()));
-    runs(query! { from p in &people select (p.age?.checked_sub(40), p.age? + least?, p.name == wanted?, p.age.and_then(|age| Some(age.checked_add(1)? / 2))) })
-        .are([(None::<u8>, Some(39), Some(true), Some(18)), (None, None, Some(false), None)]);
+    runs(query! { from p in &people
+    select (p.age?.checked_sub(40), p.age? + least?, p.name == wanted?,
+        p.age.and_then(|age| Some(age.checked_add(1)? / 2))) })
+    .are([(None::<u8>, Some(39), Some(true), Some(18)), (None, None, Some(false), None)]);
 }
 
 #[test]
@@ -178,8 +180,9 @@ fn a_column_compares_with_an_owned_value() {
     let rows =
         [("b".to_owned(), State::Open, Some("x".to_owned())), ("B".to_owned(), State::Held(String::new()), None)];
     let (least, nick) = ("a".to_owned(), Some("x".to_owned()));
-    runs(query! { from (name, state, n) in &rows select (state == State::Open, name >= least, name < name.to_lowercase(), n == nick) })
-        .are([(true, true, false, true), (false, false, true, false)]);
+    runs(query! { from (name, state, n) in &rows
+    select (state == State::Open, name >= least, name < name.to_lowercase(), n == nick) })
+    .are([(true, true, false, true), (false, false, true, false)]);
 }
 
 #[test]
@@ -194,7 +197,9 @@ fn a_named_condition_means_what_it_did() {
 #[test]
 fn a_function_passed_by_name_stays_behind_its_guards() {
     let divides = |n: i32| 8 / n > 0;
-    runs(query! { from k in &[1] join o in &[(0, Some(0)), (1, Some(4))] on o.0 == k where o.1.is_some_and(divides) select k }).are([1]);
+    runs(query! { from k in &[1] join o in &[(0, Some(0)), (1, Some(4))] on o.0 == k where o.1.is_some_and(divides)
+    select k })
+    .are([1]);
 }
 
 #[test]

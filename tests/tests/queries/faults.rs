@@ -105,8 +105,10 @@ sinks! {
     join: |run| { from a in run.rows(9) join b in run.rows(14) on a.1 == b.1 && a.0 % 2 == b.0 % 2 select (a.0, b.1) }
     full_join: |run| { from a in run.rows(4) full join b in run.rows(12) on a.1 == b.1 select (a.0, b.1) }
     range_join: |run| { from a in run.rows(5) join b in run.rows(9) on a.1 < b.1 select (a.0, b.1) }
-    grouping: |run| { from r in run.rows(24) group by r.1, odd: r.0 % 3 select (r.1, odd, max(r.1), first(r.1), median(r.0)) }
-    aggregates: |run| { from r in run.rows(16) select (collect(r.1 order by r.1), aggregate(Greatest, r.1), count(distinct r.1)) }
+    grouping: |run| { from r in run.rows(24) group by r.1, odd: r.0 % 3
+        select (r.1, odd, max(r.1), first(r.1), median(r.0)) }
+    aggregates: |run| { from r in run.rows(16) select (collect(r.1
+        order by r.1), aggregate(Greatest, r.1), count(distinct r.1)) }
     sort: |run| { from r in run.rows(24) order by r.1 desc }
     top: |run| { from r in run.rows(24) order by r.1 desc limit 3 }
     top_per_key: |run| { from r in run.rows(14) order by r.1 limit 2 per r.0 % 3 }

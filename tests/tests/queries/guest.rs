@@ -18,11 +18,15 @@ fn work_without_end_times_out() {
     let (timeout, keys) = (Duration::from_millis(20), vec![7_u8; 100_000]);
     let kinds = [
         query! { from n in stream(0_u64..) select count() }.timeout(timeout).one(),
-        query! { from a in &keys join b in &keys on a == b join c in &keys on c == b select count() }.timeout(timeout).one(),
-        query! { with recursive up = (from n in &[0_i64] union all (from n in up select n + 1)) from n in up select count() }
-            .recursion_limit(usize::MAX)
-            .timeout(timeout)
-            .one(),
+        query! { from a in &keys join b in &keys on a == b join c in &keys on c == b
+        select count() }
+        .timeout(timeout)
+        .one(),
+        query! { with recursive up = (from n in &[0_i64] union all (from n in up select n + 1)) from n in up
+        select count() }
+        .recursion_limit(usize::MAX)
+        .timeout(timeout)
+        .one(),
     ];
     assert_eq!(kinds.map(|result| result.unwrap_err().kind()), [ErrorKind::TimedOut; 3]);
     assert_eq!(query! { from n in 0..5 select count() }.timeout(Duration::MAX).one().unwrap(), 5);

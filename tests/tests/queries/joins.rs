@@ -28,14 +28,18 @@ fn an_outer_joined_row_is_an_option() {
     let (o, c) = (orders(30), customers());
     let customer = |id: Option<u32>| c.iter().find(|c| Some(c.id) == id.map(i64::from));
     for_each_source!(orders = o, customers = c => runs(query! {
-        from o in orders left join c in customers on o.customer == c.id select (o.id, c.is_none(), c, c.map(|c| c.id), c.name?.len())
+        from o in orders left join c in customers on o.customer == c.id
+            select (o.id, c.is_none(), c, c.map(|c| c.id), c.name?.len())
     })
-    .hold(o.iter().map(|o| (o.id, customer(o.customer))).map(|(id, c)| (id, c.is_none(), c, c.map(|c| c.id), c.map(|c| c.name.len())))));
+    .hold(o.iter().map(|o| (o.id, customer(o.customer))).map(|(id, c)| (id, c.is_none(), c, c.map(|c| c.id),
+        c.map(|c| c.name.len())))));
 }
 
 #[test]
 fn a_computed_column_is_not_evaluated_for_a_missing_row() {
-    runs(query! { from n in &[0, 2] left join d in (from d in &[0, 2] where d > 0 select d, text: (8 / d).to_string()) on d.d == n select d.text }).hold([None, Some("4")]);
+    runs(query! { from n in &[0, 2] left join d in (from d in &[0, 2] where d > 0
+    select d, text: (8 / d).to_string()) on d.d == n select d.text })
+    .hold([None, Some("4")]);
 }
 
 #[test]
@@ -59,7 +63,9 @@ fn a_bound_that_overflows_fails_only_where_it_was_written() {
 #[test]
 fn an_asof_join_takes_the_nearest_row_that_passes() {
     let quotes = [(1, 'a'), (3, 'b'), (4, 'c')];
-    runs(query! { from (t, not) in &[(4, 'c'), (0, 'x')] left asof join (at, q) in &quotes on at <= t && q != not select q }).hold([Some('b'), None]);
+    runs(query! { from (t, not) in &[(4, 'c'), (0, 'x')] left asof join (at, q) in &quotes on at <= t && q != not
+    select q })
+    .hold([Some('b'), None]);
 }
 
 #[test]

@@ -36,7 +36,9 @@ fn a_function_returns_a_query_of_its_own_struct() {
 #[test]
 fn selected_expressions_stay_in_scope() {
     let orders = orders(20);
-    runs(query! { from o in &orders select o.id, twice: o.id * 2 where o.id < 2 order by twice desc select (id, o.id * 2) }).are([(1, 2), (0, 0)]);
+    runs(query! { from o in &orders select o.id, twice: o.id * 2 where o.id < 2 order by twice desc
+    select (id, o.id * 2) })
+    .are([(1, 2), (0, 0)]);
     runs(query! { from o in &orders[..1] group by o.placed.year() select o.placed.year() })
         .are([orders[0].placed.year()]);
     runs(query! { from n in &[1, 2] select n: n + 1 where n + 1 > 3 select n }).are([3]);
@@ -97,6 +99,7 @@ fn any_struct_literal_takes_columns() {
         region: String,
         rank: u8,
     }
+
     #[derive(Debug)]
     struct Name(#[allow(dead_code)] String);
     let (orders, id) = (orders(3), 100);

@@ -98,11 +98,13 @@ fn sparse_and_compound_keys_are_hashed() {
 fn groups_are_dense_hashed_or_partitioned() {
     let rows = orders(2000);
     for_each_source!(orders = rows => {
-        runs(query! { from o in orders group by o.status select (status, count(), sum(o.quantity)) }).hold(totals(&rows, |o| o.status)).using(&[DenseGroups]);
+        runs(query! { from o in orders group by o.status select (status, count(), sum(o.quantity)) })
+            .hold(totals(&rows, |o| o.status)).using(&[DenseGroups]);
         runs(query! { from o in orders group by key: (o.token, o.customer) select (key, count(), sum(o.quantity)) })
             .hold(totals(&rows, |o| (o.token, o.customer)))
             .using(&[LocalGroups, PartitionedGroups]);
-        runs(query! { from o in orders group by half: o.id / 2 select (half, count(), sum(o.quantity)) }).hold(totals(&rows, |o| o.id / 2)).using(&[GroupedRuns]);
+        runs(query! { from o in orders group by half: o.id / 2 select (half, count(), sum(o.quantity)) })
+            .hold(totals(&rows, |o| o.id / 2)).using(&[GroupedRuns]);
     });
 }
 
@@ -112,9 +114,12 @@ fn sorts_are_stable() {
     let mut sorted = rows.clone();
     sorted.sort_by_key(|o| (Reverse(o.status), o.note.clone()));
     for_each_source!(orders = rows => {
-        runs(query! { from o in orders order by o.status desc, o.note nulls first }).are(&sorted).using(&[SerialSort, ParallelSort]);
-        runs(query! { from o in orders order by o.status desc, o.note nulls first offset 3 limit 5 }).are(&sorted[3..8]).using(&[TopN]);
-        runs(query! { from o in orders where o.id % 2 == 1 offset 40 limit 30 offset 5 select o.id }).are((91..140).step_by(2));
+        runs(query! { from o in orders order by o.status desc, o.note nulls first }).are(&sorted)
+            .using(&[SerialSort, ParallelSort]);
+        runs(query! { from o in orders order by o.status desc, o.note nulls first offset 3 limit 5 })
+            .are(&sorted[3..8]).using(&[TopN]);
+        runs(query! { from o in orders where o.id % 2 == 1 offset 40 limit 30 offset 5 select o.id })
+            .are((91..140).step_by(2));
     });
 }
 

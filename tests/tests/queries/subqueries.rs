@@ -19,9 +19,8 @@ fn a_failure_surfaces_only_if_a_row_reaches_it() {
     runs(query! { from k in &[1] select k > 0 || (from i in &inner select i.1)? > 0 }).are([Some(true)]);
     runs(query! { from k in &[1] select (from i in &inner select sum(8 / i.1)) }).fail_with("division by zero");
     for (keys, fails) in [(&[][..], false), (&[2], true)] {
-        let found = runs(
-            query! { from k in keys join j in &[2] on j == k where exists(from i in &inner where 8 / i.1 > 0 && i.0 == k) select k },
-        );
+        let found = runs(query! { from k in keys join j in &[2] on j == k where exists(from i in &inner
+        where 8 / i.1 > 0 && i.0 == k) select k });
         if fails { found.fail_with("division by zero") } else { drop(found.are_empty()) }
     }
 }
@@ -54,8 +53,11 @@ fn a_with_runs_once() {
 #[test]
 fn a_cycle_ends_with_union_and_fails_with_union_all() {
     let edges = [("a", "b"), ("b", "c"), ("c", "a"), ("x", "y")];
-    runs(query! { with recursive r = (from n in &["a"] union (from n in r join e in &edges on e.0 == n select e.1)) from n in r }).hold(["a", "b", "c"]);
-    let endless = query! { with recursive r = (from n in &["a"] union all (from n in r join e in &edges on e.0 == n select e.1)) from n in r };
+    runs(query! { with recursive r = (from n in &["a"] union (from n in r join e in &edges on e.0 == n select e.1))
+    from n in r })
+    .hold(["a", "b", "c"]);
+    let endless = query! { with recursive r = (from n in &["a"] union all (from n in r join e in &edges on e.0 == n
+    select e.1)) from n in r };
     let error = endless.run().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::RecursionLimit);
     assert!(error.to_string().starts_with("`r` still grows after 10000 rounds"), "{error}");
@@ -63,7 +65,10 @@ fn a_cycle_ends_with_union_and_fails_with_union_all() {
 
 #[test]
 fn the_recursion_limit_counts_the_rounds_that_add_rows() {
-    let up_to_five = || query! { with recursive r = (from n in &[0] union all (from n in r where n < 5 select n + 1)) from n in r select max(n) };
+    let up_to_five = || {
+        query! { with recursive r = (from n in &[0] union all (from n in r where n < 5 select n + 1))
+        from n in r select max(n) }
+    };
     assert_eq!(up_to_five().recursion_limit(5).one().unwrap(), Some(5));
     assert_eq!(up_to_five().recursion_limit(4).one().unwrap_err().kind(), ErrorKind::RecursionLimit);
 }
@@ -83,7 +88,9 @@ fn a_union_matches_names_and_keeps_the_order_of_its_inputs() {
 #[test]
 fn an_outer_column_is_still_one_after_a_subquery_has_selected_it() {
     let rows = [(Some(1), 'a'), (None, 'b')];
-    runs(query! { from o in &rows where exists(from i in &rows select a: o.0, b: i.0 distinct where b == o.0) select o.1 }).are(['a']);
+    runs(query! { from o in &rows where exists(from i in &rows select a: o.0, b: i.0 distinct where b == o.0)
+    select o.1 })
+    .are(['a']);
 }
 
 #[test]
@@ -96,5 +103,7 @@ fn patterns_guard_a_subquery() {
     let rows = [(0, None), (7, Some(1))];
     runs(query! { from (n, _) in &rows select match n { 0 => None, _ => (from m in &[1] where m == 7 / n select m) } })
         .are([None, Some(1)]);
-    runs(query! { from (_, d) in &rows select if let Some(1) = d { (from m in &[1] where m == d.unwrap() select m) } else { None } }).are([None, Some(1)]);
+    runs(query! { from (_, d) in &rows select if let Some(1) = d { (from m in &[1] where m == d.unwrap()
+    select m) } else { None } })
+    .are([None, Some(1)]);
 }

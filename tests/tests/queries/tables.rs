@@ -82,7 +82,12 @@ fn a_table_is_gathered_from_columns_keys_and_aggregates() {
         };
         let table = lines.to_table().unwrap();
         let names = query! { from l in &table where l.name? > "customer 2" group by l.name select (name, count()) };
-        runs(names).hold(query! { from l in lines.run().unwrap() where l.name? > "customer 2" group by l.name select (name, count()) }.run().unwrap());
+        runs(names).hold(
+            query! { from l in lines.run().unwrap() where l.name? > "customer 2" group by l.name
+            select (name, count()) }
+            .run()
+            .unwrap(),
+        );
         check(lines);
         check(query! {
             from o in &orders where o.id < most group by o.note, initial: o.region.to_uppercase(), o.discount
@@ -138,7 +143,8 @@ fn columns_with_known_bounds_share_a_word_of_a_key() {
         };
     }
     same!(o group by o.region, o.customer select (region, customer, count()));
-    same!(o group by o.note, o.token, o.discount, o.placed, o.price select (note, token, discount, placed, price, count()));
+    same!(o group by o.note, o.token, o.discount, o.placed, o.price
+        select (note, token, discount, placed, price, count()));
     same!(o group by rollup(o.region, o.customer) select (region, customer, count()));
     same!(o where o.id < 0 group by rollup(o.region, o.customer) select (region, customer, count()));
 }

@@ -50,8 +50,9 @@ fn timestamps_subtract_and_shift() {
 
 #[test]
 fn decimals_are_exact_and_round_half_away_from_zero() {
-    runs(query! { from d in &[dec!(-2.55)] select (d + dec!(0.001), d * d, 1 - d, d.round::<1>(), d.div_round::<2>(2), d < dec!(-2.5)) })
-        .are([(dec!(-2.549), dec!(6.5025), dec!(3.55), dec!(-2.6), dec!(-1.28), true)]);
+    runs(query! { from d in &[dec!(-2.55)]
+    select (d + dec!(0.001), d * d, 1 - d, d.round::<1>(), d.div_round::<2>(2), d < dec!(-2.5)) })
+    .are([(dec!(-2.549), dec!(6.5025), dec!(3.55), dec!(-2.6), dec!(-1.28), true)]);
 }
 
 #[test]

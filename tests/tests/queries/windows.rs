@@ -7,7 +7,9 @@ use crate::aggregates::Product;
 
 #[test]
 fn rows_keep_their_order() {
-    runs(query! { from n in &[3, 1, 2] select (n, row_number() over (order by n), row_number() over (), sum(n) over ()) }).are([(3, 3, 1, 6), (1, 1, 2, 6), (2, 2, 3, 6)]);
+    runs(query! { from n in &[3, 1, 2]
+    select (n, row_number() over (order by n), row_number() over (), sum(n) over ()) })
+    .are([(3, 3, 1, 6), (1, 1, 2, 6), (2, 2, 3, 6)]);
 }
 
 #[test]
@@ -94,7 +96,8 @@ fn a_match_picks_the_sort_key_at_run_time() {
     {
         runs(query! {
             from (name, price) in &rows
-            order by match key { Key::Name => name, Key::Price { sign } => price * sign, _ => (price desc, name desc) }, name
+            order by match key { Key::Name => name, Key::Price { sign } => price * sign, _ => (price desc,
+                name desc) }, name
             select name.chars().next().unwrap()
         })
         .are(expected.chars());

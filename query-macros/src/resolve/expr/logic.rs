@@ -8,6 +8,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Result};
 
 use super::{Lowered, Lowering, Position};
+use crate::code::seen;
 use crate::parse::has_subquery;
 use crate::plan::{Expr, Form, Value};
 
@@ -21,14 +22,15 @@ impl Lowering<'_> {
 
     /// Whether this is a name for an expression with a `?`. Naming a condition does not change its meaning.
     pub(super) fn may_be_unknown(&self, form: &Form) -> bool {
-        matches!(form, Form::Value(value) if matches!(&self.resolver.program.values[*value], Value::Computed(named) if named.label.is_some()))
+        let Form::Value(value) = form else { return false };
+        matches!(&self.resolver.program.values[*value], Value::Computed(named) if named.label.is_some())
     }
 
     pub(super) fn question(&mut self, question: &syn::ExprTry) -> Result<Lowered> {
         let (mut operand, form) = self.lower(&question.expr, Position::Value)?;
         let span = question.question_token.span();
         if super::names::is_variable(&question.expr) && !self.varies(quote::ToTokens::to_token_stream(&question.expr)) {
-            operand = code_at!(span=> __pw::probe(&#operand).see().0);
+            operand = seen(span, &code_at!(span=> &#operand));
         }
         let form = if let Form::Value(value) = form { Form::Known(value) } else { Form::Other };
         Ok((self.known(&code_at!(span=> __pw::moved(#operand).known().0)), form))
@@ -61,7 +63,10 @@ impl Lowering<'_> {
             quote!(#left #op #right)
         } else {
             let (left, right, combine) = (left.lifted(), right.lifted(), if is_or { code!(or) } else { code!(and) });
-            self.known(&code!((match #left { __pw::Some(#is_or) => __pw::Some(#is_or), __left => __pw::#combine(__left, #right) })))
+            self.known(&code!((match #left {
+                __pw::Some(#is_or) => __pw::Some(#is_or),
+                __left => __pw::#combine(__left, #right),
+            })))
         };
         let sides = Rc::new([left, right]);
         Ok((code, if is_or { Form::Or(sides) } else { Form::And(sides) }))

@@ -19,7 +19,7 @@ use quote::ToTokens;
 use syn::{BinOp, Lifetime, Result};
 
 use super::Resolver;
-use crate::code::{last_span, propagate};
+use crate::code::{last_span, propagate, seen};
 use crate::parse::has_subquery;
 use crate::plan::{Expr, Form, Risk, ValueId};
 use crate::text::text;
@@ -96,7 +96,7 @@ impl<'r> Lowering<'r> {
         let mut item = self.expression(expr)?;
         if item.values.is_empty() && names::is_variable(expr) {
             let code = item.code();
-            item.body = code_at!(item.span=> __pw::probe(&#code).see().0);
+            item.body = seen(item.span, &code_at!(item.span=> &#code));
         }
         Ok(item)
     }

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::Result;
 
 use super::{Lowering, Position};
-use crate::code::last_span;
+use crate::code::{last_span, seen};
 use crate::parse::MARK;
 use crate::resolve::bare;
 use crate::resolve::row::Row;
@@ -92,7 +92,8 @@ impl Lowering<'_> {
         let is_seen = matches!(position, Position::Value | Position::Borrowed)
             && self.is_borrowed_from_outside(expr)
             && self.varies(expr.to_token_stream());
-        Ok(if is_seen { code_at!(last_span(expr)=> __pw::probe(&#place).see().0) } else { place })
+        let span = last_span(expr);
+        Ok(if is_seen { seen(span, &code_at!(span=> &#place)) } else { place })
     }
 
     /// Whether a place is in something that outlives the expression, and so cannot be moved from.

@@ -47,6 +47,7 @@ impl Format for Parquet {
     fn estimated_rows(&self) -> Option<usize> {
         estimate_rows(&self.0, USUAL_ROW_BYTES)
     }
+
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
         Ok(Box::new(ParquetCursor {
             paths: Files::new(&self.0)?,
@@ -75,6 +76,7 @@ impl<'a> Cursor<'a> for ParquetCursor {
         let rows = self.file.as_ref().map_or(0, |file| file.metadata.metadata().file_metadata().num_rows());
         self.paths.share_read(((self.first_row + self.rows.start) as f64 / rows.max(1) as f64).min(1.0))
     }
+
     fn claim(&mut self, may_pass: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         loop {
             context.check()?;

@@ -47,6 +47,7 @@ impl Format for Csv {
     fn estimated_rows(&self) -> Option<usize> {
         self.options.estimated_rows()
     }
+
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
         let refuse = |problem| Err(Error::new(ErrorKind::InvalidArgument, problem));
         if let Some(separator) =

@@ -104,6 +104,7 @@ impl<'a> Cursor<'a> for TextCursor<'a> {
     fn share_read(&self) -> f64 {
         self.paths.share_read(self.file.as_ref().and_then(|(blocks, _)| blocks.share_read()).unwrap_or(0.0))
     }
+
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         loop {
             context.check()?;

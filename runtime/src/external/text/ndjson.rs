@@ -36,6 +36,7 @@ impl Format for Ndjson {
     fn estimated_rows(&self) -> Option<usize> {
         self.0.estimated_rows()
     }
+
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
         super::open(
             &self.0,

@@ -11,7 +11,7 @@ use crate::driver::schedule;
 use crate::error::Result;
 use crate::few::Few;
 use crate::filter::{Condition, Filter, Tools};
-use crate::join::build::Gathered;
+use crate::join::build::BuildSide;
 use crate::join::members::Members;
 use crate::join::table::members_of;
 use crate::key::part::KeyPart;
@@ -35,7 +35,7 @@ pub(super) struct Inputs<'a> {
 
 /// The sink of an input that is built.
 pub(super) struct Gathering<'a> {
-    pub gathered: Gathered<'a>,
+    pub build_side: BuildSide<'a>,
     /// The number of rows, and the words in each column of their keys.
     pub keys: OnceLock<(usize, Vec<Arc<Members>>)>,
 }
@@ -48,13 +48,13 @@ impl Gathering<'_> {
 
 impl Breaker for Gathering<'_> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        self.gathered.local()
+        self.build_side.local()
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let pieces = self.gathered.take_pieces();
+        let pieces = self.build_side.take_pieces();
         let _ = self.keys.set((Piece::count(&pieces), members_of(&pieces, context)?));
-        self.gathered.put_back(pieces);
+        self.build_side.put_back(pieces);
         Ok(())
     }
 }
@@ -65,7 +65,7 @@ impl<'a> Inputs<'a> {
             // A key is read again only where its input brings a new class into the joined rows.
             let slots = if graph.is_connected && input.keys.len() == 1 { input.slots } else { input.keyed };
             let key = input.keys.iter().map(|key| key.1).collect();
-            Gathering { gathered: Gathered::new(key, slots, false), keys: OnceLock::new() }
+            Gathering { build_side: BuildSide::new(key, slots, false), keys: OnceLock::new() }
         };
         Self { graph, gatherings: graph.inputs.iter().map(gathering).collect() }
     }
@@ -102,7 +102,7 @@ impl<'a> Inputs<'a> {
         Ok((order, streamed))
     }
 
-    /// An input of unknown length may be endless, so it is streamed if it was written first, and else taken to be small.
+    /// An input of unknown length may be endless, so it is streamed if it was written first, and else counts as small.
     fn size(&self, input: usize, context: &Context) -> Result<usize> {
         Ok(match self.graph.inputs[input].source {
             _ if input == 0 && self.graph.streams_first => usize::MAX,

@@ -69,13 +69,13 @@ impl<'a> Route<'a> {
             steps.push(Step {
                 input,
                 table,
-                slots: gathering.gathered.slots,
+                slots: gathering.build_side.slots,
                 key,
                 carried: carried.clone(),
                 conditions,
             });
             known.extend_from_slice(graph.inputs[input].keys);
-            carried.extend_from_slice(gathering.gathered.slots);
+            carried.extend_from_slice(gathering.build_side.slots);
         }
     }
 
@@ -98,7 +98,7 @@ fn fan_out(gathering: &Gathering<'_>, columns: &[(usize, &KeyPart<'_>)]) -> u32 
 fn build_table(gathering: &Gathering<'_>, columns: &[usize], context: &Context) -> Result<JoinTable> {
     let _timer = context.time(Activity::Finalize);
     let (mut pieces, (_, members)) =
-        (gathering.gathered.take_pieces(), gathering.keys.get().expect("the input is built"));
+        (gathering.build_side.take_pieces(), gathering.keys.get().expect("the input is built"));
     for piece in &mut pieces {
         piece.words = columns.iter().map(|&column| std::mem::take(&mut piece.words[column])).collect();
     }
