@@ -29,8 +29,8 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
                 Vec::from_iter(data.variants.iter().map(|variant| &variant.ident)),
             );
             let numbers = 0..variants.len();
-            let from_cell = quote!(#krate::__private::variant(__cell.text(),
-                &[#(#labels),*]).map(|__variant| match __variant {
+            let variant = quote!(#krate::__private::variant(__cell.text(), &[#(#labels),*]));
+            let from_cell = quote!(#variant.map(|__variant| match __variant {
                 #(#numbers => Self::#variants {},)*
                 _ => ::core::unreachable!(),
             }));

@@ -85,7 +85,8 @@ macro_rules! __anonymous_row {
         }
         $crate::__if_external! {
             impl<$($type: $crate::Field),*> $crate::WriteRow for $row<$($type),*> {
-                const GATHERED: ::core::option::Option<&'static [&'static str]> = $crate::__private::Some(&[$($name),*]);
+                const GATHERED: ::core::option::Option<&'static [&'static str]> =
+                    $crate::__private::Some(&[$($name),*]);
                 fn columns() -> ::std::vec::Vec<(&'static str, $crate::__private::Type)> {
                     ::std::vec![$(($name, $type::file_type())),*]
                 }
@@ -106,8 +107,10 @@ macro_rules! __anonymous_row {
 macro_rules! __serialize_row {
     ($row:ident { $($field:ident $name:literal : $type:ident),* }) => {
         impl<$($type: $crate::__private::serde::Serialize),*> $crate::__private::serde::Serialize for $row<$($type),*> {
-            fn serialize<S: $crate::__private::serde::Serializer>(&self, to: S) -> ::core::result::Result<S::Ok,
-                S::Error> {
+            fn serialize<S: $crate::__private::serde::Serializer>(
+                &self,
+                to: S,
+            ) -> ::core::result::Result<S::Ok, S::Error> {
                 use $crate::__private::serde::ser::SerializeStruct as _;
                 let mut row = to.serialize_struct("Row", [$($name),*].len())?;
                 $(row.serialize_field($name, &self.$field)?;)*

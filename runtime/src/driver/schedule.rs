@@ -85,7 +85,8 @@ enum Phase<'q> {
 
 struct Workers<'q> {
     /// Those whose helper's turn ended.
-    parked: Vec<Worker<'q>>,
+    #[expect(clippy::vec_box, reason = "a box keeps each `Task` small")]
+    parked: Vec<Box<Worker<'q>>>,
     started: usize,
     combined: usize,
     limit: usize,
@@ -94,7 +95,7 @@ struct Workers<'q> {
 enum Task<'q> {
     Open,
     Start(usize),
-    Resume(Worker<'q>),
+    Resume(Box<Worker<'q>>),
     Finalize,
 }
 
@@ -160,7 +161,7 @@ impl<'q> Schedule<'q> {
             Task::Start(number) => {
                 self.work(index, Worker::new(&self.pipelines[index], number, context), turn, context)?
             }
-            Task::Resume(worker) => self.work(index, worker, turn, context)?,
+            Task::Resume(worker) => self.work(index, *worker, turn, context)?,
             Task::Finalize => self.finalize(index, context)?,
         }
         Ok(1)
@@ -202,7 +203,7 @@ impl<'q> Schedule<'q> {
             worker.combine(context)?;
             None
         } else {
-            Some(worker)
+            Some(Box::new(worker))
         };
         if let Phase::Scanning(workers) = &mut lock(&self.phases)[index] {
             match unfinished {

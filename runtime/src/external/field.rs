@@ -185,8 +185,8 @@ pub fn variant(text: &str, names: &[&str]) -> Result<usize, String> {
 }
 
 macro_rules! fields {
-    ($([$($generics:tt)*] $type:ty: $kind:expr, $variant:ident, |$cell:ident| $from:expr,
-        |$value:ident| $to:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty: $kind:expr, $variant:ident,
+        |$cell:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Field for $type {
             fn file_type() -> Type {
@@ -205,18 +205,19 @@ macro_rules! fields {
             }
         }
     )*};
-    ($($word:ty: $kind:expr),*) => { fields!($([] $word: $kind, Word, |word| Ok(Self::from_word(word)),
-        |value| value.to_word();)*); };
+    ($($word:ty: $kind:expr),*) => {
+        fields!($([] $word: $kind, Word, |word| Ok(Self::from_word(word)), |value| value.to_word();)*);
+    };
     ($($integer:ty),*) => { fields!($($integer: Kind::Integer { bits: Self::BITS, signed: Self::MIN != 0 }),*); };
 }
 
 fields!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 fields!(bool: Kind::Bool, Date: Kind::Date, Timestamp: Kind::Timestamp, SignedDuration: Kind::Duration);
 fields! {
-    [const S: u32] Decimal<S>: Kind::Decimal { scale: S, wide: false }, Word, |units| Ok(Self::from_units(units)),
-        |value| value.units();
-    [const S: u32] Decimal128<S>: Kind::Decimal { scale: S, wide: true }, Wide, |units| Ok(Self::from_units(units)),
-        |value| value.units();
+    [const S: u32] Decimal<S>: Kind::Decimal { scale: S, wide: false }, Word,
+        |units| Ok(Self::from_units(units)), |value| value.units();
+    [const S: u32] Decimal128<S>: Kind::Decimal { scale: S, wide: true }, Wide,
+        |units| Ok(Self::from_units(units)), |value| value.units();
     [] f32: Kind::Float { wide: false }, Float, |float| Ok(float as Self), |value| f64::from(*value);
     [] f64: Kind::Float { wide: true }, Float, |float| Ok(float), |value| *value;
     [] String: Kind::Text, Text, |text| Ok(text.into_owned()), |value| Cow::Borrowed(value);

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, Mutex};
 
 use super::columns::{Builder, Column};
 use super::field::{Kind, ReadRow, Type};
@@ -14,9 +14,10 @@ use crate::context::Context;
 use crate::driver::pipeline::{Scan, Streamed};
 use crate::error::Result;
 use crate::kernel::Kernel;
-use crate::locks::{lock, read, take, write};
+use crate::locks::{lock, take};
 use crate::memory::Charge;
 use crate::scan::Scannable;
+use crate::scan::batches::{SharedCursor, WorkerBatches};
 use crate::tuning::Strategy;
 
 /// Stands for a worker, whose batch is the least and the greatest value of one field.
@@ -30,28 +31,26 @@ impl<T: ReadRow, F: Format> Scannable for External<T, F> {
 
     fn relation(&self, slot: Slot) -> ExternalRelation<'_, T> {
         let batches = Batches::new(T::columns(), slot);
-        ExternalRelation { format: &self.format, cursor: Mutex::new(None), batches, prototype: T::no_columns() }
+        ExternalRelation { format: &self.format, cursor: SharedCursor::new(), batches, prototype: T::no_columns() }
     }
 }
 
 pub struct ExternalRelation<'a, T: ReadRow> {
     format: &'a dyn Format,
-    cursor: SharedCursor<'a>,
+    cursor: FormatCursor<'a>,
     batches: Batches,
     prototype: T::Columns,
 }
 
-/// With the number of the next morsel; `None` outside the scan.
-type SharedCursor<'a> = Mutex<Option<(Box<dyn Cursor<'a> + 'a>, usize)>>;
+type FormatCursor<'a> = SharedCursor<Box<dyn Cursor<'a> + 'a>>;
 
 pub struct Batches {
     pub(super) slot: Slot,
     fields: Vec<(&'static str, Type, AtomicBool)>,
-    by_worker: RwLock<Vec<Arc<Batch>>>,
+    rows: WorkerBatches<Batch>,
     statistics: Mutex<Arc<Batch>>,
     /// The rows that breakers keep: their number, and a builder for each field that is used.
     store: Mutex<(usize, Vec<Option<Builder>>)>,
-    closed: OnceLock<Arc<Batch>>,
 }
 
 impl<'a, T: ReadRow> ExternalRelation<'a, T> {
@@ -76,7 +75,7 @@ impl<'a, T: ReadRow> ExternalRelation<'a, T> {
 
 pub struct ExternalScan<'s, 'a> {
     format: &'a dyn Format,
-    cursor: &'s SharedCursor<'a>,
+    cursor: &'s FormatCursor<'a>,
     batches: &'s Batches,
     bounds: Vec<(usize, Kernel<'s, [bool]>)>,
 }
@@ -117,8 +116,8 @@ impl<'s> ExternalScan<'s, '_> {
 impl Batches {
     fn new(columns: Vec<(&'static str, Type)>, slot: Slot) -> Self {
         let fields = columns.into_iter().map(|(name, ty)| (name, ty, AtomicBool::new(false))).collect();
-        let (by_worker, statistics, store, closed) = Default::default();
-        Self { slot, fields, by_worker, statistics, store, closed }
+        let (rows, statistics, store) = Default::default();
+        Self { slot, fields, rows, statistics, store }
     }
 
     pub(super) fn is_text(&self, field: usize) -> bool {
@@ -126,19 +125,7 @@ impl Batches {
     }
 
     pub(super) fn of(&self, chunk: &Chunk) -> Arc<Batch> {
-        match self.closed.get() {
-            Some(rows) => Arc::clone(rows),
-            None if chunk.worker == STATISTICS => Arc::clone(&lock(&self.statistics)),
-            None => Arc::clone(&read(&self.by_worker)[chunk.worker]),
-        }
-    }
-
-    fn replace(&self, worker: usize, batch: Batch) -> Arc<Batch> {
-        let mut by_worker = write(&self.by_worker);
-        if by_worker.len() <= worker {
-            by_worker.resize_with(worker + 1, Arc::default);
-        }
-        std::mem::replace(&mut by_worker[worker], Arc::new(batch))
+        if chunk.worker == STATISTICS { Arc::clone(&lock(&self.statistics)) } else { self.rows.of(chunk.worker) }
     }
 
     fn builders(&self) -> Vec<Option<Builder>> {
@@ -160,7 +147,7 @@ impl Streamed for ExternalScan<'_, '_> {
     }
 
     fn share_read(&self) -> Option<f64> {
-        lock(self.cursor).as_ref().map(|(cursor, _)| cursor.share_read())
+        self.cursor.inspect(|cursor| cursor.share_read())
     }
 
     fn open(&self, _: &Context) -> Result<()> {
@@ -170,29 +157,22 @@ impl Streamed for ExternalScan<'_, '_> {
             is_used: is_used.load(Relaxed),
         };
         let request = Request { fields: self.batches.fields.iter().map(wanted).collect() };
-        *lock(self.cursor) = Some((self.format.open(Arc::new(request))?, 0));
-        Ok(())
+        self.format.open(Arc::new(request)).map(|cursor| self.cursor.open(cursor))
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
-        self.batches.replace(worker, Batch::default());
-        let (decode, number) = {
-            let mut guard = lock(self.cursor);
-            let Some((mut cursor, number)) = guard.take() else { return Ok(None) };
-            let Some(decode) = cursor.claim(&|statistics| self.may_pass(statistics, context), context)? else {
-                return Ok(None);
-            };
-            *guard = Some((cursor, number + 1));
-            (decode, number)
-        };
+        self.batches.rows.replace(worker, Batch::default());
+        let claimed =
+            self.cursor.claim(|cursor| cursor.claim(&|statistics| self.may_pass(statistics, context), context))?;
+        let Some((number, decode)) = claimed else { return Ok(None) };
         let batch = decode()?;
         let rows = batch.rows;
-        self.batches.replace(worker, batch);
+        self.batches.rows.replace(worker, batch);
         Ok(Some((number, rows)))
     }
 
     fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()> {
-        let (batch, mut rows) = (self.batches.replace(worker, Batch::default()), ids.to_vec());
+        let (batch, mut rows) = (self.batches.rows.replace(worker, Batch::default()), ids.to_vec());
         rows.sort_unstable();
         rows.dedup();
         if context.meter().is_some() {
@@ -220,13 +200,10 @@ impl Streamed for ExternalScan<'_, '_> {
     fn release(&self, _: &[u32]) {}
 
     fn close(&self) {
-        take(self.cursor);
-        write(&self.batches.by_worker).clear();
+        self.cursor.close();
         let (rows, builders) = take(&self.batches.store);
         let builders = if builders.is_empty() { self.batches.builders() } else { builders };
-        let _ = self.batches.closed.set(Arc::new(Batch {
-            rows,
-            columns: builders.into_iter().map(|builder| builder.map(Builder::finish)).collect(),
-        }));
+        let columns = builders.into_iter().map(|builder| builder.map(Builder::finish)).collect();
+        self.batches.rows.close(Batch { rows, columns });
     }
 }

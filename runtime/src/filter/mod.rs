@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::driver::pipeline::{Downstream, Operator, Stage};
 use crate::error::Result;
 use crate::few::Few;
-use crate::key::part::Keys;
+use crate::key::keys::Keys;
 use crate::selection::select;
 use crate::sink::Flow;
 use crate::tuning::Strategy;

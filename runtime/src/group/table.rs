@@ -7,7 +7,8 @@ use crate::chunk::{Chunk, Scratch, sized};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::hash::WordHasher;
-use crate::key::part::{KeyPart, Keys};
+use crate::key::keys::Keys;
+use crate::key::part::KeyPart;
 use crate::memory::Held;
 use crate::tuning::Strategy;
 

@@ -11,7 +11,7 @@ use crate::driver::pipeline::{Downstream, Operator, Stage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::filter::{Condition, Tools};
 use crate::group::EMPTY_GROUP;
-use crate::key::part::Keys;
+use crate::key::keys::Keys;
 use crate::locks::lock;
 use crate::selection::{gather, select};
 use crate::sink::Flow;

@@ -5,7 +5,8 @@ use super::table::{JoinTable, Lookup};
 use crate::chunk::{Chunk, Slot, sized};
 use crate::driver::pipeline::{Downstream, Operator, Stage};
 use crate::error::Result;
-use crate::key::part::{KeyPart, Keys};
+use crate::key::keys::Keys;
+use crate::key::part::KeyPart;
 use crate::selection::gather;
 use crate::sink::Flow;
 

@@ -10,7 +10,7 @@ use crate::chunk::{check_rows, sized};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::hash::WordHasher;
-use crate::key::part::Keys;
+use crate::key::keys::Keys;
 use crate::key::piece::Piece;
 use crate::memory::Held;
 use crate::selection::select;

@@ -7,6 +7,7 @@ pub(crate) mod distinct;
 pub(crate) mod hash;
 mod head;
 pub(crate) mod interner;
+pub(crate) mod keys;
 pub(crate) mod part;
 pub(crate) mod piece;
 pub(crate) mod scale;

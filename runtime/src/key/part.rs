@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::class::{Adopts, Class};
 use super::space::Space;
-use super::words::{Mark, Words};
-use crate::chunk::{Chunk, Scratch, sized};
+use super::words::Words;
+use crate::chunk::{Chunk, Scratch};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::kernel::Kernel;
@@ -21,7 +21,7 @@ pub struct KeyPart<'a> {
     kernel: Kernel<'a, Words>,
     memo: Memo<'a, Words>,
     /// Whether `None` is a value like any other. It then takes a second word.
-    keeps_missing: bool,
+    pub(super) keeps_missing: bool,
     /// Of an advisory part: whether it has failed, after which its words are zero and mean nothing.
     failed: Option<AtomicBool>,
     /// If the expression is just a column of a table.
@@ -73,7 +73,13 @@ impl<'a> KeyPart<'a> {
         1 + usize::from(self.keeps_missing)
     }
 
-    fn evaluate(&self, chunk: &Chunk, scratch: &mut Scratch, out: &mut Words, context: &Context) -> Result<()> {
+    pub(super) fn evaluate(
+        &self,
+        chunk: &Chunk,
+        scratch: &mut Scratch,
+        out: &mut Words,
+        context: &Context,
+    ) -> Result<()> {
         if out.account.is_none() {
             out.account = context.meter().cloned();
         }
@@ -93,12 +99,13 @@ impl<'a> KeyPart<'a> {
             column.write(chunk, out.reset(chunk.len()));
             return Ok(());
         }
-        let memo = self.memo.earn(chunk.len(), |codes| {
+        let mut per_code = |count, slot, worker| {
             context.note(Strategy::KeyPerCode);
             let mut table = Words::default();
-            codes.for_each_chunk(|codes| (self.kernel)(codes, scratch, out).map(|()| table.append(out)))?;
+            for_each_code(count, slot, worker, |codes| (self.kernel)(codes, scratch, out).map(|()| table.append(out)))?;
             Ok(table)
-        })?;
+        };
+        let memo = self.memo.earn(chunk.len(), |codes| per_code(codes.count(), codes.slot, 0))?;
         if let Some((codes, table)) = memo {
             let out = out.reset(chunk.len());
             codes.look_up(chunk, table.words(), out.words);
@@ -106,14 +113,9 @@ impl<'a> KeyPart<'a> {
                 codes.look_up(chunk, marks, out.marks);
                 *out.marked = true;
             }
-        } else if let Some(BatchMemo { indexes, slot, table }) = self.memo.for_batch(chunk, |entries, slot| {
-            context.note(Strategy::KeyPerCode);
-            let mut table = Words::default();
-            for_each_code(entries, slot, chunk.worker, |codes| {
-                (self.kernel)(codes, scratch, out).map(|()| table.append(out))
-            })?;
-            Ok(table)
-        })? {
+        } else if let Some(BatchMemo { indexes, slot, table }) =
+            self.memo.for_batch(chunk, |entries, slot| per_code(entries, slot, chunk.worker))?
+        {
             let out = out.reset(chunk.len());
             indexes.look_up(chunk, slot, table.words(), out.words);
             if let Some(marks) = table.marks() {
@@ -157,57 +159,4 @@ pub(crate) fn adopt_columns(parts: &[&KeyPart<'_>], context: &Context) -> Result
 /// The number of words in a key.
 pub(crate) fn width(parts: &[&KeyPart<'_>]) -> usize {
     parts.iter().map(|part| part.width()).sum()
-}
-
-/// A worker's buffers for a whole key.
-#[derive(Default)]
-pub(crate) struct Keys {
-    pub columns: smallvec::SmallVec<[Words; 1]>,
-    /// The rows that can match: those with a word in every part.
-    usable: Vec<bool>,
-    all_usable: bool,
-}
-
-impl Keys {
-    pub fn evaluate(
-        &mut self,
-        parts: &[&KeyPart<'_>],
-        chunk: &Chunk,
-        scratch: &mut Scratch,
-        context: &Context,
-    ) -> Result<()> {
-        self.columns.resize_with(width(parts), Words::default);
-        self.all_usable = true;
-        let mut rest = &mut self.columns[..];
-        for part in parts {
-            let columns;
-            (columns, rest) = rest.split_at_mut(part.width());
-            part.evaluate(chunk, scratch, &mut columns[0], context)?;
-            if let Some(marks) = columns[0].marks() {
-                let usable = sized(&mut self.usable, chunk.len());
-                if std::mem::take(&mut self.all_usable) {
-                    usable.fill(true);
-                }
-                let tolerated = if part.keeps_missing { Mark::Missing } else { Mark::Present };
-                for (usable, &mark) in usable.iter_mut().zip(marks) {
-                    *usable &= (mark == Mark::Present) | (mark == tolerated);
-                }
-            }
-            if let [words, flags] = columns {
-                flags.flag_missing(words);
-            }
-        }
-        Ok(())
-    }
-
-    /// Clears the mask for the rows that can match nothing.
-    pub fn mask_unusable(&self, mask: &mut [bool]) {
-        if !self.all_usable {
-            mask.iter_mut().zip(&self.usable).for_each(|(passes, &usable)| *passes &= usable);
-        }
-    }
-
-    pub fn all_usable(&self) -> bool {
-        self.all_usable
-    }
 }

@@ -122,8 +122,8 @@ impl<'a, K: Clone, V: Clone> WholePairs<'a, K, V> {
 }
 
 macro_rules! collections {
-    ($([$($generics:ident),*] $collection:ty => $relation:ident<$($item:ident),*>, |$c:ident,
-        $slot:ident| $list:expr;)*) => {$(
+    ($([$($generics:ident),*] $collection:ty => $relation:ident<$($item:ident),*>,
+        |$c:ident, $slot:ident| $list:expr;)*) => {$(
         impl<$($generics),*> Scannable for $collection {
             type Relation<'a> = $relation<'a, $($item),*> where Self: 'a;
 

@@ -13,6 +13,7 @@
 //! The closure is a plain field access, which rustc checks and an editor completes. It is applied
 //! to each row of a slice, but once to a table's struct of columns.
 
+pub(crate) mod batches;
 mod collection;
 mod range;
 pub(crate) mod slice;

@@ -4,15 +4,16 @@
 //! holds ids has those rows moved to a store at the end of the morsel, and gets new ids. Once the
 //! scan is closed, all ids point into the store. Kernels cannot tell the difference.
 
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, Mutex};
 
 use super::Unpruned;
+use super::batches::{SharedCursor, WorkerBatches};
 use super::slice::RowReader;
 use crate::chunk::{Buffer, Chunk, Slot, check_rows};
 use crate::context::Context;
 use crate::driver::pipeline::{Scan, Streamed};
 use crate::error::Result;
-use crate::locks::{lock, read, take, write};
+use crate::locks::{lock, take};
 use crate::memory::Held;
 use crate::source::Source;
 use crate::table::codes::Codes;
@@ -20,16 +21,14 @@ use crate::table::codes::Codes;
 /// See [`crate::scan`].
 pub struct StreamRelation<'a, S: Source> {
     source: &'a S,
-    /// With the number of the next morsel; `None` outside the scan.
-    cursor: Mutex<Option<(S::Cursor, usize)>>,
+    cursor: SharedCursor<S::Cursor>,
     batches: Batches<S::Row>,
 }
 
 pub struct Batches<T> {
     slot: Slot,
-    by_worker: RwLock<Vec<Arc<Vec<T>>>>,
+    rows: WorkerBatches<Vec<T>>,
     store: Mutex<Store<T>>,
-    closed: OnceLock<Arc<Vec<T>>>,
 }
 
 struct Store<T> {
@@ -46,8 +45,8 @@ impl<T> Default for Store<T> {
 
 impl<'a, S: Source> StreamRelation<'a, S> {
     pub(crate) fn new(source: &'a S, slot: Slot) -> Self {
-        let batches = Batches { slot, by_worker: RwLock::default(), store: Mutex::default(), closed: OnceLock::new() };
-        Self { source, cursor: Mutex::new(None), batches }
+        let batches = Batches { slot, rows: WorkerBatches::default(), store: Mutex::default() };
+        Self { source, cursor: SharedCursor::new(), batches }
     }
 
     pub fn pruned(&self) -> Unpruned<'_> {
@@ -64,25 +63,6 @@ impl<'a, S: Source> StreamRelation<'a, S> {
     }
 }
 
-impl<T> Batches<T> {
-    fn of(&self, worker: usize) -> Arc<Vec<T>> {
-        match self.closed.get() {
-            Some(rows) => Arc::clone(rows),
-            None => Arc::clone(&read(&self.by_worker)[worker]),
-        }
-    }
-
-    /// Returns the worker's earlier batch, so that it is dropped outside the lock.
-    fn replace(&self, worker: usize, rows: Vec<T>) -> Vec<T> {
-        let mut by_worker = write(&self.by_worker);
-        if by_worker.len() <= worker {
-            by_worker.resize_with(worker + 1, Arc::default);
-        }
-        let batch = Arc::get_mut(&mut by_worker[worker]).expect("no reader outlives its kernel");
-        std::mem::replace(batch, rows)
-    }
-}
-
 impl<S: Source> Streamed for StreamRelation<'_, S> {
     fn slot(&self) -> Slot {
         self.batches.slot
@@ -93,29 +73,23 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
     }
 
     fn open(&self, context: &Context) -> Result<()> {
-        *lock(&self.cursor) = Some((self.source.open(context)?, 0));
-        Ok(())
+        self.source.open(context).map(|cursor| self.cursor.open(cursor))
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
-        self.batches.replace(worker, Vec::new());
-        let (morsel, number) = {
-            // The cursor is put back only after a morsel, so an error or a panic ends the scan too.
-            let mut guard = lock(&self.cursor);
-            let Some((mut cursor, number)) = guard.take() else { return Ok(None) };
-            let Some(morsel) = self.source.claim(&mut cursor, context)? else { return Ok(None) };
-            *guard = Some((cursor, number + 1));
-            (morsel, number)
+        self.batches.rows.replace(worker, Vec::new());
+        let Some((number, morsel)) = self.cursor.claim(|cursor| self.source.claim(cursor, context))? else {
+            return Ok(None);
         };
         let rows = self.source.read(morsel, context)?;
         let len = rows.len();
         check_rows(len, "a morsel")?;
-        self.batches.replace(worker, rows);
+        self.batches.rows.replace(worker, rows);
         Ok(Some((number, len)))
     }
 
     fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()> {
-        let mut batch = self.batches.replace(worker, Vec::new());
+        let mut batch = self.batches.rows.replace(worker, Vec::new());
         let mut wanted = vec![false; batch.len()];
         ids.iter().for_each(|&id| wanted[id as usize] = true);
         let mut flags = wanted.iter();
@@ -145,9 +119,8 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
     }
 
     fn close(&self) {
-        take(&self.cursor);
-        write(&self.batches.by_worker).clear();
-        let _ = self.batches.closed.set(Arc::new(take(&self.batches.store).rows.into_vec()));
+        self.cursor.close();
+        self.batches.rows.close(take(&self.batches.store).rows.into_vec());
     }
 }
 
@@ -164,6 +137,6 @@ impl<'a, T, A: Copy> StreamField<'a, T, A> {
 
     #[inline(always)]
     pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, Arc<Vec<T>>, A> {
-        RowReader::new(self.batches.of(chunk.worker), chunk, self.batches.slot, self.access)
+        RowReader::new(self.batches.rows.of(chunk.worker), chunk, self.batches.slot, self.access)
     }
 }

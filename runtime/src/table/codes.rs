@@ -45,10 +45,6 @@ impl TableCodes<'_> {
         matches!(chunk.form(self.slot), Form::Consecutive(_))
     }
 
-    pub(crate) fn for_each_chunk(&self, each: impl FnMut(&Chunk) -> Result<()>) -> Result<()> {
-        for_each_code(self.count(), self.slot, 0, each)
-    }
-
     /// Sets each output to the table's entry for that row's code.
     pub(crate) fn look_up<T: Copy>(&self, chunk: &Chunk, table: &[T], out: &mut [T]) {
         let Some(&last) = table.last() else { return };

@@ -108,11 +108,7 @@ impl Integers {
             present.fill(true);
         } else if self.len() > 0 {
             // An outer join gives its missing rows the id zero, which an empty table does not have.
-            let base = self.base;
-            with_offsets!(&self.offsets, offsets => {
-                for_rows(offsets, chunk, slot, words, move |offset,
-                    word| *word = base.wrapping_add_unsigned(widen(offset)));
-            });
+            self.decode(chunk, slot, words);
             if self.present.is_empty() {
                 present.fill(true);
             } else if optional {
@@ -120,6 +116,13 @@ impl Integers {
             }
         }
         Decoded { words, present }
+    }
+
+    pub(super) fn decode(&self, chunk: &Chunk, slot: Slot, words: &mut [i64]) {
+        let base = self.base;
+        with_offsets!(&self.offsets, offsets => for_rows(offsets, chunk, slot, words, move |offset, word| {
+            *word = base.wrapping_add_unsigned(widen(offset));
+        }));
     }
 
     /// Whether its zones are narrow enough for a scan to test them.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::export::{Export, Exported};
-use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
+use super::integers::{Integers, Offsets, widen, with_offsets};
 use super::text::Texts;
 use crate::chunk::{Chunk, Slot};
 use crate::context::Context;
@@ -56,11 +56,9 @@ impl<'a> KeyColumn<'a> {
     pub fn write(&self, chunk: &Chunk, mut out: WordsMut<'_>) {
         let ids = chunk.ids(self.slot);
         let present = match self.words {
-            KeyWords::Stored(&Integers { ref offsets, base, ref present, .. }) => {
-                with_offsets!(offsets, offsets => for_rows(offsets, chunk, self.slot, out.words, move |offset, word| {
-                    *word = base.wrapping_add_unsigned(widen(offset));
-                }));
-                present
+            KeyWords::Stored(column) => {
+                column.decode(chunk, self.slot, out.words);
+                &column.present
             }
             KeyWords::RowIds { present, .. } => {
                 out.words.iter_mut().zip(ids).for_each(|(word, &id)| *word = id.into());

@@ -153,8 +153,9 @@ macro_rules! primitives {
         arm!(Arm1[T: Primitive] $method(a: T, b: &T, text) -> T { checked(a.$op(*b), *b, text) });
         arm!(Arm1[T: Primitive] $method(a: &T, b: &T, text) -> T { checked(a.$op(*b), *b, text) });
         arm!(Arm0[T: Primitive] $assigning(a: &mut T, b: T, text) -> () { checked(a.$op(b), b, text).map(|c| *a = c) });
-        arm!(Arm1[T: Primitive] $assigning(a: &mut T, b: &T, text) -> () { checked(a.$op(*b), *b,
-            text).map(|c| *a = c) });
+        arm!(Arm1[T: Primitive] $assigning(a: &mut T, b: &T, text) -> () {
+            checked(a.$op(*b), *b, text).map(|c| *a = c)
+        });
     )*};
 }
 

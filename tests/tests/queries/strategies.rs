@@ -128,7 +128,8 @@ fn keys_of_words_are_packed_for_a_sort_as_far_as_they_fit() {
     let mut random = fastrand::Rng::with_seed(5);
     let mut wide = || [i64::MIN, -1, 0, 1, i64::MAX][random.usize(..5)];
     let rows = Vec::from_iter((0..3000).map(|n| (n, (n % 7 > 0).then_some(n * 31 % 11 - 5), wide(), wide() as u64)));
-    let ids = |order: fn(&(i32, Option<i32>, i64, u64)) -> [i128; 3]| {
+    type Row = (i32, Option<i32>, i64, u64);
+    let ids = |order: fn(&Row) -> [i128; 3]| {
         let mut sorted = rows.clone();
         sorted.sort_by_key(order);
         Vec::from_iter(sorted.iter().map(|row| row.0))
@@ -147,7 +148,7 @@ fn keys_of_words_are_packed_for_a_sort_as_far_as_they_fit() {
         .are(&by_all[5..2005])
         .using(&[PrefixSort]);
 
-    let before = |a: &(i32, _, i64, u64)| rows.iter().filter(|b| b.1 == a.1 && (b.2, b.3) < (a.2, a.3)).count() + 1;
+    let before = |a: &Row| rows.iter().filter(|b| b.1 == a.1 && (b.2, b.3) < (a.2, a.3)).count() + 1;
     runs(query! { from r in &rows select rank() over (partition by r.1 order by r.2, r.3) })
         .are(rows.iter().map(before))
         .using(&[PrefixSort]);
