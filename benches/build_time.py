@@ -1,8 +1,8 @@
 """Measures what each further query adds to a build, beside the same job written with iterators.
 
-Each copy has its own structs and its own type of money, so that copies share little code, and is a function that the program calls. The figure is the
-CPU time of a crate with many copies, less that of a crate with one, per added copy. Two further tables show how the cost grows
-with the size of one query, and how much slower a debug build runs.
+Each copy has its own structs and its own type of money, so that copies share little code, and is a function that the
+program calls. The figure is the CPU time of a crate with many copies, less that of a crate with one, per added copy.
+Two further tables show how the cost grows with the size of one query, and how much slower a debug build runs.
 """
 
 import argparse

@@ -57,8 +57,9 @@ pub trait Record: Sized {
 /// | an `Option` of those | the same, with a flag per row once a value is missing |
 /// | anything else that is `Clone` | a `Vec` |
 ///
-/// ```
-/// use pipewright::{Record, Table, query};
+/// A clone shares the columns of the first three kinds, until one of the tables grows.
+///
+/// ``` /// use pipewright::{Record, Table, query};
 ///
 /// #[derive(Record)]
 /// struct Visit {
