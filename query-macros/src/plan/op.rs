@@ -167,7 +167,7 @@ pub struct Aggregate {
     pub update: Option<Expr>,
     /// For `distinct` in a window: the class of the argument.
     pub distinct: Option<Slot>,
-    /// Its only input, if it passes over the rows where that is missing and takes the others in any order.
+    /// Its only input, if it cannot fail, passes over the rows where that is missing, and takes the others in any order.
     pub skips: Option<ValueId>,
     pub text: String,
 }

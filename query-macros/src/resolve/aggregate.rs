@@ -177,7 +177,8 @@ impl Resolver {
         };
 
         let parts: Vec<_> = inputs.iter().chain(&filter).chain(order.iter().map(|key| &key.value)).collect();
-        let is_plain = ["count", "sum", "avg", "min", "max", "variance", "stddev"].contains(&name.as_str());
+        // Not `sum`, which may run a type's own `Sum`, and so panic on rows that the query drops.
+        let is_plain = ["count", "avg", "min", "max", "variance", "stddev"].contains(&name.as_str());
         let skips = if let [only] = parts[..]
             && is_plain
             && filter.is_none()

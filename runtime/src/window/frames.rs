@@ -17,7 +17,6 @@ use crate::kernel::UpdateKernel;
 use crate::locks::{lock, take};
 use crate::memory::{Charge, Held, Tally};
 use crate::simd::prefetch;
-
 use crate::sink::Flow;
 
 pub struct Frames<'a, S> {
@@ -47,8 +46,9 @@ impl Places {
         })
     }
 
+    /// A window without rows has none, and still gets a reader behind an outer join.
     fn get(&self) -> &[AtomicU64] {
-        self.0.get().and_then(|places| places.as_ref().ok()).expect("a window that is read has rows")
+        self.0.get().and_then(|places| places.as_ref().ok()).map_or(&[], |places| places)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What is particular to joins in Rust: the types of their keys, and whole rows.
 
 use std::net::Ipv4Addr;
+use std::time::Duration;
 
 use pipewright::{dec, query};
 use pipewright_tests::shop::{customers, orders};
@@ -88,8 +89,6 @@ fn computed_lists_and_subqueries_unnest() {
 
 #[test]
 fn a_left_join_that_is_grouped_by_its_key_aggregates_first() {
-    use pipewright_tests::shop::{customers, orders};
-
     let (all_orders, customers) = (orders(600), [customers(), customers()[..5].to_vec()].concat());
     for orders in [&all_orders[..], &all_orders[..9], &[]] {
         macro_rules! same {
@@ -103,13 +102,43 @@ fn a_left_join_that_is_grouped_by_its_key_aggregates_first() {
         }
         same!(c o, true, o.customer == c.id && o.quantity > 3,
             group by c.id, c.name
-            select (id, name, count(), count(o.note), sum(o.price), avg(o.quantity), min(o.note), max(o.discount)));
+            select (id, name, count(), count(o.note), avg(o.quantity), min(o.note), max(o.discount)));
         same!(c o, true, o.region == c.region && o.token == c.token,
-            group by c.token, c.region select (token, region, sum(o.quantity), count()));
-        same!(c o, false, o.customer == c.id, group by c.id select (id, sum(o.quantity.unwrap_or(7))));
-        same!(c o, false, o.customer == c.id, group by c.id select (id, sum(c.id), count(o.id)));
+            group by c.token, c.region select (token, region, max(o.price), count()));
+        same!(c o, false, o.customer == c.id, group by c.id select (id, max(o.quantity.unwrap_or(7))));
+        same!(c o, false, o.customer == c.id, group by c.id select (id, avg(c.id), count(o.id)));
         same!(c o, false, o.customer == c.id, group by c.id, o.status select (id, status, count()));
         same!(c o, false, o.customer == c.id && o.id > c.id, group by c.id select (id, count(o.id)));
         same!(c o, false, o.customer == c.id, group by c.id select (id, count(o.id where o.note.is_none())));
+    }
+}
+
+#[test]
+fn rows_that_a_left_join_drops_are_not_summed() {
+    let spans = [(1, Duration::from_secs(1)), (9, Duration::MAX), (9, Duration::MAX)];
+    runs(query! { from id in &[0, 1] left join (owner, span) in &spans on owner == id group by id select sum(span) })
+        .hold([Duration::ZERO, Duration::from_secs(1)]);
+}
+
+#[test]
+fn an_outer_join_reads_every_kind_of_empty_subquery() {
+    let (none, some) = (orders(0), orders(5));
+    for (rows, kept) in [(&none, 5), (&some, 0)] {
+        macro_rules! is_missing {
+            ($o:ident, $($rest:tt)*) => {
+                for_each_source!(orders = rows => runs(query! {
+                    from id in &[1_i64, 2]
+                    left join e in (from $o in orders limit kept $($rest)*) on e.id == id
+                    select e.x.is_none()
+                })
+                .are([true, true]));
+            };
+        }
+        is_missing!(o, select o.id, x: sum(o.quantity) over (partition by o.customer));
+        is_missing!(o, select o.id, x: lag(o.quantity) over (order by o.id));
+        is_missing!(o, select o.id, x: rank() over (partition by o.customer order by o.price));
+        is_missing!(o, group by o.id, o.status select id, x: status);
+        is_missing!(o, select o.id, x: o.note distinct);
+        is_missing!(o, order by o.price limit 1 per o.customer select o.id, x: o.note);
     }
 }
