@@ -81,8 +81,8 @@ class JoinOrder(Tpch):
 class Scale10(Tpch):
     title = "TPC-H, scale 10"
     scale = 10
-    # Polars and DataFusion would each need more than 16 GB.
-    peers = ["duckdb", "hyper"]
+    # Polars takes 23 GB. DataFusion would need more than 16, and is the fastest peer on no query at scale 1.
+    peers = ["duckdb", "hyper", "polars"]
     most_runs = 2
     runs_alone = reports_memory = True
 
