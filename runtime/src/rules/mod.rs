@@ -1,4 +1,4 @@
-//! What a query asks of its types, with the message for each. No type meets the empty traits: see [`refusals`].
+//! What a query asks of its types, with the message for each. No type meets the empty traits: see `refusals`.
 
 pub mod refusals;
 

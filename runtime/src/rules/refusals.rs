@@ -1,4 +1,4 @@
-//! The arms of the [probes](crate::typing::probe) that turn a mistake into one error.
+//! The arms of the probes of `typing::probe` that turn a mistake into one error.
 //!
 //! Each method has a bound that nothing meets, and gives a stand-in that raises no further error. They are methods of
 //! traits, since rustc's note on the bound then names the trait, and not the arm and its parameters.
@@ -115,7 +115,7 @@ pub trait OptionalValue<'a> {
         refused()
     }
 
-    /// Nothing compares with [`Anything`] on its right, so this stands in as if there were a `?`.
+    /// Nothing compares with `Anything` on its right, so this stands in as if there were a `?`.
     fn ordered_right(&self) -> &'a Self::Inner
     where
         Self::Inner: OrderedWhenMissing,

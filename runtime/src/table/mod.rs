@@ -59,7 +59,8 @@ pub trait Record: Sized {
 ///
 /// A clone shares the columns of the first three kinds, until one of the tables grows.
 ///
-/// ``` /// use pipewright::{Record, Table, query};
+/// ```
+/// use pipewright::{Record, Table, query};
 ///
 /// #[derive(Record)]
 /// struct Visit {
