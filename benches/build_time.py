@@ -6,12 +6,11 @@ Two further tables show how the cost grows with the size of one query, and how m
 """
 
 import argparse
-import json
 import os
-import resource
 import statistics
 import subprocess
 
+from crates import PIPEWRIGHT, children_seconds, create
 from engines import ROOT
 
 TYPES = """
@@ -92,10 +91,9 @@ def one_query(joins, columns):
 
 def cpu_millis(command, program):
     (CRATE / "src/main.rs").write_text(f"#![allow(unused)] use std::hint::black_box as b;\n{program}")
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = children_seconds()
     subprocess.run(["cargo", *command.split(), "--quiet"], cwd=CRATE, check=True, env=os.environ | {"CARGO_INCREMENTAL": "0"})
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1e3
+    return (children_seconds() - before) * 1e3
 
 
 def main():
@@ -104,9 +102,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
 
-    (CRATE / "src").mkdir(parents=True, exist_ok=True)
-    dependency = f"pipewright = {{ path = {json.dumps(str(ROOT / 'runtime'))} }}"
-    (CRATE / "Cargo.toml").write_text(f'[package]\nname = "copies"\nedition = "2024"\n[dependencies]\n{dependency}\n[workspace]\n')
+    create(CRATE, "copies", PIPEWRIGHT)
     print("| build | `query!` | iterators | ratio |\n| --- | ---: | ---: | ---: |")
     for command in ["check", "build", "build --release"]:
         cpu_millis(command, copies_of("query!", 0))

@@ -4,17 +4,16 @@ Polars gets only the one feature that the program needs. Downloads are not timed
 """
 
 import argparse
-import json
-import resource
 import shutil
 import subprocess
 import time
 
+from crates import PIPEWRIGHT, children_seconds, create
 from engines import ROOT
 
 PROGRAMS = {
     "pipewright": (
-        f"pipewright = {{ path = {json.dumps(str(ROOT / 'runtime'))} }}",
+        PIPEWRIGHT,
         """
 struct Order { customer: i64, total: i64 }
 struct Customer { id: i64, name: String }
@@ -62,17 +61,11 @@ fn main() -> PolarsResult<()> {
 }
 
 
-def children_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def measure(name):
     dependency, program = PROGRAMS[name]
     crate = ROOT / "target/clean-build" / name
     shutil.rmtree(crate, ignore_errors=True)
-    (crate / "src").mkdir(parents=True)
-    (crate / "Cargo.toml").write_text(f'[package]\nname = "top"\nedition = "2024"\n[dependencies]\n{dependency}\n[workspace]\n')
+    create(crate, "top", dependency)
     (crate / "src/main.rs").write_text(program)
     subprocess.run(["cargo", "fetch", "--quiet"], cwd=crate, check=True)
     wall, cpu = time.perf_counter(), children_seconds()
