@@ -35,6 +35,10 @@ pub fn last_span(tokens: &impl ToTokens) -> Span {
     word.or(tokens.last()).map_or_else(Span::call_site, TokenTree::span)
 }
 
+pub fn option(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or(code!(__pw::None), |value| code!(__pw::Some(#value)))
+}
+
 /// A cell as an expression sees it: a copy if it is `Copy`, and `&str` for a `String`.
 pub fn seen(span: Span, cell: &TokenStream) -> TokenStream {
     code_at!(span=> __pw::probe(#cell).see().0)

@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
-use super::{Emitter, Thing, option, slot_list};
-use crate::code::{local, propagate};
+use super::{Emitter, Thing, slot_list};
+use crate::code::{local, option, propagate};
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Aggregate, Bound, Classes, Expr, Frame, Grouping, Output, Slot, SortKey, WindowFunction};
 

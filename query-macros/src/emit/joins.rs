@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
-use super::{Emitter, Thing, option, slot_list};
-use crate::code::{propagate, seen};
+use super::{Emitter, Thing, slot_list};
+use crate::code::{option, propagate, seen};
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots, Value};
 

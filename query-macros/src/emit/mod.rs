@@ -14,7 +14,7 @@ mod prune;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 
 use crate::code::{last_span, local, propagate};
 use crate::parse::syntax::Invocation;
@@ -79,10 +79,6 @@ enum Thing {
     Scale(BreakerId, usize),
     /// An expression's place in such a space, by its text and values.
     Lookup(BreakerId, usize, String, BTreeSet<ValueId>),
-}
-
-fn option(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or(code!(__pw::None), |value| code!(__pw::Some(#value)))
 }
 
 fn slot_list(slots: &Slots) -> TokenStream {

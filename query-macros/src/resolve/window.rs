@@ -5,7 +5,7 @@ use syn::{RangeLimits, Result};
 
 use super::Resolver;
 use super::aggregate::{Over, check_arity};
-use crate::code::propagate;
+use crate::code::{option, propagate};
 use crate::parse::WINDOW_FUNCTIONS;
 use crate::parse::syntax::{self, Call};
 use crate::plan::{Aggregate, Classes, Expr, Frame, Op, SortKey, Value, Window, WindowFunction};
@@ -70,10 +70,9 @@ impl Resolver {
             return Ok(Frame::Fixed(code!(__pw::Frame::Peers)));
         };
         let inclusive = matches!(ends.limits, RangeLimits::Closed(_));
-        let optional = |end: Option<TokenStream>| end.map_or(code!(__pw::None), |end| code!(__pw::Some(#end)));
         let written = [&ends.start, &ends.end].map(Option::as_deref);
         if !by_range || written.iter().all(Option::is_none) {
-            let [start, end] = written.map(|end| end.map(|end| self.rows(end)).transpose().map(optional));
+            let [start, end] = written.map(|end| end.map(|end| self.rows(end)).transpose().map(option));
             let (start, end) = (start?, end?);
             return Ok(Frame::Fixed(code!(__pw::Frame::rows(#start, #end, #inclusive))));
         }
@@ -82,7 +81,7 @@ impl Resolver {
         };
         let [start, end] = written.map(|end| end.map(|end| self.parameter(end, "a frame")).transpose());
         let offsets = [start?, end?];
-        let [start, end] = offsets.each_ref().map(|end| optional(end.as_ref().map(Expr::code)));
+        let [start, end] = offsets.each_ref().map(|end| option(end.as_ref().map(Expr::code)));
         let peeled = value.peeled();
         let reach = code_at!(value.span=> #peeled.reach::<#descending, #none_first>(#start, #end, #inclusive));
         Ok(Frame::Range(Expr::derived(

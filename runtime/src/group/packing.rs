@@ -1,7 +1,7 @@
 //! Packs the words of a key into fewer, as far as their bounds are known before the scan.
 
 use crate::key::part::KeyPart;
-use crate::key::words::Words;
+use crate::key::words::{Words, bits_for};
 use crate::simd::widest;
 
 #[derive(Clone)]
@@ -47,7 +47,7 @@ impl Packing {
         }
         let mut taken = Vec::new();
         let place = |(min, max): (i64, i64)| {
-            let bits = (u64::BITS - max.abs_diff(min).leading_zeros()).max(1);
+            let bits = bits_for(max.abs_diff(min));
             let word = taken.iter().position(|taken| taken + bits <= u64::BITS).unwrap_or(taken.len());
             taken.resize(taken.len().max(word + 1), 0);
             taken[word] += bits;

@@ -88,6 +88,11 @@ impl WordsMut<'_> {
     }
 }
 
+/// The bits of a field that holds numbers up to this one. It has at least one.
+pub(crate) fn bits_for(greatest: u64) -> u32 {
+    u64::BITS - (greatest | 1).leading_zeros()
+}
+
 /// The least and the greatest word.
 pub(crate) fn range(words: &[i64]) -> (i64, i64) {
     widest(

@@ -29,7 +29,7 @@ use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
 use crate::key::piece::Piece;
 use crate::limit::Bounds;
-use crate::locks::{lock, take};
+use crate::locks::{append, lock, take};
 use crate::memory::{Charge, Held, Tally};
 use crate::sink::Flow;
 use crate::tuning::Strategy;
@@ -221,7 +221,7 @@ impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
         for run in &mut self.runs {
             run.worker = worker;
         }
-        lock(&self.sort.runs).append(&mut self.runs);
+        append(&self.sort.runs, self.runs);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::ops::{BitXor, Shl, Shr};
 
 use crate::key::piece::Piece;
+use crate::key::words::bits_for;
 use crate::simd::widest;
 
 pub(super) trait Packed:
@@ -63,10 +64,6 @@ struct Field {
     /// The low bits that there was no room for.
     dropped: u32,
     shift: u32,
-}
-
-fn bits_for(greatest: u64) -> u32 {
-    u64::BITS - (greatest | 1).leading_zeros()
 }
 
 impl<'p, 'a> KeyLayout<'p, 'a> {
