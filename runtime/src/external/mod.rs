@@ -7,6 +7,8 @@ pub(crate) mod arrow;
 pub(crate) mod columns;
 pub(crate) mod field;
 pub(crate) mod format;
+#[cfg(feature = "__files")]
+pub(crate) mod opened;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
 #[cfg(feature = "__files")]
