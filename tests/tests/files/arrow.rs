@@ -136,3 +136,75 @@ fn batches_that_are_gathered_are_those_made_from_rows() {
             order by r#type, day);
     }
 }
+
+#[test]
+fn a_decimal_becomes_the_nearest_float() {
+    let cents = (0..2000).map(|n| 59_039 + n * 7919 - 1_000_000);
+    for (scale, zeros) in [(2, 0), (18, 16), (30, 28), (38, 0), (-3, 0), (-25, 0)] {
+        let units = Decimal128Array::from_iter_values(cents.clone().map(|cents| cents * 10_i128.pow(zeros)));
+        let nearest = |cents| format!("{cents}e{}", zeros as i8 - scale).parse::<f64>().unwrap();
+        read!(f64, units.with_precision_and_scale(38, scale).unwrap()).are(cents.clone().skip(1).map(nearest));
+    }
+    read!(f64, Decimal128Array::from(vec![0, 10_i128.pow(18) + 1])).fail_with("cannot be a f64 exactly");
+}
+
+#[test]
+fn a_float_becomes_its_short_decimal_or_its_exact_value() {
+    let floats = |float: f64| Float64Array::from(vec![0.0, float]);
+    both(read!(i64, floats(1e15)), 10_i64.pow(15));
+    both(read!(i64, floats(i64::MIN as f64)), i64::MIN);
+    both(read!(u64, floats(1e19)), 10_u64.pow(19));
+    both(read!(Decimal<1>, floats(4_503_599_627_370_495.5)), dec!(4503599627370495.5));
+    for (float, text) in
+        [(0.5, "0.5"), (-590.39, "-590.39"), (1e-18, "0.000000000000000001"), (1e15, "1000000000000000")]
+    {
+        both(read!(Decimal128<18>, floats(float)), text.parse::<Decimal128<18>>().unwrap());
+    }
+    read!(i64, floats(i64::MAX as f64)).fail_with("is out of range for i64");
+    for float in [0.1 + 0.2, 1e-19, 1e21, 1e300, f64::INFINITY, f64::NAN] {
+        read!(Decimal128<18>, floats(float)).fail_with("cannot be a Decimal128<18> exactly");
+    }
+}
+
+#[test]
+fn an_entry_that_no_row_uses_need_not_be_a_variant() {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, pipewright::Field)]
+    enum Side {
+        Buy,
+        Sell,
+    }
+    #[derive(Record)]
+    struct Trade {
+        value: Side,
+    }
+    let trades = |keys: [i8; 2]| {
+        let entries = Arc::new(StringArray::from(vec!["Buy", "Retired", "Sell"]));
+        arrow::<Trade>([batch(DictionaryArray::new(Int8Array::from(keys.repeat(50)), entries))])
+    };
+    runs(query! { from t in trades([0, 2]) where t.value == Side::Sell select count() }).are([50]);
+    runs(query! { from t in trades([0, 2]) group by t.value select (value, count()) })
+        .hold([(Side::Buy, 50), (Side::Sell, 50)]);
+    runs(query! { from t in trades([0, 1]) where t.value == Side::Sell select count() })
+        .fail_with("the value \"Retired\" is none of Buy, Sell");
+}
+
+#[test]
+fn binary_is_no_list_of_other_numbers() {
+    let blobs = || BinaryArray::from_vec(vec![b"", &1.5_f64.to_le_bytes()]);
+    read!(Vec<f64>, blobs()).fail_with("it holds Binary, which cannot be read as Vec<f64>");
+    read!(Vec<i32>, blobs()).fail_with("it holds Binary, which cannot be read as Vec<i32>");
+    read!(Vec<Decimal<2>>, blobs()).fail_with("it holds Binary");
+}
+
+#[test]
+fn a_time_that_does_not_fit_is_named() {
+    for zone in ["UTC", "Europe/Paris", "+02:00"] {
+        read!(Timestamp, TimestampNanosecondArray::from(vec![0, 1]).with_timezone(zone))
+            .fail_with(r#"the value "1970-01-01T00:00:00.000000001Z" cannot be a Timestamp exactly"#);
+    }
+    read!(Timestamp, TimestampSecondArray::from(vec![0, i64::MAX]).with_timezone("UTC"))
+        .fail_with(r#"the value "9223372036854775807 as Timestamp(s"#);
+    read!(Date, Date32Array::from(vec![0, i32::MAX])).fail_with(r#"the value "2147483647 as Date32" is out of range"#);
+    read!(pipewright::SignedDuration, DurationSecondArray::from(vec![0, i64::MAX]))
+        .fail_with(r#"the value "9223372036854775807 as Duration(s)" is out of range"#);
+}

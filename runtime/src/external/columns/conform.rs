@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::UInt32Type;
+use arrow_array::types::{Int64Type, UInt32Type};
 use arrow_array::{Array, ArrayRef, LargeListArray, UInt8Array};
-use arrow_cast::display::array_value_to_string;
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field};
 
@@ -23,13 +23,33 @@ pub(crate) struct Problem {
 impl Problem {
     /// `cause` completes "the value ..".
     pub(super) fn at(array: &dyn Array, row: usize, cause: &str) -> Self {
-        let value = array_value_to_string(array, row).map_or_else(|_| String::new(), |text| quoted(&text) + " ");
+        let value = shown(&array.slice(row, 1)).map_or_else(String::new, |text| quoted(&text) + " ");
         Self { row: Some(row), message: format!("the value {value}{cause}") }
     }
 
     pub(super) fn mismatch(array: &dyn Array, kind: &Kind) -> Self {
         Self { row: None, message: format!("it holds {}, which cannot be read as {kind}", array.data_type()) }
     }
+}
+
+/// The only value of an array, for a message.
+fn shown(value: &dyn Array) -> Option<String> {
+    let formatted = |value: &dyn Array| {
+        let text = ArrayFormatter::try_new(value, &FormatOptions::new()).ok()?.value(0).try_to_string().ok();
+        text.filter(|text| !(value.data_type().is_temporal() && text == "<invalid>"))
+    };
+    let text = match *value.data_type() {
+        // Arrow knows no zone by its name, and the count is from the epoch in UTC whatever the zone.
+        DataType::Timestamp(unit, Some(_)) => {
+            formatted(&cast(value, &DataType::Timestamp(unit, Some("+00:00".into()))).ok()?)
+        }
+        _ => formatted(value),
+    };
+    // A time beyond the calendar is shown as its count.
+    text.or_else(|| {
+        let count = cast(value, &DataType::Int64).ok()?.as_primitive::<Int64Type>().value(0);
+        Some(format!("{count} as {}", value.data_type()))
+    })
 }
 
 pub(super) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, Problem> {
@@ -56,10 +76,14 @@ pub(crate) fn conform(array: &dyn Array, ty: &Type) -> Result<Column, Problem> {
             let dictionary = array.as_any_dictionary();
             let keys = cast(dictionary.keys(), &DataType::UInt32)?;
             let keys = keys.as_primitive::<UInt32Type>().values().to_vec();
-            // An entry that is missing holds no text to test.
-            let entries = if dictionary.values().null_count() == 0 { dictionary.values().len() } else { usize::MAX };
-            indexes = Some(Arc::new(Indexes::new(entries, keys)));
-            Values::Text(texts(dictionary.values())?)
+            let (count, texts) = (dictionary.values().len(), Values::Text(texts(dictionary.values())?));
+            let all = Column { values: texts, indexes: None, nulls: None };
+            // A condition may be tested on every entry, even one that no row uses, so each must be a value of the field.
+            let are_values = count <= keys.len()
+                && dictionary.values().null_count() == 0
+                && ty.check.is_none_or(|check| (0..count).all(|entry| check(all.entry(entry)).is_ok()));
+            indexes = Some(Arc::new(Indexes::new(if are_values { count } else { usize::MAX }, keys)));
+            all.values
         }
         (DataType::Dictionary(_, values), _) => return conform(&cast(array, values)?, ty),
         (DataType::RunEndEncoded(_, values), _) => return conform(&cast(array, values.data_type())?, ty),
@@ -88,6 +112,7 @@ fn texts(array: &dyn Array) -> Result<Texts, Problem> {
         DataType::Utf8 => Texts::Small(array.as_string().clone()),
         DataType::LargeUtf8 => Texts::Large(array.as_string().clone()),
         DataType::Utf8View => Texts::View(array.as_string_view().clone()),
+        DataType::BinaryView if let Ok(texts) = array.as_binary_view().clone().to_string_view() => Texts::View(texts),
         _ if is_binary(array) => {
             let bytes = cast(array, &DataType::LargeBinary)?;
             let text = |(row, bytes): (usize, Option<&[u8]>)| {
@@ -109,7 +134,7 @@ fn list(array: &dyn Array, item: &Type, kind: &Kind) -> Result<Values, Problem> 
         | DataType::LargeListView(field) => {
             cast(array, &DataType::LargeList(Arc::clone(field)))?.as_list::<i64>().clone()
         }
-        _ if is_binary(array) => {
+        _ if is_binary(array) && matches!(item.kind, Kind::Integer { bits: 8, signed: false }) => {
             let (offsets, bytes, nulls) = cast(array, &DataType::LargeBinary)?.as_binary::<i64>().clone().into_parts();
             LargeListArray::new(
                 Arc::new(Field::new_list_field(DataType::UInt8, false)),

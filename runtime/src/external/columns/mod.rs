@@ -3,6 +3,7 @@
 mod builder;
 mod conform;
 mod export;
+mod floats;
 mod numbers;
 
 use std::borrow::Cow;

@@ -7,13 +7,10 @@ use arrow_buffer::{ArrowNativeType, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
 
 use super::conform::{Problem, cast};
-use super::{Builder, Values};
+use super::{Builder, Values, floats};
 use crate::external::field::{Cell, Kind, Type};
 
 const DAY_NANOS: i128 = 86_400_000_000_000;
-
-/// A decimal of this many digits survives the trip to `f64` and back.
-const FLOAT_DIGITS: u32 = 15;
 
 fn buffer<T: ArrowNativeType>(array: &dyn Array) -> ScalarBuffer<T> {
     let data = array.to_data();
@@ -134,29 +131,19 @@ pub(super) fn conform(array: &dyn Array, ty: &Type) -> Result<Values, Problem> {
     };
 
     if from.is_floating() {
-        let floats = cast(array, &DataType::Float64)?.as_primitive::<Float64Type>().values().clone();
+        let values = cast(array, &DataType::Float64)?.as_primitive::<Float64Type>().values().clone();
         return match kind {
-            Kind::Float { wide: true } => Ok(Values::Floats(floats)),
-            Kind::Float { wide: false } => convert(&|row| narrowed(floats[row])),
-            Kind::Integer { .. } | Kind::Decimal { .. } => convert(&|row| {
-                let factor = 10_f64.powi(kind.scale() as i32);
-                let units = (floats[row] * factor).round();
-                if units.abs() < 10_f64.powi(FLOAT_DIGITS as i32) && units / factor == floats[row] {
-                    kind.cell(units as i128)
-                } else {
-                    Err(inexact())
-                }
-            }),
+            Kind::Float { wide } if *wide || *from != DataType::Float64 => Ok(Values::Floats(values)),
+            Kind::Float { .. } => convert(&|row| narrowed(values[row])),
+            Kind::Integer { .. } | Kind::Decimal { .. } => {
+                convert(&|row| kind.cell(floats::to_units(values[row], kind.scale()).ok_or_else(inexact)?))
+            }
             _ => Err(Problem::mismatch(array, kind)),
         };
     }
     if let (Kind::Float { .. }, Some(scale)) = (kind, scale_of(from)) {
         let units = Units::of(array)?;
-        return convert(&|row| {
-            let (units, float) = (units.get(row), units.get(row) as f64);
-            let survives = if scale == 0 { float as i128 == units } else { has_few_digits(units) };
-            if survives { narrowed(float / 10_f64.powi(scale)) } else { Err(inexact()) }
-        });
+        return convert(&|row| narrowed(floats::from_units(units.get(row), scale).ok_or_else(inexact)?));
     }
     let (multiplier, divisor) = ratio(from, kind).ok_or_else(|| Problem::mismatch(array, kind))?;
     let units = Units::of(array)?;
@@ -167,9 +154,4 @@ pub(super) fn conform(array: &dyn Array, ty: &Type) -> Result<Values, Problem> {
         units if units % divisor != 0 => Err(inexact()),
         units => (units / divisor).checked_mul(multiplier).ok_or_else(inexact).and_then(|units| kind.cell(units)),
     })
-}
-
-fn has_few_digits(units: i128) -> bool {
-    let excess = units.unsigned_abs().checked_ilog10().map_or(0, |log| (log + 1).saturating_sub(FLOAT_DIGITS));
-    units % 10_i128.pow(excess) == 0
 }
