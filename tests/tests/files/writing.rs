@@ -1,5 +1,6 @@
 //! What is written reads back, and one query text serves every source.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use pipewright::{
@@ -114,4 +115,37 @@ fn a_write_replaces_its_target_only_when_complete() {
     query! { from row in csv::<Number>(&path) select n: row.n * 2 }.write_csv(&path, CsvStyle::Exact).unwrap();
     assert_eq!(fs::read_to_string(&path).unwrap(), "n\n2\n4\n");
     assert!(failing.write_parquet(files.path("no/such.parquet")).unwrap_err().to_string().starts_with("cannot write"));
+}
+
+#[test]
+fn a_write_removes_what_a_killed_writer_left() {
+    const TARGET: &str = "PIPEWRIGHT_TEST_DYING_WRITER";
+    if let Some(path) = std::env::var_os(TARGET) {
+        // Like a kill, this runs no destructors.
+        let die = |n: i32| -> i32 { std::process::exit(n) };
+        query! { from n in 9..10 select n: die(n) }.write_parquet(path).unwrap();
+    }
+    let files = Files::new();
+    let names = || BTreeSet::from_iter(fs::read_dir(files.path("")).unwrap().map(|entry| entry.unwrap().file_name()));
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.arg("a_write_removes_what_a_killed_writer_left").env(TARGET, files.path("a.parquet"));
+    assert_eq!((child.output().unwrap().status.code(), names().len()), (Some(9), 1));
+
+    files.write(".pipewright-notes.tmp", "");
+    query! { from n in 0..3 select n: n }.write_csv(files.path("b.csv"), CsvStyle::Exact).unwrap();
+    assert_eq!(Vec::from_iter(names()), [".pipewright-notes.tmp", "b.csv"]);
+}
+
+#[test]
+fn a_write_leaves_the_file_of_a_live_writer() {
+    let files = Files::new();
+    let write = |n: i32| query! { from m in 0..n select m: m }.write_csv(files.path("b.csv"), CsvStyle::Exact).is_ok();
+    query! { from n in 1..2 select ok: write(n) }.write_csv(files.path("a.csv"), CsvStyle::Exact).unwrap();
+    assert_eq!(fs::read_to_string(files.path("a.csv")).unwrap(), "ok\ntrue\n");
+}
+
+#[test]
+fn a_batch_of_long_lists_ends_early() {
+    let rows = query! { from n in 0..3 select texts: vec!["a".repeat(9 << 20); 1 + n / 3] };
+    assert_eq!(Vec::from_iter(rows.to_arrow().unwrap().iter().map(|batch| batch.num_rows())), [2, 1]);
 }

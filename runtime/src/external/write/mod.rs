@@ -21,7 +21,7 @@ use crate::{Plan, Query};
 
 const BATCH_ROWS: usize = 1 << 13;
 /// Far below the two gigabytes of text that an Arrow array can hold.
-const BATCH_TEXT_BYTES: usize = 1 << 24;
+const BATCH_BYTES: usize = 1 << 24;
 
 impl<P: Plan<Row: WriteRow>> Query<P> {
     /// Runs the query and gives its rows as Arrow batches. There is at least one, which has the schema.
@@ -59,23 +59,23 @@ struct Batcher {
     types: Vec<Type>,
     builders: Vec<Builder>,
     rows: usize,
-    text_bytes: usize,
+    bytes: usize,
 }
 
 impl Batcher {
     fn new(columns: Vec<(&'static str, Type)>) -> Self {
         let schema = Arc::new(Schema::new(Vec::from_iter(columns.iter().map(|(name, ty)| arrow_field(name, ty)))));
         let types: Vec<_> = columns.into_iter().map(|(_, ty)| ty).collect();
-        Self { schema, builders: types.iter().map(Builder::new).collect(), types, rows: 0, text_bytes: 0 }
+        Self { schema, builders: types.iter().map(Builder::new).collect(), types, rows: 0, bytes: 0 }
     }
 
     /// Gives the batch before this row, if that was full.
     fn push(&mut self, cells: Cells<'_>) -> Result<Option<RecordBatch>> {
-        let is_full = self.rows >= BATCH_ROWS || self.text_bytes >= BATCH_TEXT_BYTES;
+        let is_full = self.rows >= BATCH_ROWS || self.bytes >= BATCH_BYTES;
         let full = is_full.then(|| self.take()).transpose()?;
         let mut builders = self.builders.iter_mut();
         cells(&mut |cell| {
-            self.text_bytes += cell.text().len();
+            self.bytes += cell.bytes();
             builders.next().expect("a row has a cell for each column").push(cell);
         });
         self.rows += 1;
@@ -92,7 +92,7 @@ impl Batcher {
             builder.finish().into_arrow(ty).map_err(|cause| refuse(&format!("column `{}`", field.name()), cause))
         });
         let options = RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
-        self.text_bytes = 0;
+        self.bytes = 0;
         RecordBatch::try_new_with_options(Arc::clone(&self.schema), arrays.collect::<Result<_>>()?, &options)
             .map_err(|cause| refuse("the rows", cause))
     }
