@@ -3,14 +3,16 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::Schema;
+use arrow_array::{Array, ArrayRef, RecordBatch};
 
 use super::columns::{Problem, conform};
-use super::field::ReadRow;
+use super::field::{Kind, ReadRow};
 use super::format::{Batch, Cursor, Decode, External, Format, MayPass, Request, Wanted, invalid};
 use crate::context::Context;
 use crate::error::Result;
+
+/// A morsel's lists take about this many times the bytes of a text file's morsel, since their items are copied.
+const LIST_BYTES_FACTOR: usize = 16;
 
 /// The rows of Arrow record batches, read in place where their layout allows.
 ///
@@ -38,7 +40,7 @@ impl Format for Arrow {
     }
 
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
-        Ok(Box::new(ArrowCursor { batches: &self.0, request, batch: 0, row: 0 }))
+        Ok(Box::new(ArrowCursor { batches: &self.0, request, batch: 0, row: 0, positions: Vec::new() }))
     }
 }
 
@@ -47,6 +49,8 @@ struct ArrowCursor<'a> {
     request: Arc<Request>,
     batch: usize,
     row: usize,
+    /// By field: its column in that batch.
+    positions: Vec<Option<usize>>,
 }
 
 impl<'a> Cursor<'a> for ArrowCursor<'a> {
@@ -58,33 +62,37 @@ impl<'a> Cursor<'a> for ArrowCursor<'a> {
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         let Some(batch) = self.batches.get(self.batch) else { return Ok(None) };
         let (place, first, request) = (format!("Arrow batch {}", self.batch + 1), self.row, Arc::clone(&self.request));
-        let rows = (batch.num_rows() - first).min(context.tuning().morsel_rows);
+        if first == 0 {
+            let names = Vec::from_iter(batch.schema_ref().fields().iter().map(|field| field.name()));
+            self.positions = request.locate(&names, &place)?;
+        }
+        let (positions, tuning) = (self.positions.clone(), context.tuning());
+        let lists = positions.iter().zip(&request.fields).filter(|(_, field)| matches!(field.ty.kind, Kind::List(_)));
+        let bytes: usize = lists.filter_map(|(&at, _)| Some(batch.column(at?).get_buffer_memory_size())).sum();
+        // A slice counts all the bytes of its parent, so the estimate needs a floor.
+        let fitting = tuning.block_bytes * LIST_BYTES_FACTOR / (bytes / batch.num_rows().max(1)).max(1);
+        let rows = (batch.num_rows() - first).min(tuning.morsel_rows).min(fitting.max(tuning.chunk_rows));
         (self.batch, self.row) =
             if first + rows == batch.num_rows() { (self.batch + 1, 0) } else { (self.batch, first + rows) };
         Ok(Some(Box::new(move || {
-            let positions = locate(&request, batch.schema_ref(), &place)?;
-            decode(&request, &positions, &|position| batch.column(position).slice(first, rows), (first, rows), &place)
+            let arrays = Vec::from_iter(positions.iter().map(|&at| Some(batch.column(at?).slice(first, rows))));
+            decode(&request, &arrays, (first, rows), &place)
         })))
     }
 }
 
-pub(super) fn locate(request: &Request, schema: &Schema, place: &str) -> Result<Vec<Option<usize>>> {
-    request.locate(&Vec::from_iter(schema.fields().iter().map(|field| field.name())), place)
-}
-
-/// `first` is the number of rows before these in their file or batch.
+/// The arrays are by field. `first` is the number of rows before these in their file or batch.
 pub(super) fn decode(
     request: &Request,
-    positions: &[Option<usize>],
-    array: &dyn Fn(usize) -> ArrayRef,
+    arrays: &[Option<ArrayRef>],
     (first, rows): (usize, usize),
     place: &str,
 ) -> Result<Batch> {
-    let column = |(field, position): (&Wanted, &Option<usize>)| {
-        position.map(|position| conform(&array(position), &field.ty)).transpose().map_err(|Problem { row, message }| {
+    let column = |(field, array): (&Wanted, &Option<ArrayRef>)| {
+        array.as_ref().map(|array| conform(array, &field.ty)).transpose().map_err(|Problem { row, message }| {
             let row = row.map_or(String::new(), |row| format!(", row {}", first + row + 1));
             invalid(format!("{place}{row}, column `{}`", field.name), message)
         })
     };
-    Ok(Batch { rows, columns: request.fields.iter().zip(positions).map(column).collect::<Result<_>>()? })
+    Ok(Batch { rows, columns: request.fields.iter().zip(arrays).map(column).collect::<Result<_>>()? })
 }

@@ -4,6 +4,8 @@ mod arrow;
 mod csv;
 mod ndjson;
 mod parquet;
+mod parquet_statistics;
+mod parquet_types;
 mod writing;
 
 use std::path::PathBuf;

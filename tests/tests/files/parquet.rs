@@ -1,7 +1,8 @@
 //! Parquet's codecs, statistics and damage.
 
-use std::fs::File;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use pipewright::arrow_array::{Array, Float64Array, Int64Array, StringArray, TimestampMillisecondArray, UInt32Array};
 use pipewright::parquet::arrow::ArrowWriter;
@@ -17,7 +18,7 @@ use crate::Files;
 
 impl Files {
     /// With two rows in each row group.
-    fn parquet(&self, array: impl Array + 'static, properties: WriterPropertiesBuilder) -> PathBuf {
+    pub fn parquet(&self, array: impl Array + 'static, properties: WriterPropertiesBuilder) -> PathBuf {
         let (batch, path) = (crate::arrow::batch(array), self.path("a.parquet"));
         let mut writer =
             ArrowWriter::try_new(File::create(&path).unwrap(), batch.schema(), Some(properties.build())).unwrap();
@@ -36,6 +37,17 @@ macro_rules! records {
             value: $type,
         }
     )*};
+}
+pub(crate) use records;
+
+/// Changes the footer's Thrift, and mends the length after it.
+pub fn edit_footer(path: &Path, edit: impl FnOnce(&mut Vec<u8>)) {
+    let bytes = fs::read(path).unwrap();
+    let (rest, end) = bytes.split_at(bytes.len() - 8);
+    let (data, footer) = rest.split_at(rest.len() - u32::from_le_bytes(*end.first_chunk().unwrap()) as usize);
+    let mut footer = footer.to_vec();
+    edit(&mut footer);
+    fs::write(path, [data, &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()).unwrap();
 }
 
 records!(Integer: Option<i64>, Float: f64, Text: String, Time: Timestamp, Countdown: Reversed);
@@ -122,8 +134,7 @@ fn a_timestamp_has_its_unit() {
 #[test]
 fn a_damaged_file_is_an_error_or_has_all_its_rows() {
     let files = Files::new();
-    let bytes =
-        std::fs::read(files.parquet(StringArray::from(vec!["a", "b", "c"]), WriterProperties::builder())).unwrap();
+    let bytes = fs::read(files.parquet(StringArray::from(vec!["a", "b", "c"]), WriterProperties::builder())).unwrap();
     let rows = |bytes: &[u8]| {
         query! { from row in parquet::<Text>(files.write("b.parquet", bytes)) select row.value }
             .run()
@@ -159,4 +170,75 @@ fn conditions_and_keys_are_evaluated_once_per_entry_of_a_dictionary() {
         };
     }
     runs(totals!(parquet::<Order>(&paths))).hold(totals!(&rows).run().unwrap()).using(&[CodeTable, KeyPerCode]);
+}
+
+/// The values of a file with three row groups, which `change` meets once the first of them has been read.
+fn read_while(change: impl Fn(&Path) + Sync) -> Result<Vec<Option<i64>>, pipewright::Error> {
+    let files = Files::new();
+    let path = files.parquet(Int64Array::from_iter_values(0..6), WriterProperties::builder());
+    // The file system's clock may not tick between two writes.
+    File::options().write(true).open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let once = Once::new();
+    let passes = |_: Option<i64>| {
+        once.call_once(|| change(&path));
+        true
+    };
+    let rows = query! { from row in parquet::<Integer>(&path) where passes(row.value) select row.value };
+    rows.threads(1).run().map(pipewright::Rows::into_vec)
+}
+
+#[test]
+fn a_scan_reads_the_version_that_it_opened() {
+    let old = Vec::from_iter((0..6).map(Some));
+    let replace = |path: &Path| query! { from n in 10..16_i64 select value: n }.threads(1).write_parquet(path).unwrap();
+    assert_eq!(read_while(replace).unwrap(), old);
+    assert_eq!(read_while(|path| fs::remove_file(path).unwrap()).unwrap(), old);
+}
+
+#[test]
+fn a_change_in_place_is_an_error() {
+    let error = read_while(|path| fs::write(path, "PAR1").unwrap()).unwrap_err().to_string();
+    assert!(error.contains("a.parquet: the file shrank while it was being read"), "{error}");
+    let error = read_while(|path| fs::write(path, fs::read(path).unwrap()).unwrap()).unwrap_err().to_string();
+    assert!(error.contains("a.parquet: the file changed while it was being read"), "{error}");
+}
+
+#[test]
+fn a_row_group_that_is_cut_by_its_bytes_keeps_its_rows() {
+    #[derive(Debug, Record)]
+    struct Row {
+        id: usize,
+        text: Option<String>,
+        title: String,
+        items: Vec<usize>,
+    }
+    #[derive(Record)]
+    struct Narrow {
+        items: Vec<u8>,
+    }
+    let row = |id: usize| Row {
+        id,
+        text: (id % 5 != 1).then(|| id.to_string().repeat(id % 7 * 20)),
+        title: "t".repeat(id % 3 * 30),
+        items: vec![id; id % 4],
+    };
+    let (files, rows) = (Files::new(), Vec::from_iter((0..300).map(row)));
+    let batch =
+        query! { from row in &rows select row.id, row.text, row.title, row.items }.to_arrow().unwrap().remove(0);
+    for (version, has_dictionary) in [(WriterVersion::PARQUET_1_0, true), (WriterVersion::PARQUET_2_0, false)] {
+        let properties = WriterProperties::builder()
+            .set_writer_version(version)
+            .set_dictionary_enabled(has_dictionary)
+            .set_dictionary_page_size_limit(300)
+            .set_data_page_size_limit(200)
+            .set_write_batch_size(2);
+        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+        writer.write(&batch).unwrap();
+        let path = files.write("a.parquet", writer.into_inner().unwrap());
+        runs(query! { from row in parquet::<Row>(&path) }).are(&rows);
+        runs(query! { from row in parquet::<Row>(&path) select (row.id, row.text, row.title) })
+            .are(rows.iter().map(|row| (row.id, &row.text, &row.title)));
+        let narrow = pipewright_tests::tiny(query! { from row in parquet::<Narrow>(&path) select row.items });
+        assert!(narrow.threads(1).run().unwrap_err().to_string().contains("row 258, column `items`"));
+    }
 }

@@ -22,7 +22,7 @@ pub(super) fn decode(mut bytes: &[u8], width: usize, count: usize, out: &mut Vec
     Some(())
 }
 
-fn varint(bytes: &mut &[u8]) -> Option<usize> {
+pub(super) fn varint(bytes: &mut &[u8]) -> Option<usize> {
     let length = bytes.iter().take(5).position(|&byte| byte < 0x80)? + 1;
     usize::try_from(bytes.split_off(..length)?.iter().rfold(0, |value, &byte| value << 7 | u64::from(byte & 0x7F))).ok()
 }

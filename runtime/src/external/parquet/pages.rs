@@ -3,11 +3,10 @@
 //! That spares the copy of each value, and lets a condition be tested once per entry. Whatever is
 //! unusual or wrong gives `None`. The stock reader then reads that column, and words any error.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, Int32Array, Int64Array, StringArray};
+use arrow_array::{ArrayRef, BinaryArray, Float64Array, Int32Array, Int64Array, StringArray};
 use arrow_buffer::{ArrowNativeType, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use parquet::basic::{Encoding, Type as Physical};
@@ -17,6 +16,7 @@ use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::hybrid;
+use super::source::Source;
 
 /// A page with more values is left to the stock reader, since a few bytes can claim billions.
 const MOST_PAGE_ROWS: usize = 1 << 22;
@@ -31,7 +31,7 @@ pub(super) struct Indexed {
 
 /// `rows` are some of the `all_rows` of the chunk's row group.
 pub(super) fn read(
-    file: &Arc<File>,
+    file: &Arc<Source>,
     chunk: &ColumnChunkMetaData,
     data_type: &DataType,
     rows: Range<usize>,
@@ -43,7 +43,7 @@ pub(super) fn read(
         (Physical::INT32, DataType::Int32 | DataType::Date32 | DataType::Decimal32(..)) => Some(4),
         (Physical::INT64, DataType::Int64 | DataType::Decimal64(..) | DataType::Timestamp(..)) => Some(8),
         (Physical::DOUBLE, DataType::Float64) => Some(8),
-        (Physical::BYTE_ARRAY, DataType::Utf8View) => None,
+        (Physical::BYTE_ARRAY, DataType::Utf8View | DataType::BinaryView) => None,
         _ => return None,
     };
     let values = Values { width, bytes: Vec::new(), ends: vec![0], count: 0 };
@@ -55,7 +55,6 @@ pub(super) fn read(
         levels: Vec::new(),
     };
     let (start, length) = chunk.byte_range();
-    (start.checked_add(length)? <= file.metadata().ok()?.len()).then_some(())?;
     if rows.len() == all_rows {
         // One read serves all pages.
         let bytes = Arc::new(file.get_bytes(start, length.try_into().ok()?).ok()?);
@@ -182,6 +181,11 @@ impl Values {
 
     fn finish(self, data_type: &DataType) -> Option<ArrayRef> {
         let integers: ArrayRef = match (self.width, data_type) {
+            (None, DataType::BinaryView) => {
+                return Some(Arc::new(
+                    BinaryArray::try_new(OffsetBuffer::new(self.ends.into()), self.bytes.into(), None).ok()?,
+                ));
+            }
             (None, _) => {
                 return Some(Arc::new(
                     StringArray::try_new(OffsetBuffer::new(self.ends.into()), self.bytes.into(), None).ok()?,

@@ -1,6 +1,5 @@
 //! Our decoder against the stock reader, on random columns and on damaged copies of them.
 
-use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,8 +8,13 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, UInt32Array};
 use arrow_schema::{DataType, TimeUnit};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::file::properties::{WriterProperties, WriterVersion};
+
+use super::schema::Stored;
+use super::source::Source;
+use super::stock::Chunks;
+use crate::external::opened::Opened;
 
 /// The bytes of a file with one column, and its number of rows.
 fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, usize) {
@@ -28,6 +32,7 @@ fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, usize) {
         DataType::Date32,
         DataType::Float64,
         DataType::Utf8,
+        DataType::Binary,
         DataType::Decimal128(15, 2),
         DataType::Timestamp(TimeUnit::Millisecond, None),
     ];
@@ -45,22 +50,19 @@ fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, usize) {
 
 /// What we read, and what the stock reader does.
 fn both(bytes: &[u8], rows: Range<usize>, all_rows: usize) -> (Option<ArrayRef>, Option<ArrayRef>) {
-    let mut file = tempfile::tempfile().unwrap();
+    let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let plain = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).unwrap();
-    let options = ArrowReaderOptions::new().with_schema(Arc::new(super::hinted(&plain)));
-    let metadata = ArrowReaderMetadata::try_new(Arc::clone(plain.metadata()), options).unwrap();
-    let (chunk, data_type) = (plain.metadata().row_group(0).column(0), metadata.schema().field(0).data_type().clone());
-    let shared: Arc<File> = Arc::new(file.try_clone().unwrap());
-    let ours = super::pages::read(&shared, chunk, &data_type, rows.clone(), all_rows).map(|indexed| {
+    let source = Arc::new(Source(Arc::new(Opened::new(file.path()).unwrap())));
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&*source).unwrap();
+    let stored = Stored::new(footer.file_metadata().schema_descr(), 0, None).unwrap();
+    let (chunk, data_type) = (footer.row_group(0).column(0), stored.field.data_type());
+    let ours = super::pages::read(&source, chunk, data_type, rows.clone(), all_rows).map(|indexed| {
         let indexes = UInt32Array::new(indexed.indexes.into(), indexed.nulls);
-        arrow_cast::cast(&arrow_select::take::take(&indexed.values, &indexes, None).unwrap(), &data_type).unwrap()
+        arrow_cast::cast(&arrow_select::take::take(&indexed.values, &indexes, None).unwrap(), data_type).unwrap()
     });
-    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
-        .with_offset(rows.start)
-        .with_limit(rows.len());
-    let stock = catch_unwind(AssertUnwindSafe(|| reader.build().ok()?.next()?.ok()));
-    (ours, stock.ok().flatten().map(|batch| Arc::clone(batch.column(0))))
+    let chunks = Chunks { source: &source, footer: &footer, group: 0, stored: &stored };
+    let stock = catch_unwind(AssertUnwindSafe(|| chunks.reader(rows.clone(), rows.len()).ok()?.next(rows.len()).ok()));
+    (ours, stock.ok().flatten())
 }
 
 /// `FUZZ_FILES` sets the number of files.

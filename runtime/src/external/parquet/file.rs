@@ -1,0 +1,157 @@
+//! One version of one file, and the decoding of its rows.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+
+use super::morsels::{self, Cuts};
+use super::pages::{self, Indexed};
+use super::schema::{self, Stored};
+use super::source::Source;
+use super::statistics;
+use super::stock::{Chunks, Reader};
+use crate::error::Result;
+use crate::external::arrow::decode;
+use crate::external::columns::{Column, conform};
+use crate::external::field::Kind;
+use crate::external::format::{Batch, Request, invalid};
+use crate::external::opened::Opened;
+use crate::external::paths::{io_error, shown};
+use crate::print::escaped;
+use crate::tuning::Tuning;
+
+pub(super) struct OpenFile {
+    path: PathBuf,
+    source: Arc<Source>,
+    footer: ParquetMetaData,
+    pub rows: usize,
+    request: Arc<Request>,
+    /// By field, if it is used.
+    columns: Vec<Option<Stored>>,
+}
+
+/// The reader panics on some corrupt files.
+fn caught<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ParquetError> {
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(ParquetError::General("its data is inconsistent".to_owned())))
+}
+
+/// Runs reads of the file. If it has changed meanwhile, that is the error, whatever they gave.
+fn checked<T>(path: &Path, source: &Source, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let result = caught(read);
+    source.0.check().map_err(|cause| io_error("read", path, cause))?;
+    result.map_err(|cause| {
+        let cause = escaped(&cause.to_string());
+        invalid(shown(path), format!("this is no Parquet file, or it is truncated or corrupt: {cause}"))
+    })
+}
+
+/// With its number of rows.
+fn read_footer(source: &Source) -> Result<(ParquetMetaData, usize), ParquetError> {
+    let footer = ParquetMetaDataReader::new().parse_and_finish(source)?;
+    let mut groups = footer.row_groups().iter();
+    let rows = groups.try_fold(0_usize, |rows, group| rows.checked_add(group.num_rows().try_into().ok()?));
+    // Some old writers leave the total at zero.
+    let rows = rows.filter(|&rows| [rows as i64, 0].contains(&footer.file_metadata().num_rows()));
+    Ok((footer, rows.ok_or_else(|| ParquetError::General("the counts of its rows disagree".to_owned()))?))
+}
+
+impl OpenFile {
+    pub fn new(path: PathBuf, request: Arc<Request>) -> Result<Self> {
+        let opened = Opened::new(&path).map_err(|cause| io_error("read", &path, cause))?;
+        if opened.length().is_none() {
+            return Err(invalid(shown(&path), "this is no Parquet file, since it is not a regular file"));
+        }
+        let source = Arc::new(Source(Arc::new(opened)));
+        let (footer, rows) = checked(&path, &source, || read_footer(&source))?;
+        let file = footer.file_metadata();
+        let names = Vec::from_iter(file.schema().get_fields().iter().map(|column| column.name()));
+        let times = schema::times(file);
+        let stored = |root: usize| {
+            let time = times.as_ref().and_then(|times| times[root].as_ref());
+            caught(|| Stored::new(file.schema_descr(), root, time)).map_err(|cause| {
+                let place = format!("{}, column `{}`", shown(&path), escaped(names[root]));
+                invalid(place, format!("its type cannot be read: {}", escaped(&cause.to_string())))
+            })
+        };
+        let roots = request.locate(&names, &shown(&path))?;
+        let columns = roots.into_iter().map(|root| root.map(stored).transpose()).collect::<Result<_>>()?;
+        Ok(Self { path, source, footer, rows, request, columns })
+    }
+
+    /// `None` after the last group.
+    pub fn rows_of(&self, group: usize) -> Option<usize> {
+        self.footer.row_groups().get(group).map(|group| group.num_rows() as usize)
+    }
+
+    /// The least and the greatest value, if they can be trusted.
+    pub fn bounds(&self, group: usize, field: usize) -> Option<Column> {
+        let (stored, ty) = (self.columns[field].as_ref()?, &self.request.fields[field].ty);
+        caught(|| Ok(statistics::bounds(&self.footer, group, stored, ty))).ok()?
+    }
+
+    pub fn cut(&self, group: usize, tuning: &Tuning) -> Result<Cuts> {
+        let (group, mut chunks) = (self.footer.row_group(group), Vec::new());
+        self.checked(|| {
+            for (stored, field) in self.columns.iter().zip(&self.request.fields) {
+                let leaves = stored.iter().flat_map(|stored| stored.leaves.clone());
+                chunks.extend(leaves.map(|leaf| (group.column(leaf), matches!(field.ty.kind, Kind::List(_)))));
+            }
+            Ok(morsels::cut(&self.source, &chunks, group.num_rows() as usize, tuning))
+        })
+    }
+
+    /// Some rows of a group, which has `first_row` rows before it.
+    pub fn read(&self, group: usize, rows: Range<usize>, first_row: usize) -> Result<Batch> {
+        let (indexed, arrays): (Vec<_>, Vec<_>) = self.checked(|| {
+            let column = |(field, stored): (usize, &Option<Stored>)| {
+                let Some(stored) = stored else { return Ok((None, None)) };
+                if let Ok(Some(column)) = caught(|| Ok(self.read_indexed(group, field, rows.clone()))) {
+                    return Ok((Some(column), None));
+                }
+                Ok((None, Some(self.chunks(group, stored).reader(rows.clone(), rows.len())?.next(rows.len())?)))
+            };
+            self.columns.iter().enumerate().map(column).collect()
+        })?;
+        let rest = self.decode(&arrays, first_row + rows.start, rows.len())?;
+        let columns = indexed.into_iter().zip(rest.columns).map(|(indexed, stock)| indexed.or(stock)).collect();
+        Ok(Batch { rows: rows.len(), columns })
+    }
+
+    fn read_indexed(&self, group: usize, field: usize, rows: Range<usize>) -> Option<Column> {
+        let (stored, ty) = (self.columns[field].as_ref()?, &self.request.fields[field].ty);
+        let chunk = self.footer.row_group(group).column(stored.leaves.start);
+        let Indexed { values, indexes, nulls } =
+            pages::read(&self.source, chunk, stored.field.data_type(), rows, self.rows_of(group)?)?;
+        (ty.optional || nulls.is_none()).then_some(())?;
+        Some(conform(&values, ty).ok()?.indexed(values.len(), indexes, nulls))
+    }
+
+    /// By field: a reader of all the rows of a group.
+    pub fn readers(&self, group: usize, batch_rows: usize) -> Result<Vec<Option<Reader>>> {
+        let reader = |stored| self.chunks(group, stored).reader(0..self.rows_of(group).unwrap_or(0), batch_rows);
+        self.checked(|| self.columns.iter().map(|stored| stored.as_ref().map(reader).transpose()).collect())
+    }
+
+    pub fn read_next(&self, readers: &mut [Option<Reader>], rows: usize) -> Result<Vec<Option<ArrayRef>>> {
+        let next = |reader: &mut Option<Reader>| reader.as_mut().map(|reader| reader.next(rows)).transpose();
+        self.checked(|| readers.iter_mut().map(next).collect())
+    }
+
+    pub fn decode(&self, arrays: &[Option<ArrayRef>], first_row: usize, rows: usize) -> Result<Batch> {
+        decode(&self.request, arrays, (first_row, rows), &shown(&self.path))
+    }
+
+    fn chunks<'a>(&'a self, group: usize, stored: &'a Stored) -> Chunks<'a> {
+        Chunks { source: &self.source, footer: &self.footer, group, stored }
+    }
+
+    fn checked<T>(&self, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+        checked(&self.path, &self.source, read)
+    }
+}
