@@ -1,15 +1,14 @@
 //! Reads a text file, decompressed and as UTF-8, in blocks of whole records.
 
-use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::Read;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::external::format::{invalid, quoted};
+use crate::external::opened::{Opened, Sequential};
 use crate::external::paths::{io_error, shown};
 
 const MOST_RECORD_BYTES: usize = 16 << 20;
@@ -19,7 +18,7 @@ const SAMPLE_BYTES: usize = 1 << 18;
 
 pub(super) struct Blocks {
     path: PathBuf,
-    file: Arc<File>,
+    share_read: Box<dyn Fn() -> Option<f64> + Send>,
     input: Box<dyn Read + Send>,
     /// Read, and not handed out yet. It starts on `line`.
     pending: Vec<u8>,
@@ -45,9 +44,14 @@ pub(super) fn whole_lines(bytes: &[u8]) -> usize {
 }
 
 impl Block {
-    /// Of the byte at this offset, for a message.
+    /// Of the byte at this offset.
+    pub fn line(&self, offset: usize) -> usize {
+        self.first_line + lines(&self.bytes[..offset])
+    }
+
+    /// The same, for a message.
     pub fn place(&self, file: &str, offset: usize) -> String {
-        format!("{file}, line {}", self.first_line + lines(&self.bytes[..offset]))
+        format!("{file}, line {}", self.line(offset))
     }
 }
 
@@ -59,11 +63,12 @@ impl Blocks {
             .map(|label| Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| unknown(label)))
             .transpose()?;
         let failed = |cause| io_error("read", &path, cause);
-        let file = Arc::new(File::open(&path).map_err(failed)?);
+        let file = Opened::new(&path).and_then(Sequential::new).map_err(failed)?;
+        let share_read = Box::new(file.share_read());
         let bytes: Box<dyn Read + Send> = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("gz" | "gzip") => Box::new(flate2::read::MultiGzDecoder::new(file.clone())),
-            Some("zst" | "zstd") => Box::new(zstd::Decoder::new(file.clone()).map_err(failed)?),
-            _ => Box::new(file.clone()),
+            Some("gz" | "gzip") => Box::new(flate2::read::MultiGzDecoder::new(file)),
+            Some("zst" | "zstd") => Box::new(zstd::Decoder::new(file).map_err(failed)?),
+            _ => Box::new(file),
         };
         let input = Box::new(
             DecodeReaderBytesBuilder::new()
@@ -73,7 +78,7 @@ impl Blocks {
                 .strip_bom(true)
                 .build(bytes),
         );
-        Ok(Self { path, file, input, pending: Vec::new(), line: 1, is_at_end: false })
+        Ok(Self { path, share_read, input, pending: Vec::new(), line: 1, is_at_end: false })
     }
 
     pub fn name(&self) -> String {
@@ -82,7 +87,7 @@ impl Blocks {
 
     /// `None` for a pipe.
     pub fn share_read(&self) -> Option<f64> {
-        Some((&*self.file).stream_position().ok()? as f64 / self.file.metadata().ok()?.len().max(1) as f64)
+        (self.share_read)()
     }
 
     fn fill(&mut self, bytes: usize) -> Result<()> {
