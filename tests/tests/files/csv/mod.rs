@@ -196,6 +196,64 @@ fn fields_may_be_the_users_own_types() {
 }
 
 #[test]
+fn marks_that_carry_meaning_tell_variants_apart() {
+    #[derive(Clone, Copy, Debug, Field)]
+    enum Label {
+        A,
+        #[record(rename = "B+")]
+        BPlus,
+        #[record(rename = "B-")]
+        BMinus,
+        CDeveloper,
+        Yes,
+        InStore,
+        Tls12,
+        #[record(rename = "15 mg")]
+        Dose,
+        #[record(rename = "<5")]
+        Few,
+        #[record(rename = "$")]
+        Dollar,
+    }
+    #[derive(Record)]
+    struct Row {
+        label: Label,
+    }
+    let files = Files::new();
+    let read = |text: &str| {
+        runs(query! { from r in csv::<Row>(files.write("a.csv", format!("label\n{text}\n"))) select r.label })
+    };
+    read("a\nb+\nB −\nYes.\nyes!\nin-store\nIn - Store\nTLS 1.2\n15mg\n< 5").are([
+        Label::A,
+        Label::BPlus,
+        Label::BMinus,
+        Label::Yes,
+        Label::Yes,
+        Label::InStore,
+        Label::InStore,
+        Label::Tls12,
+        Label::Dose,
+        Label::Few,
+    ]);
+    for text in ["A+", "A-", "A#", "A*", "-A", "!A", "B", "C# developer", "Yes?", "1.5 mg", "-15 mg", ">5", "5", "€"]
+    {
+        read(text).fail_with(&format!("line 2, column `label`: the value {text:?} is none of"));
+    }
+}
+
+#[test]
+fn a_name_of_marks_alone_matches_no_other() {
+    #[derive(Record)]
+    struct Row {
+        #[record(rename = "#")]
+        number: u8,
+    }
+    let files = Files::new();
+    runs(query! { from r in csv::<Row>(files.write("a.csv", "%,name\n5,a\n")) select r.number })
+        .fail_with("there is no column `#`");
+}
+
+#[test]
 fn a_query_runs_inside_tokio() {
     for mut builder in [tokio::runtime::Builder::new_current_thread(), tokio::runtime::Builder::new_multi_thread()] {
         builder.build().unwrap().block_on(async { read(CLEAN).are(clean()) });
