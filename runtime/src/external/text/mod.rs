@@ -14,6 +14,7 @@ mod numbers;
 #[cfg(feature = "csv")]
 mod records;
 mod spelling;
+mod strftime;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -193,9 +193,7 @@ impl<'a> Spelling<'a> {
 
     fn written(&self, text: &str) -> Result<Written, String> {
         if let Some(format) = &self.options.date_format {
-            let is_iso = dates::plain(text.as_bytes().get(..10).unwrap_or_default()).is_some();
-            let written = dates::in_format(text, format).or_else(|| is_iso.then(|| dates::read(text, None)).flatten());
-            return written.ok_or_else(|| format!("is no date in the format {format:?}"));
+            return dates::read_as(text, format);
         }
         let options = "say how with `.date_format(\"%d/%m/%Y\")` or the like";
         if let Some(written) = dates::read(text, None) {

@@ -1,5 +1,7 @@
 //! CSV as people save it.
 
+mod dates;
+
 use std::io::Write;
 
 use pipewright::{Csv, Date, Decimal, External, Field, Record, Timestamp, csv, date, dec, query};
