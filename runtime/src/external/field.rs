@@ -110,6 +110,11 @@ impl Type {
         Self { kind, optional: false, is_built_in: true, check: None }
     }
 
+    #[cfg(feature = "csv")]
+    pub(crate) fn takes_any_text(&self) -> bool {
+        matches!(self.kind, Kind::Text) && self.check.is_none()
+    }
+
     /// That of a user's type, which is stored as this one.
     #[must_use]
     pub fn custom<T: Field>(self, is_checked: bool) -> Self {

@@ -80,7 +80,7 @@ struct CsvFile<'a> {
 impl<'a> CsvFile<'a> {
     fn new(csv: &'a Csv, blocks: &mut Blocks, request: &Arc<Request>) -> Result<Self> {
         let (name, sample) = (blocks.name(), blocks.sample()?);
-        let Some(Header { dialect, names, start, end }) =
+        let Some(Header { dialect, names, start, end, .. }) =
             header::find(sample, csv.separator.map(|separator| separator as u8), request)
         else {
             return Err(invalid(name, "it is empty, and so has no header"));

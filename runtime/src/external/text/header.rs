@@ -1,9 +1,14 @@
 //! Finds a CSV file's header and separator: those under which the most fields have a column.
 
-use super::records::Dialect;
+use std::cmp::Reverse;
+
+use super::records::{Dialect, RawField};
 use crate::external::format::Request;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+
+/// These also separate the items of a list within one value.
+const LIST_SEPARATORS: [u8; 2] = [b';', b'|'];
 
 /// The header is among this many first records.
 const MOST_TITLE_ROWS: usize = 100;
@@ -12,43 +17,101 @@ pub(super) struct Header {
     pub dialect: Dialect,
     /// Without the empty ones at the end.
     pub names: Vec<String>,
+    /// With them.
+    pub width: usize,
     /// Where it starts, and where the rows do.
     pub start: usize,
     pub end: usize,
+    /// Each field that it names, with the position of the column.
+    matched: Vec<(usize, usize)>,
 }
 
 /// `None` if there is nothing but blank lines.
 pub(super) fn find(sample: &[u8], separator: Option<u8>, request: &Request) -> Option<Header> {
-    let mut best: Option<((usize, usize), Header)> = None;
-    for &separator in if separator.is_some() { separator.as_slice() } else { &SEPARATORS } {
-        let (dialect, mut fields, mut end) = (Dialect { separator, is_padded: separator != b' ' }, Vec::new(), 0);
-        for _ in 0..MOST_TITLE_ROWS {
-            let start = end;
-            // A title need not be well-formed CSV.
-            let Ok(next) = dialect.record(sample, start, &mut fields) else {
-                end +=
-                    memchr::memchr2(b'\n', b'\r', &sample[start..]).map_or(sample.len() - start, |length| length + 1);
-                continue;
-            };
-            end = next;
-            let width = fields.iter().rposition(|field| !field.is_blank()).map_or(0, |last| last + 1);
-            let names: Vec<_> = fields[..width].iter().map(|field| field.lossy().trim().to_owned()).collect();
-            let mut matched: Vec<_> = names.iter().filter_map(|name| request.field_for(name)).collect();
-            matched.sort_unstable();
-            matched.dedup();
-            // Of records that match alike, such as a title that is one field's name, the widest is the header.
-            let score = (matched.len(), width);
-            if width > 0 && best.as_ref().is_none_or(|(best, _)| score > *best) {
-                let line = &sample[start..end];
-                let is_padded = dialect.is_padded
-                    && width > 1
-                    && line.windows(2).filter(|pair| *pair == [separator, b' ']).count() >= width - 1;
-                best = Some((score, Header { dialect: Dialect { separator, is_padded }, names, start, end }));
-            }
-            if matched.len() == request.fields.len() && width > 1 || end == sample.len() {
-                break;
-            }
+    let separators = if separator.is_some() { separator.as_slice() } else { &SEPARATORS };
+    let mut headers: Vec<_> = separators.iter().flat_map(|&separator| candidates(sample, separator, request)).collect();
+    let most = headers.iter().map(|header| header.matched.len()).max()?;
+    headers.sort_by_key(|header| (header.start, Reverse(header.names.len())));
+    let (best, others): (Vec<_>, Vec<_>) = headers.into_iter().partition(|header| header.matched.len() == most);
+    // Of records that match alike, such as a title that is one field's name, the widest is the header.
+    let best = best.into_iter().reduce(|first, later| {
+        let is_title = later.names.len() > first.names.len()
+            && (most == 0 || !first.has_row(&later, sample, separator.is_some(), request));
+        if is_title { later } else { first }
+    })?;
+    Some(others.into_iter().find(|other| other.is_continued_by(&best, sample)).unwrap_or(best))
+}
+
+fn candidates(sample: &[u8], separator: u8, request: &Request) -> Vec<Header> {
+    let dialect = Dialect { separator, is_padded: separator != b' ' };
+    let (mut headers, mut fields, mut end) = (Vec::new(), Vec::new(), 0);
+    for _ in 0..MOST_TITLE_ROWS {
+        let start = end;
+        // A title need not be well-formed CSV.
+        let Ok(next) = dialect.record(sample, start, &mut fields) else {
+            end += memchr::memchr2(b'\n', b'\r', &sample[start..]).map_or(sample.len() - start, |length| length + 1);
+            continue;
+        };
+        end = next;
+        let named = &fields[..filled(&fields)];
+        let names: Vec<_> = named.iter().map(|field| field.lossy().trim().to_owned()).collect();
+        let mut matched: Vec<_> =
+            names.iter().enumerate().filter_map(|(column, name)| Some((request.field_for(name)?, column))).collect();
+        matched.sort_unstable();
+        matched.dedup_by_key(|&mut (field, _)| field);
+        // A spreadsheet pads a title with empty fields, so a record that ends in one may yet be a title.
+        let is_final = matched.len() == request.fields.len() && named.len() > 1 && named.len() == fields.len();
+        if let [_, others @ ..] = named {
+            let follows_space = |field: &RawField<'_>| sample[field.start_in(sample) - 1] == b' ';
+            let is_padded = dialect.is_padded && !others.is_empty() && others.iter().all(follows_space);
+            let dialect = Dialect { separator, is_padded };
+            headers.push(Header { dialect, names, width: fields.len(), start, end, matched });
+        }
+        if is_final || end == sample.len() {
+            break;
         }
     }
-    best.map(|(_, header)| header)
+    headers
+}
+
+/// The number of fields without the blank ones at the end.
+fn filled(fields: &[RawField<'_>]) -> usize {
+    fields.iter().rposition(|field| !field.is_blank()).map_or(0, |last| last + 1)
+}
+
+impl Header {
+    /// Whether a later record adds names to these in the midst of their rows, which would be lost if taken for titles.
+    fn is_continued_by(&self, later: &Self, sample: &[u8]) -> bool {
+        let mut rows = self.dialect.records(sample, self.end).take_while(|(place, _)| place.start < later.start);
+        self.matched.len() > 1
+            && self.end < later.start
+            && self.names.iter().all(|name| later.names.contains(name))
+            && rows.all(|(_, fields)| fields.len() == self.width && filled(&fields) > 0)
+    }
+
+    /// Whether a later and wider record that matches as well is a row of this header, rather than this its title.
+    fn has_row(&self, later: &Self, sample: &[u8], is_separator_given: bool, request: &Request) -> bool {
+        let separator = later.dialect.separator;
+        let widths = |dialect: Dialect, end: usize| {
+            let records = dialect.records(sample, self.end).take_while(move |(place, _)| place.start < end);
+            records.map(|(_, fields)| (filled(&fields), fields.len()))
+        };
+        if self.names.len() > 1 {
+            return if separator == self.dialect.separator {
+                // Two names make no title, unless a spreadsheet has padded it to the width of the header.
+                self.matched.len() > 1 && later.width != self.width
+                    || later.names.len() <= self.width && later.matched == self.matched
+            } else {
+                widths(self.dialect, later.end)
+                    .all(|(filled, width)| filled == 0 || (self.names.len()..=self.width).contains(&width))
+            };
+        }
+        // Any lines are rows of one column, so it takes a sign of a title.
+        let above: Vec<_> = widths(later.dialect, later.start).map(|(filled, _)| filled).collect();
+        let is_title = above.last() == Some(&0)
+            || sample[self.start..self.end].contains(&separator)
+            || !request.fields[self.matched[0].0].ty.takes_any_text()
+            || (is_separator_given || !LIST_SEPARATORS.contains(&separator)) && !above.contains(&later.names.len());
+        !is_title
+    }
 }

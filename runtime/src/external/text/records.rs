@@ -4,6 +4,7 @@
 //! an unclosed quote. As there, a quote is special only at the start of a field.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use memchr::memchr;
 
@@ -38,6 +39,11 @@ impl<'a> RawField<'a> {
 
     pub fn lossy(self) -> String {
         String::from_utf8_lossy(&self.unescaped()).into_owned()
+    }
+
+    /// Where it starts, with its quote, in the bytes that it was cut from.
+    pub fn start_in(self, bytes: &[u8]) -> usize {
+        self.bytes.as_ptr().addr() - bytes.as_ptr().addr() - usize::from(self.is_quoted)
     }
 
     pub fn is_blank(self) -> bool {
@@ -125,6 +131,16 @@ impl Dialect {
                     .map(|length| stretch.start + length)
             })
             .unwrap_or(0)
+    }
+
+    /// The records from `position` up to the first that is malformed, each with its place.
+    pub fn records(self, bytes: &[u8], mut position: usize) -> impl Iterator<Item = (Range<usize>, Vec<RawField<'_>>)> {
+        let mut fields = Vec::new();
+        std::iter::from_fn(move || {
+            let start = Some(position).filter(|&start| start < bytes.len())?;
+            position = self.record(bytes, start, &mut fields).ok()?;
+            Some((start..position, fields.clone()))
+        })
     }
 
     /// Replaces `fields` with those of the record at `position`, and gives the start of the next.
