@@ -137,6 +137,11 @@ impl Kind {
         }
     }
 
+    #[cfg(feature = "__text")]
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Integer { .. } | Self::Decimal { .. } | Self::Float { .. })
+    }
+
     pub fn scale(&self) -> u32 {
         if let Self::Decimal { scale, .. } = *self { scale } else { 0 }
     }

@@ -146,6 +146,12 @@ impl Blocks {
         Block { bytes, first_line }
     }
 
+    /// What follows this offset in the block that was taken last.
+    pub fn tail(&self, block: &Block, offset: usize) -> Block {
+        let bytes = block.bytes[offset..].to_vec();
+        Block { first_line: self.line.saturating_sub(lines(&bytes)), bytes }
+    }
+
     pub fn next(&mut self, bytes: usize, whole_records: &dyn Fn(&[u8]) -> usize) -> Result<Option<Block>> {
         let length = self.measure(bytes, whole_records)?;
         Ok((length > 0).then(|| self.take(length)))

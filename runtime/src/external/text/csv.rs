@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::agreement::Answers;
 use super::blocks::{Block, Blocks};
 use super::header::{self, Header};
 use super::records::{Dialect, RawField};
-use super::spelling::Spelling;
+use super::spelling::{Shortcut, Spelling};
+use super::totals::{self, Totals};
 use super::{Options, Parser, TextFormat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::external::columns::Builder;
@@ -66,12 +68,42 @@ impl Format for Csv {
     }
 }
 
+/// How many fields a row has.
+///
+/// A separator too many, as in an unquoted `1,250`, pushes an empty last value over the end. So only
+/// the header or all the first rows can show that rows go on after the last name.
+struct Width {
+    named: usize,
+    /// Those after these are blank.
+    filled: usize,
+    most: usize,
+}
+
+impl Width {
+    fn new(header: &Header, rows: &[usize]) -> Self {
+        let named = header.names.len();
+        let least = rows.iter().copied().filter(|&fields| fields >= named).min().unwrap_or(header.width);
+        let is_habit = rows.iter().filter(|&&fields| fields == least).count() > 1;
+        Self { named, filled: least.min(header.width), most: header.width.max(if is_habit { least } else { 0 }) }
+    }
+
+    #[inline(always)]
+    fn fits(&self, fields: &[RawField<'_>]) -> bool {
+        fields.len() == self.named
+            || (self.named..=self.most).contains(&fields.len())
+                && fields.iter().skip(self.filled).all(|field| field.is_blank())
+    }
+}
+
 struct CsvFile<'a> {
     name: String,
     request: Arc<Request>,
     dialect: Dialect,
-    width: usize,
+    width: Width,
     positions: Vec<Option<usize>>,
+    /// The columns of numbers that the query does not use, if they can show that it misreads those that it does.
+    witnesses: Vec<usize>,
+    totals: Totals,
     spelling: Spelling<'a>,
     /// Whether a record with nothing in it is a row of missing values.
     keeps_blank: bool,
@@ -80,11 +112,10 @@ struct CsvFile<'a> {
 impl<'a> CsvFile<'a> {
     fn new(csv: &'a Csv, blocks: &mut Blocks, request: &Arc<Request>) -> Result<Self> {
         let (name, sample) = (blocks.name(), blocks.sample()?);
-        let Some(Header { dialect, names, start, end, .. }) =
-            header::find(sample, csv.separator.map(|separator| separator as u8), request)
-        else {
+        let Some(header) = header::find(sample, csv.separator.map(|separator| separator as u8), request) else {
             return Err(invalid(name, "it is empty, and so has no header"));
         };
+        let Header { dialect, ref names, start, end, .. } = header;
         let hint = if str::from_utf8(&sample[start..end]).is_err() || sample[start..end].contains(&0) {
             " (it is not UTF-8: see `.encoding(..)`)"
         } else if names.len() == 1 && request.fields.len() > 1 {
@@ -92,33 +123,59 @@ impl<'a> CsvFile<'a> {
         } else {
             ""
         };
-        let positions = request.locate(&names, &format!("{name}{hint}"))?;
+        let positions = request.locate(names, &format!("{name}{hint}"))?;
         if names.iter().all(|name| request.field_for(name).is_none()) {
             return Err(invalid(format!("{name}{hint}"), "there is no header with the name of any field"));
         }
 
         // Columns that the query does not use are evidence too, so that all queries read a file alike.
-        let kinds: Vec<_> =
-            names.iter().map(|name| request.field_for(name).map(|field| &request.fields[field].ty.kind)).collect();
-        let (mut spelling, mut fields, mut position) =
+        let types: Vec<_> =
+            names.iter().map(|name| request.field_for(name).map(|field| &request.fields[field].ty)).collect();
+        let (mut spelling, mut widths, mut compared) =
             (Spelling::new(&csv.options, dialect.separator != b';')?, Vec::new(), end);
-        while position < sample.len()
-            && let Ok(next) = dialect.record(sample, position, &mut fields)
-        {
+        for (place, fields) in dialect.records(sample, end) {
+            if fields.iter().all(|field| field.is_blank()) {
+                continue;
+            }
             let typed = fields
                 .iter()
-                .zip(&kinds)
-                .filter_map(|(field, kind)| Some((field, kind.filter(|kind| !matches!(kind, Kind::Text))?)));
-            typed.for_each(|(field, kind)| spelling.observe(&String::from_utf8_lossy(field.bytes), kind));
-            position = next;
+                .zip(&types)
+                .filter_map(|(field, ty)| Some((field, ty.filter(|ty| !matches!(ty.kind, Kind::Text))?)));
+            typed.for_each(|(field, ty)| spelling.observe(&String::from_utf8_lossy(field.bytes), &ty.kind));
+            widths.push(fields.len());
+            if widths.len() <= totals::COMPARED_ROWS {
+                compared = place.end;
+            }
         }
+
+        let is_used = |column| positions.contains(&Some(column));
+        let can_misread = spelling.assumes_point() && request.used().any(|(_, field)| field.ty.kind.is_number());
+        let witnesses = (0..names.len())
+            .filter(|&column| can_misread && !is_used(column) && types[column].is_some_and(|ty| ty.kind.is_number()))
+            .collect();
+        let columns = names.iter().zip(&types).enumerate().map(|(column, (name, ty))| totals::Column {
+            name: name.clone(),
+            is_used: is_used(column),
+            is_text: ty.is_some_and(|ty| matches!(ty.kind, Kind::Text)),
+        });
+        let totals = Totals { columns: columns.collect(), first_rows: sample[end..compared].to_vec() };
         blocks.take(end);
-        let keeps_blank = request.fields.iter().all(|field| field.ty.optional);
-        Ok(Self { name, request: Arc::clone(request), dialect, width: names.len(), positions, spelling, keeps_blank })
+        let (width, keeps_blank) = (Width::new(&header, &widths), request.fields.iter().all(|field| field.ty.optional));
+        Ok(Self {
+            name,
+            request: Arc::clone(request),
+            dialect,
+            width,
+            positions,
+            witnesses,
+            totals,
+            spelling,
+            keeps_blank,
+        })
     }
 
     fn is_skipped(&self, fields: &[RawField<'_>]) -> bool {
-        let may_be_row = fields.len() == self.width
+        let may_be_row = fields.len() == self.width.named
             && (self.keeps_blank
                 || fields.iter().any(|field| field.is_quoted)
                     && self
@@ -135,11 +192,26 @@ impl Parser for CsvFile<'_> {
         self.dialect.whole_records(bytes)
     }
 
-    fn parse(&self, block: &Block) -> Result<Batch> {
+    fn last_row(&self, bytes: &[u8]) -> Option<usize> {
+        let is_filler = |byte: &u8| byte.is_ascii_whitespace() || [self.dialect.separator, b'"'].contains(byte);
+        let last = bytes.iter().rposition(|byte| !is_filler(byte))?;
+        Some(memchr::memrchr2(b'\n', b'\r', &bytes[..last]).map_or(0, |end| end + 1))
+    }
+
+    fn check_last_row(&self, row: &Block) -> Result<()> {
+        let problem = self.totals.problem(&row.bytes, self.dialect, &self.spelling);
+        problem.map_or(Ok(()), |problem| Err(invalid(row.place(&self.name, 0), problem)))
+    }
+
+    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<Batch> {
+        // Between commas, only a quoted number can have one.
+        let sign = if self.dialect.separator == b',' { b'"' } else { b',' };
+        let may_testify = !self.witnesses.is_empty() && memchr::memchr(sign, &block.bytes).is_some();
+        let witnesses = if may_testify { &self.witnesses[..] } else { &[] };
         let wanted = self.request.fields.iter().zip(&self.positions);
         let mut columns: Vec<_> = wanted
             .filter_map(|(field, position)| {
-                Some(((*position)?, field, self.spelling.shortcut(&field.ty), Builder::new(&field.ty)))
+                Some(((*position)?, field, self.spelling.shortcut(&field.ty, answers), Builder::new(&field.ty)))
             })
             .collect();
         let (mut rows, mut next, mut fields) = (0, 0, Vec::new());
@@ -151,26 +223,37 @@ impl Parser for CsvFile<'_> {
             if fields[0].is_blank() && self.is_skipped(&fields) {
                 continue;
             }
-            if !fields.get(self.width..).is_some_and(|extra| extra.iter().all(|field| field.is_blank())) {
+            if !self.width.fits(&fields) {
                 let text = quoted(String::from_utf8_lossy(&block.bytes[start..next]).trim_end());
+                let (named, found) = (self.width.named, fields.len());
+                let fix = if found > named { "; a value with the separator in it needs quotes" } else { "" };
                 return Err(invalid(
                     place(),
-                    format!("the header has {} fields, and this row has {}: {text}", self.width, fields.len()),
+                    format!("the header has {named} fields, and this row has {found}: {text}{fix}"),
                 ));
+            }
+            answers.record = start;
+            for raw in witnesses.iter().map(|&column| fields[column]).filter(|raw| raw.is_quoted || sign == b',') {
+                self.spelling.glance(raw.bytes, answers);
             }
             for (position, field, shortcut, builder) in &mut columns {
                 let raw = fields[*position];
                 if !(raw.is_quoted && raw.bytes.contains(&b'"')) && shortcut.push(raw.bytes, builder) {
                     continue;
                 }
-                match self.spelling.cell(raw.unescaped(), raw.is_quoted, &field.ty) {
+                match self.spelling.cell(raw.unescaped(), raw.is_quoted, &field.ty, answers) {
                     Ok(cell) => builder.push(cell),
                     Err(cause) => {
+                        let is_text = matches!(field.ty.kind, Kind::Text);
+                        let cause = totals::label_problem(&raw.lossy()).filter(|_| !is_text).unwrap_or(cause);
                         return Err(invalid(
                             format!("{}, column `{}`", place(), field.name),
                             format!("the value {} {cause}", quoted(&raw.lossy())),
                         ));
                     }
+                }
+                if matches!(shortcut, Shortcut::Whole { .. }) {
+                    *shortcut = self.spelling.shortcut(&field.ty, answers);
                 }
             }
             rows += 1;

@@ -2,6 +2,7 @@
 //!
 //! One thread at a time reads a *block* of whole records, and any thread parses it.
 
+mod agreement;
 mod blocks;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
@@ -9,16 +10,21 @@ mod dates;
 #[cfg(feature = "csv")]
 mod header;
 #[cfg(feature = "ndjson")]
+mod keys;
+#[cfg(feature = "ndjson")]
 pub(crate) mod ndjson;
 mod numbers;
 #[cfg(feature = "csv")]
 mod records;
 mod spelling;
 mod strftime;
+#[cfg(feature = "csv")]
+mod totals;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use self::agreement::{Agreement, Answers};
 use self::blocks::{Block, Blocks};
 use super::format::{Batch, Cursor, Decode, External, MayPass, Request};
 use super::paths::{Files, estimate_rows};
@@ -57,6 +63,8 @@ impl<T, F: TextFormat> External<T, F> {
     }
 
     /// How dates are spelt, in `strftime` notation, such as `"%d/%m/%Y"`. A time of day may follow a date.
+    ///
+    /// The specifiers are chrono's, except that `%f` is the digits after a second's point, and `%Z` is UTC or an offset.
     #[must_use]
     pub fn date_format(mut self, format: &str) -> Self {
         self.format.options().date_format = Some(format.to_owned());
@@ -83,7 +91,17 @@ trait Parser: Send + Sync {
     /// The length of the whole records at the start of these bytes.
     fn whole_records(&self, bytes: &[u8]) -> usize;
 
-    fn parse(&self, block: &Block) -> Result<Batch>;
+    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<Batch>;
+
+    /// Where the last row starts, in a format whose files may end in one that is no data.
+    fn last_row(&self, _bytes: &[u8]) -> Option<usize> {
+        None
+    }
+
+    /// Gets the file's last row.
+    fn check_last_row(&self, _row: &Block) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Looks at the start of a file, and skips what comes before its first row.
@@ -94,7 +112,34 @@ struct TextCursor<'a> {
     request: Arc<Request>,
     start: Start<'a>,
     paths: Files,
-    file: Option<(Blocks, Arc<dyn Parser + 'a>)>,
+    file: Option<TextFile<'a>>,
+}
+
+struct TextFile<'a> {
+    blocks: Blocks,
+    parser: Arc<dyn Parser + 'a>,
+    agreement: Arc<Agreement>,
+    last_row: Option<Block>,
+}
+
+impl<'a> TextFile<'a> {
+    fn claim(&mut self, block_bytes: usize) -> Result<Option<Decode<'a>>> {
+        let parser = Arc::clone(&self.parser);
+        let Some(block) = self.blocks.next(block_bytes, &|bytes| parser.whole_records(bytes))? else {
+            // As a morsel of its own, the error comes after those of the rows before it.
+            let error = self.last_row.take().and_then(|row| parser.check_last_row(&row).err());
+            return Ok(error.map(|error| Box::new(|| Err(error)) as Decode<'a>));
+        };
+        if let Some(start) = parser.last_row(&block.bytes) {
+            self.last_row = Some(self.blocks.tail(&block, start));
+        }
+        let turn = self.agreement.next_turn();
+        Ok(Some(Box::new(move || {
+            let mut answers = Answers::default();
+            let batch = parser.parse(&block, &mut answers);
+            turn.settle(answers, &block).and(batch)
+        })))
+    }
 }
 
 fn open<'a>(options: &'a Options, request: Arc<Request>, start: Start<'a>) -> Result<Box<dyn Cursor<'a> + 'a>> {
@@ -103,22 +148,21 @@ fn open<'a>(options: &'a Options, request: Arc<Request>, start: Start<'a>) -> Re
 
 impl<'a> Cursor<'a> for TextCursor<'a> {
     fn share_read(&self) -> f64 {
-        self.paths.share_read(self.file.as_ref().and_then(|(blocks, _)| blocks.share_read()).unwrap_or(0.0))
+        self.paths.share_read(self.file.as_ref().and_then(|file| file.blocks.share_read()).unwrap_or(0.0))
     }
 
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         loop {
             context.check()?;
-            if let Some((blocks, parser)) = &mut self.file
-                && let Some(block) = blocks.next(context.tuning().block_bytes, &|bytes| parser.whole_records(bytes))?
+            if let Some(file) = &mut self.file
+                && let Some(decode) = file.claim(context.tuning().block_bytes)?
             {
-                let parser = Arc::clone(parser);
-                return Ok(Some(Box::new(move || parser.parse(&block))));
+                return Ok(Some(decode));
             }
             let Some(path) = self.paths.next() else { return Ok(None) };
             let mut blocks = Blocks::open(path, self.options.encoding.as_deref())?;
             let parser = (self.start)(&mut blocks, &self.request)?;
-            self.file = Some((blocks, parser));
+            self.file = Some(TextFile { agreement: Agreement::new(blocks.name()), blocks, parser, last_row: None });
         }
     }
 }

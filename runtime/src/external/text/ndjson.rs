@@ -6,10 +6,12 @@ use std::sync::Arc;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::agreement::{Answers, Question};
 use super::blocks::{Block, Blocks, whole_lines};
-use super::spelling::Spelling;
+use super::keys::{Keys, Match};
+use super::spelling::{Shortcut, Spelling};
 use super::{Options, Parser, TextFormat, numbers};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::external::columns::Builder;
 use crate::external::field::{Cell, Kind, ReadRow, Type};
 use crate::external::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
@@ -100,30 +102,66 @@ struct JsonFile<'a> {
     name: String,
     request: Arc<Request>,
     spelling: Spelling<'a>,
-    /// The keys at the start of the file, each with its field.
-    known: foldhash::HashMap<String, Option<usize>>,
+    keys: Keys,
+}
+
+fn observe(spelling: &mut Spelling<'_>, value: &RawValue, kind: &Kind) {
+    match kind {
+        Kind::List(item) => {
+            let items: Vec<&RawValue> = serde_json::from_str(value.get()).unwrap_or_default();
+            items.into_iter().for_each(|value| observe(spelling, value, &item.kind));
+        }
+        _ => string(value).into_iter().for_each(|text| spelling.observe(&text, kind)),
+    }
+}
+
+fn keys_of<'a>(members: &Members<'a>) -> Vec<Cow<'a, str>> {
+    members.iter().map(|&(key, _)| string(key).unwrap_or_default()).collect()
 }
 
 impl<'a> JsonFile<'a> {
     fn new(options: &'a Options, blocks: &mut Blocks, request: &Arc<Request>) -> Result<Self> {
-        let (name, mut spelling, mut members) = (blocks.name(), Spelling::new(options, true)?, Vec::new());
-        let mut known = foldhash::HashMap::default();
-        for (_, line) in lines(blocks.sample()?) {
+        let (name, sample) = (blocks.name(), blocks.sample()?);
+        let (mut spelling, mut keys, mut objects) = (Spelling::new(options, true)?, Keys::default(), Vec::new());
+        for (_, line) in lines(sample) {
+            let mut members = Vec::new();
             let _ = read_members(line, &mut members);
-            for (key, value) in members.iter().filter_map(|&(key, value)| Some((string(key)?, value))) {
-                let field = *known.entry(key.to_string()).or_insert_with(|| request.field_for(&key));
-                field
-                    .zip(string(value))
-                    .into_iter()
-                    .for_each(|(field, text)| spelling.observe(&text, &request.fields[field].ty.kind));
+            keys.learn(&keys_of(&members), request);
+            objects.push(members);
+        }
+        for (key, value) in objects.into_iter().flatten() {
+            if let Some(found) = string(key).and_then(|key| keys.find(&key, request)) {
+                observe(&mut spelling, value, &request.fields[found.field].ty.kind);
             }
         }
-        Ok(Self { name, request: Arc::clone(request), spelling, known })
+        Ok(Self { name, request: Arc::clone(request), spelling, keys })
     }
 
-    fn cell<'t>(&self, value: &'t RawValue, ty: &Type) -> Result<Cell<'t>, String> {
+    /// Which of an object's several keys for a field is read. The rule is that for a header.
+    fn choose(&self, field: usize, members: &Members<'_>, place: &dyn Fn() -> String) -> Result<(usize, Match)> {
+        let keys = keys_of(members);
+        let found = |(position, key): (usize, &Cow<'_, str>)| Some((position, self.keys.find(key, &self.request)?));
+        let rivals: Vec<_> = keys.iter().enumerate().filter_map(found).filter(|(_, it)| it.field == field).collect();
+        let names: Vec<_> = rivals.iter().map(|&(position, _)| &keys[position]).collect();
+        // Finding the line takes a pass over the block, so that is left to a failure.
+        let locate = |place: &str| self.request.locate_one(field, &names, place);
+        locate("").or_else(|_| locate(&place())).map(|rival| rivals[rival])
+    }
+
+    fn lacks(&self, field: usize, members: &Members<'_>, place: &str) -> Error {
+        let keys = keys_of(members);
+        self.request.locate_one(field, &keys, place).map_or_else(
+            |error| error,
+            |similar| {
+                let (name, key) = (self.request.fields[field].name, quoted(&keys[similar]));
+                let fix = "if it can be missing, make the field an `Option`";
+                invalid(place, format!("there is no column `{name}`, and in this file {key} is another one: {fix}"))
+            },
+        )
+    }
+
+    fn cell<'t>(&self, value: &'t RawValue, ty: &Type, answers: &mut Answers) -> Result<Cell<'t>, String> {
         let text = value.get();
-        let is_numeric = matches!(ty.kind, Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. });
         let cell = match (text.as_bytes()[0], &ty.kind) {
             (b'n', _) if ty.optional => return Ok(Cell::Missing),
             (b'n', _) => return Err("is missing: make the field an `Option`".to_owned()),
@@ -132,33 +170,35 @@ impl<'a> JsonFile<'a> {
                 Cell::List(
                     items
                         .into_iter()
-                        .map(|value| self.cell(value, item))
+                        .map(|value| self.cell(value, item, answers))
                         .collect::<Result<_, _>>()
                         .map_err(|cause| format!("has an item that {cause}"))?,
                 )
             }
             (b'[' | b'{', kind) | (_, kind @ Kind::List(_)) => return Err(format!("is no {kind}")),
             // A JSON number has a point, however the strings are spelt.
-            (b'-' | b'0'..=b'9', kind) if is_numeric => match (numbers::plain(text.as_bytes(), kind.scale()), kind) {
-                (Some(units), Kind::Integer { .. } | Kind::Decimal { .. }) => kind.cell(units.into())?,
-                (_, Kind::Float { wide: true })
-                    if let Ok(float) = text.parse::<f64>()
-                        && float.is_finite() =>
-                {
-                    Cell::Float(float)
+            (b'-' | b'0'..=b'9', kind) if kind.is_number() => {
+                match (numbers::plain(text.as_bytes(), kind.scale()), kind) {
+                    (Some(units), Kind::Integer { .. } | Kind::Decimal { .. }) => kind.cell(units.into())?,
+                    (_, Kind::Float { wide: true })
+                        if let Ok(float) = text.parse::<f64>()
+                            && float.is_finite() =>
+                    {
+                        Cell::Float(float)
+                    }
+                    _ => numbers::cell(
+                        &numbers::normalized(text, '.').ok_or_else(|| format!("is out of range for {kind}"))?,
+                        kind,
+                    )?,
                 }
-                _ => numbers::cell(
-                    &numbers::normalized(text, '.').ok_or_else(|| format!("is out of range for {kind}"))?,
-                    kind,
-                )?,
-            },
+            }
             (b'"', _) => {
                 return match string(value).ok_or("has an escape that is no character")? {
-                    Cow::Borrowed(text) => self.spelling.cell(Cow::Borrowed(text.as_bytes()), true, ty),
-                    Cow::Owned(text) => self.spelling.cell(Cow::Owned(text.into_bytes()), true, ty),
+                    Cow::Borrowed(text) => self.spelling.cell(Cow::Borrowed(text.as_bytes()), true, ty, answers),
+                    Cow::Owned(text) => self.spelling.cell(Cow::Owned(text.into_bytes()), true, ty, answers),
                 };
             }
-            _ => return self.spelling.cell(Cow::Borrowed(text.as_bytes()), true, ty),
+            _ => return self.spelling.cell(Cow::Borrowed(text.as_bytes()), true, ty, answers),
         };
         ty.check.map_or(Ok(()), |check| check(cell.clone())).map(|()| cell)
     }
@@ -169,33 +209,42 @@ impl Parser for JsonFile<'_> {
         whole_lines(bytes)
     }
 
-    fn parse(&self, block: &Block) -> Result<Batch> {
+    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<Batch> {
         let fields = &self.request.fields;
         let mut builders: Vec<_> = fields.iter().map(|field| field.is_used.then(|| Builder::new(&field.ty))).collect();
-        let shortcuts: Vec<_> = fields.iter().map(|field| self.spelling.shortcut(&field.ty)).collect();
+        let mut shortcuts: Vec<_> = fields.iter().map(|field| self.spelling.shortcut(&field.ty, answers)).collect();
+        let can_misread =
+            self.spelling.assumes_point() && self.request.used().any(|(_, field)| field.ty.kind.is_number());
         let (mut rows, mut members, mut values) = (0, Vec::new(), vec![None; fields.len()]);
         for (offset, line) in lines(&block.bytes) {
             let place = || block.place(&self.name, offset);
             read_members(line, &mut members).map_err(|problem| invalid(place(), problem))?;
-            // The rule for a header decides between keys that could be one field, and words the errors.
-            let by_header_rule = |field: usize| {
-                let keys: Vec<_> = members.iter().map(|&(key, _)| string(key).unwrap_or_default()).collect();
-                self.request.locate_one(field, &keys, &place()).map(|position| members[position].1)
-            };
-            for &(key, value) in &members {
-                let key = string(key).unwrap_or_default();
-                if let Some(field) = self
-                    .known
-                    .get(&*key)
-                    .copied()
-                    .unwrap_or_else(|| self.request.field_for(&key))
-                    .filter(|&field| fields[field].is_used)
-                {
-                    values[field] = Some(if values[field].is_some() { by_header_rule(field)? } else { value });
+            answers.record = offset;
+            for &(raw_key, value) in &members {
+                let key = string(raw_key).unwrap_or_default();
+                let Some(found) = self.keys.find(&key, &self.request) else { continue };
+                let field = found.field;
+                if !fields[field].is_used {
+                    if can_misread
+                        && fields[field].ty.kind.is_number()
+                        && let Some(text) = string(value)
+                    {
+                        self.spelling.glance(text.as_bytes(), answers);
+                    }
+                } else if values[field].is_none() {
+                    values[field] = Some((raw_key, value, found));
+                } else {
+                    let (position, found) = self.choose(field, &members, &place)?;
+                    answers.give(Question::TakesSimilarKey(field), false, fields[field].name);
+                    values[field] = Some((members[position].0, members[position].1, found));
                 }
             }
             for (index, field) in self.request.used() {
                 let (found, Some(builder)) = (values[index].take(), &mut builders[index]) else { continue };
+                let found = found.map(|(key, value, found)| {
+                    found.note(&key.get()[1..key.get().len() - 1], answers);
+                    value
+                });
                 if let Some(Cow::Borrowed(text)) = found.and_then(string)
                     && shortcuts[index].push(text.as_bytes(), builder)
                 {
@@ -204,9 +253,9 @@ impl Parser for JsonFile<'_> {
                 let cell = match found {
                     None if field.ty.optional => Cell::Missing,
                     found => {
-                        let value = found.map_or_else(|| by_header_rule(index), Ok)?;
+                        let value = found.ok_or_else(|| self.lacks(index, &members, &place()))?;
                         let text = || quoted(&string(value).unwrap_or(value.get().into()));
-                        self.cell(value, &field.ty).map_err(|cause| {
+                        self.cell(value, &field.ty, answers).map_err(|cause| {
                             invalid(
                                 format!("{}, column `{}`", place(), field.name),
                                 format!("the value {} {cause}", text()),
@@ -215,6 +264,11 @@ impl Parser for JsonFile<'_> {
                     }
                 };
                 builder.push(cell);
+                if matches!(shortcuts[index], Shortcut::Whole { .. })
+                    && found.is_some_and(|it| it.get().starts_with('"'))
+                {
+                    shortcuts[index] = self.spelling.shortcut(&field.ty, answers);
+                }
             }
             rows += 1;
         }

@@ -1,10 +1,12 @@
 //! How one file spells its values, and the cell that a text stands for under that.
 //!
 //! A value with two readings is settled by an option, or by the unambiguous values at the start of
-//! its file. Failing that it is an error, never a guess.
+//! its file. Failing that it is an error, never a guess. Where the start shows nothing, the
+//! later values must [agree](super::agreement).
 
 use std::borrow::Cow;
 
+use super::agreement::{Answers, Question};
 use super::dates::{self, Order, Written};
 use super::{Options, numbers};
 use crate::error::{Error, ErrorKind, Result};
@@ -12,6 +14,11 @@ use crate::external::columns::Builder;
 use crate::external::field::{Cell, Kind, Type};
 
 const NO_VALUE: [&str; 6] = ["", "na", "n/a", "#n/a", "null", "none"];
+
+#[inline(always)]
+fn is_no_value(text: &str) -> bool {
+    NO_VALUE.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
 
 /// What the unambiguous values have shown.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -33,7 +40,15 @@ impl<T: Copy + PartialEq> Evidence<T> {
 #[derive(Clone, Copy)]
 pub(super) enum Shortcut {
     None,
-    Number { scale: u32, least: i64, greatest: i64 },
+    Number {
+        scale: u32,
+        least: i64,
+        greatest: i64,
+    },
+    /// A decimal without a point, while the file may have none.
+    Whole {
+        scale: u32,
+    },
     Date,
     Text,
 }
@@ -47,6 +62,7 @@ impl Shortcut {
             Self::Number { scale, least, greatest } => {
                 numbers::plain(bytes, scale).filter(|units| (least..=greatest).contains(units))
             }
+            Self::Whole { scale } => numbers::plain(bytes, scale).filter(|_| !bytes.contains(&b'.')),
             Self::Date => dates::plain(bytes).map(|date| date.epoch_days().into()),
             Self::Text => {
                 return !bytes.is_empty() && str::from_utf8(bytes).map(|text| builder.push_text(text)).is_ok();
@@ -83,7 +99,7 @@ impl<'a> Spelling<'a> {
     pub fn observe(&mut self, text: &str, kind: &Kind) {
         let text = text.trim();
         match kind {
-            Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. } if text.contains(['.', ',']) => {
+            _ if kind.is_number() && text.contains(['.', ',']) => {
                 self.decimal
                     .note(['.', ','].map(|separator| (separator, numbers::normalized(text, separator).is_some())));
             }
@@ -98,18 +114,44 @@ impl<'a> Spelling<'a> {
         self.has_point = self.decimal == Evidence::Only('.') || self.decimal == Evidence::None && self.expects_point;
     }
 
+    /// Whether `1.234` is read with a decimal point only for want of evidence.
+    pub fn assumes_point(&self) -> bool {
+        self.has_point && self.decimal == Evidence::None
+    }
+
+    /// Takes a number that the query does not use, whose comma may yet show that assumption wrong.
+    #[inline(always)]
+    pub fn glance(&self, bytes: &[u8], answers: &mut Answers) {
+        if bytes.contains(&b',')
+            && !answers.has(Question::HasDecimalPoint, false)
+            && let Ok(text) = str::from_utf8(bytes.trim_ascii())
+            && numbers::normalized(text, '.').is_none()
+            && numbers::normalized(text, ',').is_some()
+        {
+            answers.give(Question::HasDecimalPoint, false, text);
+        }
+    }
+
+    /// Whether this text stands for no value in a column that is not text.
+    #[cfg(feature = "csv")]
+    pub fn is_missing(&self, text: &str) -> bool {
+        is_no_value(text) || self.options.missing.iter().any(|missing| missing == text)
+    }
+
     /// How most values of this type can be read without [`Self::cell`].
-    pub fn shortcut(&self, ty: &Type) -> Shortcut {
+    pub fn shortcut(&self, ty: &Type, answers: &Answers) -> Shortcut {
         let (least, greatest) = ty.kind.range();
+        let has_point = self.has_point && (!self.assumes_point() || answers.has(Question::HasDecimalPoint, true));
         match ty.kind {
             _ if ty.check.is_some() || !self.options.missing.is_empty() => Shortcut::None,
-            Kind::Integer { .. } | Kind::Decimal { wide: false, .. } if self.has_point || ty.kind.scale() == 0 => {
+            Kind::Integer { .. } | Kind::Decimal { wide: false, .. } if has_point || ty.kind.scale() == 0 => {
                 Shortcut::Number {
                     scale: ty.kind.scale(),
                     least: least as i64,
                     greatest: greatest.try_into().unwrap_or(i64::MAX),
                 }
             }
+            Kind::Decimal { wide: false, scale } => Shortcut::Whole { scale },
             Kind::Date if self.options.date_format.is_none() => Shortcut::Date,
             Kind::Text => Shortcut::Text,
             _ => Shortcut::None,
@@ -117,14 +159,26 @@ impl<'a> Spelling<'a> {
     }
 
     /// The error completes "the value ..". Text that `is_quoted` is never missing.
-    pub fn cell<'t>(&self, bytes: Cow<'t, [u8]>, is_quoted: bool, ty: &Type) -> Result<Cell<'t>, String> {
-        let cell = self.any_cell(utf8(bytes)?, is_quoted, ty)?;
+    pub fn cell<'t>(
+        &self,
+        bytes: Cow<'t, [u8]>,
+        is_quoted: bool,
+        ty: &Type,
+        answers: &mut Answers,
+    ) -> Result<Cell<'t>, String> {
+        let cell = self.any_cell(utf8(bytes)?, is_quoted, ty, answers)?;
         ty.check.filter(|_| !matches!(cell, Cell::Missing)).map_or(Ok(()), |check| check(cell.clone())).map(|()| cell)
     }
 
-    fn any_cell<'t>(&self, text: Cow<'t, str>, is_quoted: bool, ty: &Type) -> Result<Cell<'t>, String> {
+    fn any_cell<'t>(
+        &self,
+        text: Cow<'t, str>,
+        is_quoted: bool,
+        ty: &Type,
+        answers: &mut Answers,
+    ) -> Result<Cell<'t>, String> {
         let (trimmed, kind) = (text.trim(), &ty.kind);
-        let is_no_value = NO_VALUE.iter().any(|word| word.eq_ignore_ascii_case(trimmed));
+        let is_no_value = is_no_value(trimmed);
         if ty.optional && self.options.missing.iter().any(|missing| missing == trimmed) {
             return Ok(Cell::Missing);
         }
@@ -145,14 +199,17 @@ impl<'a> Spelling<'a> {
                 let truth = words.iter().position(|words| words.iter().any(|word| word.eq_ignore_ascii_case(trimmed)));
                 truth.map(|truth| Cell::Word(truth as i64)).ok_or_else(|| "is neither true nor false".to_owned())
             }
-            Kind::Date => Ok(Cell::Word(self.written(trimmed)?.date()?.epoch_days().into())),
-            Kind::Timestamp => Ok(Cell::Word(self.written(trimmed)?.timestamp()?.epoch_micros())),
+            Kind::Date => Ok(Cell::Word(self.written(trimmed, answers)?.date()?.epoch_days().into())),
+            Kind::Timestamp => Ok(Cell::Word(self.written(trimmed, answers)?.timestamp()?.epoch_micros())),
             Kind::Duration => kind.cell(dates::duration(trimmed).ok_or("is no duration such as 01:30:00")?),
             Kind::Float { wide: true }
                 if (self.has_point || !trimmed.contains('.'))
                     && let Ok(float) = trimmed.parse::<f64>()
                     && float.is_finite() =>
             {
+                if self.assumes_point() && !answers.has(Question::HasDecimalPoint, true) && trimmed.contains('.') {
+                    answers.give(Question::HasDecimalPoint, true, trimmed);
+                }
                 Ok(Cell::Float(float))
             }
             Kind::Float { .. }
@@ -162,17 +219,23 @@ impl<'a> Spelling<'a> {
                 Ok(Cell::Float(float))
             }
             Kind::Text | Kind::List(_) => Err("is no list".to_owned()),
-            Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. } => self.number(trimmed, ty),
+            Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. } => self.number(trimmed, ty, answers),
         }
     }
 
-    fn number(&self, text: &str, ty: &Type) -> Result<Cell<'static>, String> {
+    fn number(&self, text: &str, ty: &Type, answers: &mut Answers) -> Result<Cell<'static>, String> {
         let (kind, option) = (&ty.kind, "say which with `.decimal_separator('.')` or `.decimal_separator(',')`");
         let cell = |normalized: &String| numbers::cell(normalized, kind);
         // A spreadsheet shows a long integer as 1.23457E+11, and saves only what it shows.
         if matches!(kind, Kind::Integer { .. }) && text.contains("E+") {
             return Err("is an integer in scientific notation, and may have lost digits".to_owned());
         }
+        let mut chosen = |has_point, cell: Result<_, _>| {
+            if self.decimal == Evidence::None {
+                answers.give(Question::HasDecimalPoint, has_point, text);
+            }
+            cell
+        };
         match (['.', ','].map(|separator| numbers::normalized(text, separator)), self.decimal) {
             ([None, None], _) if ty.optional => {
                 Err(format!("is no {kind}; if it stands for a missing value, say so with `.missing(..)`"))
@@ -181,17 +244,19 @@ impl<'a> Spelling<'a> {
             ([Some(point), Some(comma)], _) if point == comma => cell(&point),
             ([Some(only), _], Evidence::Only('.')) | ([_, Some(only)], Evidence::Only(',')) => cell(&only),
             (_, Evidence::Only(separator)) => Err(format!("does not have the file's decimal separator, {separator:?}")),
-            ([Some(only), None] | [None, Some(only)], _) => cell(&only),
-            ([Some(point), _], _) if self.has_point && !text.contains(',') => cell(&point),
+            ([Some(point), None], _) => chosen(true, cell(&point)),
+            ([None, Some(comma)], _) => chosen(false, cell(&comma)),
+            ([Some(point), _], _) if self.has_point && !text.contains(',') => chosen(true, cell(&point)),
             ([Some(point), Some(comma)], _) => match (cell(&point), cell(&comma), kind) {
                 // No integer has a fraction, where a decimal may just have too long a one.
-                (Ok(only), Err(_), Kind::Integer { .. }) | (Err(_), Ok(only), Kind::Integer { .. }) => Ok(only),
+                (Ok(point), Err(_), Kind::Integer { .. }) => chosen(true, Ok(point)),
+                (Err(_), Ok(comma), Kind::Integer { .. }) => chosen(false, Ok(comma)),
                 _ => Err(format!("may have a decimal separator or one for thousands: {option}")),
             },
         }
     }
 
-    fn written(&self, text: &str) -> Result<Written, String> {
+    fn written(&self, text: &str, answers: &mut Answers) -> Result<Written, String> {
         if let Some(format) = &self.options.date_format {
             return dates::read_as(text, format);
         }
@@ -201,9 +266,13 @@ impl<'a> Spelling<'a> {
         }
         match ([Order::DayFirst, Order::MonthFirst].map(|order| dates::read(text, Some(order))), self.order) {
             ([None, None], _) if text.parse::<f64>().is_ok() => {
-                Err("is a number and no date; in a spreadsheet, format the column as dates".to_owned())
+                Err("is a number and no date; in a spreadsheet, format the column as dates, and for seconds since \
+                     1970 say `.date_format(\"%s\")`"
+                    .to_owned())
             }
-            ([None, None], _) => Err(format!("is no date that exists, or is spelt in an unknown way: {options}")),
+            ([None, None], _) => Err(format!(
+                "is no date that exists, or is spelt in an unknown way: {options}, where `%y` is a year of two digits"
+            )),
             ([Some(only), _], Evidence::Only(Order::DayFirst))
             | ([_, Some(only)], Evidence::Only(Order::MonthFirst)) => Ok(only),
             (_, Evidence::Only(_) | Evidence::Mixed) => {
@@ -212,7 +281,11 @@ impl<'a> Spelling<'a> {
             ([Some(day_first), Some(month_first)], _) if day_first != month_first => {
                 Err(format!("may have its day or its month first: {options}"))
             }
-            ([Some(only), _] | [_, Some(only)], _) => Ok(only),
+            ([Some(either), Some(_)], _) => Ok(either),
+            (readings @ ([Some(only), _] | [_, Some(only)]), _) => {
+                answers.give(Question::HasDayFirst, readings[0].is_some(), text);
+                Ok(only)
+            }
         }
     }
 }

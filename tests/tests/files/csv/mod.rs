@@ -1,6 +1,8 @@
 //! CSV as people save it.
 
 mod dates;
+mod layout;
+mod long;
 
 use std::io::Write;
 

@@ -1,0 +1,154 @@
+//! Makes sure that a file is read in one way where its start has left a choice open.
+//!
+//! Each block notes the choices that its values made. They are compared in the file's order, so the
+//! same line is refused whatever the threads and the size of a block.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use super::blocks::Block;
+use crate::error::Result;
+use crate::external::format::{invalid, quoted};
+use crate::locks::lock;
+
+/// Each has two answers.
+#[derive(Clone, Copy)]
+pub(super) enum Question {
+    HasDecimalPoint,
+    HasDayFirst,
+    /// Whether a key that is like this field's name stands for it.
+    #[cfg(feature = "ndjson")]
+    TakesSimilarKey(usize),
+    /// The same for a key with a mark at one end, such as `_id`.
+    #[cfg(feature = "ndjson")]
+    TakesMarkedKey(usize),
+}
+
+impl Question {
+    /// Those of the two answers differ in the last bit.
+    #[inline(always)]
+    fn slot(self, answer: bool) -> usize {
+        let number = match self {
+            Self::HasDecimalPoint => 0,
+            Self::HasDayFirst => 1,
+            #[cfg(feature = "ndjson")]
+            Self::TakesSimilarKey(field) => 2 + field * 2,
+            #[cfg(feature = "ndjson")]
+            Self::TakesMarkedKey(field) => 3 + field * 2,
+        };
+        number * 2 + usize::from(answer)
+    }
+
+    fn conflict(self) -> &'static str {
+        match self {
+            Self::HasDecimalPoint => {
+                "differ in their decimal separator: say which with `.decimal_separator('.')` or `.decimal_separator(',')`"
+            }
+            Self::HasDayFirst => {
+                "differ in the order of day and month: say how with `.date_format(\"%d/%m/%Y\")` or the like"
+            }
+            #[cfg(feature = "ndjson")]
+            Self::TakesSimilarKey(_) | Self::TakesMarkedKey(_) => {
+                "are different keys that could be one field: give each a field, with `#[record(rename = \"..\")]`"
+            }
+        }
+    }
+}
+
+/// The first text that gave each answer in one block.
+#[derive(Default)]
+pub(super) struct Answers {
+    /// The offset of the record that is being read.
+    pub record: usize,
+    is_given: Vec<bool>,
+    given: Vec<Answer>,
+}
+
+struct Answer {
+    question: Question,
+    slot: usize,
+    record: usize,
+    text: String,
+}
+
+impl Answers {
+    #[inline(always)]
+    pub fn has(&self, question: Question, answer: bool) -> bool {
+        self.is_given.get(question.slot(answer)) == Some(&true)
+    }
+
+    #[inline(always)]
+    pub fn give(&mut self, question: Question, answer: bool, text: &str) {
+        if !self.has(question, answer) {
+            self.add(question, question.slot(answer), text);
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, question: Question, slot: usize, text: &str) {
+        self.is_given.resize(self.is_given.len().max(slot + 1), false);
+        self.is_given[slot] = true;
+        self.given.push(Answer { question, slot, record: self.record, text: quoted(text) });
+    }
+}
+
+/// What the blocks of one file share.
+pub(super) struct Agreement {
+    file: String,
+    state: Mutex<State>,
+    turn_ended: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    turns: usize,
+    /// The turns of the blocks that are being parsed.
+    open: BTreeSet<usize>,
+    /// By slot: the line and the text that first gave the answer.
+    settled: BTreeMap<usize, (usize, String)>,
+}
+
+/// A block's place in the file's order. Later blocks may wait until it is dropped.
+pub(super) struct Turn(Arc<Agreement>, usize);
+
+impl Agreement {
+    pub fn new(file: String) -> Arc<Self> {
+        Arc::new(Self { file, state: Mutex::default(), turn_ended: Condvar::new() })
+    }
+
+    pub fn next_turn(self: &Arc<Self>) -> Turn {
+        let mut state = lock(&self.state);
+        let turn = state.turns;
+        state.turns += 1;
+        state.open.insert(turn);
+        Turn(Arc::clone(self), turn)
+    }
+}
+
+impl Turn {
+    /// Fails at the first answer that contradicts an earlier one. Only a new answer waits for the earlier blocks.
+    pub fn settle(self, answers: Answers, block: &Block) -> Result<()> {
+        let Self(agreement, turn) = &self;
+        let must_wait = |state: &mut State| {
+            state.open.first() != Some(turn)
+                && answers.given.iter().any(|answer| !state.settled.contains_key(&answer.slot))
+        };
+        let mut state =
+            agreement.turn_ended.wait_while(lock(&agreement.state), must_wait).unwrap_or_else(PoisonError::into_inner);
+        for Answer { question, slot, record, text } in answers.given {
+            if let Some((line, earlier)) = state.settled.get(&(slot ^ 1)) {
+                let problem = format!("{text} here and {earlier} on line {line} {}", question.conflict());
+                return Err(invalid(block.place(&agreement.file, record), problem));
+            }
+            state.settled.entry(slot).or_insert_with(|| (block.line(record), text));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        lock(&self.0.state).open.remove(&self.1);
+        self.0.turn_ended.notify_all();
+    }
+}
