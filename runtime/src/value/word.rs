@@ -106,33 +106,38 @@ words! {
     impl[] Timestamp: Timestamp, 0, |value| value.0, |word| Timestamp(word);
     impl[] SignedDuration: SignedDuration, 0, |value| value.as_micros(), |word| SignedDuration::from_micros(word);
     impl[const S: u32] Decimal<S>: Exact, S, |value| value.units(), |word| Decimal::from_units(word);
-    impl[] f32: f64, 0, |value| float_word(f64::from(value)), |word| f64::from_word(word) as f32;
 }
 
-impl Word for f64 {
-    type Family = Self;
-    const STORES_WORD: bool = false;
+macro_rules! float_words {
+    ($($float:ty),*) => {$(
+        impl Word for $float {
+            type Family = f64;
+            const STORES_WORD: bool = false;
 
-    #[inline(always)]
-    fn to_word(self) -> i64 {
-        float_word(self)
-    }
+            #[inline(always)]
+            fn to_word(self) -> i64 {
+                float_word(self.into())
+            }
 
-    #[inline(always)]
-    fn from_word(word: i64) -> Self {
-        Self::from_bits(flip_negative(word) as u64)
-    }
+            #[inline(always)]
+            fn from_word(word: i64) -> Self {
+                Self::from_stored(flip_negative(word))
+            }
 
-    #[inline(always)]
-    fn to_stored(self) -> i64 {
-        self.to_bits() as i64
-    }
+            #[inline(always)]
+            fn to_stored(self) -> i64 {
+                f64::from(self).to_bits() as i64
+            }
 
-    #[inline(always)]
-    fn from_stored(word: i64) -> Self {
-        Self::from_bits(word as u64)
-    }
+            #[inline(always)]
+            fn from_stored(word: i64) -> Self {
+                f64::from_bits(word as u64) as Self
+            }
+        }
+    )*};
 }
+
+float_words!(f32, f64);
 
 /// Makes all NaNs one value, above infinity, and both zeros one value.
 #[inline(always)]

@@ -208,3 +208,16 @@ fn a_time_that_does_not_fit_is_named() {
     read!(pipewright::SignedDuration, DurationSecondArray::from(vec![0, i64::MAX]))
         .fail_with(r#"the value "9223372036854775807 as Duration(s)" is out of range"#);
 }
+
+#[test]
+fn a_narrow_float_keeps_its_sign() {
+    #[derive(pipewright::Record)]
+    struct Reading {
+        value: f32,
+    }
+    let values = [-1.5_f32, -0.0, 2.25];
+    let table: pipewright::Table<_> = values.into_iter().map(|value| Reading { value }).collect();
+    let batches = query! { from r in &table }.to_arrow().unwrap();
+    runs(query! { from r in &table select r.value }).are(values);
+    runs(query! { from r in pipewright::arrow::<Reading>(batches) select r.value }).are(values);
+}
