@@ -46,7 +46,12 @@ impl<'a> Join<'a> {
         };
         rows.ids.extend(context.map(rows.len, indexes.into_iter().enumerate().collect(), &rank)?);
 
-        let order = counting_order(&rows.ids[self.build_side.slots.len()], context)?;
+        let ranks = &rows.ids[self.build_side.slots.len()];
+        let mut order = counting_order(ranks, context)?;
+        // An as-of join takes the first match. Looking back, the nearest of equal rows is the last.
+        if self.scales[0].is_descending() {
+            order.chunk_by_mut(|&a, &b| ranks[a as usize] == ranks[b as usize]).for_each(<[u32]>::reverse);
+        }
         let piece = |(number, order): (usize, &[u32])| {
             let words = words.iter().map(|words| words.gather(order, context)).collect::<Result<_>>()?;
             Ok(Piece::new(number, rows.pick(order, context)?, words))

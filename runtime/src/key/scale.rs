@@ -24,6 +24,8 @@ type Staged<T> = (Vec<T>, Charge);
 pub struct Ranked(pub(crate) Held<u32>);
 
 pub trait Ranks: Sync {
+    fn is_descending(&self) -> bool;
+
     /// Sorts the values, and gives the rank of each.
     fn ranks(&self, context: &Context) -> Result<Ranked>;
 }
@@ -41,6 +43,10 @@ impl<T: PartialOrd> Scale<T> {
 }
 
 impl<T: PartialOrd + Send + Sync> Ranks for Scale<T> {
+    fn is_descending(&self) -> bool {
+        self.descending
+    }
+
     fn ranks(&self, context: &Context) -> Result<Ranked> {
         let (chunks, count) = take(&self.values);
         let mut values = Held::with_capacity(count, context)?;

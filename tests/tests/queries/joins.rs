@@ -142,3 +142,14 @@ fn an_outer_join_reads_every_kind_of_empty_subquery() {
         is_missing!(o, order by o.price limit 1 per o.customer select o.id, x: o.note);
     }
 }
+
+#[test]
+fn an_as_of_join_takes_the_last_of_equal_rows_behind_and_the_first_ahead() {
+    let quotes = Vec::from_iter((0..60).map(|n| (n % 2, [3, 7, 9][n % 3], n)));
+    let quotes = &pipewright_tests::Batches(&quotes);
+    runs(query! { from t in &[5, 7] asof join q in quotes on q.1 <= t select (t, q.2) }).hold([(5, 57), (7, 58)]);
+    runs(query! { from t in &[5, 7] asof join q in quotes on q.0 == 0 && t > q.1 select q.2 }).hold([54, 54]);
+    runs(query! { from t in &[5, 7] asof join q in quotes on q.1 >= t select (t, q.2) }).hold([(5, 1), (7, 1)]);
+    runs(query! { from t in &[(1, 7)] left asof join q in quotes on q.0 == t.0 && t.1 < q.1 select q.2 })
+        .are([Some(5)]);
+}
