@@ -8,10 +8,11 @@ use hashbrown::hash_table::Entry;
 use crate::chunk::Slot;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory::heap::{Measure, measured};
 use crate::memory::{Charge, Held, Tally};
 use crate::output::Run;
 use crate::scan::slice::SliceRelation;
-use crate::typing::probe::{Arm0, Arm1, Peeled};
+use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
 use crate::value::word::Word;
 
 const DEFAULT_LIMIT: usize = 10_000;
@@ -106,9 +107,15 @@ impl<T: Word, P> Arm0<Peeled<'_, T, P>> {
     }
 }
 
-impl<T: ToOwned + ?Sized, P> Arm1<Peeled<'_, T, P>> {
-    #[inline]
-    pub fn identity(&self) -> Option<T::Owned> {
-        self.get().value.map(|value| Tally::Rows.own(value))
-    }
+macro_rules! identity {
+    ($arm:ident[$($generics:tt)*] $type:ty, $measure:ty) => {
+        impl<P, $($generics)*> $arm<Peeled<'_, $type, P>> where $type: ToOwned {
+            #[inline]
+            pub fn identity(&self) -> Option<<$type as ToOwned>::Owned> {
+                self.get().value.inspect(|value| Tally::Rows.add(<$measure>::of(*value))).map(<$type>::to_owned)
+            }
+        }
+    };
 }
+
+measured!(identity: Arm1, Arm2, Arm3);

@@ -105,7 +105,7 @@ impl<R: Send, F: FnMut(R) -> Result<()> + Send> Local for LocalRows<'_, R, F> {
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+    fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
         let queue = &mut *self.shared.enter(morsel.number, self.rows.len(), context)?;
         queue.waiting_rows += self.rows.len();
         queue.waiting.insert(morsel.number, std::mem::take(&mut self.rows));

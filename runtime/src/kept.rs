@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::chunk::{Chunk, Slot};
 use crate::context::Context;
-use crate::driver::pipeline::{Morsel, Resident};
+use crate::driver::pipeline::{Resident, Transient};
 use crate::error::Result;
 use crate::memory::Held;
 
@@ -15,10 +15,16 @@ pub(crate) struct Kept<'a> {
     pub slots: &'a [Slot],
     pub ids: Vec<Held<u32>>,
     pub len: usize,
-    /// The rows before this one are from earlier morsels.
-    settled: usize,
-    /// Of each column, the settled ids that [`Self::retain`] has dropped since the last morsel.
-    dropped: Vec<Vec<u32>>,
+    /// One for each column whose ids came from batches.
+    settled: Vec<Settled>,
+}
+
+struct Settled {
+    column: usize,
+    /// The rows before this one have lasting ids.
+    rows: usize,
+    /// Those of them that [`Kept::retain`] has dropped since the last batch.
+    dropped: Vec<u32>,
 }
 
 impl<'a> Kept<'a> {
@@ -81,35 +87,38 @@ impl<'a> Kept<'a> {
 
     /// Keeps the flagged rows, in order. Returns how many rows were dropped before each.
     pub fn retain(&mut self, flags: &[bool]) -> Vec<u32> {
-        self.dropped.resize(self.ids.len(), Vec::new());
-        for (ids, dropped) in self.ids.iter_mut().zip(&mut self.dropped) {
-            dropped.extend((0..self.settled).filter(|&row| !flags[row]).map(|row| ids[row]));
+        for Settled { column, rows, dropped } in &mut self.settled {
+            let before = dropped.len();
+            dropped.extend((0..*rows).filter(|&row| !flags[row]).map(|row| self.ids[*column][row]));
+            *rows -= dropped.len() - before;
+        }
+        for ids in &mut self.ids {
             let mut flags = flags.iter();
             ids.retain(|_| flags.next() == Some(&true));
         }
-        let count = |flags: &[bool]| flags.iter().filter(|&&flag| flag).count();
-        (self.settled, self.len) = (count(&flags[..self.settled]), count(flags));
+        self.len = flags.iter().filter(|&&flag| flag).count();
         let mut dropped = 0;
         flags.iter().map(|&flag| (dropped, dropped += u32::from(!flag)).0).collect()
     }
 
-    /// Makes this morsel's ids last, which matters if they point into a streamed batch.
-    pub fn settle(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<()> {
-        let first_new = std::mem::replace(&mut self.settled, self.len);
-        let mut dropped = std::mem::take(&mut self.dropped);
-        let Some(stream) = morsel.stream else { return Ok(()) };
-        let Some(column) = self.slots.iter().position(|&slot| slot == stream.slot()) else { return Ok(()) };
-        let (old, new) = self.ids[column].split_at_mut(first_new);
-        if let Some(dropped) = dropped.get_mut(column) {
+    /// Makes the ids that point into the worker's batch last.
+    pub fn settle(&mut self, batch: &dyn Transient, worker: usize, context: &Context) -> Result<()> {
+        let Some(column) = self.slots.iter().position(|&slot| slot == batch.slot()) else { return Ok(()) };
+        let Settled { rows, dropped, .. } = match self.settled.iter().position(|settled| settled.column == column) {
+            Some(known) => &mut self.settled[known],
+            None => self.settled.push_mut(Settled { column, rows: 0, dropped: Vec::new() }),
+        };
+        let (old, new) = self.ids[column].split_at_mut(std::mem::replace(rows, self.len));
+        if !dropped.is_empty() {
             // After a join, several rows can share one id.
             let mut held = old.to_vec();
             held.sort_unstable();
             dropped.sort_unstable();
             dropped.dedup();
             dropped.retain(|id| held.binary_search(id).is_err());
-            stream.release(dropped);
+            batch.release(&std::mem::take(dropped));
         }
-        if new.is_empty() { Ok(()) } else { stream.keep(morsel.worker, new, context) }
+        if new.is_empty() { Ok(()) } else { batch.keep(worker, new, context) }
     }
 
     /// Makes `chunk` the rows at these positions.
@@ -120,10 +129,9 @@ impl<'a> Kept<'a> {
         }
     }
 
-    /// Settles and takes the rows of the morsel, leaving none.
-    pub fn take_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Self> {
-        self.settle(morsel, context)?;
-        Ok(std::mem::replace(self, Self::new(self.slots)))
+    /// Takes the rows, leaving none.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.slots))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::chunk::{Chunk, Scratch};
 use crate::error::Result;
 use crate::key::words::Words;
 use crate::sort::entries::Entries;
-use crate::store::Items;
+use crate::unnest::Items;
 
 /// Reads columns of the chunk, and writes something for each row.
 pub type Kernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, &mut Out) -> Result<()> + Sync + 'a);
@@ -42,6 +42,6 @@ pub fn project_kernel<R, F: Fn(&Chunk, &mut Scratch, &mut Vec<R>) -> Result<()> 
 }
 
 #[inline(always)]
-pub fn store_kernel<T, F: Fn(&Chunk, &mut Scratch, &mut Items<T>) -> Result<()> + Sync>(kernel: F) -> F {
+pub fn unnest_kernel<T, F: Fn(&Chunk, &mut Scratch, &mut Items<'_, T>) -> Result<()> + Sync>(kernel: F) -> F {
     kernel
 }

@@ -72,6 +72,8 @@ mod kernel;
 #[allow(missing_docs)]
 mod key;
 #[allow(missing_docs)]
+mod memoize;
+#[allow(missing_docs)]
 mod print;
 #[allow(missing_docs)]
 mod repeat;
@@ -81,6 +83,8 @@ mod sort;
 mod store;
 #[allow(missing_docs)]
 mod typing;
+#[allow(missing_docs)]
+mod unnest;
 #[allow(missing_docs)]
 mod window;
 

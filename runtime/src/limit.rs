@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan};
+use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan, Transient};
 use crate::error::Result;
 use crate::filter::{Condition, Tools};
 use crate::kept::{Kept, Picked};
@@ -114,12 +114,16 @@ impl Local for LocalLimit<'_, '_> {
         Ok(if self.rows.len == end { Flow::Finished } else { Flow::Continue })
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+    fn settle(&mut self, batch: &dyn Transient, worker: usize, context: &Context) -> Result<()> {
+        self.rows.settle(batch, worker, context)
+    }
+
+    fn end_morsel(&mut self, morsel: &Morsel, _: &Context) -> Result<Flow> {
         let rows = self.rows.len;
         if rows == 0 {
             return Ok(Flow::Continue);
         }
-        self.morsels.push((morsel.number, self.rows.take_morsel(morsel, context)?));
+        self.morsels.push((morsel.number, self.rows.take()));
         let seen = self.limit.seen.fetch_add(rows, Relaxed) + rows;
         Ok(if seen >= self.limit.bounds.end { Flow::Finished } else { Flow::Continue })
     }

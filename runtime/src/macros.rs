@@ -7,7 +7,7 @@
 ///
 /// | clause | meaning |
 /// | --- | --- |
-/// | `from o in SOURCE` | Starts the query. Write the largest source here. |
+/// | `from o in SOURCE` | Starts the query. |
 /// | `[left \| right \| full \| asof] join c in SOURCE on COND` | A join. Its equalities are the keys. |
 /// | `where COND` | A filter. `x?` makes it unknown where `x` is `None`. |
 /// | `let name = EXPR` | A computed column. |
@@ -18,6 +18,8 @@
 /// | `offset N`, `limit N [per KEY]` | Skips or keeps the first rows. |
 /// | `union`, `intersect`, `except` `[all] (QUERY)` | Set operations. |
 /// | `with [recursive] name = (QUERY)` | Names a query, before the first `from`. |
+///
+/// A call that names no column runs once. To run it for each row, write `each` before it.
 ///
 /// The manual's `language.md` has the rest: missing values, aggregates, windows and subqueries.
 ///

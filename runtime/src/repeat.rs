@@ -20,6 +20,10 @@ impl Operator for Repeat<'_> {
         false
     }
 
+    fn unnests(&self) -> bool {
+        true
+    }
+
     fn stage(&self) -> Box<dyn Stage + '_> {
         Box::new(RepeatStage {
             repeat: self,

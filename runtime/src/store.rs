@@ -1,4 +1,4 @@
-//! Rows that a query has made itself: those of a set operation or a `with`, and unnested items.
+//! Rows that a query has made itself: those of a set operation or a `with`.
 
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
@@ -8,7 +8,6 @@ use crate::context::Context;
 use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan};
 use crate::error::Result;
 use crate::fixpoint::Round;
-use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
 use crate::locks::{lock, take};
 use crate::memory::{Charge, Held, Tally};
@@ -18,40 +17,22 @@ use crate::scan::slice::RowReader;
 use crate::sink::Flow;
 use crate::table::codes::Codes;
 
-/// What a kernel has made of the rows of a chunk.
-pub struct Items<T> {
-    items: Vec<T>,
-    positions: Vec<u32>,
-}
-
-impl<T> Items<T> {
-    #[inline]
-    pub fn push(&mut self, position: usize, item: T) {
-        self.items.push(item);
-        self.positions.push(position as u32);
-    }
-}
-
-/// The items of one morsel, after their origins.
-type Piece<'a, T> = (Kept<'a>, Held<T>);
-
-pub struct Store<'a, T> {
+pub struct Store<T> {
     slot: Slot,
-    /// Of the row that each item was made from.
-    kept: &'a [Slot],
-    pieces: Mutex<Vec<(usize, Piece<'a, T>)>>,
+    /// With the morsel of each.
+    pieces: Mutex<Vec<(usize, Held<T>)>>,
     items: OnceLock<Held<T>>,
-    origins: Picked<'a>,
 }
 
-impl<'a, T: Send + Sync> Store<'a, T> {
-    pub fn new(slot: Slot, kept: &'a [Slot]) -> Self {
-        Self { slot, kept, pieces: Mutex::new(Vec::new()), items: OnceLock::new(), origins: Picked::default() }
+impl<T: Send + Sync> Store<T> {
+    pub fn new(slot: Slot) -> Self {
+        Self { slot, pieces: Mutex::new(Vec::new()), items: OnceLock::new() }
     }
 
-    /// Tells rustc the type of a kernel's items, so that all inputs infer it together.
+    /// Tells rustc the type of a kernel's rows, so that all inputs infer it together.
     #[inline(always)]
-    pub fn takes(&self, _: &Items<T>) {}
+    #[expect(clippy::ptr_arg, reason = "a kernel's rows are a vector")]
+    pub fn takes(&self, _: &Vec<T>) {}
 
     /// What one round of a recursion has made.
     pub fn into_round(self) -> Round<T> {
@@ -59,7 +40,7 @@ impl<'a, T: Send + Sync> Store<'a, T> {
     }
 
     /// The sink of one input.
-    pub fn sink<'s>(&'s self, kernel: Kernel<'s, Items<T>>) -> StoreSink<'s, 'a, T> {
+    pub fn sink<'s>(&'s self, kernel: Kernel<'s, Vec<T>>) -> StoreSink<'s, T> {
         StoreSink { store: self, kernel }
     }
 
@@ -73,68 +54,52 @@ impl<'a, T: Send + Sync> Store<'a, T> {
     }
 }
 
-impl<T: Send + Sync> Resident for Store<'_, T> {
+impl<T: Send + Sync> Resident for Store<T> {
     fn rows(&self) -> usize {
-        self.origins.rows()
+        self.relation(self.slot).rows()
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
-        self.origins.fill(positions.clone(), chunk);
-        chunk.add_range(self.slot, positions.start);
+        chunk.set_range(self.slot, positions);
     }
 }
 
-pub struct StoreSink<'s, 'a, T> {
-    store: &'s Store<'a, T>,
-    kernel: Kernel<'s, Items<T>>,
+pub struct StoreSink<'s, T> {
+    store: &'s Store<T>,
+    kernel: Kernel<'s, Vec<T>>,
 }
 
-impl<T: Send + Sync> Breaker for StoreSink<'_, '_, T> {
+impl<T: Send + Sync> Breaker for StoreSink<'_, T> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        let made = Items { items: Vec::new(), positions: Vec::new() };
-        Box::new(LocalStore {
-            store: self.store,
-            kernel: self.kernel,
-            made,
-            items: Held::new(),
-            origins: Kept::new(self.store.kept),
-        })
+        Box::new(LocalStore { store: self.store, kernel: self.kernel, items: Held::new() })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let (origins, items): (Vec<_>, _) = in_morsel_order(take(&self.store.pieces)).into_iter().unzip();
-        check_rows(origins.iter().map(|origins| origins.len).sum(), "a union, `with` or unnest")?;
-        self.store.origins.set(Kept::concat(self.store.kept, origins, 0..usize::MAX, context)?);
-        let _ = self.store.items.set(Held::concat(items, context)?);
+        let pieces = in_morsel_order(take(&self.store.pieces));
+        check_rows(pieces.iter().map(|piece| piece.len()).sum(), "a union or `with`")?;
+        let _ = self.store.items.set(Held::concat(pieces, context)?);
         Ok(())
     }
 }
 
-struct LocalStore<'s, 'a, T> {
-    store: &'s Store<'a, T>,
-    kernel: Kernel<'s, Items<T>>,
-    /// Of the chunk in hand.
-    made: Items<T>,
+struct LocalStore<'s, T> {
+    store: &'s Store<T>,
+    kernel: Kernel<'s, Vec<T>>,
     items: Held<T>,
-    origins: Kept<'a>,
 }
 
-impl<T: Send + Sync> Local for LocalStore<'_, '_, T> {
+impl<T: Send + Sync> Local for LocalStore<'_, T> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         let (mut mark, mut strings) = (Tally::Rows.mark(), Charge::NONE);
-        self.made.positions.clear();
-        (self.kernel)(chunk, scratch, &mut self.made)?;
+        (self.kernel)(chunk, scratch, self.items.reserve(chunk.len(), context)?)?;
         strings.follow(&mut mark, context.meter())?;
         strings.keep();
-        self.items.reserve(self.made.items.len(), context)?.append(&mut self.made.items);
-        self.origins.push_positions(chunk, &self.made.positions, context)?;
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+    fn end_morsel(&mut self, morsel: &Morsel, _: &Context) -> Result<Flow> {
         if !self.items.is_empty() {
-            let piece = (self.origins.take_morsel(morsel, context)?, std::mem::take(&mut self.items));
-            lock(&self.store.pieces).push((morsel.number, piece));
+            lock(&self.store.pieces).push((morsel.number, std::mem::take(&mut self.items)));
         }
         Ok(Flow::Continue)
     }

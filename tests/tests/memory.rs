@@ -37,6 +37,18 @@ fn only_what_is_kept_takes_memory() {
     assert!(top.ends_with("499999"));
     assert!(bytes < 8 * MEGABYTE, "the top of a 50 MB stream took {bytes} bytes");
 
+    let documents = vec!["word ".repeat(8000); 200];
+    let words = query! { from d in &documents from w in d.split(' ') select count() }.threads(2).memory_limit(MEGABYTE);
+    let (count, bytes) = peak(|| words.one().unwrap());
+    assert!(count == 200 * 8001 && bytes < MEGABYTE, "counting unnested words took {bytes} bytes");
+    let top =
+        query! { from n in &[300_000] from j in 0..n let t = format!("{j:0100}") order by t desc limit 2 select t };
+    let (top, bytes) = peak(|| top.threads(2).memory_limit(MEGABYTE).run().unwrap());
+    assert!(
+        top[0].ends_with("299999") && bytes < MEGABYTE,
+        "the top of unnested and memoized values took {bytes} bytes"
+    );
+
     let last = query! { from t in texts() select (last(t), max(t)) }.threads(2).memory_limit(MEGABYTE);
     assert!(last.one().is_ok(), "strings that were replaced still count");
 }
@@ -91,6 +103,16 @@ fn limits_hold() {
     check(query! { from t in &texts union all (from t in &texts) select count() }, "store", true);
     check(query! { from t in &texts select format!("{t}!") }, "output", true);
 
+    let long = |key: i64| format!("{key:01000}");
+    check(query! { from k in &keys select collect(long(k)) }, "collect", false);
+    check(query! { from k in &keys select collect((k, long(k))) }, "collect", false);
+    check(query! { from k in &keys group by list: vec![k; 100] select count() }, "group by", false);
+    check(query! { from k in &keys select vec![long(k)] distinct }, "group by", false);
+    check(query! { from k in &keys group by k select n: first(long(k)), m: max(vec![k; 9]) }, "group by", false);
+    check(query! { from k in &keys order by vec![k; 100] }, "sort by", false);
+    check(query! { from k in &keys select vec![k; 100] }, "output", false);
+    check(query! { from k in &keys from t in [long(k)] order by k select t.len() }, "sort by", false);
+    check(query! { from k in &keys let t = long(k) where t.len() > 1 order by k select t.len() }, "sort by", false);
     check(query! { from a in &keys from b in &keys[..9999] select (a, b) }, "output", false);
     check(query! { from a in &keys from b in &texts[..9999] select (a, b) }, "output", false);
     check(query! { from a in &keys from b in &keys[..9999] order by b select a }, "sort by b", false);

@@ -23,18 +23,13 @@ impl Emitter<'_> {
             let breaker = emitter.new_breaker(id);
             emitter.declare("sink", &breaker)
         });
-        let (exprs, per_row) = match &self.graph.breakers[id] {
-            Breaker::Union { columns, .. } => {
-                let codes = columns[branch].iter().map(Expr::code);
-                let span = columns[branch].first().map_or_else(proc_macro2::Span::call_site, |first| first.span);
-                (&columns[branch][..], code_at!(span=> __out.push(__i, (#(#codes,)*));))
-            }
-            Breaker::Expand { items, arity, .. } => (std::slice::from_ref(*items), expansion(items, *arity)),
-            _ => return breaker,
-        };
+        let Breaker::Union { columns, .. } = &self.graph.breakers[id] else { return breaker };
         self.once(Thing::Branch(id, branch), |emitter| {
+            let codes = columns[branch].iter().map(Expr::code);
+            let span = columns[branch].first().map_or_else(proc_macro2::Span::call_site, |first| first.span);
+            let per_row = code_at!(span=> __out.push((#(#codes,)*)););
             let body = Body { before: code!(#breaker.takes(__out);), ..Body::per_row(per_row) };
-            let kernel = emitter.kernel(&code!(store_kernel), exprs, body);
+            let kernel = emitter.kernel(&code!(project_kernel), &columns[branch], body);
             emitter.declare("sink", &code!(#breaker.sink(&#kernel)))
         })
     }
@@ -56,11 +51,7 @@ impl Emitter<'_> {
                 let (bounds, slots) = (limits.map_or(code!(__pw::Bounds::ALL.limit(1)), bounds), slot_list(slots));
                 code!(__pw::Limit::new(#slots, #bounds))
             }
-            Breaker::Union { slot, .. } => code!(__pw::Store::new(#slot, &[])),
-            Breaker::Expand { slot, slots, .. } => {
-                let slots = slot_list(slots);
-                code!(__pw::Store::new(#slot, #slots))
-            }
+            Breaker::Union { slot, .. } => code!(__pw::Store::new(#slot)),
             Breaker::Classes { classes: classes @ Classes { class, number, is_filter, .. }, slots } => {
                 let (key, slots) = (self.class_key(classes), slot_list(slots));
                 code!(__pw::Classes::new(&#key, #slots, #class, #number, #is_filter))
@@ -162,17 +153,4 @@ impl Emitter<'_> {
         }
         self.kernel(&code!(update_kernel::<#types, _>), aggregates.iter().flat_map(|aggregate| &aggregate.update), body)
     }
-}
-
-fn expansion(items: &Expr, arity: Option<usize>) -> TokenStream {
-    let parts = Vec::from_iter((0..arity.unwrap_or(1)).map(|index| local("item", index)));
-    let owned = parts.iter().map(|part| code_at!(items.span=> __pw::moved(#part).own()));
-    let (pattern, owned) = if arity.is_some() {
-        (code!((#(#parts,)*)), code!((#(#owned,)*)))
-    } else {
-        (code!(#(#parts)*), code!(#(#owned)*))
-    };
-    let code = items.code();
-    let list = if items.label.is_some() { code!(#code.into_iter().flatten()) } else { code };
-    code_at!(items.span=> for #pattern in #list { __out.push(__i, #owned); })
 }

@@ -15,7 +15,7 @@ impl Emitter<'_> {
         for &sink in sinks {
             let number =
                 all.pipelines.iter().position(|pipeline| pipeline.sink == sink).expect("an input has a pipeline");
-            let Breaker::JoinInput { input, slots, keyed, .. } = &all.breakers[sink] else {
+            let Breaker::JoinInput { input, slots, keyed, may_sample, .. } = &all.breakers[sink] else {
                 unreachable!("it is an input")
             };
             let (source, (operators, conditions)) =
@@ -26,7 +26,7 @@ impl Emitter<'_> {
             let (name, slots, keyed) = (&graph.names[*input], slot_list(slots), slot_list(keyed));
             inputs.push(code!(
                 number: #number, name: #name, source: #source, operators: &[#(&#operators),*],
-                conditions: &[#(&#conditions),*], slots: #slots, keyed: #keyed,
+                conditions: &[#(&#conditions),*], slots: #slots, keyed: #keyed, may_sample: #may_sample,
             ));
         }
         let phase = self.declare("phase", &code!(__pw::Phase::new()));

@@ -7,7 +7,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use super::{Emitter, Thing};
 use crate::code::{local, propagate, seen};
 use crate::pipelines::Breaker;
-use crate::plan::{Access, Expr, Risk, Value, ValueId, WindowFunction};
+use crate::plan::{Access, Expr, Inlined, Memo, Risk, Value, ValueId, WindowFunction};
 
 /// The code around a kernel's reading. It writes to `__out`.
 #[derive(Default)]
@@ -75,21 +75,29 @@ impl Emitter<'_> {
             #after
             __pw::Ok(())
         );
-        (code!(__chunk, __scratch, #parameters __out), body)
+        let has_memo = values.closure(named.iter().copied()).iter().any(|&id| matches!(values[id], Value::Memo(_)));
+        (code!(__chunk, __scratch, #parameters __out), if has_memo { self.unmarked(body) } else { body })
     }
 
     /// Binds these values for the row in hand, after those that they are computed from.
     fn lets(&self, named: impl IntoIterator<Item = ValueId>) -> TokenStream {
-        let values = &self.program.values;
-        let (mut bound, mut open) = (BTreeSet::new(), Vec::from_iter(named));
-        while let Some(value) = open.pop() {
-            match values[value] {
-                _ if !bound.insert(value) => {}
-                Value::Nullable { marker, .. } => open.push(marker),
-                ref other => open.extend(other.operands()),
-            }
-        }
-        bound.into_iter().map(|value| self.binding(value)).collect()
+        self.program.values.bound(named).into_iter().map(|value| self.binding(value)).collect()
+    }
+
+    /// The code of the runtime's `Lazy`, if the memo has cells.
+    fn lazy(&self, memo: ValueId, code: &TokenStream) -> Option<TokenStream> {
+        let (values, reader) = (&self.program.values, memo.reader());
+        values[memo].slot()?;
+        Some(code_at!(values.span(memo)=>
+            __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes())))
+    }
+
+    fn unmarked(&self, code: TokenStream) -> TokenStream {
+        Inlined::replace_all(code, &mut |Inlined { memo, may_borrow, code }| {
+            let span = self.program.values.span(memo);
+            let owned = if may_borrow { code_at!(span=> __pw::moved(#code).detach()) } else { code.clone() };
+            self.lazy(memo, &owned).map_or(code, |lazy| propagate(&code_at!(span=> #lazy.owned())))
+        })
     }
 
     fn binding(&self, id: ValueId) -> TokenStream {
@@ -101,7 +109,7 @@ impl Emitter<'_> {
         };
         let held = |code| bound(code, code_at!(span=> &#cell));
         match &values[id] {
-            Value::Column { access: Access::Reader, .. } => TokenStream::new(),
+            Value::Column { access: Access::Reader, .. } | Value::Memo(_) => TokenStream::new(),
             Value::Column { access: Access::Whole, .. } => {
                 let reader = id.reader();
                 bound(code_at!(span=> #reader.get(__i)), code_at!(span=> &*#cell))
@@ -110,7 +118,10 @@ impl Emitter<'_> {
                 let view = view.code();
                 code!(let #name = #view;)
             }
-            Value::Computed(expr) => held(expr.code()),
+            Value::Computed(expr) => match values.memo_of(id).and_then(|memo| self.lazy(memo, &expr.code())) {
+                Some(lazy) => bound(propagate(&code_at!(span=> #lazy.borrowed())), code_at!(span=> &*#cell)),
+                None => held(expr.code()),
+            },
             // Without a match, the ids mean nothing, so the value must not be touched.
             &Value::Nullable { marker, value } => {
                 let (marker, reader, whole) = (marker.name(), value.reader(), seen(span, &code_at!(span=> &**__cell)));
@@ -123,7 +134,8 @@ impl Emitter<'_> {
                         };
                     ),
                     Value::View(expr) | Value::Computed(expr) => {
-                        let (lets, code) = (self.lets(expr.values.iter().copied()), expr.code());
+                        let (lets, code) =
+                            (self.lets(expr.values.iter().copied()), values.marked(value, true, expr.code()));
                         let owned = code_at!(span=> __pw::moved(__pw::moved(#code).own()).lift());
                         held(code_at!(span=> if #marker == 0 { __pw::None } else { #lets #owned }))
                     }
@@ -241,6 +253,7 @@ impl Emitter<'_> {
             | Value::Key { slot, .. }
             | Value::Aggregate { slot, .. }
             | Value::State { slot, .. } => is_declared(self.graph.owners.get(&slot)),
+            Value::Memo(Memo::Cells(_)) => self.declared.contains_key(&Thing::Field(id)),
             Value::Window { slot, index, .. } => is_declared(self.graph.window_functions.get(&(slot, index))),
             _ => true,
         }

@@ -30,6 +30,9 @@ pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> To
         checked: BTreeSet::new(),
         names: 0,
     };
+    for warning in &program.warnings {
+        emitter.code.extend(code_at!(warning.span()=> let () = __pw::warnings::#warning;));
+    }
     for (number, constant) in program.constants.iter().enumerate() {
         let name = local("constant", number);
         emitter.code.extend(code!(let #name = __pw::Constant::new(|| __pw::Ok(#constant));));

@@ -1,11 +1,13 @@
 //! The streaming operators.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, TokenStream};
 
 use super::breakers::bounds;
 use super::kernel::Body;
 use super::{Emitter, Thing, slot_list};
+use crate::code::{local, propagate};
 use crate::pipelines::Operator;
+use crate::plan::{Expr, Slot, Slots};
 
 impl Emitter<'_> {
     pub(super) fn operator(&mut self, index: usize) -> Ident {
@@ -22,6 +24,12 @@ impl Emitter<'_> {
                         emitter.kernel(&code!(project_kernel), [*count], Body::per_row(code!(__out.push(#code);)));
                     code!(__pw::Repeat { counts: &#kernel, slot: #slot, carried: #carried })
                 }
+                Operator::Unnest { slot, items, arity, carried } => emitter.unnest(*slot, items, *arity, carried),
+                &Operator::Memoize { slot, memo, .. } => {
+                    return emitter.once(Thing::Field(memo), |emitter| {
+                        emitter.declare("operator", &code!(__pw::Memoize::new(#slot)))
+                    });
+                }
                 Operator::Contenders { classes, order, bounds: limits } => {
                     let (key, order, bounds) =
                         (emitter.class_key(classes), emitter.class_order(classes, order), bounds(limits));
@@ -34,5 +42,25 @@ impl Emitter<'_> {
             };
             emitter.declare("operator", &operator)
         })
+    }
+
+    fn unnest(&mut self, slot: Slot, items: &Expr, arity: Option<usize>, carried: &Slots) -> TokenStream {
+        let rows = self
+            .once(Thing::Relation(slot), |emitter| emitter.declare("rows", &code!(__pw::TransientRows::new(#slot))));
+        let parts = Vec::from_iter((0..arity.unwrap_or(1)).map(|index| local("item", index)));
+        let together = |parts: Vec<TokenStream>| if arity.is_some() { code!((#(#parts,)*)) } else { code!(#(#parts)*) };
+        let pattern = together(parts.iter().map(|part| code!(#part)).collect());
+        let owned = together(parts.iter().map(|part| code_at!(items.span=> __pw::moved(#part).own())).collect());
+        let (code, flatten) = (items.code(), items.label.is_some().then(|| code!(.flatten())));
+        let is_wanted = propagate(&code_at!(items.span=> __out.push(__i, #owned)));
+        // The call keeps rustc from warning of a loop over an `Option`.
+        let per_row = code_at!(items.span=> for #pattern in ::core::iter::IntoIterator::into_iter(#code) #flatten {
+            if !#is_wanted {
+                return __pw::Ok(());
+            }
+        });
+        let body = Body { before: code!(#rows.takes(__out);), ..Body::per_row(per_row) };
+        let (kernel, carried) = (self.kernel(&code!(unnest_kernel), [items], body), slot_list(carried));
+        code!(#rows.unnest(&#kernel, #carried, |#pattern| #(__pw::probe(#parts).heap_bytes())+*))
     }
 }

@@ -16,7 +16,7 @@ impl Emitter<'_> {
         let tests =
             conditions.iter().filter(|condition| matches!(condition, Condition::Test(_) | Condition::Early(..)));
         let mut scan = code!(#rows.pruned());
-        for conjunct in tests.flat_map(|test| test.expr().conjuncts()) {
+        for conjunct in tests.flat_map(|test| test.expr().conjuncts()).filter(|test| !test.is_pinned()) {
             if let Some((column, may_pass)) = self.bound(conjunct) {
                 let kernel =
                     self.kernel(&code!(predicate_kernel), [conjunct], Body::per_row(code!(__out[__i] = #may_pass;)));

@@ -4,6 +4,8 @@
 
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTree};
 
+use super::each;
+
 pub const MARK: &str = "__pipewright";
 
 pub const AGGREGATES: &[&str] = &[
@@ -64,9 +66,15 @@ pub fn regrouped(group: &Group, stream: TokenStream) -> TokenTree {
 }
 
 pub fn mark(tokens: TokenStream) -> TokenStream {
+    mark_with(tokens, true)
+}
+
+fn mark_with(tokens: TokenStream, allows_each: bool) -> TokenStream {
     let tokens: Vec<_> = tokens.into_iter().collect();
-    let descend = |token: &TokenTree| match token {
-        TokenTree::Group(group) => regrouped(group, mark(group.stream())),
+    let descend = |index: usize| match &tokens[index] {
+        TokenTree::Group(group) => {
+            regrouped(group, mark_with(group.stream(), allows_each && !ends_with_foreign_macro(&tokens[..index])))
+        }
         other => other.clone(),
     };
     let (mut out, mut index) = (Vec::new(), 0);
@@ -76,6 +84,11 @@ pub fn mark(tokens: TokenStream) -> TokenStream {
             TokenTree::Ident(name) if name == "query" && is_punct(next(1), '!') && next(2).is_some() => {
                 out.extend_from_slice(&tokens[index..index + 3]);
                 index += 3;
+                continue;
+            }
+            _ if allows_each && each::is_keyword(&tokens, index) => {
+                out.extend(each::mark(token));
+                index += 1;
                 continue;
             }
             TokenTree::Ident(name) if is_parenthesized(next(1)) && is_bare(&tokens[..index]) => {
@@ -95,10 +108,9 @@ pub fn mark(tokens: TokenStream) -> TokenStream {
             _ => 0,
         };
         if marked == 0 {
-            out.push(descend(token));
+            out.push(descend(index));
         } else {
-            let mut group =
-                Group::new(Delimiter::Parenthesis, tokens[index..index + marked].iter().map(descend).collect());
+            let mut group = Group::new(Delimiter::Parenthesis, (index..index + marked).map(descend).collect());
             group.set_span(tokens[index + marked - 1].span());
             let mut bang = Punct::new('!', Spacing::Alone);
             bang.set_span(token.span());
@@ -109,21 +121,30 @@ pub fn mark(tokens: TokenStream) -> TokenStream {
     out.into_iter().collect()
 }
 
+/// Whether these tokens end with the name and the `!` of a macro whose syntax is unknown.
+fn ends_with_foreign_macro(tokens: &[TokenTree]) -> bool {
+    let [.., TokenTree::Ident(name), bang] = tokens else { return false };
+    let mut others = [each::KNOWN_MACROS, super::CLAUSE_WORDS, &["by", "if", "on", "while"]].into_iter().flatten();
+    is_punct(Some(bang), '!') && others.all(|other| name != other)
+}
+
 /// Gives back the tokens as they were written.
 pub fn unmark(tokens: TokenStream) -> TokenStream {
-    let (mut out, mut tokens) = (Vec::new(), tokens.into_iter());
-    while let Some(token) = tokens.next() {
-        match token {
-            TokenTree::Ident(name) if name == MARK => {
+    let (mut out, mut tokens) = (Vec::new(), Vec::from_iter(tokens).into_iter());
+    loop {
+        let is_each = each::is_marked(tokens.as_slice());
+        match tokens.next() {
+            Some(_) if is_each => out.extend(tokens.nth(1).map(|star| Ident::new("each", star.span()).into())),
+            Some(TokenTree::Ident(name)) if name == MARK => {
                 if let Some(TokenTree::Group(group)) = tokens.nth(1) {
                     out.extend(unmark(group.stream()));
                 }
             }
-            TokenTree::Group(group) => out.push(regrouped(&group, unmark(group.stream()))),
-            other => out.push(other),
+            Some(TokenTree::Group(group)) => out.push(regrouped(&group, unmark(group.stream()))),
+            Some(other) => out.push(other),
+            None => return out.into_iter().collect(),
         }
     }
-    out.into_iter().collect()
 }
 
 /// Whether there is a mark whose contents pass the test. Marks inside subqueries do not count.

@@ -1,6 +1,7 @@
 //! Stage one: from tokens to clauses.
 
 mod call;
+mod each;
 mod habits;
 mod limits;
 mod marks;
@@ -14,6 +15,7 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, Expr, Result, Token, parenthesized, token};
 
 pub use self::call::marked;
+pub use self::each::{each_operand, has_each};
 pub use self::habits::sql_habit;
 pub use self::limits::check_size;
 pub use self::marks::{

@@ -84,6 +84,8 @@ impl Graph<'_> {
                 with(with(format!("{} {}", join.kind_text(), join.name), " by ", keys), " where ", &join.conditions)
             }
             Operator::Repeat { count, .. } => format!("repeat for {}", count.text),
+            Operator::Unnest { items, .. } => format!("unnest {}", items.text),
+            Operator::Memoize { text, .. } => format!("memoize {text}"),
             Operator::Gate(gate) => format!("skip if {} is empty", self.result(*gate)),
             Operator::Contenders { .. } => "drop rows that are already beaten".to_owned(),
             Operator::Chosen(top) => format!("keep {}", self.result(*top)),
@@ -107,7 +109,6 @@ impl Graph<'_> {
             Breaker::Sort { keys, bounds, .. } => format!("top{}, {}", by(keys), bounds_text(bounds)),
             Breaker::Limit { bounds, .. } => bounds.map_or("limit 1".to_owned(), bounds_text),
             Breaker::Union { columns, .. } => with("store".to_owned(), " ", &columns[pipeline.branch]),
-            Breaker::Expand { items, .. } => format!("store the items of {}", items.text),
             Breaker::Classes { classes, .. } => with("number the rows".to_owned(), " by ", &classes.keys),
             Breaker::TopPer { order, bounds, .. } => format!("top of each key{}, {}", by(order), bounds_text(bounds)),
             Breaker::Peers { window, .. } => {

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::plan::{Bound, Classes, Condition, Expr, Grouping, Join, JoinGraph, Origin, Slot, Slots, SortKey, Window};
+use crate::plan::{
+    Bound, Classes, Condition, Expr, Grouping, Join, JoinGraph, Origin, Slot, Slots, SortKey, ValueId, Window,
+};
 
 /// An index into [`Graph::breakers`].
 pub type BreakerId = usize;
@@ -89,6 +91,17 @@ pub enum Operator<'p> {
         count: &'p Expr,
         carried: Slots,
     },
+    Unnest {
+        slot: Slot,
+        items: &'p Expr,
+        arity: Option<usize>,
+        carried: Slots,
+    },
+    Memoize {
+        slot: Slot,
+        memo: ValueId,
+        text: &'p str,
+    },
     /// Skips the pipeline if that limit has no rows.
     Gate(BreakerId),
     /// Drops rows that a later `TopPer` is sure not to choose.
@@ -113,6 +126,8 @@ pub enum Breaker<'p> {
         input: usize,
         slots: Slots,
         keyed: Slots,
+        /// Whether no expression of it minds being evaluated twice for a row.
+        may_sample: bool,
     },
     Group(&'p Grouping),
     /// With a `class`, rows are sorted by that first.
@@ -130,12 +145,6 @@ pub enum Breaker<'p> {
     Union {
         slot: Slot,
         columns: &'p [Vec<Expr>],
-    },
-    Expand {
-        slot: Slot,
-        items: &'p Expr,
-        arity: Option<usize>,
-        slots: Slots,
     },
     Classes {
         classes: &'p Classes,

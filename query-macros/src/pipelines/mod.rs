@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 pub use self::graph::*;
 use crate::plan::{
-    Classes, Condition, Join, JoinGraph, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction,
+    Classes, Condition, Expr, Join, JoinGraph, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction,
 };
 
 pub fn build(program: &Program) -> Graph<'_> {
@@ -94,6 +94,14 @@ impl<'p> Builder<'p> {
                 let open = self.open(&plan.inputs[0], &reads);
                 return self.operate(open, Operator::Repeat { slot: *slot, count, carried: slots }, None);
             }
+            &Op::Unnest { slot, ref items, arity } => {
+                let open = self.open(&plan.inputs[0], &reads);
+                return self.operate(open, Operator::Unnest { slot, items, arity, carried: slots }, None);
+            }
+            &Op::Memoize { slot, memo, ref text } => {
+                let open = self.open(&plan.inputs[0], &reads);
+                return self.operate(open, Operator::Memoize { slot, memo, text }, None);
+            }
             Op::Join(join) => return self.join(join, &plan.inputs, later),
             Op::JoinGraph(graph) => return self.join_graph(graph, &plan.inputs, later),
             Op::Gate => return self.gate(&plan.inputs, later),
@@ -111,7 +119,6 @@ impl<'p> Builder<'p> {
             }
             Op::Window(window) => return self.window(window, &plan.inputs[0], &slots),
             Op::Apply { .. } => unreachable!("rewriting has removed it"),
-            &Op::Expand { slot, ref items, arity } => (Breaker::Expand { slot, items, arity, slots }, Some(slot)),
             Op::Group(grouping) => (Breaker::Group(grouping), Some(grouping.slot)),
             Op::Sort { keys, bounds } => (Breaker::Sort { class: None, keys, bounds, slots }, None),
             Op::Limit(bounds) => (Breaker::Limit { bounds: Some(bounds), slots }, None),
@@ -182,7 +189,9 @@ impl<'p> Builder<'p> {
         for (input, plan) in plans.iter().enumerate() {
             let slots = &reads & &plan.slots();
             let keyed = &slots | &self.values.slots(graph.keys().filter(|key| key.1 == input).map(|key| key.2));
-            inputs.push(self.sink(plan, &keyed.clone(), Breaker::JoinInput { graph, input, slots, keyed }));
+            let is_once = |expr: &&Expr| expr.is_pinned() || self.values.memos(expr).next().is_some();
+            let may_sample = !plan.contains(&|op| op.exprs().iter().any(is_once));
+            inputs.push(self.sink(plan, &keyed.clone(), Breaker::JoinInput { graph, input, slots, keyed, may_sample }));
         }
         start(Source::Joins { graph, inputs: inputs.clone() }, inputs)
     }

@@ -23,7 +23,7 @@ pub struct Expr {
     pub form: Form,
 }
 
-/// What can make an expression fail.
+/// What keeps an expression from moving freely, which mostly is that it can fail.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Risk {
     #[default]
@@ -31,6 +31,10 @@ pub enum Risk {
     /// Only a part that names no column.
     Constant,
     Row,
+    /// An `unsafe` block, whose failure cannot be caught. It runs only for rows that Rust would run it for.
+    Unsafe,
+    /// An `each`, which also runs anew for every one of those rows.
+    Each,
 }
 
 /// The structure that rewrites look for.
@@ -106,6 +110,11 @@ impl Expr {
     pub fn has_open_type(&self) -> bool {
         let open = ["None", "into(", "default(", "parse(", "as_ref(", "new()", "collect(", "sum(", "product("];
         open.iter().any(|open| self.text.contains(open))
+    }
+
+    /// Whether it must stay exactly where it was written.
+    pub fn is_pinned(&self) -> bool {
+        self.risk >= Risk::Unsafe
     }
 
     pub fn value(&self) -> Option<ValueId> {

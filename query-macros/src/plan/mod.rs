@@ -1,13 +1,15 @@
 //! The tree of operators that resolving gives and rewriting improves.
 
 mod expr;
+mod memo;
 mod op;
 mod print;
 mod value;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 
 pub use self::expr::{Equality, Expr, Form, Risk};
+pub use self::memo::{Inlined, Memo};
 pub use self::op::*;
 pub use self::print::{bounds_text, conditions_text, order_text};
 pub use self::value::{Access, Slot, Slots, Value, ValueId, Values};
@@ -18,6 +20,8 @@ pub struct Program {
     pub sources: Vec<TokenStream>,
     /// The subexpressions that are evaluated once.
     pub constants: Vec<TokenStream>,
+    /// Names in the runtime's `warnings`, each with the span of its cause.
+    pub warnings: Vec<Ident>,
     pub values: Values,
     pub withs: Vec<With>,
     pub root: Plan,
@@ -101,7 +105,7 @@ impl Plan {
             Op::Rescan { slots, .. } => return slots.clone(),
             Op::Join(join) => joined(join.kind, join.unmatched),
             Op::Apply { kind, .. } => joined(*kind, None),
-            Op::Repeat { slot, .. } | Op::Expand { slot, .. } => slots.extend([slot]),
+            Op::Repeat { slot, .. } | Op::Unnest { slot, .. } | Op::Memoize { slot, .. } => slots.extend([slot]),
             Op::Window(Window { classes, .. }) | Op::Classify(classes) => slots.extend([classes.class, classes.number]),
             Op::Unit | Op::Filter(_) | Op::Gate | Op::Sort { .. } | Op::Limit(_) | Op::LimitPer { .. } => {}
         }

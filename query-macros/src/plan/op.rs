@@ -32,11 +32,17 @@ pub enum Op {
         slot: Slot,
         count: Expr,
     },
-    /// Each row once for each of its items, which are stored in `slot`. With an `arity` they are tuples.
-    Expand {
+    /// Each row once for each of its items, which `slot` points to. With an `arity` they are tuples.
+    Unnest {
         slot: Slot,
         items: Expr,
         arity: Option<usize>,
+    },
+    /// Gives each row a cell in `slot`, for the first kernel that evaluates the memo to fill.
+    Memoize {
+        slot: Slot,
+        memo: ValueId,
+        text: String,
     },
     /// The rows of all inputs, stored in `slot` as tuples of each input's columns.
     Union {
@@ -325,6 +331,7 @@ impl Op {
         }
         match self {
             Self::Unit | Self::Scan { .. } | Self::Gate | Self::Limit(_) | Self::Rescan { .. } => Vec::new(),
+            Self::Memoize { .. } => Vec::new(),
             Self::Filter(conditions) => conditions.iter().map(Condition::expr).collect(),
             Self::Join(join) => {
                 let keys = join.keys.iter().flat_map(|key| [&key.probe, &key.build]);
@@ -334,7 +341,7 @@ impl Op {
                 graph.keys().map(|(_, _, key)| key).chain(graph.conditions.iter().map(Condition::expr)).collect()
             }
             Self::Apply { guard, .. } => guard.iter().collect(),
-            Self::Repeat { count: expr, .. } | Self::Expand { items: expr, .. } => vec![expr],
+            Self::Repeat { count: expr, .. } | Self::Unnest { items: expr, .. } => vec![expr],
             Self::Union { columns, .. } => columns.iter().flatten().collect(),
             Self::Group(Grouping { keys, aggregates, .. }) => {
                 keys.iter().chain(aggregates.iter().flat_map(|aggregate| &aggregate.update)).collect()

@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 use std::ops::Index;
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 
-use super::{Expr, Form, Risk};
+use super::{Expr, Form, Inlined, Memo, Risk};
 use crate::code::{at, local};
 
 pub type Slot = usize;
@@ -48,6 +48,8 @@ pub enum Value {
     /// Code that gives a view of something stored, such as a nested field.
     View(Expr),
     Computed(Expr),
+    /// Where a computed value is kept between kernels. That value names it, and no code does.
+    Memo(Memo),
     /// `None` where the id in `marker` is zero, since an outer join found no match.
     Nullable {
         marker: ValueId,
@@ -68,6 +70,7 @@ struct Entry {
     text: String,
     span: Span,
     inlined: bool,
+    memo: Option<ValueId>,
 }
 
 #[derive(Default)]
@@ -113,8 +116,9 @@ impl Value {
             | Self::Aggregate { slot, .. }
             | Self::State { slot, .. }
             | Self::Window { slot, .. }
-            | Self::Id(slot) => Some(slot),
-            Self::View(_) | Self::Computed(_) | Self::Nullable { .. } => None,
+            | Self::Id(slot)
+            | Self::Memo(Memo::Cells(slot)) => Some(slot),
+            Self::View(_) | Self::Computed(_) | Self::Memo(_) | Self::Nullable { .. } => None,
         }
     }
 
@@ -139,7 +143,7 @@ impl Values {
 
     pub fn add(&mut self, value: Value, text: impl Into<String>, span: Span) -> ValueId {
         ValueId(self.entries.iter().position(|entry| entry.value.is_same(&value)).unwrap_or_else(|| {
-            self.entries.push(Entry { value, text: text.into(), span, inlined: false });
+            self.entries.push(Entry { value, text: text.into(), span, inlined: false, memo: None });
             self.entries.len() - 1
         }))
     }
@@ -147,6 +151,40 @@ impl Values {
     pub fn computed(&mut self, expr: Expr) -> ValueId {
         let (text, span) = (expr.text.clone(), expr.span);
         expr.value().unwrap_or_else(|| self.add(Value::Computed(expr), text, span))
+    }
+
+    /// A computed value that is evaluated at most once for each row of these slots.
+    pub fn memoized(&mut self, mut expr: Expr, row: Slots) -> ValueId {
+        let is_pinned = expr.is_pinned();
+        let reads = if is_pinned { &row | &self.slots([&expr]) } else { self.slots([&expr]) };
+        let memo = self.add(Value::Memo(Memo::Undecided { row, reads, is_pinned }), &expr.text, expr.span);
+        expr.values.insert(memo);
+        self.computed_with(expr, Some(memo))
+    }
+
+    pub fn computed_with(&mut self, expr: Expr, memo: Option<ValueId>) -> ValueId {
+        let id = self.computed(expr);
+        self.entries[id.0].memo = memo;
+        id
+    }
+
+    pub fn memo_of(&self, id: ValueId) -> Option<ValueId> {
+        self.entries[id.0].memo
+    }
+
+    pub fn decide(&mut self, memo: ValueId, decision: Memo) {
+        self.entries[memo.0].value = Value::Memo(decision);
+    }
+
+    /// The memos of the values that an expression is computed from.
+    pub fn memos(&self, expr: &Expr) -> impl Iterator<Item = (ValueId, &Memo)> {
+        let memo = |id| if let Value::Memo(memo) = &self[id] { Some((id, memo)) } else { None };
+        self.closure(expr.values.iter().copied()).into_iter().filter_map(memo)
+    }
+
+    /// Whether it, or a value that it is computed from, is pinned.
+    pub fn has_pinned(&self, expr: &Expr) -> bool {
+        expr.is_pinned() || self.memos(expr).any(|(_, memo)| matches!(memo, Memo::Undecided { is_pinned: true, .. }))
     }
 
     pub fn id(&mut self, slot: Slot, text: &str) -> Expr {
@@ -160,6 +198,10 @@ impl Values {
 
     pub fn text(&self, id: ValueId) -> &str {
         &self.entries[id.0].text
+    }
+
+    pub fn rename(&mut self, id: ValueId, text: String) {
+        self.entries[id.0].text = text;
     }
 
     pub fn span(&self, id: ValueId) -> Span {
@@ -180,8 +222,25 @@ impl Values {
 
     /// Like [`Self::name`], but a computed value is written out, so that it may borrow a temporary.
     pub fn inline(&mut self, id: ValueId) -> Expr {
+        let expr = self.inline_unmarked(id);
+        if self.memo_of(id).is_none() {
+            return expr;
+        }
+        Expr::derived(self.marked(id, true, expr.code()), &expr.text, &[&expr])
+    }
+
+    /// For code that calls [`Self::marked`] itself.
+    pub fn inline_unmarked(&mut self, id: ValueId) -> Expr {
         self.entries[id.0].inlined = true;
         if let Value::Computed(expr) = &self[id] { expr.clone() } else { self.name(id) }
+    }
+
+    /// Code that writes a computed value out, marked if that has a memo.
+    pub fn marked(&self, id: ValueId, may_borrow: bool, code: TokenStream) -> TokenStream {
+        match self.memo_of(id) {
+            Some(memo) => Inlined { memo, may_borrow, code }.marked(),
+            None => code,
+        }
     }
 
     pub fn was_inlined(&self, id: ValueId) -> bool {
@@ -191,7 +250,8 @@ impl Values {
     fn risk(&self, id: ValueId) -> Risk {
         match &self[id] {
             Value::Aggregate { can_overflow: true, .. } | Value::Window { can_overflow: true, .. } => Risk::Row,
-            Value::View(expr) | Value::Computed(expr) => expr.risk,
+            // Its memo keeps a pinned value with its row.
+            Value::View(expr) | Value::Computed(expr) => expr.risk.min(Risk::Row),
             Value::Nullable { value, .. } => self.risk(*value),
             _ => Risk::None,
         }
@@ -210,7 +270,27 @@ impl Values {
 
     pub fn slots<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Slots {
         let roots = exprs.into_iter().flat_map(|expr| expr.values.iter().copied());
-        self.closure(roots).into_iter().filter_map(|id| self[id].slot()).collect()
+        let mut slots = Slots::new();
+        for id in self.closure(roots) {
+            match &self[id] {
+                Value::Memo(Memo::Undecided { reads, .. }) => slots.extend(reads),
+                other => slots.extend(other.slot()),
+            }
+        }
+        slots
+    }
+
+    /// The values that a kernel binds for each row if it names these. What may be missing is bound in a branch.
+    pub fn bound(&self, named: impl IntoIterator<Item = ValueId>) -> BTreeSet<ValueId> {
+        let (mut bound, mut open) = (BTreeSet::new(), Vec::from_iter(named));
+        while let Some(value) = open.pop() {
+            match self[value] {
+                _ if !bound.insert(value) => {}
+                Value::Nullable { marker, .. } => open.push(marker),
+                ref other => open.extend(other.operands()),
+            }
+        }
+        bound
     }
 
     /// The column that an expression reads, if it reads nothing else.

@@ -7,6 +7,7 @@ use syn::Result;
 
 use super::expr::Lowering;
 use super::row::Row;
+use super::select::Naming;
 use super::{Resolver, Role};
 use crate::code::{last_span, propagate};
 use crate::parse::WINDOW_FUNCTIONS;
@@ -39,7 +40,8 @@ pub enum Over<'a> {
 }
 
 impl Resolver {
-    pub fn aggregate(&mut self, call: &Call, text: String) -> Result<Expr> {
+    /// One that is written again is the same, unless it `has_each`.
+    pub fn aggregate(&mut self, call: &Call, text: String, has_each: bool) -> Result<Expr> {
         let name = &call.name;
         if WINDOW_FUNCTIONS.iter().any(|window| name == window) {
             refuse!(name, "`{name}` is a window function: write `over (..)` after it");
@@ -57,7 +59,7 @@ impl Resolver {
         if name == "is_total" {
             return self.is_total(call, &open.totals);
         }
-        if let Some((_, known)) = open.aggregates.iter().find(|(known, _)| *known == text) {
+        if let Some((_, known)) = open.aggregates.iter().find(|(known, _)| *known == text && !has_each) {
             return Ok(known.clone());
         }
 
@@ -97,7 +99,7 @@ impl Resolver {
 
     /// A tuple or a struct is owned, since its parts may borrow from the row.
     pub fn argument(&mut self, argument: &syn::Expr, guard: Option<&Expr>) -> Result<Expr> {
-        Ok(match self.guarded_item(argument, guard)? {
+        Ok(match self.item_as(argument, Naming::Unnamed, guard)? {
             row @ (Row::Tuple(_) | Row::Record { .. }) => self.owned(&row, last_span(argument)),
             row => self.inlined(&row, last_span(argument)),
         })
@@ -107,6 +109,11 @@ impl Resolver {
         check_arity(call)?;
         let name = call.name.to_string();
         let mut filter = call.filter.as_ref().map(|filter| self.lower(filter)).transpose()?;
+        // `distinct` and a scalar's `sum` test it twice.
+        if let Some(pinned) = filter.take_if(|filter| filter.risk == Risk::Each) {
+            let value = self.computed(pinned, true);
+            filter = Some(self.values().inline(value));
+        }
         let (setting, inputs) = match (name.as_str(), &call.arguments[..]) {
             ("aggregate", [aggregate, input]) => {
                 (Some(self.setting(aggregate, "the aggregate")?), std::slice::from_ref(input))
@@ -192,7 +199,7 @@ impl Resolver {
             let mut update =
                 Expr::derived(test.map_or(update.clone(), |test| code!(if #test { #update })), text, &parts);
             if matches!(name.as_str(), "aggregate" | "quantile") {
-                update.risk = Risk::Row;
+                update.risk = update.risk.max(Risk::Row);
             }
             Aggregate { distinct, skips, ..Aggregate::new((!parts.is_empty()).then_some(update), text) }
         };

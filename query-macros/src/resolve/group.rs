@@ -7,7 +7,7 @@ use syn::Result;
 use super::Resolver;
 use super::row::Row;
 use super::scope::Scope;
-use super::select::implicit_name;
+use super::select::{Naming, implicit_name};
 use crate::code::last_span;
 use crate::parse::syntax::{GroupItem, Item};
 use crate::plan::{Expr, Grouping, Op, Slot, Value, ValueId};
@@ -33,7 +33,7 @@ pub struct OpenGrouping {
 impl Resolver {
     pub fn group(&mut self, items: &[GroupItem]) -> Result<()> {
         let (items, sets) = grouping_sets(items)?;
-        let rows: Vec<_> = items.iter().map(|item| self.item(&item.value)).collect::<Result<_>>()?;
+        let rows: Vec<_> = items.iter().map(|item| self.item(&item.value, Naming::Unnamed)).collect::<Result<_>>()?;
         let mut grouping = self.grouping();
         let set = (sets.len() > 1).then(|| self.number_sets(sets.len()));
         let (mut scope, mut keys, mut subtotalled) = (self.level.scope.successor("group by"), Vec::new(), Vec::new());

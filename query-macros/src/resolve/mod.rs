@@ -130,7 +130,7 @@ impl Resolver {
                 conjuncts(condition).into_iter().try_for_each(|part| self.test(part, false))
             }
             ClauseKind::Let(name, value) => {
-                let row = self.item(value)?;
+                let row = self.item(value, select::Naming::Named)?;
                 self.level.scope.shadow(name, row);
                 Ok(())
             }
@@ -138,7 +138,7 @@ impl Resolver {
             ClauseKind::Select(items) => self.select(items),
             ClauseKind::Distinct => self.distinct(),
             ClauseKind::Order(items) => self.order(items),
-            ClauseKind::Offset(rows) => self.offset(rows),
+            ClauseKind::Offset(rows) => self.offset(rows, &clause.tokens),
             ClauseKind::Limit { count, per } => self.limit(count, per),
             ClauseKind::Set { operation, all, query } => self.set_operation(*operation, *all, query, &clause.tokens),
         }
@@ -163,7 +163,9 @@ impl Resolver {
 
     /// An expression that is evaluated before any row is read.
     fn parameter(&mut self, expr: &syn::Expr, what: &str) -> Result<Expr> {
+        let warnings = self.program.warnings.len();
         let parameter = self.lower(expr)?;
+        self.program.warnings.truncate(warnings);
         if !parameter.values.is_empty() {
             refuse!(expr, "{what} cannot depend on a column");
         }

@@ -1,12 +1,14 @@
 //! `order by`, `offset` and `limit`.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::Result;
 
 use super::Resolver;
 use super::expr::Lowering;
-use crate::code::last_span;
+use super::select::Naming;
+use crate::code::{at, last_span};
+use crate::parse::is_word;
 use crate::parse::syntax::{self, OrderArm, OrderItem};
 use crate::plan::{Bound, Classes, Expr, Op, SortKey};
 use crate::text::text;
@@ -18,7 +20,12 @@ impl Resolver {
         Ok(())
     }
 
-    pub fn offset(&mut self, rows: &syn::Expr) -> Result<()> {
+    pub fn offset(&mut self, rows: &syn::Expr, clause: &TokenStream) -> Result<()> {
+        let first = |clause: &TokenStream| clause.clone().into_iter().next();
+        if is_word(first(&self.level.last_clause).as_ref(), "limit") && matches!(self.level.plan.op, Op::Limit(_)) {
+            let warning = first(clause).map(|word| Ident::new("OFFSET_AFTER_LIMIT", at(word.span())));
+            self.program.warnings.extend(warning);
+        }
         let bound = Bound::Offset(self.parameter(rows, "`offset`")?);
         self.level.plan.push(Op::Limit(vec![bound]));
         Ok(())
@@ -38,7 +45,9 @@ impl Resolver {
     pub fn keys(&mut self, items: &[syn::Expr]) -> Result<Vec<Expr>> {
         let mut keys = Vec::new();
         for item in items {
-            keys.extend(self.item(item)?.columns().iter().map(|column| self.inlined(column, last_span(item))));
+            keys.extend(
+                self.item(item, Naming::Unnamed)?.columns().iter().map(|column| self.inlined(column, last_span(item))),
+            );
         }
         Ok(keys)
     }
@@ -93,6 +102,10 @@ impl Resolver {
                     let code = lenient(&code!(if #chosen == #number { #own } else { __pw::None }));
                     let mut value = Expr::derived(code, format!("{} if {}", value.text, text(&arm.pattern)), &[&value]);
                     value.risk = value.risk.max(crate::plan::Risk::Constant);
+                    if value.risk == crate::plan::Risk::Each {
+                        let once = self.computed(value, true);
+                        value = self.values().inline(once);
+                    }
                     keys.push(SortKey { value, descending: key.descending, none_first: key.none_first });
                 }
             }

@@ -166,6 +166,13 @@ impl Resolver {
         if inlined.value().is_some() { self.values().name_at(value, span) } else { inlined }
     }
 
+    /// As [`Self::inlined`], for code that marks the value itself.
+    pub fn inlined_unmarked(&mut self, row: &Row, span: Span) -> (ValueId, Expr) {
+        let value = self.whole(row, span);
+        let inlined = self.values().inline_unmarked(value);
+        (value, if inlined.value().is_some() { self.values().name_at(value, span) } else { inlined })
+    }
+
     /// The row as a result holds it.
     pub fn owned(&mut self, row: &Row, span: Span) -> Expr {
         match &row.spread() {
@@ -199,14 +206,15 @@ impl Resolver {
     pub fn user_struct(&mut self, path: &syn::Path, fields: &[Field], rest: Option<Expr>) -> Expr {
         let (mut parts, mut codes) = (Vec::new(), Vec::new());
         for Field { name, row, open } in fields {
-            let part = match row {
+            let (value, part) = match row {
                 Row::Value(_) => {
-                    let inlined = self.inlined(row, name.span());
-                    open.clone().unwrap_or(inlined)
+                    let (value, inlined) = self.inlined_unmarked(row, name.span());
+                    (Some(value), open.clone().unwrap_or(inlined))
                 }
-                _ => self.owned(row, name.span()),
+                _ => (None, self.owned(row, name.span())),
             };
-            let code = fitted(&part.code(), part.span);
+            let marked = |fit| value.into_iter().fold(fit, |fit, value| self.program.values.marked(value, false, fit));
+            let code = fitted(&part.code(), part.span, marked);
             codes.push(code!(#name: #code));
             parts.push(part);
         }
@@ -241,9 +249,10 @@ fn tuple(parts: &[Expr]) -> Expr {
 }
 
 /// The value as it is if the field that it is for has its type, and otherwise owned.
-pub fn fitted(value: &TokenStream, span: Span) -> TokenStream {
+pub fn fitted(value: &TokenStream, span: Span, wrap: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+    let fit = wrap(code_at!(span=> __pw::fitted(#value, __target).fit()));
     code_at!(span=> {
         let __target = __pw::Target::UNKNOWN;
-        if false { __target.witness() } else { __pw::fitted(#value, __target).fit() }
+        if false { __target.witness() } else { #fit }
     })
 }

@@ -5,7 +5,7 @@ use syn::Result;
 
 use super::group::OpenGrouping;
 use super::row::Row;
-use crate::parse::{MARK, is_bare};
+use crate::parse::{MARK, has_each, is_bare};
 
 #[derive(Clone, Default)]
 pub struct Scope {
@@ -79,9 +79,9 @@ impl Scope {
 
     /// Call it after binding the clause's names.
     pub fn remember(&mut self, tokens: TokenStream, row: Row) {
-        let (text, names) = (crate::text::text(&tokens), bare_names(tokens));
+        let (text, names) = (crate::text::text(&tokens), bare_names(tokens.clone()));
         let is_needed = names.iter().any(|name| name == MARK || self.dropped_by(name).is_some());
-        if is_needed && names.iter().all(|name| self.get(name).is_none()) {
+        if is_needed && !has_each(tokens) && names.iter().all(|name| self.get(name).is_none()) {
             self.expressions.push(Remembered { text, names, row });
         }
     }

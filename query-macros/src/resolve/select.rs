@@ -5,22 +5,29 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Member, Result};
 
-use super::expr::Lowering;
+use super::expr::{Lowering, is_capitalized};
 use super::row::{Field, Row};
 use super::scope::Scope;
 use super::{Resolver, bare};
 use crate::code::local;
 use crate::parse::has_aggregate;
 use crate::parse::syntax::Item;
-use crate::plan::{Access, Expr, Output, Slot, Value, ValueId};
+use crate::plan::{Access, Expr, Output, Risk, Slot, Value, ValueId};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    /// Later clauses can name it, as they can a `let` or a selected item.
+    Named,
+    Unnamed,
+}
 
 impl Resolver {
     /// Tuples and struct literals are taken apart, so that each element is a column.
-    pub fn item(&mut self, expr: &syn::Expr) -> Result<Row> {
-        self.guarded_item(expr, None)
+    pub fn item(&mut self, expr: &syn::Expr, naming: Naming) -> Result<Row> {
+        self.item_as(expr, naming, None)
     }
 
-    pub fn guarded_item(&mut self, expr: &syn::Expr, guard: Option<&Expr>) -> Result<Row> {
+    pub fn item_as(&mut self, expr: &syn::Expr, naming: Naming, guard: Option<&Expr>) -> Result<Row> {
         if let Some(row) = Lowering::new(self).place(expr)? {
             return Ok(row);
         }
@@ -28,34 +35,59 @@ impl Resolver {
             syn::Expr::Tuple(tuple) if !tuple.elems.is_empty() => tuple
                 .elems
                 .iter()
-                .map(|element| self.guarded_item(element, guard))
+                .map(|element| self.item_as(element, naming, guard))
                 .collect::<Result<_>>()
                 .map(Row::Tuple),
             syn::Expr::Struct(literal) if is_plain(literal) => {
-                let fields = literal.fields.iter().map(|field| self.struct_field(&literal.path, field, guard));
+                let fields = literal.fields.iter().map(|field| self.struct_field(&literal.path, field, naming, guard));
                 let fields: Vec<_> = fields.collect::<Result<_>>()?;
                 let Some(rest) = &literal.rest else {
                     return Ok(Row::Record { fields, path: Some(literal.path.clone()) });
                 };
-                let rest = Lowering::new(self).guarded(guard).expression(rest)?;
+                let warnings = self.program.warnings.len();
+                let mut lowering = Lowering::new(self).guarded(guard);
+                let (rest, calls) = (lowering.expression(rest)?, lowering.calls_per_row);
+                // `..Default::default()` is too common to be warned of.
+                self.program.warnings.truncate(warnings);
                 let whole = self.user_struct(&literal.path, &fields, Some(rest));
-                Ok(Row::Value(self.values().computed(whole)))
+                Ok(Row::Value(self.computed(whole, calls && naming == Naming::Named)))
             }
             other => {
-                let value = Lowering::new(self).guarded(guard).item(other)?;
-                Ok(Row::Value(self.values().computed(value)))
+                let mut lowering = Lowering::new(self).guarded(guard);
+                let (value, calls) = (lowering.item(other)?, lowering.calls_per_row);
+                Ok(Row::Value(if borrows_temporary(other) && !value.is_pinned() {
+                    self.values().computed(value)
+                } else {
+                    self.computed(value, calls && naming == Naming::Named)
+                }))
             }
         }
     }
 
-    fn struct_field(&mut self, path: &syn::Path, field: &syn::FieldValue, guard: Option<&Expr>) -> Result<Field> {
+    /// It is evaluated at most once per row if it is pinned, or if it `is_shared` and depends on the row.
+    pub fn computed(&mut self, value: Expr, is_shared: bool) -> ValueId {
+        let row = self.level.plan.slots();
+        if value.value().is_none() && (value.is_pinned() || is_shared && value.risk == Risk::Row) {
+            self.values().memoized(value, row)
+        } else {
+            self.values().computed(value)
+        }
+    }
+
+    fn struct_field(
+        &mut self,
+        path: &syn::Path,
+        field: &syn::FieldValue,
+        naming: Naming,
+        guard: Option<&Expr>,
+    ) -> Result<Field> {
         let Member::Named(name) = &field.member else { refuse!(&field.member, "expected a named field") };
-        let row = self.guarded_item(&field.expr, guard)?;
+        let row = self.item_as(&field.expr, naming, guard)?;
         if !has_open_type(&field.expr) {
             return Ok(Field::new(name, row));
         }
         // Later clauses see this column outside the literal, so the field has to lend it a type.
-        let open = self.inlined(&row, name.span());
+        let (value, open) = self.inlined_unmarked(&row, name.span());
         let code = open.code();
         let typed = code_at!(open.span=> {
             let __target = __pw::Target::UNKNOWN;
@@ -64,7 +96,8 @@ impl Resolver {
             }
             __pw::fitted(#code, __target).fit()
         });
-        let row = Row::Value(self.values().computed(Expr::derived(typed, &open.text, &[&open])));
+        let memo = self.values().memo_of(value);
+        let row = Row::Value(self.values().computed_with(Expr::derived(typed, &open.text, &[&open]), memo));
         Ok(Field { name: name.clone(), row, open: Some(open) })
     }
 
@@ -72,7 +105,7 @@ impl Resolver {
         if self.level.scope.grouping.is_none() && items.iter().any(|item| has_aggregate(item.value.to_token_stream())) {
             self.group(&[])?;
         }
-        let rows: Vec<_> = items.iter().map(|item| self.item(&item.value)).collect::<Result<_>>()?;
+        let rows: Vec<_> = items.iter().map(|item| self.item(&item.value, Naming::Named)).collect::<Result<_>>()?;
         let mut scope = self.level.scope.successor("select");
         if let ([Item { name: None, value }], [row]) = (items, &rows[..]) {
             expose(&mut scope, value, row);
@@ -206,6 +239,29 @@ fn has_open_type(expr: &syn::Expr) -> bool {
             let open = ["collect", "into", "parse", "product", "sum", "try_into"];
             call.turbofish.is_none() && open.iter().any(|name| call.method == name) || has_open_type(&call.receiver)
         }
+        _ => false,
+    }
+}
+
+/// Whether Rust keeps a temporary alive for a `let` of this. Such a value borrows, and so is never stored.
+fn borrows_temporary(expr: &syn::Expr) -> bool {
+    let ends_so =
+        |block: &syn::Block| matches!(block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if borrows_temporary(last));
+    match bare(expr) {
+        syn::Expr::Reference(_) => true,
+        syn::Expr::Array(syn::ExprArray { elems, .. }) | syn::Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+            elems.iter().any(borrows_temporary)
+        }
+        syn::Expr::Call(call) => {
+            matches!(&*call.func, syn::Expr::Path(function) if is_capitalized(&function.path))
+                && call.args.iter().any(borrows_temporary)
+        }
+        syn::Expr::Cast(cast) => borrows_temporary(&cast.expr),
+        syn::Expr::Block(block) => ends_so(&block.block),
+        syn::Expr::If(branch) => {
+            ends_so(&branch.then_branch) || branch.else_branch.iter().any(|(_, other)| borrows_temporary(other))
+        }
+        syn::Expr::Match(choice) => choice.arms.iter().any(|arm| borrows_temporary(&arm.body)),
         _ => false,
     }
 }

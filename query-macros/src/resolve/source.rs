@@ -86,7 +86,8 @@ impl Resolver {
             on_build.then(|| swap(&mut self.level.plan, &mut build));
             let condition = Lowering::new(self).in_on(true).expression(&conjunct)?;
             on_build.then(|| swap(&mut self.level.plan, &mut build));
-            if join.unmatched.is_none() && self.program.values.slots([&condition]).is_subset(&build.slots()) {
+            let is_of_build = self.program.values.slots([&condition]).is_subset(&build.slots());
+            if is_of_build && join.unmatched.is_none() && !condition.is_pinned() {
                 build = build.filter(condition);
             } else {
                 join.conditions.push(condition);
@@ -141,7 +142,7 @@ impl Resolver {
 
     fn attach(&mut self, build: Plan, join: Join) {
         let is_unnest =
-            matches!(build.op, Op::Repeat { .. } | Op::Expand { .. }) && matches!(build.inputs[0].op, Op::Unit);
+            matches!(build.op, Op::Repeat { .. } | Op::Unnest { .. }) && matches!(build.inputs[0].op, Op::Unit);
         let is_lateral = self.is_lateral(&build);
         let probe = take(&mut self.level.plan);
         self.level.plan = if is_unnest && join.is_inner() {
@@ -158,6 +159,9 @@ impl Resolver {
         let Alias::Tuple(names) = alias else { return self.level.scope.bind(&alias.names()[0], row.clone()) };
         for (index, name) in names.iter().enumerate().filter(|(_, name)| *name != "_") {
             let element = self.member(row, &syn::Index { index: index as u32, span: name.span() }.into())?;
+            if let (Row::Value(value), Row::Source { .. } | Row::Value(_)) = (&element, row) {
+                self.values().rename(*value, name.to_string());
+            }
             self.level.scope.bind(name, element)?;
         }
         Ok(())
@@ -199,7 +203,7 @@ impl Resolver {
         Ok((Plan::leaf(Op::Scan { slot, origin, text }), Row::Source { slot, alias, span: last_span(rows) }))
     }
 
-    /// A stored list is read in place, by index. The items of any other are stored first.
+    /// A stored list is read in place, by index. Any other is iterated.
     fn unnest(&mut self, rows: &syn::Expr, alias: &Alias) -> Result<(Plan, Row)> {
         let (slot, span) = (self.values().new_slot(), last_span(rows));
         let list = self.lower(rows)?;
@@ -208,7 +212,7 @@ impl Resolver {
         if list.value().is_none_or(|list| values.closure([list]).into_iter().any(is_computed)) {
             let arity = if let Alias::Tuple(names) = alias { Some(names.len()) } else { None };
             return Ok((
-                Plan::default().then(Op::Expand { slot, items: list, arity }),
+                Plan::default().then(Op::Unnest { slot, items: list, arity }),
                 Row::Source { slot, alias: alias.text(), span },
             ));
         }

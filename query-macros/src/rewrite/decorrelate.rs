@@ -6,7 +6,9 @@
 use syn::Result;
 
 use super::domain::Domain;
-use crate::plan::{Bound, Classes, Condition, Expr, Form, Join, JoinKey, JoinKind, Op, Plan, Risk, Slots, Values};
+use crate::plan::{
+    Bound, Classes, Condition, Expr, Form, Join, JoinKey, JoinKind, Memo, Op, Plan, Risk, Slots, Values,
+};
 
 /// What is above a plan.
 #[derive(Clone, Copy, Default)]
@@ -45,7 +47,7 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
         subquery = subquery.inputs.remove(0);
     }
     let needs_guard = guard.is_some() && join.conditions.iter().any(|condition| condition.risk != Risk::None);
-    if needs_guard || !subquery.free_slots(values).is_empty() {
+    if needs_guard || shares_memo(&join.conditions, &outer.slots(), values) || !subquery.free_slots(values).is_empty() {
         let subquery = std::mem::take(&mut join.conditions).into_iter().fold(subquery, Plan::filter);
         return over_domain(outer, subquery, join, guard, values);
     }
@@ -67,8 +69,9 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
         }
     }
     join.conditions.extend(guard.clone());
+    let is_pinned = subquery.contains(&|op| op.exprs().iter().any(|expr| values.has_pinned(expr)));
     // Holding a failure back costs nothing, where a gate has to keep the outer rows.
-    join.defers_failure = is_gated && keys.is_empty() && guard.is_none() && !above.is_nested;
+    join.defers_failure = is_gated && keys.is_empty() && guard.is_none() && !above.is_nested && !is_pinned;
     if keys.is_empty() && (!is_gated || join.defers_failure) {
         return Ok(outer.join(subquery, join));
     }
@@ -102,7 +105,7 @@ fn over_domain(outer: Plan, subquery: Plan, mut join: Join, guard: Option<Expr>,
 fn collect_keys(plan: &Plan, outer: &Slots, values: &Values, keys: &mut Vec<Expr>) -> bool {
     let is_key = |expr: &Expr| {
         let key = correlation(expr, outer, values);
-        let is_key = key.is_some() || values.slots([expr]).is_disjoint(outer);
+        let is_key = key.is_some() || values.slots([expr]).is_disjoint(outer) && expr.risk != Risk::Each;
         keys.extend(key.map(|key| key.probe));
         is_key
     };
@@ -123,6 +126,15 @@ fn correlation(condition: &Expr, outer: &Slots, values: &Values) -> Option<JoinK
     let first = is_outer(&sides[0]).filter(|&first| is_outer(&sides[1]) == Some(!first))?;
     let (probe, build) = (sides[usize::from(!first)].clone(), sides[usize::from(first)].clone());
     Some(JoinKey { probe, build, equality: *equality })
+}
+
+/// Whether two conditions name one memoized value of both sides. Its cells need a row for each pair, which a join's test has not.
+fn shares_memo(conditions: &[Expr], outer: &Slots, values: &Values) -> bool {
+    let memos = Vec::from_iter(conditions.iter().flat_map(|condition| values.memos(condition)));
+    memos.iter().enumerate().any(|(index, (id, memo))| {
+        matches!(memo, Memo::Undecided { reads, .. } if !reads.is_subset(outer) && !reads.is_disjoint(outer))
+            && memos[..index].iter().any(|other| other.0 == *id)
+    })
 }
 
 /// An equality of two columns is taken for a join, which drops few rows.

@@ -1,6 +1,6 @@
 //! Turns each chain of inner joins into a graph of its inputs, since only the runtime knows their sizes.
 
-use crate::plan::{Condition, Equality, Expr, Join, JoinGraph, KeyClass, Op, Plan, Risk, Slots, Values};
+use crate::plan::{Condition, Equality, Expr, Join, JoinGraph, KeyClass, Memo, Op, Plan, Risk, Slots, Value, Values};
 
 /// The runtime keeps sets of inputs in the bits of a word.
 const MOST_INPUTS: usize = 64;
@@ -28,7 +28,7 @@ fn below_stream(plan: Plan, values: &Values) -> Plan {
 }
 
 fn is_streaming(op: &Op) -> bool {
-    matches!(op, Op::Filter(_) | Op::Join(_) | Op::Repeat { .. } | Op::Gate)
+    matches!(op, Op::Filter(_) | Op::Join(_) | Op::Repeat { .. } | Op::Unnest { .. } | Op::Gate)
 }
 
 /// The operators of the plan's last pipeline, from the top.
@@ -59,10 +59,15 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
     let forks = |link: &Plan| matches!(&link.op, Op::Join(join) if join.unmatched.is_some());
     let are_disjoint =
         slots.iter().map(Slots::len).sum::<usize>() == Slots::from_iter(slots.iter().flatten().copied()).len();
+    let is_pinned_midway = |id| {
+        let Value::Memo(Memo::Undecided { row, is_pinned: true, .. }) = &values[id] else { return false };
+        (2..slots.len()).contains(&slots.iter().filter(|own| !own.is_disjoint(row)).count())
+    };
     // Where the chain is cut, its lowest part becomes the graph.
     if stream(first).any(|link| movable(link).is_some())
         || inputs.iter().any(|input| stream(input).any(forks))
         || !are_disjoint
+        || values.ids().any(is_pinned_midway)
         || inputs.len() > MOST_INPUTS
     {
         return None;
@@ -87,7 +92,7 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
         classes,
         conditions: Vec::new(),
         streams_first: stream(first)
-            .any(|link| matches!(link.op, Op::Filter(_)) && link.op.exprs().iter().any(|test| test.risk == Risk::Row)),
+            .any(|link| matches!(link.op, Op::Filter(_)) && link.op.exprs().iter().any(|test| test.risk >= Risk::Row)),
     })
 }
 

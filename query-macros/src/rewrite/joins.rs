@@ -2,8 +2,9 @@
 
 use std::mem::take;
 
+use super::domain::Domain;
 use super::pushdown::{Sorted, implied, place, push};
-use crate::plan::{Condition, Equality, Expr, Form, Join, JoinKey, JoinRange, Op, Plan, Risk, Slots, Values};
+use crate::plan::{Classes, Condition, Equality, Expr, Form, Join, JoinKey, JoinRange, Op, Plan, Risk, Slots, Values};
 
 /// A range join sorts by one expression of its build side, and prunes by one more.
 const RANGE_DIMENSIONS: usize = 2;
@@ -75,7 +76,13 @@ pub fn push_into_join(plan: Plan, moving: Vec<Condition>, values: &mut Values) -
     for condition in conditions {
         // What follows a condition on pairs is guarded by it, and cannot be evaluated for one side alone.
         let is_free = condition.risk == Risk::None || per_pair.is_empty() && join.keys.len() == given_keys;
+        let may_be_key = |key: &JoinKey| match condition.risk {
+            Risk::Each => false,
+            Risk::Unsafe => sorted.staying.is_empty() && (join.unmatched.is_none() || !key.build.is_pinned()),
+            _ => true,
+        };
         let key = sides.key(&condition, values).filter(|key| is_free && (key.equality != Equality::Rust || !has_keys));
+        let key = key.filter(may_be_key);
         match (sides.of(&condition, values), condition.risk, key) {
             (_, _, Some(key)) => {
                 // Left unused, it is still type-checked, which refuses `==` between two `Option`s.
@@ -97,17 +104,25 @@ pub fn push_into_join(plan: Plan, moving: Vec<Condition>, values: &mut Values) -
         }
     }
     if join.keys.len() == given_keys || join.asof || !join.kind.adds_rows() {
-        add_ranges(&mut join, per_pair.iter().filter_map(|condition| sides.range(condition, values)));
+        let movable = per_pair.iter().filter(|condition| join.asof || !condition.is_pinned());
+        let ranges = Vec::from_iter(movable.filter_map(|condition| sides.range(condition, values)));
+        add_ranges(&mut join, ranges);
     }
     if !is_inner {
         join.conditions = take(&mut per_pair);
     }
-    let joined = push(probe, to_probe, values).join(push(build, to_build, values), *join);
-    sorted.stack_on(place(joined, above, values))
+    let (mut probe, mut build) = (push(probe, to_probe, values), push(build, to_build, values));
+    // Rust would evaluate the build side's operand only if the other side has a row.
+    if join.keys.iter().map(|key| &key.build).chain(join.ranges.iter().map(|range| &range.build)).any(Expr::is_pinned) {
+        let classes = Classes::new(Vec::new(), values);
+        build = Domain::new(&classes, false, None, values).gate(build);
+        probe.push(Op::Classify(classes));
+    }
+    sorted.stack_on(place(probe.join(build, *join), above, values))
 }
 
 /// Ranges only narrow the search: their conditions are still tested per pair.
-fn add_ranges(join: &mut Join, ranges: impl Iterator<Item = JoinRange>) {
+fn add_ranges(join: &mut Join, ranges: Vec<JoinRange>) {
     let mut dimensions = Vec::new();
     for range in ranges {
         match dimensions.iter().position(|known| *known == range.build.text) {

@@ -6,6 +6,7 @@ mod early_groups;
 mod graphs;
 mod joins;
 mod limits;
+mod memoize;
 mod pushdown;
 mod transfer;
 
@@ -13,17 +14,22 @@ use std::mem::take;
 
 use syn::Result;
 
-use crate::plan::{Plan, Program, Values};
+use crate::plan::{Plan, Program, Values, With};
 
 pub fn rewrite(mut program: Program) -> Result<Program> {
-    let steps = program
-        .withs
-        .iter_mut()
-        .flat_map(|with| [Some(&mut with.plan), with.recursion.as_mut().map(|recursion| &mut recursion.step)]);
-    for plan in steps.flatten().chain([&mut program.root]) {
+    for plan in plans(&mut program.withs, &mut program.root) {
         *plan = rewrite_plan(take(plan), &mut program.values)?;
     }
+    memoize::add_cells(&mut program);
     Ok(program)
+}
+
+/// The root is the last.
+fn plans<'p>(withs: &'p mut [With], root: &'p mut Plan) -> impl Iterator<Item = &'p mut Plan> {
+    let steps = withs
+        .iter_mut()
+        .flat_map(|with| [Some(&mut with.plan), with.recursion.as_mut().map(|recursion| &mut recursion.step)]);
+    steps.flatten().chain([root])
 }
 
 fn rewrite_plan(plan: Plan, values: &mut Values) -> Result<Plan> {

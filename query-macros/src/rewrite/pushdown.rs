@@ -16,7 +16,7 @@ impl Sorted {
     /// Gives the part of the condition that can move.
     pub fn take(&mut self, condition: Expr, values: &mut Values) -> Option<Condition> {
         let gates = self.gates.clone();
-        if condition.values.is_empty() {
+        if condition.values.is_empty() && !condition.is_pinned() {
             self.gates.push(condition.clone());
         }
         match condition.risk {
@@ -28,7 +28,7 @@ impl Sorted {
                 self.staying.push(Condition::Late(number, gated.clone()));
                 Some(Condition::Early(number, gated))
             }
-            Risk::Row => {
+            Risk::Row | Risk::Unsafe | Risk::Each => {
                 self.staying.push(Condition::Test(condition));
                 None
             }
@@ -45,7 +45,7 @@ pub fn is_transparent(plan: &Plan, slots: &Slots) -> bool {
     let passes = match &plan.op {
         Op::Join(join) => join.unmatched.is_none(),
         Op::Sort { bounds, .. } => bounds.is_empty(),
-        Op::Filter(_) | Op::Gate | Op::Repeat { .. } | Op::Expand { .. } | Op::Classify(_) => true,
+        Op::Filter(_) | Op::Gate | Op::Repeat { .. } | Op::Unnest { .. } | Op::Classify(_) => true,
         _ => false,
     };
     passes && slots.is_subset(&plan.inputs[0].slots())

@@ -1,28 +1,33 @@
 //! `collect`: the values in the order of their keys, and then of their rows.
 
+use std::borrow::Borrow;
+
 use super::{Finish, Place, State};
 use crate::context::Context;
 use crate::error::Result;
-use crate::memory::tally::{TalliedList, Tally};
+use crate::memory::heap::{Measure, measured};
+use crate::memory::tally::{TalliedBytes, TalliedList};
 use crate::sort::key::KeyView;
 use crate::sort::quick;
-use crate::typing::probe::{Arm0, Peeled};
+use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 
 #[derive(Clone)]
 pub struct Collected<K, V> {
     unsorted: TalliedList<(K, Place, V)>,
     values: TalliedList<V>,
+    heap: TalliedBytes,
 }
 
 impl<K, V> Default for Collected<K, V> {
     fn default() -> Self {
-        Self { unsorted: TalliedList::default(), values: TalliedList::default() }
+        Self { unsorted: TalliedList::default(), values: TalliedList::default(), heap: TalliedBytes::default() }
     }
 }
 
 impl<K: Ord + Clone + Send + Sync, V: Clone + Send + Sync> State for Collected<K, V> {
     fn merge(&mut self, other: Self) {
         self.unsorted.merge(other.unsorted);
+        self.heap.merge(other.heap);
     }
 
     fn seal(&mut self, context: &Context) -> Result<()> {
@@ -45,11 +50,18 @@ impl<K, V> Finish for Collected<K, V> {
     }
 }
 
-impl<T: ToOwned + ?Sized, P> Arm0<Peeled<'_, T, P>> {
-    #[inline]
-    pub fn collect<V: KeyView>(&self, state: &mut Collected<V::Key, T::Owned>, key: V, place: Place) {
-        if let Some(value) = self.get().value {
-            state.unsorted.push((key.to_key(), place, Tally::States.own(value)));
+macro_rules! collect {
+    ($arm:ident[$($generics:tt)*] $type:ty, $measure:ty) => {
+        impl<P, $($generics)*> $arm<Peeled<'_, $type, P>> where $type: ToOwned {
+            #[inline]
+            pub fn collect<V: KeyView>(&self, state: &mut Collected<V::Key, <$type as ToOwned>::Owned>, key: V, place: Place) {
+                if let Some(value) = self.get().value.map(<$type>::to_owned) {
+                    state.heap.add(<$measure as Measure<$type>>::of(value.borrow()));
+                    state.unsorted.push((key.to_key(), place, value));
+                }
+            }
         }
-    }
+    };
 }
+
+measured!(collect: Arm0, Arm1, Arm2);

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use super::total::Summand;
 use super::{Finish, State};
+use crate::SignedDuration;
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 
@@ -55,6 +56,34 @@ sums! {
     Arm0[] i32;
     Arm0[] f64;
     Arm1[T: Summand] T;
+}
+
+#[derive(Clone, Default)]
+pub struct DurationSum(Sum<i64>);
+
+impl State for DurationSum {
+    #[inline(always)]
+    fn merge(&mut self, other: Self) {
+        self.0.merge(other.0);
+    }
+}
+
+impl Finish for DurationSum {
+    type Cell<'a> = SignedDuration;
+
+    #[inline(always)]
+    fn finish(&self) -> Option<SignedDuration> {
+        self.0.finish().map(SignedDuration::from_micros)
+    }
+}
+
+impl<P> Arm0<Peeled<'_, SignedDuration, P>> {
+    #[inline(always)]
+    pub fn sum(&self, state: &mut DurationSum) {
+        if let Some(value) = self.get().value {
+            value.as_micros().add_to(&mut state.0.0);
+        }
+    }
 }
 
 /// The sum of another type, such as `Duration`, by its own rules.

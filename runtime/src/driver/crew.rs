@@ -45,6 +45,11 @@ pub(crate) struct Turn(Option<Instant>);
 impl Turn {
     const UNLIMITED: Self = Self(None);
 
+    /// Long enough that waking a helper costs little beside it.
+    pub fn trial() -> Self {
+        Self(Some(Instant::now() + LINGER))
+    }
+
     pub fn is_over(self) -> bool {
         self.0.is_some_and(|end| Instant::now() >= end)
     }

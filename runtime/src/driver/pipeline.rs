@@ -34,6 +34,10 @@ impl Pipeline<'_> {
     pub(crate) fn is_futile(&self) -> bool {
         self.sink.wants_nothing() || self.operators.iter().any(|operator| operator.rejects_all())
     }
+
+    pub(crate) fn unnests(&self) -> bool {
+        self.operators.iter().any(|operator| operator.unnests())
+    }
 }
 
 /// The source of a pipeline.
@@ -59,11 +63,22 @@ pub trait Resident: Sync {
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk);
 }
 
-/// Rows that arrive in batches. Each worker has one batch at a time, whose row ids start at zero.
-pub trait Streamed: Sync {
+/// Rows that a worker holds only for a while: a morsel of a stream, or the values that an operator made for a chunk.
+///
+/// Each worker has one batch at a time, whose row ids start at zero. After the pipeline, ids point to the kept rows.
+pub trait Transient: Sync {
     /// The slot whose ids point into the batch.
     fn slot(&self) -> Slot;
 
+    /// Moves the rows with these ids out of the worker's batch, and gives them lasting ids.
+    fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()>;
+
+    /// Gives up rows that were kept.
+    fn release(&self, ids: &[u32]);
+}
+
+/// A source whose rows arrive in batches.
+pub trait Streamed: Transient {
     /// A bound on the number of rows, if one is known before the scan.
     fn max_rows(&self) -> Option<usize>;
 
@@ -83,12 +98,6 @@ pub trait Streamed: Sync {
     /// Replaces the worker's batch. Returns the morsel's number and its length.
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>>;
 
-    /// Moves the rows with these ids out of the worker's batch, and gives them lasting ids.
-    fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()>;
-
-    /// Gives up rows that were kept.
-    fn release(&self, ids: &[u32]);
-
     /// Ends the scan. From now on ids point to the kept rows.
     fn close(&self);
 }
@@ -97,6 +106,11 @@ pub trait Streamed: Sync {
 pub trait Operator: Sync {
     /// Whether it is known that no row can pass.
     fn rejects_all(&self) -> bool;
+
+    /// Whether one row can become any number, so that the size of the source says nothing about the work.
+    fn unnests(&self) -> bool {
+        false
+    }
 
     /// The operator's state in one worker.
     fn stage(&self) -> Box<dyn Stage + '_>;
@@ -107,7 +121,7 @@ pub trait Stage: Send {
     /// Takes a chunk that is not empty, and pushes any number of bounded chunks on.
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow>;
 
-    /// Pushes on the rows that it has held back, since their morsel ends.
+    /// Pushes on the rows that it has held back, since their morsel or batch ends.
     fn flush(&mut self, _next: &mut Downstream<'_, '_>) -> Result<Flow> {
         Ok(Flow::Continue)
     }
@@ -137,8 +151,13 @@ pub trait Local: Send {
     /// Takes a chunk that is not empty.
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow>;
 
-    /// Runs after the last chunk of each morsel, while a streamed batch is still there.
-    fn end_morsel(&mut self, _morsel: &Morsel<'_>, _context: &Context) -> Result<Flow> {
+    /// Runs before the worker's batch is dropped. A sink that holds ids into it makes them last.
+    fn settle(&mut self, _batch: &dyn Transient, _worker: usize, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs after the last chunk of each morsel.
+    fn end_morsel(&mut self, _morsel: &Morsel, _context: &Context) -> Result<Flow> {
         Ok(Flow::Continue)
     }
 
@@ -147,12 +166,10 @@ pub trait Local: Send {
 }
 
 /// The morsel that a worker has just finished.
-pub struct Morsel<'a> {
+pub struct Morsel {
     pub(crate) number: usize,
     /// The position of its first row in a resident source.
     pub(crate) start: usize,
-    pub(crate) worker: usize,
-    pub(crate) stream: Option<&'a dyn Streamed>,
 }
 
 /// The rest of a worker's pipeline.
@@ -172,6 +189,12 @@ impl Downstream<'_, '_> {
         let mut next =
             Downstream { stages, sink: *sink, scratch, context, counts: counts.get_mut(1..).unwrap_or_default() };
         if stage.flush(&mut next)? == Flow::Finished { Ok(Flow::Finished) } else { next.flush() }
+    }
+
+    /// Pushes a chunk whose ids point into a batch that is dropped next, so no later operator may hold it back.
+    pub(crate) fn push_transient(&mut self, chunk: &mut Chunk, batch: &dyn Transient) -> Result<Flow> {
+        let flow = if self.push(chunk)? == Flow::Finished { Flow::Finished } else { self.flush()? };
+        self.sink.settle(batch, chunk.worker, self.context).map(|()| flow)
     }
 
     pub(crate) fn push(&mut self, chunk: &mut Chunk) -> Result<Flow> {

@@ -15,6 +15,7 @@ use crate::few::Few;
 use crate::inspect::recorder::Activity;
 use crate::inspect::spans::Span;
 use crate::locks::lock;
+use crate::sink::Flow;
 use crate::tuning::Strategy;
 
 /// Runs the pipelines to completion, or to the first failure.
@@ -44,11 +45,16 @@ pub(crate) fn run_inputs(pipelines: &[Pipeline<'_>], context: &Context) -> Resul
 /// Pushes these rows through a pipeline on the calling thread, and neither combines nor finalizes.
 pub(crate) fn try_out(
     pipeline: &Pipeline<'_>,
-    mut samples: impl Iterator<Item = Range<usize>>,
+    samples: impl Iterator<Item = Range<usize>>,
     context: &Context,
 ) -> Result<()> {
     let mut worker = Worker::new(pipeline, 0, context);
-    samples.try_for_each(|positions| worker.push_morsel(0, positions, context).map(drop))
+    for positions in samples {
+        if worker.push_morsel(0, positions, context)? == Flow::Finished {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn run_batch(pipelines: &[Pipeline<'_>], first: usize, morsels: &[Morsels], context: &Context) -> Result<()> {
@@ -158,6 +164,7 @@ impl<'q> Schedule<'q> {
     fn perform(&self, index: usize, task: Task<'q>, turn: Turn, context: &Context) -> Result<usize> {
         match task {
             Task::Open => return self.open(index, context),
+            Task::Start(0) if self.pipelines[index].unnests() => return self.try_alone(index, context),
             Task::Start(number) => {
                 self.work(index, Worker::new(&self.pipelines[index], number, context), turn, context)?
             }
@@ -165,6 +172,19 @@ impl<'q> Schedule<'q> {
             Task::Finalize => self.finalize(index, context)?,
         }
         Ok(1)
+    }
+
+    /// A few rows can unnest into many, so the pipeline gets all threads if its first worker is not soon done.
+    fn try_alone(&self, index: usize, context: &Context) -> Result<usize> {
+        self.work(index, Worker::new(&self.pipelines[index], 0, context), Turn::trial(), context)?;
+        if self.morsels[index].is_exhausted() {
+            return Ok(1);
+        }
+        let threads = context.crew().threads();
+        if let Phase::Scanning(workers) = &mut lock(&self.phases)[index] {
+            workers.limit = threads;
+        }
+        Ok(threads)
     }
 
     fn finalize(&self, index: usize, context: &Context) -> Result<()> {

@@ -43,8 +43,13 @@ impl Morsels {
             Scan::Resident(source) => {
                 let (rows, tuning) = (source.open(context)?, context.tuning());
                 check_rows(rows, "a source")?;
-                let morsels = if context.is_parallel(rows) { context.crew().threads() * MORSELS_PER_THREAD } else { 1 };
-                let morsel_rows = (rows / morsels + 1).next_multiple_of(tuning.chunk_rows);
+                let morsel_rows = if context.is_parallel(rows) {
+                    (rows / (context.crew().threads() * MORSELS_PER_THREAD) + 1).next_multiple_of(tuning.chunk_rows)
+                } else if pipeline.unnests() {
+                    rows / MORSELS_PER_THREAD + 1
+                } else {
+                    rows + 1
+                };
                 self.rows.store(rows, Relaxed);
                 self.morsel_rows.store(morsel_rows.min(tuning.morsel_rows), Relaxed);
                 Ok(rows)
@@ -164,12 +169,11 @@ impl<'q> Worker<'q> {
         if flow == Flow::Continue {
             flow = downstream.flush()?;
         }
-        let stream = match pipeline.source {
-            Scan::Resident(_) => None,
-            Scan::Streamed(stream) => Some(stream),
-        };
         context.check()?;
-        let end = sink.end_morsel(&Morsel { number, start: positions.start, worker: chunk.worker, stream }, context)?;
+        if let Scan::Streamed(stream) = pipeline.source {
+            sink.settle(stream, chunk.worker, context)?;
+        }
+        let end = sink.end_morsel(&Morsel { number, start: positions.start }, context)?;
         Ok(if flow == Flow::Finished { flow } else { end })
     }
 

@@ -11,7 +11,7 @@ use super::format::{Batch, Cursor, External, Format, Request, Wanted};
 use super::readers::{ExternalField, WholeRows};
 use crate::chunk::{Chunk, Scratch, Slot, check_rows};
 use crate::context::Context;
-use crate::driver::pipeline::{Scan, Streamed};
+use crate::driver::pipeline::{Scan, Streamed, Transient};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::locks::{lock, take};
@@ -134,10 +134,6 @@ impl Batches {
 }
 
 impl Streamed for ExternalScan<'_, '_> {
-    fn slot(&self) -> Slot {
-        self.batches.slot
-    }
-
     fn max_rows(&self) -> Option<usize> {
         None
     }
@@ -171,6 +167,20 @@ impl Streamed for ExternalScan<'_, '_> {
         Ok(Some((number, rows)))
     }
 
+    fn close(&self) {
+        self.cursor.close();
+        let (rows, builders) = take(&self.batches.store);
+        let builders = if builders.is_empty() { self.batches.builders() } else { builders };
+        let columns = builders.into_iter().map(|builder| builder.map(Builder::finish)).collect();
+        self.batches.rows.close(|| Batch { rows, columns });
+    }
+}
+
+impl Transient for ExternalScan<'_, '_> {
+    fn slot(&self) -> Slot {
+        self.batches.slot
+    }
+
     fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()> {
         let (batch, mut rows) = (self.batches.rows.replace(worker, Batch::default()), ids.to_vec());
         rows.sort_unstable();
@@ -198,12 +208,4 @@ impl Streamed for ExternalScan<'_, '_> {
 
     /// Only a top-N releases rows, and it keeps few of each morsel, so they are left where they are.
     fn release(&self, _: &[u32]) {}
-
-    fn close(&self) {
-        self.cursor.close();
-        let (rows, builders) = take(&self.batches.store);
-        let builders = if builders.is_empty() { self.batches.builders() } else { builders };
-        let columns = builders.into_iter().map(|builder| builder.map(Builder::finish)).collect();
-        self.batches.rows.close(Batch { rows, columns });
-    }
 }

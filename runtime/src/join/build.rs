@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use crate::chunk::{Chunk, Scratch, Slot, sized};
 use crate::context::Context;
-use crate::driver::pipeline::{Local, Morsel};
+use crate::driver::pipeline::{Local, Morsel, Transient};
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::keys::Keys;
@@ -95,8 +95,12 @@ impl Local for LocalBuild<'_, '_> {
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
-        let mut rows = self.rows.take_morsel(morsel, context)?;
+    fn settle(&mut self, batch: &dyn Transient, worker: usize, context: &Context) -> Result<()> {
+        self.rows.settle(batch, worker, context)
+    }
+
+    fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
+        let mut rows = self.rows.take();
         if let Some(keyless) = self.side.keyless.as_ref().filter(|_| self.is_usable.contains(&false)) {
             let pick = |usable: bool| {
                 rows.pick(&Held::positions(rows.len, context, |row| self.is_usable[row] == usable)?, context)

@@ -1,5 +1,6 @@
 //! The ways in which a value becomes a word, and which of them can meet in a join.
 
+use std::convert::identity;
 use std::hash::Hash;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -9,7 +10,8 @@ use super::interner::Interner;
 use super::space::Space;
 use super::words::WordsMut;
 use crate::error::Result;
-use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
+use crate::memory::heap::measured;
+use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Peeled};
 use crate::typing::view::Text;
 use crate::value::word::Word;
 
@@ -194,19 +196,21 @@ impl<'a, K: Joins<C>, Q, C: Class, P> Arm0<(Keyed<'a, K, Q>, &Space<C, P>)> {
     }
 }
 
-macro_rules! classes {
-    ($($arm:ident[$($bound:tt)*] => $class:ty, $item:expr;)*) => {$(
-        impl<'a, T: $($bound)*, P> $arm<Peeled<'a, T, P>> {
+macro_rules! class {
+    ($arm:ident[$($generics:tt)*] $type:ty $(where [$($bound:tt)*])? => $class:ty, $item:expr) => {
+        impl<'a, P, $($generics)*> $arm<Peeled<'a, $type, P>> $(where $($bound)*)? {
             #[inline(always)]
             pub fn key(&self) -> Keyed<'a, $class, P> {
                 Keyed($item(self.get().value), PhantomData)
             }
         }
-    )*};
+    };
+    ($arm:ident $generics:tt $type:ty, $measure:ty) => {
+        class!($arm $generics $type where [$type: ToOwned<Owned: Send + Sync> + Hash + Eq]
+            => Interner<Values<$type, $measure>>, identity);
+    };
 }
 
-classes! {
-    Arm0[Word] => Number<T>, std::convert::identity;
-    Arm1[Text + ?Sized] => Interner<Strings>, (|value: Option<&'a T>| value.map(T::text));
-    Arm2[ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized] => Interner<Values<T>>, std::convert::identity;
-}
+class!(Arm0[T: Word] T => Number<T>, identity);
+class!(Arm1[T: Text + ?Sized] T => Interner<Strings>, (|value: Option<&'a T>| value.map(T::text)));
+measured!(class: Arm2, Arm3, Arm4);

@@ -2,12 +2,14 @@
 
 use std::borrow::Borrow;
 use std::hash::Hash;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::memory::heap::Measure;
 use crate::memory::{Charge, reserve_more};
 
 /// It spares a few values the first steps of growth.
@@ -20,6 +22,9 @@ pub trait ValueList: Default + Send + Sync {
     fn len(&self) -> usize;
     fn get(&self, index: usize) -> &Self::Item;
     fn push(&mut self, item: &Self::Item);
+
+    /// What a copy of the item adds, besides its place in the list.
+    fn bytes_of(item: &Self::Item) -> usize;
 
     /// The most bytes that it holds while this many more items are pushed.
     fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize;
@@ -103,6 +108,10 @@ impl ValueList for Strings {
         reserve_more(&mut self.bounds).push(self.text.len());
     }
 
+    fn bytes_of(item: &str) -> usize {
+        item.len()
+    }
+
     fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize {
         peak_capacity(self.text.capacity(), self.text.len() + their_bytes)
             + peak_capacity(self.bounds.capacity(), self.bounds.len() + more) * size_of::<usize>()
@@ -127,32 +136,41 @@ impl ValueList for Strings {
 }
 
 /// Clones of any other type.
-pub struct Values<T: ToOwned + ?Sized>(Vec<T::Owned>);
+pub struct Values<T: ToOwned + ?Sized, M> {
+    items: Vec<T::Owned>,
+    /// What they own.
+    heap: usize,
+    measure: PhantomData<M>,
+}
 
-impl<T: ToOwned + ?Sized> Default for Values<T> {
+impl<T: ToOwned + ?Sized, M> Default for Values<T, M> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { items: Vec::new(), heap: 0, measure: PhantomData }
     }
 }
 
-impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized> ValueList for Values<T> {
+impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized, M: Measure<T>> ValueList for Values<T, M> {
     type Item = T;
 
     fn len(&self) -> usize {
-        self.0.len()
+        self.items.len()
     }
 
     #[inline]
     fn get(&self, index: usize) -> &T {
-        self.0[index].borrow()
+        self.items[index].borrow()
     }
 
     fn push(&mut self, item: &T) {
-        self.0.push(item.to_owned());
+        self.heap += M::of((*self.items.push_mut(item.to_owned())).borrow());
     }
 
-    fn peak_bytes(&self, more: usize, _: usize) -> usize {
-        peak_capacity(self.0.capacity(), self.0.len() + more) * size_of::<T::Owned>()
+    fn bytes_of(item: &T) -> usize {
+        M::of(item)
+    }
+
+    fn peak_bytes(&self, more: usize, their_bytes: usize) -> usize {
+        peak_capacity(self.items.capacity(), self.items.len() + more) * size_of::<T::Owned>() + self.heap + their_bytes
     }
 }
 

@@ -111,7 +111,7 @@ impl<S: ValueList> Interner<S> {
             let shards = self.open.get_or_init(|| (0..SHARDS).map(|_| Mutex::default()).collect());
             let shard = &mut *lock(&shards[shard_of(hashes[members[0]])]);
             if meter.is_some() {
-                let bytes = members.iter().map(|&member| size_of_val(staged.store().get(member))).sum();
+                let bytes = members.iter().map(|&member| S::bytes_of(staged.store().get(member))).sum();
                 shard.afford(members.len(), bytes, meter)?;
             }
             for &member in members {

@@ -3,6 +3,7 @@
 //! Whatever grows with the rows is charged before it is allocated: vectors through [`Held`], and the
 //! strings that kernels make through a [`Tally`]. With no limit and no profile, nothing is counted.
 
+pub(crate) mod heap;
 mod held;
 mod pages;
 pub(crate) mod tally;
@@ -11,6 +12,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+pub(crate) use self::heap::block_bytes;
 pub(crate) use self::held::Held;
 pub(crate) use self::pages::reserve_more;
 pub(crate) use self::tally::{Reading, Tally};
@@ -91,6 +93,10 @@ impl Charge {
         }
         self.bytes = bytes;
         Ok(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn add(&mut self, bytes: usize, meter: Meter<'_>) -> Result<()> {

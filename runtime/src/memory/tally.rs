@@ -3,15 +3,16 @@
 //! The code that makes such a value adds its size to a counter of the thread. A sink reads how far
 //! that counter has moved while its kernel ran.
 
+use std::borrow::Borrow;
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::ops::Deref;
+
+use super::heap::{ListHeap, Measure, SliceHeap};
 
 thread_local! {
     static COUNTERS: [Cell<isize>; 2] = const { [Cell::new(0), Cell::new(0)] };
 }
-
-/// What an allocator spends on a block, besides its bytes.
-const BLOCK_OVERHEAD: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Tally {
@@ -22,46 +23,33 @@ pub(crate) enum Tally {
 }
 
 impl Tally {
-    #[inline]
-    fn shift(self, bytes: usize, sign: isize) {
-        let change = if bytes == 0 { 0 } else { (bytes + BLOCK_OVERHEAD) as isize * sign };
-        COUNTERS.with(|counters| counters[self as usize].update(|count| count.wrapping_add(change)));
+    #[inline(always)]
+    fn shift(self, change: isize) {
+        if change != 0 {
+            COUNTERS.with(|counters| counters[self as usize].update(|count| count.wrapping_add(change)));
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(self, bytes: usize) {
-        self.shift(bytes, 1);
+        self.shift(bytes as isize);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(self, bytes: usize) {
-        self.shift(bytes, -1);
+        self.shift(-(bytes as isize));
     }
 
     /// Copies a value, and counts it if it is text or a slice.
     #[inline(always)]
     pub fn own<T: ToOwned + ?Sized>(self, value: &T) -> T::Owned {
-        if is_unsized::<T>() {
-            self.add(size_of_val(value));
-        }
+        self.add(SliceHeap::of(value));
         value.to_owned()
-    }
-
-    /// Undoes [`Self::own`].
-    #[inline(always)]
-    pub fn disown<T: ?Sized>(self, value: &T) {
-        if is_unsized::<T>() {
-            self.remove(size_of_val(value));
-        }
     }
 
     pub fn mark(self) -> Reading {
         Reading { tally: self, count: COUNTERS.with(|counters| counters[self as usize].get()) }
     }
-}
-
-const fn is_unsized<T: ?Sized>() -> bool {
-    size_of::<&T>() > size_of::<usize>()
 }
 
 /// A reading of one counter. It means something only on the thread that took it.
@@ -77,34 +65,94 @@ impl Reading {
     }
 }
 
-/// Text in a key or state.
-#[derive(PartialEq, Eq)]
-pub struct TalliedText(Box<str>);
+/// A copy of a value in a key or state.
+pub struct Tallied<T: ToOwned + ?Sized, M: Measure<T>>(T::Owned, PhantomData<M>);
 
-impl TalliedText {
-    pub(crate) fn new(text: &str) -> Self {
-        Self(Tally::States.own(text).into())
+impl<T: ToOwned + ?Sized, M: Measure<T>> Tallied<T, M> {
+    #[inline(always)]
+    pub(crate) fn new(value: &T) -> Self {
+        Self::from_owned(value.to_owned())
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_owned(value: T::Owned) -> Self {
+        Tally::States.add(M::of(value.borrow()));
+        Self(value, PhantomData)
     }
 }
 
-impl Clone for TalliedText {
+impl<T: ToOwned + ?Sized, M: Measure<T>> Clone for Tallied<T, M> {
+    #[inline(always)]
     fn clone(&self) -> Self {
         Self::new(self)
     }
 }
 
-impl Drop for TalliedText {
+impl<T: ToOwned + ?Sized, M: Measure<T>> Drop for Tallied<T, M> {
+    #[inline(always)]
     fn drop(&mut self) {
-        Tally::States.disown(&*self.0);
+        Tally::States.remove(M::of(self));
     }
 }
 
-impl Deref for TalliedText {
-    type Target = str;
+impl<T: ToOwned + ?Sized, M: Measure<T>> Deref for Tallied<T, M> {
+    type Target = T;
 
     #[inline(always)]
-    fn deref(&self) -> &str {
-        &self.0
+    fn deref(&self) -> &T {
+        self.0.borrow()
+    }
+}
+
+impl<T: ToOwned + PartialEq + ?Sized, M: Measure<T>> PartialEq for Tallied<T, M> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl<T: ToOwned + Eq + ?Sized, M: Measure<T>> Eq for Tallied<T, M> {}
+
+impl<T: ToOwned + Ord + ?Sized, M: Measure<T>> Ord for Tallied<T, M> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        T::cmp(self, other)
+    }
+}
+
+impl<T: ToOwned + Ord + ?Sized, M: Measure<T>> PartialOrd for Tallied<T, M> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// What the items of a list in a state own.
+#[derive(Default)]
+pub(crate) struct TalliedBytes(usize);
+
+impl TalliedBytes {
+    #[inline(always)]
+    pub fn add(&mut self, bytes: usize) {
+        self.0 += bytes;
+        Tally::States.add(bytes);
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.add(other.0);
+    }
+}
+
+impl Clone for TalliedBytes {
+    fn clone(&self) -> Self {
+        Tally::States.add(self.0);
+        Self(self.0)
+    }
+}
+
+impl Drop for TalliedBytes {
+    fn drop(&mut self) {
+        Tally::States.remove(self.0);
     }
 }
 
@@ -116,7 +164,7 @@ const LONG_LIST: usize = 1 << 12;
 
 impl<T> TalliedList<T> {
     fn bytes(&self) -> usize {
-        self.0.capacity() * size_of::<T>()
+        ListHeap::of(&self.0)
     }
 
     #[inline]

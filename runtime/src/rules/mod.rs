@@ -1,6 +1,7 @@
 //! What a query asks of its types, with the message for each. No type meets the empty traits: see `refusals`.
 
 pub mod refusals;
+pub mod warnings;
 
 pub use crate::repeat::List;
 pub use crate::typing::missing::Condition;

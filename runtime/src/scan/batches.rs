@@ -47,10 +47,15 @@ pub(crate) struct WorkerBatches<B> {
 
 impl<B: Default> WorkerBatches<B> {
     pub fn of(&self, worker: usize) -> Arc<B> {
-        match self.closed.get() {
-            Some(rows) => Arc::clone(rows),
-            None => Arc::clone(&read(&self.by_worker)[worker]),
-        }
+        self.get(worker).expect("a chunk comes from a batch")
+    }
+
+    pub fn get(&self, worker: usize) -> Option<Arc<B>> {
+        self.closed.get().cloned().or_else(|| read(&self.by_worker).get(worker).cloned())
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed.get().is_some()
     }
 
     /// Returns the worker's earlier batch, so that it is dropped outside the lock.
@@ -63,8 +68,10 @@ impl<B: Default> WorkerBatches<B> {
         std::mem::replace(batch, rows)
     }
 
-    pub fn close(&self, kept: B) {
-        write(&self.by_worker).clear();
-        let _ = self.closed.set(Arc::new(kept));
+    pub fn close(&self, kept: impl FnOnce() -> B) -> Arc<B> {
+        Arc::clone(self.closed.get_or_init(|| {
+            write(&self.by_worker).clear();
+            Arc::new(kept())
+        }))
     }
 }

@@ -19,6 +19,8 @@ mod range;
 pub(crate) mod slice;
 pub(crate) mod stream;
 pub(crate) mod table;
+#[allow(missing_docs)]
+pub(crate) mod transient;
 
 use std::sync::Arc;
 

@@ -23,7 +23,7 @@ use self::key::SortKey;
 use self::merge::{Run, Runs};
 use crate::chunk::{Chunk, Scratch, Slot, check_rows};
 use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Morsel, Scan};
+use crate::driver::pipeline::{Breaker, Local, Scan, Transient};
 use crate::error::Result;
 use crate::kept::{Kept, Picked};
 use crate::kernel::Kernel;
@@ -210,9 +210,8 @@ impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
-        self.rows.settle(morsel, context)?;
-        Ok(Flow::Continue)
+    fn settle(&mut self, batch: &dyn Transient, worker: usize, context: &Context) -> Result<()> {
+        self.rows.settle(batch, worker, context)
     }
 
     fn combine(mut self: Box<Self>, _: &Context) -> Result<()> {

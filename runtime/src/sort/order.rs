@@ -1,11 +1,12 @@
 //! How values of each type are ordered, and kept for later comparison.
 
-use std::borrow::Borrow;
 use std::cmp::Ordering;
+use std::convert::identity;
 use std::marker::PhantomData;
 
-use crate::memory::tally::TalliedText;
-use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
+use crate::memory::heap::{Measure, WholeHeap, measured};
+use crate::memory::tally::Tallied;
+use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Peeled};
 use crate::typing::view::Text;
 use crate::value::word::Word;
 
@@ -44,7 +45,7 @@ impl Rank for i64 {
 }
 
 impl Rank for TextKey {}
-impl<T: Ord> Rank for OwnedKey<T> {}
+impl<T: Ord + ToOwned + ?Sized, M: Measure<T>> Rank for Tallied<T, M> {}
 impl Rank for () {}
 
 /// All words have one type of key, so sorts by them share their code.
@@ -82,7 +83,7 @@ const INLINE: usize = 22;
 #[derive(Clone, PartialEq, Eq)]
 pub enum TextKey {
     Short { bytes: [u8; INLINE], len: u8 },
-    Long { start: [u8; 7], text: TalliedText },
+    Long { start: [u8; 7], text: Tallied<Box<str>, WholeHeap> },
 }
 
 impl TextKey {
@@ -124,7 +125,7 @@ impl Order for ByText {
 
     fn key(text: &str) -> TextKey {
         match text.as_bytes().first_chunk() {
-            Some(&start) if text.len() > INLINE => TextKey::Long { start, text: TalliedText::new(text) },
+            Some(&start) if text.len() > INLINE => TextKey::Long { start, text: Tallied::from_owned(text.into()) },
             _ => {
                 let mut bytes = [0; INLINE];
                 bytes[..text.len()].copy_from_slice(text.as_bytes());
@@ -144,14 +145,11 @@ impl Order for ByText {
 }
 
 /// Any other type, by its own `Ord`.
-pub struct ByOrd<T: ?Sized>(PhantomData<T>);
+pub struct ByOrd<T: ?Sized, M>(PhantomData<M>, PhantomData<T>);
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct OwnedKey<T>(T);
-
-impl<T: Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized> Order for ByOrd<T> {
+impl<T: Ord + ToOwned<Owned: Send + Sync> + ?Sized, M: Measure<T>> Order for ByOrd<T, M> {
     type Item = T;
-    type Key = OwnedKey<T::Owned>;
+    type Key = Tallied<T, M>;
     type Cell<'a>
         = &'a T
     where
@@ -159,17 +157,17 @@ impl<T: Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized> Order for ByOr
 
     #[inline]
     fn key(item: &T) -> Self::Key {
-        OwnedKey(item.to_owned())
+        Tallied::new(item)
     }
 
     #[inline]
     fn compare(item: &T, key: &Self::Key) -> Ordering {
-        item.cmp(key.0.borrow())
+        item.cmp(key)
     }
 
     #[inline]
     fn cell(key: &Self::Key) -> &T {
-        key.0.borrow()
+        key
     }
 }
 
@@ -198,19 +196,20 @@ impl<T: ?Sized> Order for Refused<T> {
 /// One row's value, with its order.
 pub struct Ordered<'a, O: Order, P>(pub(crate) Option<&'a O::Item>, PhantomData<P>);
 
-macro_rules! orders {
-    ($($arm:ident[$($bound:tt)*] => $order:ty, $item:expr;)*) => {$(
-        impl<'a, T: $($bound)*, P> $arm<Peeled<'a, T, P>> {
+macro_rules! order {
+    ($arm:ident[$($generics:tt)*] $type:ty $(where [$($bound:tt)*])? => $order:ty, $item:expr) => {
+        impl<'a, P, $($generics)*> $arm<Peeled<'a, $type, P>> $(where $($bound)*)? {
             #[inline(always)]
             pub fn order(&self) -> Ordered<'a, $order, P> {
                 Ordered($item(self.get().value), PhantomData)
             }
         }
-    )*};
+    };
+    ($arm:ident $generics:tt $type:ty, $measure:ty) => {
+        order!($arm $generics $type where [$type: Ord + ToOwned<Owned: Send + Sync>] => ByOrd<$type, $measure>, identity);
+    };
 }
 
-orders! {
-    Arm0[Word] => ByRank<T>, std::convert::identity;
-    Arm1[Text + ?Sized] => ByText, (|value: Option<&'a T>| value.map(T::text));
-    Arm2[Ord + ToOwned<Owned: Ord + Clone + Send + Sync> + ?Sized] => ByOrd<T>, std::convert::identity;
-}
+order!(Arm0[T: Word] T => ByRank<T>, identity);
+order!(Arm1[T: Text + ?Sized] T => ByText, (|value: Option<&'a T>| value.map(T::text)));
+measured!(order: Arm2, Arm3, Arm4);

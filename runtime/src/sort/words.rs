@@ -6,7 +6,7 @@ use super::packed::{KeyLayout, Packed};
 use super::{Boundary, SortedRows, sample};
 use crate::chunk::{Chunk, Scratch, check_rows};
 use crate::context::{Context, STRIDE};
-use crate::driver::pipeline::{Local, Morsel};
+use crate::driver::pipeline::{Local, Morsel, Transient};
 use crate::error::Result;
 use crate::kept::Kept;
 use crate::key::piece::Piece;
@@ -34,8 +34,12 @@ impl Local for LocalWords<'_, '_> {
         self.rows.push(chunk, chunk.len(), context).map(|()| Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
-        let rows = self.rows.take_morsel(morsel, context)?;
+    fn settle(&mut self, batch: &dyn Transient, worker: usize, context: &Context) -> Result<()> {
+        self.rows.settle(batch, worker, context)
+    }
+
+    fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
+        let rows = self.rows.take();
         Piece::cut(morsel.number, rows, &mut self.words, &mut self.pieces, context).map(|()| Flow::Continue)
     }
 

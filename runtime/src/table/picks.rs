@@ -157,7 +157,7 @@ impl Local for LocalPicks<'_, '_> {
         if self.len < STRIDE { Ok(Flow::Continue) } else { self.end_piece(chunk.morsel, context) }
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+    fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
         self.end_piece(morsel.number, context)
     }
 

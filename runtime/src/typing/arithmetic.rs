@@ -1,6 +1,6 @@
-//! Operators that are checked in every build profile, for integers and decimals.
+//! Operators that are checked in every build profile, for integers, decimals and times.
 //!
-//! The arms are: one primitive type; the same behind references; decimals; and Rust's own operator.
+//! The arms are: one primitive type; the same behind references; decimals and times; and Rust's own operator.
 //! The first keeps the type of `n + 1` known while `n` is still an unsuffixed integer.
 
 use std::ops;
@@ -9,7 +9,8 @@ use super::probe::{Arm0, Arm1, Arm2, Arm3, Moved};
 use crate::error::{Error, Result};
 use crate::value::decimal::Scaled;
 use crate::value::decimal_ops::{DecimalProduct, DecimalSum, FromUnits};
-use crate::{Decimal, Decimal128};
+use crate::value::word::Word;
+use crate::{Decimal, Decimal128, SignedDuration, Timestamp};
 
 pub trait Primitive: Copy {
     fn is_zero(self) -> bool;
@@ -92,6 +93,10 @@ impl<const S: u32> Signed for Decimal<S> {
 
 impl<const S: u32> Signed for Decimal128<S> {
     implement!(@ { neg(self) -> Option<Self> = self.units().checked_neg().map(Self::from_units); });
+}
+
+impl Signed for SignedDuration {
+    implement!(@ { neg(self) -> Option<Self> = self.as_micros().checked_neg().map(Self::from_micros); });
 }
 
 #[inline(always)]
@@ -189,6 +194,20 @@ arm!(Arm2[A: FromUnits] plus_assign(a: &mut A, b: A, text) -> () {
 arm!(Arm2[A: FromUnits] minus_assign(a: &mut A, b: A, text) -> () {
     fits(A::sum::<true, A, A>(*a, b), text).map(|c| *a = c)
 });
+
+macro_rules! times {
+    ($($method:ident($a:ident, $b:ident): $checked:ident => $from:expr;)*) => {$(
+        arm!(Arm2[] $method(a: $a, b: $b, text) -> $a { fits(a.to_word().$checked(b.to_word()).and_then($from), text) });
+    )*};
+}
+
+times! {
+    plus(Timestamp, SignedDuration): checked_add => Timestamp::from_epoch_micros;
+    minus(Timestamp, SignedDuration): checked_sub => Timestamp::from_epoch_micros;
+    plus(SignedDuration, SignedDuration): checked_add => |micros| Some(SignedDuration::from_micros(micros));
+    minus(SignedDuration, SignedDuration): checked_sub => |micros| Some(SignedDuration::from_micros(micros));
+    times(SignedDuration, i64): checked_mul => |micros| Some(SignedDuration::from_micros(micros));
+}
 
 impl<T: Signed> Arm0<Moved<T>> {
     #[inline(always)]

@@ -4,6 +4,7 @@
 //! method: see [`probe`]. The arms for keys, aggregates, sorting and printing are beside those.
 
 mod arithmetic;
+pub(crate) mod checked;
 pub(crate) mod compare;
 pub(crate) mod missing;
 pub(crate) mod own;

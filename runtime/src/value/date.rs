@@ -105,31 +105,39 @@ impl Date {
     ///
     /// # Panics
     ///
-    /// If the result is outside the years 1 to 9999.
+    /// If the result is outside the years 1 to 9999. In a query, that is an [`Error`].
     #[inline]
     #[must_use]
     #[track_caller]
     pub fn add_days(self, days: i64) -> Self {
-        let sum = i32::try_from(days.saturating_add(self.0.into())).ok().and_then(Self::from_epoch_days);
-        let Some(date) = sum else { out_of_range(self, days, "days") };
+        let Some(date) = self.checked_add_days(days) else { out_of_range(self, days, "days") };
         date
+    }
+
+    #[inline]
+    pub(crate) fn checked_add_days(self, days: i64) -> Option<Self> {
+        i32::try_from(days.saturating_add(self.0.into())).ok().and_then(Self::from_epoch_days)
     }
 
     /// The same day this many months later, or the last day of that month if it is shorter.
     ///
     /// # Panics
     ///
-    /// If the result is outside the years 1 to 9999.
+    /// If the result is outside the years 1 to 9999. In a query, that is an [`Error`].
     #[inline]
     #[must_use]
     #[track_caller]
     pub fn add_months(self, months: i64) -> Self {
+        let Some(date) = self.checked_add_months(months) else { out_of_range(self, months, "months") };
+        date
+    }
+
+    #[inline]
+    pub(crate) fn checked_add_months(self, months: i64) -> Option<Self> {
         let target = self.month_number().saturating_add(months);
-        let (year @ 1..=9999, month) = (target.div_euclid(12), target.rem_euclid(12) as u8 + 1) else {
-            out_of_range(self, months, "months")
-        };
+        let (year @ 1..=9999, month) = (target.div_euclid(12), target.rem_euclid(12) as u8 + 1) else { return None };
         let day = (self.day() as u8).min(datealgo::days_in_month(year as i32, month));
-        Self(datealgo::date_to_rd((year as i32, month, day)))
+        Some(Self(datealgo::date_to_rd((year as i32, month, day))))
     }
 
     /// The number of days from `earlier` to this date.

@@ -11,8 +11,8 @@ const MAX_SCALE: u32 = 18;
 ///
 /// `+` and `-` take the larger scale and `*` adds the scales. Decimals compare across scales and
 /// widths, and mix with `i64`. There is no `/`: use [`to_f64`](Self::to_f64) or
-/// [`div_round`](Self::div_round). Overflow is an [`Error`] in a query and a panic elsewhere, in
-/// every build profile.
+/// [`div_round`](Self::div_round). Overflow and division by zero are an [`Error`] in a query and a
+/// panic elsewhere, in every build profile.
 ///
 /// ```
 /// use pipewright::{Decimal, dec};
@@ -76,10 +76,13 @@ macro_rules! decimal {
                 self.0
             }
 
-            /// The number as a float, to within a rounding error.
+            /// The number as a float: the nearest if it has up to 15 digits, and else to within a rounding error.
             #[inline]
             pub fn to_f64(self) -> f64 {
-                self.0 as f64 / const { 10_u64.pow(SCALE) as f64 }
+                if self.0.unsigned_abs() >> f64::MANTISSA_DIGITS != 0 {
+                    return long_to_f64(self.0.into(), SCALE);
+                }
+                self.0 as i64 as f64 / const { 10_u64.pow(SCALE) as f64 }
             }
 
             /// The absolute value.
@@ -113,8 +116,14 @@ macro_rules! decimal {
             #[inline]
             #[track_caller]
             pub fn div_round<const S: u32>(self, divisor: impl Scaled) -> $name<S> {
-                let units = quotient(self, divisor, S).and_then(|units| <$units>::try_from(units).ok());
-                $name::from_units(units.expect("decimal overflow"))
+                assert!(divisor.wide_units() != 0, "decimal division by zero");
+                self.checked_div_round(divisor).expect("decimal overflow")
+            }
+
+            /// The divisor is not zero.
+            #[inline]
+            pub(crate) fn checked_div_round<const S: u32>(self, divisor: impl Scaled) -> Option<$name<S>> {
+                quotient(self, divisor, S).and_then(|units| <$units>::try_from(units).ok()).map($name::from_units)
             }
         }
 
@@ -170,11 +179,19 @@ impl<const SCALE: u32> TryFrom<Decimal128<SCALE>> for Decimal<SCALE> {
     }
 }
 
+/// Without the zeros at its end, a float may hold the number of units, so that only the division rounds.
+fn long_to_f64(mut units: i128, mut scale: u32) -> f64 {
+    for digits in [16, 8, 4, 2, 1] {
+        if scale >= digits && units % 10_i128.pow(digits) == 0 {
+            (units, scale) = (units / 10_i128.pow(digits), scale - digits);
+        }
+    }
+    units as f64 / 10_u64.pow(scale) as f64
+}
+
 #[inline]
-#[track_caller]
 fn quotient<A: Scaled, B: Scaled>(dividend: A, divisor: B, scale: u32) -> Option<i128> {
     let (dividend, divisor) = (dividend.wide_units(), divisor.wide_units());
-    assert!(divisor != 0, "decimal division by zero");
     let shift = i64::from(scale + B::SCALE) - i64::from(A::SCALE);
     let magnitude = divide_rounding(dividend.unsigned_abs(), divisor.unsigned_abs(), shift)?;
     if (dividend < 0) == (divisor < 0) { magnitude.try_into().ok() } else { 0_i128.checked_sub_unsigned(magnitude) }

@@ -6,7 +6,8 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 /// A span of time in microseconds, which may be negative. A day is 24 hours.
 ///
-/// Its constructors and operators panic beyond 64 bits, about 292,000 years, in every build profile.
+/// It holds about 292,000 years. Overflow is an [`Error`](crate::Error) in a query and a panic elsewhere, in every
+/// build profile.
 ///
 /// ```
 /// use pipewright::SignedDuration;

@@ -18,7 +18,7 @@ const DAY: i64 = 24 * HOUR;
 /// An instant in UTC, to the microsecond, in the years 1 to 9999.
 ///
 /// It parses from RFC 3339, with a `T` or a space, and is taken to be in UTC if there is no offset.
-/// Arithmetic that leaves the range panics, in every build profile.
+/// Arithmetic that leaves the range is an [`Error`] in a query and a panic elsewhere, in every build profile.
 ///
 /// ```
 /// use pipewright::{SignedDuration, Timestamp, Unit, date};
@@ -109,7 +109,7 @@ impl Timestamp {
     #[must_use]
     #[track_caller]
     pub fn add_days(self, days: i64) -> Self {
-        Self(Self::from(self.date().add_days(days)).0 + self.time())
+        self.on(self.date().add_days(days))
     }
 
     /// The same time on the day that [`Date::add_months`] gives.
@@ -117,7 +117,7 @@ impl Timestamp {
     #[must_use]
     #[track_caller]
     pub fn add_months(self, months: i64) -> Self {
-        Self(Self::from(self.date().add_months(months)).0 + self.time())
+        self.on(self.date().add_months(months))
     }
 
     /// The number of midnights from `earlier` to this instant.
@@ -143,6 +143,12 @@ impl Timestamp {
             _ => return Self(self.date().trunc(unit).0 as i64 * DAY),
         };
         Self(self.0 - self.0.rem_euclid(length))
+    }
+
+    /// The same time on another day.
+    #[inline]
+    pub(crate) fn on(self, date: Date) -> Self {
+        Self(Self::from(date).0 + self.time())
     }
 
     #[inline]

@@ -96,7 +96,7 @@ impl<'a, S: State> Frames<'a, S> {
         FrameField { number: self.partitions.number, results: &self.results, places: &self.places, expression }
     }
 
-    fn evaluate(&self, morsel: &Morsel<'_>, rows: &MorselRows<S>, context: &Context) -> Result<Held<S>> {
+    fn evaluate(&self, morsel: &Morsel, rows: &MorselRows<S>, context: &Context) -> Result<Held<S>> {
         let (layout, positions) = (self.partitions.layout(), morsel.start..morsel.start + rows.numbers.len());
         let (frames, indexes) = self.frame.cover(positions, layout, &rows.reaches, context)?;
         self.places.set(layout.partitions.positions(), morsel.number, &rows.numbers, &indexes, context)?;
@@ -157,7 +157,7 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, context: &Context) -> Result<Flow> {
+    fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
         let states = self.frames.evaluate(morsel, &self.rows, context)?;
         let mut all = lock(&self.frames.states);
         let morsels = all.len().max(morsel.number + 1);

@@ -162,7 +162,7 @@ impl<K: Eq + Send + Sync> Local for LocalPeers<'_, '_, K> {
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel<'_>, _: &Context) -> Result<Flow> {
+    fn end_morsel(&mut self, morsel: &Morsel, _: &Context) -> Result<Flow> {
         let ended = (std::mem::take(&mut self.piece), std::mem::take(&mut self.ends));
         lock(&self.peers.pieces).push((morsel.number, ended));
         Ok(Flow::Continue)

@@ -3,6 +3,7 @@
 mod aggregates;
 mod driver;
 mod edge_cases;
+mod evaluation;
 mod expressions;
 mod faults;
 mod guest;
@@ -15,5 +16,6 @@ mod sources;
 mod strategies;
 mod subqueries;
 mod tables;
+mod unnesting;
 mod values;
 mod windows;

@@ -118,6 +118,7 @@ fn sorts_are_stable() {
             .using(&[SerialSort, ParallelSort]);
         runs(query! { from o in orders order by o.status desc, o.note nulls first offset 3 limit 5 })
             .are(&sorted[3..8]).using(&[TopN]);
+        #[expect(deprecated, reason = "an `offset` after a `limit` is warned of")]
         runs(query! { from o in orders where o.id % 2 == 1 offset 40 limit 30 offset 5 select o.id })
             .are((91..140).step_by(2));
     });

@@ -60,3 +60,10 @@ fn foreign_types_are_keys_and_sort() {
     let days = [2, 1, 2].map(|day| jiff::civil::date(2024, 1, day));
     runs(query! { from d in &days group by d select (d, count()) order by d desc }).are([(days[0], 2), (days[1], 1)]);
 }
+
+#[test]
+fn a_short_decimal_of_a_long_scale_becomes_the_nearest_float() {
+    for cents in (1..200_000).step_by(7) {
+        assert_eq!(pipewright::Decimal128::<18>::from_units(cents * 10_i128.pow(16)).to_f64(), cents as f64 / 100.0);
+    }
+}

@@ -41,14 +41,21 @@ pub fn is_infallible(method: &syn::Ident) -> bool {
 }
 
 impl Lowering<'_> {
-    fn arguments<'a>(&mut self, arguments: impl IntoIterator<Item = &'a syn::Expr>) -> Result<Vec<TokenStream>> {
+    pub(super) fn arguments<'a>(
+        &mut self,
+        arguments: impl IntoIterator<Item = &'a syn::Expr>,
+    ) -> Result<Vec<TokenStream>> {
         arguments.into_iter().map(|argument| self.code(argument, Position::Value)).collect()
     }
 
     /// A column becomes what the field of a struct or variant holds, as it does in a `select`.
-    pub(super) fn field_value(&mut self, value: &syn::Expr) -> Result<TokenStream> {
-        let (code, form) = self.lower(value, Position::Value)?;
-        Ok(if matches!(form, Form::Value(_) | Form::Known(_)) { fitted(&code, last_span(value)) } else { code })
+    pub(super) fn field_value(&mut self, parent: &impl ToTokens, value: &syn::Expr) -> Result<TokenStream> {
+        let (code, form) = self.field_of(parent, value, |lowering| lowering.lower(value, Position::Value))?;
+        Ok(if matches!(form, Form::Value(_) | Form::Known(_)) {
+            fitted(&code, last_span(value), |fit| fit)
+        } else {
+            code
+        })
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<TokenStream> {
@@ -61,11 +68,14 @@ impl Lowering<'_> {
             other => self.code(other, Position::Place)?,
         };
         let arguments = if matches!(&*call.func, syn::Expr::Path(path) if is_capitalized(&path.path)) {
-            call.args.iter().map(|argument| self.field_value(argument)).collect::<Result<_>>()?
+            call.args.iter().map(|argument| self.field_value(call, argument)).collect::<Result<_>>()?
         } else {
-            self.may_fail(call);
+            self.calls_out(call);
             self.arguments(&call.args)?
         };
+        if let Some(checked) = self.checked_call(call, &arguments) {
+            return Ok(checked);
+        }
         Ok(quote_spanned!(call.paren_token.span.join()=> #function(#(#arguments),*)))
     }
 
@@ -101,7 +111,10 @@ impl Lowering<'_> {
                 let calls_function = name.starts_with("is_")
                     && call.args.iter().any(|argument| !matches!(bare(argument), syn::Expr::Closure(_)));
                 if !is_infallible(method) || calls_function {
-                    self.may_fail(call);
+                    self.calls_out(call);
+                }
+                if let Some(checked) = self.checked_method(call)? {
+                    return Ok((checked, Form::Other));
                 }
                 let position = if is_among(ITERATING, method) {
                     Position::Iterator

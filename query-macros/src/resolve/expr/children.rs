@@ -44,7 +44,17 @@ struct Children<'a, 'r> {
 
 impl Children<'_, '_> {
     fn lower(&mut self, expr: &mut syn::Expr, position: Position) {
-        match self.lowering.code(expr, position) {
+        let code = self.lowering.code(expr, position);
+        self.replace(expr, code);
+    }
+
+    fn lower_whole(&mut self, expr: &mut syn::Expr, position: Position) {
+        let code = self.lowering.whole(expr, |lowering| lowering.code(expr, position));
+        self.replace(expr, code);
+    }
+
+    fn replace(&mut self, expr: &mut syn::Expr, code: Result<TokenStream>) {
+        match code {
             Ok(code) => *expr = syn::Expr::Verbatim(code),
             Err(error) => drop(self.error.get_or_insert(error)),
         }
@@ -72,10 +82,8 @@ impl VisitMut for Children<'_, '_> {
         if super::logic::has_let(&pattern.guard) {
             return self.visit_expr_mut(&mut pattern.guard);
         }
-        match self.lowering.expression(&pattern.guard) {
-            Ok(guard) => *pattern.guard = syn::Expr::Verbatim(guard.holds()),
-            Err(error) => drop(self.error.get_or_insert(error)),
-        }
+        let guard = self.lowering.expression(&pattern.guard).map(|guard| guard.holds());
+        self.replace(&mut pattern.guard, guard);
     }
 
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
@@ -101,14 +109,17 @@ impl VisitMut for Children<'_, '_> {
 
     fn visit_expr_closure_mut(&mut self, closure: &mut syn::ExprClosure) {
         let around = replace(&mut self.lowering.in_closure, true);
-        self.scoped(|children| visit_mut::visit_expr_closure_mut(children, closure));
+        self.scoped(|children| {
+            closure.inputs.iter_mut().for_each(|input| children.visit_pat_mut(input));
+            children.lower_whole(&mut closure.body, Position::Value);
+        });
         self.lowering.in_closure = around;
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
         // The variable may be changed, so its value is never a shared constant.
         if let Some(init) = &mut local.init {
-            self.lower(&mut init.expr, if is_mutable(&local.pat) { Position::Iterator } else { Position::Value });
+            self.lower_whole(&mut init.expr, if is_mutable(&local.pat) { Position::Iterator } else { Position::Value });
             init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
         }
         self.visit_pat_mut(&mut local.pat);
@@ -124,12 +135,22 @@ impl VisitMut for Children<'_, '_> {
         self.visit_expr_mut(&mut assignment.right);
     }
 
-    fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
-        field.colon_token.get_or_insert_default();
-        match self.lowering.field_value(&field.expr) {
+    fn visit_expr_struct_mut(&mut self, literal: &mut syn::ExprStruct) {
+        let written = literal.clone();
+        for field in &mut literal.fields {
+            field.colon_token.get_or_insert_default();
             // Without the parentheses, `Struct { x }` would become a redundant `x: x`.
-            Ok(code) => field.expr = syn::Expr::Verbatim(code!((#code))),
-            Err(error) => drop(self.error.get_or_insert(error)),
+            let code = self.lowering.field_value(&written, &field.expr).map(|code| code!((#code)));
+            self.replace(&mut field.expr, code);
+        }
+        literal.rest.iter_mut().for_each(|rest| self.visit_expr_mut(rest));
+    }
+
+    fn visit_expr_tuple_mut(&mut self, tuple: &mut syn::ExprTuple) {
+        let written = tuple.clone();
+        for field in &mut tuple.elems {
+            let code = self.lowering.field_of(&written, field, |lowering| lowering.code(field, Position::Value));
+            self.replace(field, code);
         }
     }
 

@@ -7,7 +7,7 @@ use quote::ToTokens;
 use syn::Result;
 
 use super::calls::{is_among, is_infallible};
-use super::names::is_capitalized;
+use super::names::{has_unsafe, is_capitalized};
 use super::{Lowering, Position};
 use crate::code::{last_span, local};
 use crate::resolve::bare;
@@ -46,10 +46,15 @@ impl Lowering<'_> {
         };
         // Inside a constant, what is borrowed is a constant of its own, since the value may point into it.
         let is_shared = if self.in_constant { position == Position::Place } else { position != Position::Iterator };
-        is_costly && is_shared && !self.varies(expr.to_token_stream())
+        is_costly && is_shared && self.may_hoist(expr)
+    }
+
+    fn may_hoist(&self, expr: &syn::Expr) -> bool {
+        !self.is_pinned && !self.varies(expr.to_token_stream()) && !has_unsafe(expr.to_token_stream())
     }
 
     pub(super) fn hoist(&mut self, expr: &syn::Expr, position: Position) -> Result<TokenStream> {
+        self.note_hoisted(expr);
         let code = self.in_constant(expr)?;
         if position != Position::Value {
             return Ok(self.constant(code));
@@ -81,7 +86,7 @@ impl Lowering<'_> {
     /// The pattern of `like`, prepared once if it can be.
     pub(super) fn pattern(&mut self, pattern: &syn::Expr) -> Result<TokenStream> {
         let prepare = |text| code_at!(last_span(pattern)=> __pw::Pattern::new(&(#text)));
-        if self.in_constant || self.varies(pattern.to_token_stream()) {
+        if self.in_constant || !self.may_hoist(pattern) {
             return self.code(pattern, Position::Borrowed).map(prepare);
         }
         let text = self.in_constant(pattern)?;

@@ -10,7 +10,7 @@ use syn::{BinOp, Result};
 use super::{Lowered, Lowering, Position};
 use crate::code::seen;
 use crate::parse::has_subquery;
-use crate::plan::{Expr, Form, Value};
+use crate::plan::{Expr, Form, Risk, Value};
 
 impl Lowering<'_> {
     /// Unwraps an `Option`, or makes the enclosing expression unknown.
@@ -45,8 +45,9 @@ impl Lowering<'_> {
         };
         let text = if unless == Some(true) { format!("!({})", condition.text) } else { condition.text.clone() };
         let outer = self.guards.len();
-        // A guard is tested in a kernel of its own, where the expression's variables do not exist.
-        if self.locals.is_empty() && !self.in_closure {
+        // A guard is tested in a kernel of its own, where the expression's variables do not exist, and an `each`
+        // would give another value.
+        if self.locals.is_empty() && !self.in_closure && condition.risk != Risk::Each {
             self.guards.push(Expr::derived(guard, text, &[condition]));
         }
         let lowered = lower(self);
@@ -81,7 +82,7 @@ impl Lowering<'_> {
         let (condition, then, otherwise) = if has_let(&branch.cond) {
             let has_subquery = has_subquery(quote!(#branch));
             let guard = has_subquery.then(|| self.expression(&as_boolean(&branch.cond))).transpose()?;
-            self.guards.extend(guard.iter().filter(|_| locals == 0).cloned());
+            self.guards.extend(guard.iter().filter(|guard| locals == 0 && guard.risk != Risk::Each).cloned());
             let (condition, then) = (self.code(&branch.cond, Position::Value)?, self.block(&branch.then_branch)?);
             self.locals.truncate(locals);
             self.guards.truncate(guards);

@@ -9,7 +9,7 @@ use syn::{Pat, Result, Token};
 
 use super::{Lowered, Lowering, Position};
 use crate::parse::syntax::Marked;
-use crate::parse::{MARK, is_bare, is_parenthesized, is_punct, is_word, marked, regrouped, unmark};
+use crate::parse::{MARK, has_each, is_bare, is_parenthesized, is_punct, is_word, marked, regrouped, unmark};
 use crate::plan::{Expr, Form};
 use crate::resolve::scope::{bare_names, captured_names};
 use crate::text::text;
@@ -24,7 +24,7 @@ impl Lowering<'_> {
             return Ok((call.to_token_stream(), Form::Other));
         }
         if name != "matches" {
-            self.may_fail(call);
+            self.calls_out(call);
         }
         let mut lowered = call.clone();
         lowered.tokens = if name == "matches"
@@ -78,7 +78,7 @@ impl Lowering<'_> {
             },
             Marked::Call(call) => match &call.over {
                 Some(over) => self.resolver.window(call, over, text(written))?,
-                None => self.resolver.aggregate(call, text(written))?,
+                None => self.resolver.aggregate(call, text(written), has_each(written.tokens.clone()))?,
             },
         };
         let span = crate::code::last_span(&written.tokens.clone().into_iter().next());

@@ -4,12 +4,14 @@
 //! calls that name no column move out of the loop. The rest is copied, with its spans.
 
 mod calls;
+mod checked;
 mod children;
 mod constants;
 mod logic;
 mod macros;
 mod names;
 mod operators;
+mod sharing;
 
 use std::collections::BTreeSet;
 use std::mem::{replace, take};
@@ -18,9 +20,10 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use syn::{BinOp, Lifetime, Result};
 
+pub use self::names::is_capitalized;
 use super::Resolver;
 use crate::code::{last_span, propagate, seen};
-use crate::parse::has_subquery;
+use crate::parse::{each_operand, has_subquery};
 use crate::plan::{Expr, Form, Risk, ValueId};
 use crate::text::text;
 
@@ -35,6 +38,12 @@ pub struct Lowering<'r> {
     in_closure: bool,
     in_constant: bool,
     in_on: bool,
+    /// Inside `each` or `unsafe`, where nothing is hoisted.
+    is_pinned: bool,
+    /// Whether a function that the planner knows nothing about is called for each row.
+    pub calls_per_row: bool,
+    /// The hoisted calls that may have been meant to run for each row.
+    doubtful: Vec<Span>,
     facts: Facts,
 }
 
@@ -62,8 +71,21 @@ type Lowered = (TokenStream, Form);
 
 impl<'r> Lowering<'r> {
     pub fn new(resolver: &'r mut Resolver) -> Self {
-        let (locals, guards, facts) = Default::default();
-        Self { resolver, locals, guards, depth: 0, in_closure: false, in_constant: false, in_on: false, facts }
+        let (locals, guards, depth, doubtful, facts) = Default::default();
+        let (in_closure, in_constant, in_on, is_pinned, calls_per_row) = Default::default();
+        Self {
+            resolver,
+            locals,
+            guards,
+            depth,
+            in_closure,
+            in_constant,
+            in_on,
+            is_pinned,
+            calls_per_row,
+            doubtful,
+            facts,
+        }
     }
 
     pub fn in_on(self, in_on: bool) -> Self {
@@ -86,7 +108,7 @@ impl<'r> Lowering<'r> {
         }
         self.depth += 1;
         let had_question = self.facts.has_question;
-        let part = self.part(super::bare(expr), Position::Value);
+        let part = self.whole(expr, |lowering| lowering.part(super::bare(expr), Position::Value));
         (self.depth, self.facts.has_question) = (self.depth - 1, had_question);
         part
     }
@@ -129,8 +151,22 @@ impl<'r> Lowering<'r> {
 
     /// Notes that this node can fail.
     fn may_fail(&mut self, node: &impl ToTokens) {
-        let risk = if self.varies(node.to_token_stream()) { Risk::Row } else { Risk::Constant };
-        self.facts.risk = self.facts.risk.max(risk);
+        let tokens = node.to_token_stream();
+        let risk = if self.varies(tokens.clone()) { Risk::Row } else { Risk::Constant };
+        self.facts.risk = self.facts.risk.max(if names::has_unsafe(tokens) { Risk::Unsafe } else { risk });
+    }
+
+    /// Notes that this node calls something that may do anything.
+    fn calls_out(&mut self, node: &impl ToTokens) {
+        self.may_fail(node);
+        self.calls_per_row |= !self.in_constant;
+    }
+
+    fn pinned<T>(&mut self, risk: Risk, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let around = replace(&mut self.is_pinned, true);
+        let lowered = lower(self);
+        (self.is_pinned, self.facts.risk) = (around, self.facts.risk.max(risk));
+        lowered
     }
 
     fn label(&self) -> Lifetime {
@@ -162,6 +198,8 @@ impl<'r> Lowering<'r> {
             },
             syn::Expr::MethodCall(call) => return self.method(call),
             syn::Expr::Macro(call) => return self.macro_call(&call.mac),
+            _ if let Some(operand) = each_operand(expr) => self.each(operand, position)?,
+            syn::Expr::Unsafe(_) => self.pinned(Risk::Unsafe, |lowering| lowering.children(expr))?,
             syn::Expr::Unary(unary) => self.unary(unary)?,
             syn::Expr::Try(question) if !self.in_closure => return self.question(question),
             syn::Expr::If(branch) => self.branch(branch)?,

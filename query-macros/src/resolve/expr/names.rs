@@ -6,7 +6,7 @@ use syn::Result;
 
 use super::{Lowering, Position};
 use crate::code::{last_span, seen};
-use crate::parse::MARK;
+use crate::parse::{MARK, is_punct, is_word};
 use crate::resolve::bare;
 use crate::resolve::row::Row;
 use crate::resolve::scope::{Scope, bare_names};
@@ -68,10 +68,14 @@ impl Lowering<'_> {
 
     /// Whether these tokens may have another value in each row. It errs towards yes.
     pub fn varies(&self, tokens: TokenStream) -> bool {
+        has_token(tokens.clone(), &|token| is_punct(Some(token), '?')) || self.names_row(tokens)
+    }
+
+    /// Whether they name a column or a variable of the expression, or have a mark.
+    pub(super) fn names_row(&self, tokens: TokenStream) -> bool {
         let is_bound =
             |name: &Ident| self.scopes().any(|scope| scope.get(name).is_some() || scope.dropped_by(name).is_some());
-        has_question(tokens.clone())
-            || bare_names(tokens).iter().any(|name| name == MARK || self.locals.contains(name) || is_bound(name))
+        bare_names(tokens).iter().any(|name| name == MARK || self.locals.contains(name) || is_bound(name))
     }
 
     /// A field or an element of something that is no column. It is seen as a column would be.
@@ -109,12 +113,20 @@ impl Lowering<'_> {
     }
 }
 
-fn has_question(tokens: TokenStream) -> bool {
+fn has_token(tokens: TokenStream, test: &dyn Fn(&TokenTree) -> bool) -> bool {
     tokens.into_iter().any(|token| match token {
-        TokenTree::Punct(punct) => punct.as_char() == '?',
-        TokenTree::Group(group) => has_question(group.stream()),
-        _ => false,
+        TokenTree::Group(group) => has_token(group.stream(), test),
+        other => test(&other),
     })
+}
+
+pub fn has_unsafe(tokens: TokenStream) -> bool {
+    has_token(tokens, &|token| is_word(Some(token), "unsafe"))
+}
+
+/// Whether they have a pointer's type. An `unsafe` around the whole query lets such a pointer be followed.
+pub fn has_pointer(tokens: TokenStream) -> bool {
+    has_token(tokens, &|token| is_word(Some(token), "const") || is_word(Some(token), "mut"))
 }
 
 /// Whether a path names a constant, a variant or a struct, by Rust's convention.

@@ -3,13 +3,15 @@
 use std::rc::Rc;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{BinOp, Result, UnOp};
 
+use super::names::has_pointer;
 use super::{Lowered, Lowering, Position};
 use crate::code::at;
-use crate::plan::{Equality, Expr, Form};
+use crate::parse::each_operand;
+use crate::plan::{Equality, Expr, Form, Risk};
 use crate::resolve::bare;
 use crate::text::text;
 
@@ -19,6 +21,9 @@ impl Lowering<'_> {
         if matches!(op, UnOp::Not(_)) && self.may_be_unknown(&form) {
             let operand = self.known(&operand);
             return Ok(quote!(#op #operand));
+        }
+        if matches!(op, UnOp::Deref(_)) && has_pointer(unary.expr.to_token_stream()) {
+            self.facts.risk = self.facts.risk.max(Risk::Unsafe);
         }
         if !matches!(op, UnOp::Neg(_)) || matches!(*unary.expr, syn::Expr::Lit(_)) {
             return Ok(quote!(#op #operand));
@@ -120,6 +125,7 @@ pub fn equal(equality: Equality, left: Expr, right: Expr) -> Lowered {
 /// False where the syntax says that it is none, or that the user has dealt with it.
 fn may_be_option(expr: &syn::Expr) -> bool {
     match bare(expr) {
+        each if let Some(operand) = each_operand(each) => may_be_option(operand),
         syn::Expr::Binary(_) | syn::Expr::Cast(_) | syn::Expr::Try(_) | syn::Expr::Unary(_) => false,
         syn::Expr::Call(call) => !matches!(&*call.func, syn::Expr::Path(path) if path.path.is_ident("Some")),
         _ => true,
@@ -130,7 +136,7 @@ fn may_be_option(expr: &syn::Expr) -> bool {
 fn seen_like(side: &Expr, written: &syn::Expr, other: &Expr) -> Expr {
     let is_view = |side: &Expr| matches!(side.form, Form::Value(_) | Form::Known(_));
     let may_be_owned = matches!(
-        bare(written),
+        each_operand(bare(written)).unwrap_or(bare(written)),
         syn::Expr::Path(_)
             | syn::Expr::Field(_)
             | syn::Expr::Index(_)

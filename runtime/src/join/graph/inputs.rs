@@ -72,8 +72,10 @@ impl<'a> Inputs<'a> {
 
     /// Returns the inputs that it has built, in that order, and the one that is left to stream.
     pub fn build(&self, context: &Context) -> Result<(Few<usize>, usize)> {
-        let sizes: Few<_> =
+        let scanned: Few<_> =
             (0..self.graph.inputs.len()).map(|input| self.size(input, context)).collect::<Result<_>>()?;
+        let unnested = |input: usize| self.unnested_size(input, &scanned, context);
+        let sizes: Few<_> = (0..scanned.len()).map(unnested).collect::<Result<_>>()?;
         let mut order = Few::from_iter((0..sizes.len()).rev());
         order.sort_by_key(|&input| sizes[input]);
         // Small inputs keep their written order, which is the least surprising.
@@ -82,16 +84,13 @@ impl<'a> Inputs<'a> {
         }
         let (count, mut done) = (order.len(), 0);
         let [lesser, largest] = [order[count - 2], order[count - 1]];
-        let is_resident = |input: usize| matches!(self.graph.inputs[input].source, Scan::Resident(_));
         let sample = SAMPLE_CHUNKS * context.tuning().chunk_rows;
-        if sizes[lesser] >= sample * SAMPLED_FROM
-            && is_resident(lesser)
-            && is_resident(largest)
+        if [lesser, largest].iter().all(|&input| scanned[input] >= sample * SAMPLED_FROM && self.can_sample(input))
             && !self.graph.streams_first
         {
             done = count - 2;
             self.gather(&order[..done], 0, context)?;
-            let left = |input: usize| self.estimate(input, sizes[input], &order[..done], context);
+            let left = |input: usize| self.estimate(input, scanned[input], &order[..done], context);
             if left(largest)? * BUILD_ADVANTAGE < left(lesser)? {
                 context.note(Strategy::Sampled);
                 order.swap(count - 2, count - 1);
@@ -109,6 +108,28 @@ impl<'a> Inputs<'a> {
             Scan::Resident(source) => source.open(context)?,
             Scan::Streamed(stream) => stream.estimated_rows().unwrap_or(if input == 0 { usize::MAX } else { 0 }),
         })
+    }
+
+    fn can_sample(&self, input: usize) -> bool {
+        self.graph.inputs[input].may_sample && matches!(self.graph.inputs[input].source, Scan::Resident(_))
+    }
+
+    /// The rows of an input that unnests, by a sample that ends once the input is sure to be the largest.
+    fn unnested_size(&self, input: usize, scanned: &[usize], context: &Context) -> Result<usize> {
+        let (rows, largest) = (scanned[input], scanned.iter().copied().max().unwrap_or(0));
+        let (samples, largest) = (rows.min(SAMPLE_CHUNKS), largest.max(context.tuning().parallel_rows));
+        let passed =
+            Counter { enough: (largest / rows.max(1)).saturating_add(1).saturating_mul(samples), rows: 0.into() };
+        let pipeline = self.pipeline(input, self.graph.inputs[input].operators, &passed);
+        if !pipeline.unnests() || pipeline.is_futile() || rows == 0 || rows == usize::MAX {
+            return Ok(rows);
+        }
+        if largest == usize::MAX || !self.can_sample(input) {
+            return Ok(if input == 0 && largest < usize::MAX { usize::MAX } else { rows });
+        }
+        let starts = (0..samples).map(|sample| rows / samples * sample);
+        schedule::try_out(&pipeline, starts.map(|start| start..start + 1), context)?;
+        Ok(rows.max(passed.rows.load(Relaxed).saturating_mul(rows) / samples))
     }
 
     /// Runs the inputs from this position on. Each waits for the earlier ones whose keys filter it.
@@ -137,7 +158,8 @@ impl<'a> Inputs<'a> {
 
     /// The rows of an input that its filters leave, by a sample.
     fn estimate(&self, input: usize, rows: usize, built: &[usize], context: &Context) -> Result<f64> {
-        let (filters, own, passed) = (self.key_filters(input, built), &self.graph.inputs[input], Counter::default());
+        let (filters, own, passed) =
+            (self.key_filters(input, built), &self.graph.inputs[input], Counter { enough: usize::MAX, rows: 0.into() });
         let conditions = filters.after(own.conditions);
         let filter = Filter { conditions: &conditions };
         let (operators, chunk_rows) = (own.operators_with(&filter), context.tuning().chunk_rows);
@@ -148,7 +170,7 @@ impl<'a> Inputs<'a> {
             schedule::try_out(&pipeline, starts.map(|start| start..start + chunk_rows), context)?;
         }
         // A filter on sorted rows can pass many between the samples.
-        Ok((passed.0.load(Relaxed) + SAMPLE_CHUNKS) as f64 * rows as f64 / (SAMPLE_CHUNKS * chunk_rows) as f64)
+        Ok((passed.rows.load(Relaxed) + SAMPLE_CHUNKS) as f64 * rows as f64 / (SAMPLE_CHUNKS * chunk_rows) as f64)
     }
 
     /// For each of an input's keys, the last of the `built` inputs with that class. It has the fewest words.
@@ -209,8 +231,10 @@ impl Condition for AnyEmpty<'_, '_> {
     }
 }
 
-#[derive(Default)]
-struct Counter(AtomicUsize);
+struct Counter {
+    rows: AtomicUsize,
+    enough: usize,
+}
 
 impl Breaker for Counter {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
@@ -224,8 +248,8 @@ impl Breaker for Counter {
 
 impl Local for &Counter {
     fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, _: &Context) -> Result<Flow> {
-        self.0.fetch_add(chunk.len(), Relaxed);
-        Ok(Flow::Continue)
+        let rows = self.rows.fetch_add(chunk.len(), Relaxed) + chunk.len();
+        Ok(if rows < self.enough { Flow::Continue } else { Flow::Finished })
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {

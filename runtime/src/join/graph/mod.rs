@@ -36,6 +36,8 @@ pub struct JoinInput<'a> {
     pub name: &'static str,
     pub source: Scan<'a>,
     pub operators: &'a [&'a dyn Operator],
+    /// Whether its expressions may be evaluated twice for a row.
+    pub may_sample: bool,
     /// Of a last filter, to which the keys of other inputs are added.
     pub conditions: &'a [&'a dyn Condition],
     /// Each with its *class*. The keys of one class must be equal, and have the same words.

@@ -1,0 +1,77 @@
+//! Calls that would panic if they are those of our value types. The runtime's `typing::checked` makes that an error.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Result;
+
+use super::calls::is_among;
+use super::{Lowering, Position};
+use crate::plan::Form;
+use crate::resolve::bare;
+use crate::text::text;
+
+const TYPES: &str = "Date Decimal Decimal128 SignedDuration Timestamp";
+const METHODS: &str = "abs add_days add_months div_round round";
+const CONSTRUCTORS: &str = "from_days from_hours from_millis from_minutes from_secs";
+
+impl Lowering<'_> {
+    pub(super) fn checked_method(&mut self, call: &syn::ExprMethodCall) -> Result<Option<TokenStream>> {
+        let syn::ExprMethodCall { receiver, dot_token, method, turbofish, .. } = call;
+        if !is_among(METHODS, method) {
+            return Ok(None);
+        }
+        let is_place = match bare(receiver) {
+            syn::Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Deref(_)) && unary.attrs.is_empty(),
+            other => matches!(other, syn::Expr::Path(_) | syn::Expr::Field(_) | syn::Expr::Index(_)),
+        };
+        let (receiver, form) = self.lower(receiver, if is_place { Position::Borrowed } else { Position::Value })?;
+        let arguments = self.arguments(&call.args)?;
+        let arguments = quote_spanned!(call.paren_token.span.join()=> (#(#arguments),*));
+        let rest = quote!(#dot_token #method #turbofish #arguments);
+        Ok(Some(if is_place && !matches!(form, Form::Value(_)) {
+            self.if_ours(call, method, &receiver, &rest, &quote!(#receiver #rest))
+        } else {
+            self.outcome(call, method, &code_at!(method.span()=> __pw::moved(#receiver).checked() #rest))
+        }))
+    }
+
+    /// A constructor, or a method that is called by its path.
+    pub(super) fn checked_call(&self, call: &syn::ExprCall, arguments: &[TokenStream]) -> Option<TokenStream> {
+        let syn::Expr::Path(path) = &*call.func else { return None };
+        let mut segments = path.path.segments.iter().rev();
+        let (function, owner, (first, others)) = (segments.next()?, segments.next()?, arguments.split_first()?);
+        let name = &function.ident;
+        if is_among(CONSTRUCTORS, name) {
+            let ours = code!((__pw::checked::SignedDuration::#name, __pw::checked::#name));
+            let chosen = code_at!(name.span()=> __pw::probe((#path, #ours)).constructor()(#(#arguments),*));
+            return Some(self.outcome(call, name, &chosen));
+        }
+        (is_among(METHODS, name) && is_among(TYPES, &owner.ident)).then(|| {
+            let (rest, plain) = (quote!(.#function(#(#others),*)), code!(#path(__first, #(#others),*)));
+            let either = self.if_ours(call, name, &code!(__first), &rest, &plain);
+            code!((match #first { __first => #either }))
+        })
+    }
+
+    /// Leaves a `place` of another type to the `plain` call, which alone knows whether to move or to borrow it.
+    fn if_ours(
+        &self,
+        call: &impl ToTokens,
+        name: &Ident,
+        place: &TokenStream,
+        rest: &TokenStream,
+        plain: &TokenStream,
+    ) -> TokenStream {
+        let checked = self.outcome(call, name, &code_at!(name.span()=> __ours #rest));
+        code_at!(name.span()=> (match __pw::probe(&#place).checked_copy() {
+            #[allow(unused_mut)]
+            __pw::Some(mut __ours) => #checked,
+            __pw::None => #plain,
+        }))
+    }
+
+    fn outcome(&self, call: &impl ToTokens, name: &Ident, result: &TokenStream) -> TokenStream {
+        let text = text(call);
+        self.unwrap(&code_at!(name.span()=> __pw::moved(#result).outcome(#text)))
+    }
+}

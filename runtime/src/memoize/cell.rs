@@ -1,0 +1,162 @@
+//! One row's memoized value, and how a kernel gets it. The value's type decides whether and how it is stored.
+
+use std::convert::identity;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
+
+use super::erased::{Erased, Erasure};
+use crate::error::Result;
+use crate::locks::read;
+use crate::memory::{Meter, block_bytes};
+use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Moved, moved};
+use crate::value::word::Word;
+
+#[derive(Default)]
+pub(super) struct Cell {
+    /// A number needs no allocation while one worker has the cell.
+    word: AtomicI64,
+    has_word: AtomicBool,
+    /// With the bytes that it takes. `None` if the evaluation failed.
+    boxed: OnceLock<Option<(Erased, usize)>>,
+}
+
+impl Cell {
+    pub fn heap(&self) -> usize {
+        self.boxed.get().and_then(Option::as_ref).map_or(0, |(_, bytes)| *bytes)
+    }
+}
+
+pub struct CellReader<'c> {
+    cells: Arc<Vec<Cell>>,
+    ids: &'c [u32],
+    /// Whether other workers read these cells too.
+    is_shared: bool,
+    meter: Meter<'c>,
+    erasure: Erasure,
+}
+
+impl<'c> CellReader<'c> {
+    pub(super) fn new(cells: Arc<Vec<Cell>>, ids: &'c [u32], is_shared: bool, meter: Meter<'c>) -> Self {
+        Self { cells, ids, is_shared, meter, erasure: Erasure::default() }
+    }
+}
+
+/// A row's cell, with the expression that fills it.
+pub struct Lazy<'r, T, F> {
+    reader: &'r CellReader<'r>,
+    cell: &'r Cell,
+    evaluate: F,
+    heap: fn(&T) -> usize,
+}
+
+/// `heap` gives the bytes that the value owns.
+#[inline(always)]
+pub fn lazy<'r, T, F: Fn() -> Result<T>>(
+    reader: &'r CellReader<'r>,
+    position: usize,
+    evaluate: F,
+    heap: fn(&T) -> usize,
+) -> Arm0<Moved<Lazy<'r, T, F>>> {
+    moved(Lazy { reader, cell: &reader.cells[reader.ids[position] as usize], evaluate, heap })
+}
+
+/// A value where a kernel borrows it.
+pub enum Memoized<'r, T> {
+    Fresh(T),
+    Stored(&'r T),
+    Locked(RwLockReadGuard<'r, Option<T>>),
+}
+
+impl<T> Deref for Memoized<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        match self {
+            Self::Fresh(value) => value,
+            Self::Stored(value) => value,
+            Self::Locked(value) => value.as_ref().expect("a value is locked only while it is there"),
+        }
+    }
+}
+
+impl<'r, T, F: Fn() -> Result<T>> Lazy<'r, T, F> {
+    /// Fills the cell with the value in a `wrap`, unless it is filled. `None` if the value must be made afresh.
+    fn stored<S: Send + Sync + 'r>(&self, wrap: fn(T) -> S) -> Result<Option<&'r S>> {
+        let (Some(erase), mut failure) = (self.reader.erasure.of::<S>(), None) else { return Ok(None) };
+        let store = |value: T| {
+            let bytes = block_bytes(size_of::<S>()) + (self.heap)(&value);
+            self.reader.meter.map_or(Ok(()), |account| account.add(bytes)).map(|()| (erase(wrap(value)), bytes))
+        };
+        let fill = || (self.evaluate)().and_then(store).map_err(|error| failure = Some(error)).ok();
+        let filled = self.cell.boxed.get_or_init(fill);
+        failure.map_or_else(|| Ok(filled.as_ref().and_then(|(erased, _)| erased.get())), Err)
+    }
+
+    fn or_fresh(&self, stored: Option<Memoized<'r, T>>) -> Result<Memoized<'r, T>> {
+        stored.map_or_else(|| (self.evaluate)().map(Memoized::Fresh), Ok)
+    }
+}
+
+impl<'r, T: Word + 'r, F: Fn() -> Result<T>> Arm0<Moved<Lazy<'r, T, F>>> {
+    #[inline(always)]
+    pub fn owned(&self) -> Result<T> {
+        let lazy = self.get().take();
+        let cell = lazy.cell;
+        if cell.has_word.load(Relaxed) {
+            return Ok(T::from_stored(cell.word.load(Relaxed)));
+        }
+        if lazy.reader.is_shared {
+            return lazy.stored(identity)?.copied().map_or_else(lazy.evaluate, Ok);
+        }
+        let value = (lazy.evaluate)()?;
+        cell.word.store(value.to_stored(), Relaxed);
+        cell.has_word.store(true, Relaxed);
+        Ok(value)
+    }
+
+    #[inline(always)]
+    pub fn borrowed(&self) -> Result<Memoized<'r, T>> {
+        self.owned().map(Memoized::Fresh)
+    }
+}
+
+impl<'r, T: Clone + Send + Sync + 'r, F: Fn() -> Result<T>> Arm1<Moved<Lazy<'r, T, F>>> {
+    pub fn owned(&self) -> Result<T> {
+        let lazy = self.get().take();
+        lazy.stored(identity)?.cloned().map_or_else(lazy.evaluate, Ok)
+    }
+
+    pub fn borrowed(&self) -> Result<Memoized<'r, T>> {
+        let lazy = self.get().take();
+        lazy.or_fresh(lazy.stored(identity)?.map(Memoized::Stored))
+    }
+}
+
+/// A value that cannot be cloned is moved out for the first row that needs to own it.
+impl<'r, T: Send + Sync + 'r, F: Fn() -> Result<T>> Arm2<Moved<Lazy<'r, T, F>>> {
+    pub fn owned(&self) -> Result<T> {
+        let lazy = self.get().take();
+        let stored = lazy.cell.boxed.get().and_then(|filled| filled.as_ref()?.0.get::<RwLock<Option<T>>>());
+        stored.and_then(|value| value.try_write().ok()?.take()).map_or_else(lazy.evaluate, Ok)
+    }
+
+    pub fn borrowed(&self) -> Result<Memoized<'r, T>> {
+        let lazy = self.get().take();
+        let locked = lazy.stored(|value| RwLock::new(Some(value)))?.map(read);
+        lazy.or_fresh(locked.filter(|value| value.is_some()).map(Memoized::Locked))
+    }
+}
+
+impl<'r, T, F: Fn() -> Result<T>> Arm3<Moved<Lazy<'r, T, F>>> {
+    #[inline(always)]
+    pub fn owned(&self) -> Result<T> {
+        (self.get().take().evaluate)()
+    }
+
+    #[inline(always)]
+    pub fn borrowed(&self) -> Result<Memoized<'r, T>> {
+        self.owned().map(Memoized::Fresh)
+    }
+}

@@ -1,0 +1,79 @@
+//! Evaluates a named expression at most once per row, however many kernels name it.
+//!
+//! The operator gives each row an empty *cell*. The first kernel that needs the value fills it, so nothing is
+//! evaluated early. Rows that a later join makes of one row share its cell.
+
+mod cell;
+mod erased;
+
+use std::sync::{Arc, OnceLock};
+
+pub use self::cell::lazy;
+use self::cell::{Cell, CellReader};
+use crate::chunk::{Buffer, Chunk, Slot};
+use crate::context::Context;
+use crate::driver::pipeline::{Downstream, Operator, Stage, Transient};
+use crate::error::Result;
+use crate::memory::Account;
+use crate::scan::transient::TransientRows;
+use crate::sink::Flow;
+
+pub struct Memoize {
+    cells: TransientRows<Cell>,
+    /// That of the breaker that keeps cells. It also pays for the values that they get later.
+    account: OnceLock<Arc<Account>>,
+}
+
+impl Memoize {
+    pub fn new(slot: Slot) -> Self {
+        Self { cells: TransientRows::new(slot), account: OnceLock::new() }
+    }
+
+    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> CellReader<'c> {
+        let (cells, is_shared) = (self.cells.of(chunk.worker), self.cells.is_closed());
+        CellReader::new(cells, chunk.ids(self.cells.slot), is_shared, self.account.get().filter(|_| is_shared))
+    }
+}
+
+impl Transient for Memoize {
+    fn slot(&self) -> Slot {
+        self.cells.slot
+    }
+
+    fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()> {
+        context.meter().into_iter().for_each(|account| _ = self.account.get_or_init(|| Arc::clone(account)));
+        self.cells.keep(worker, ids, Cell::heap, context)
+    }
+
+    fn release(&self, ids: &[u32]) {
+        self.cells.release(ids);
+    }
+}
+
+impl Operator for Memoize {
+    fn rejects_all(&self) -> bool {
+        false
+    }
+
+    fn stage(&self) -> Box<dyn Stage + '_> {
+        Box::new(MemoizeStage { memoize: self, spare: Vec::new() })
+    }
+}
+
+struct MemoizeStage<'a> {
+    memoize: &'a Memoize,
+    spare: Vec<Cell>,
+}
+
+impl Stage for MemoizeStage<'_> {
+    fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let cells = &self.memoize.cells;
+        self.spare.resize_with(chunk.len(), Cell::default);
+        cells.replace(chunk.worker, std::mem::take(&mut self.spare));
+        chunk.add_range(cells.slot, 0);
+        let flow = next.push_transient(chunk, self.memoize)?;
+        self.spare = cells.replace(chunk.worker, Vec::new());
+        self.spare.clear();
+        Ok(flow)
+    }
+}
