@@ -103,14 +103,14 @@ fn limits_hold() {
     check(query! { from t in &texts union all (from t in &texts) select count() }, "store", true);
     check(query! { from t in &texts select format!("{t}!") }, "output", true);
 
-    let long = |key: i64| format!("{key:01000}");
+    let long = |key: i64| format!("{key:0200}");
     check(query! { from k in &keys select collect(long(k)) }, "collect", false);
     check(query! { from k in &keys select collect((k, long(k))) }, "collect", false);
-    check(query! { from k in &keys group by list: vec![k; 100] select count() }, "group by", false);
+    check(query! { from k in &keys group by list: vec![k; 25] select count() }, "group by", false);
     check(query! { from k in &keys select vec![long(k)] distinct }, "group by", false);
     check(query! { from k in &keys group by k select n: first(long(k)), m: max(vec![k; 9]) }, "group by", false);
-    check(query! { from k in &keys order by vec![k; 100] }, "sort by", false);
-    check(query! { from k in &keys select vec![k; 100] }, "output", false);
+    check(query! { from k in &keys order by vec![k; 25] }, "sort by", false);
+    check(query! { from k in &keys select vec![k; 25] }, "output", false);
     check(query! { from k in &keys from t in [long(k)] order by k select t.len() }, "sort by", false);
     check(query! { from k in &keys let t = long(k) where t.len() > 1 order by k select t.len() }, "sort by", false);
     check(query! { from a in &keys from b in &keys[..9999] select (a, b) }, "output", false);
