@@ -1,22 +1,18 @@
 //! The macros of `pipewright`. Depend on that crate, which re-exports them.
 
 #[macro_use]
-mod code;
+mod tokens;
 
-mod attributes;
-mod editor;
+mod derive;
 mod emit;
-mod field;
 mod literals;
 mod parse;
 mod pipelines;
 mod plan;
-mod record;
 mod resolve;
 mod rewrite;
 #[cfg(test)]
 mod tests;
-mod text;
 
 use proc_macro::TokenStream;
 
@@ -33,7 +29,7 @@ fn expand(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStre
     parse::check_size(input.clone())?;
     let explain = |error| parse::sql_habit(input.clone().into_iter().skip(1).collect()).unwrap_or(error);
     let expansion = compile(input.clone()).map_err(explain).unwrap_or_else(syn::Error::into_compile_error);
-    Ok(editor::with_mirror(input, &expansion))
+    Ok(emit::editor::with_mirror(input, &expansion))
 }
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
@@ -67,11 +63,11 @@ pub fn __scale_tables(_: TokenStream) -> TokenStream {
 #[allow(missing_docs, reason = "documented where it is re-exported")]
 #[proc_macro_derive(Record, attributes(record))]
 pub fn derive_record(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(record::derive))
+    finish(syn::parse(input).and_then(derive::record::derive))
 }
 
 #[allow(missing_docs, reason = "documented where it is re-exported")]
 #[proc_macro_derive(Field, attributes(record))]
 pub fn derive_field(input: TokenStream) -> TokenStream {
-    finish(syn::parse(input).and_then(field::derive))
+    finish(syn::parse(input).and_then(derive::field::derive))
 }

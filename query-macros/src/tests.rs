@@ -5,7 +5,7 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
-use crate::parse::{is_punct, is_word, regrouped};
+use crate::tokens::marks::{is_punct, is_word, regrouped};
 
 #[test]
 fn each_stage_prints() {

@@ -25,68 +25,34 @@
 //! [`query!`] describes the language and [`Query`] the ways to run it. A [`Table`] is the fastest
 //! source; [`Source`] and [`Sink`] connect a query to anything else.
 
-mod aggregate;
-mod cancel;
+mod base;
 mod chunk;
-mod context;
 mod driver;
-mod error;
-mod few;
-mod in_order;
-mod kept;
-mod limit;
-mod locks;
 mod macros;
 mod memory;
-mod output;
+mod pipeline;
 mod query;
-mod rows;
-mod scan;
-mod selection;
-mod settings;
-mod simd;
+mod run;
 mod sink;
 mod source;
 mod table;
-mod tuning;
 mod value;
+mod vector;
 
 // What these make `pub` is for the code that `query!` emits, and is no part of the API.
 #[allow(missing_docs)]
-mod constant;
+mod aggregate;
+#[allow(missing_docs)]
+mod encoding;
 #[cfg(feature = "arrow")]
 #[allow(missing_docs)]
-mod external;
-#[allow(missing_docs)]
-mod filter;
-#[allow(missing_docs)]
-mod fixpoint;
-#[allow(missing_docs)]
-mod group;
-#[allow(missing_docs)]
-mod inspect;
-#[allow(missing_docs)]
-mod join;
-#[allow(missing_docs)]
-mod kernel;
+mod files;
 #[allow(missing_docs)]
 mod key;
 #[allow(missing_docs)]
-mod memoize;
-#[allow(missing_docs)]
-mod print;
-#[allow(missing_docs)]
-mod repeat;
-#[allow(missing_docs)]
-mod sort;
-#[allow(missing_docs)]
-mod store;
+mod operator;
 #[allow(missing_docs)]
 mod typing;
-#[allow(missing_docs)]
-mod unnest;
-#[allow(missing_docs)]
-mod window;
 
 /// No part of the API. Build errors name its traits.
 #[doc(hidden)]
@@ -94,15 +60,13 @@ mod window;
 pub mod rules;
 
 #[doc(hidden)]
-#[path = "private.rs"]
+#[path = "private/mod.rs"]
 pub mod __private;
 
 pub use aggregate::user::Aggregate;
-pub use cancel::{CancelOnDrop, CancelToken};
-pub use context::Context;
-pub use error::{Error, ErrorKind};
-pub use inspect::explain::Explain;
-pub use inspect::profile::Profile;
+pub use base::cancel::{CancelOnDrop, CancelToken};
+pub use base::error::{Error, ErrorKind};
+pub use pipeline::Flow;
 /// Lets a struct with named fields be stored in a [`Table`].
 ///
 /// With a file or Arrow feature, it can also be read and written if its fields are all `Field`s.
@@ -113,10 +77,13 @@ pub use inspect::profile::Profile;
 /// | `#[record(rename_all = "camelCase")]` | the struct | The case of all names, spelt as in serde. |
 /// | `#[record(crate = other_name)]` | the struct | The name of this crate, if the dependency is renamed. |
 pub use pipewright_macros::Record;
+pub use query::explain::Explain;
+pub use query::profile::Profile;
+pub use query::rows::Rows;
 pub use query::{Plan, Query};
-pub use rows::Rows;
-pub use sink::{Batch, Flow, Sink};
-pub use source::{Source, Stream, stream};
+pub use run::context::Context;
+pub use sink::{Batch, Sink};
+pub use source::custom::{Source, Stream, stream};
 pub use table::{Record, Table};
 pub use value::date::{Date, Unit, Weekday};
 pub use value::decimal::{Decimal, Decimal128};
@@ -125,19 +92,22 @@ pub use value::timestamp::Timestamp;
 
 #[cfg(feature = "parquet")]
 pub use ::parquet;
+#[cfg(feature = "arrow")]
+pub use files::arrow::{Arrow, arrow};
+#[cfg(feature = "arrow")]
+pub use files::field::{Field, ReadRow, WriteRow};
+#[cfg(feature = "arrow")]
+pub use files::format::{External, Format};
 #[cfg(feature = "parquet")]
-pub use external::parquet::{Parquet, parquet};
+pub use files::parquet::{Parquet, parquet};
 #[cfg(feature = "__files")]
-pub use external::paths::Paths;
+pub use files::paths::Paths;
 #[cfg(feature = "__text")]
-pub use external::text::TextFormat;
-#[cfg(feature = "ndjson")]
-pub use external::text::ndjson::{Ndjson, ndjson};
+pub use files::text::TextFormat;
 #[cfg(feature = "csv")]
-pub use external::{
-    text::csv::{Csv, csv},
-    write::csv::CsvStyle,
-};
+pub use files::text::csv::{Csv, csv};
+#[cfg(feature = "ndjson")]
+pub use files::text::ndjson::{Ndjson, ndjson};
 /// Lets files hold an enum without data, a newtype, or a type that converts to and from text.
 ///
 /// An enum is stored as the name of its variant, and read ignoring letter case and punctuation. It
@@ -145,12 +115,7 @@ pub use external::{
 /// field. With `#[record(text)]`, any type is stored through `Display` and `FromStr`.
 #[cfg(feature = "arrow")]
 pub use pipewright_macros::Field;
+#[cfg(feature = "csv")]
+pub use query::write::csv::CsvStyle;
 #[cfg(feature = "arrow")]
-pub use {
-    arrow_array, arrow_schema,
-    external::{
-        arrow::{Arrow, arrow},
-        field::{Field, ReadRow, WriteRow},
-        format::{External, Format},
-    },
-};
+pub use {arrow_array, arrow_schema};

@@ -39,7 +39,7 @@ impl Options {
                             refuse!(
                                 written,
                                 "expected one of {}",
-                                crate::text::list(CASES, |(name, _)| format!("{name:?}"))
+                                crate::tokens::text::list(CASES, |(name, _)| format!("{name:?}"))
                             )
                         };
                         options.case = case;

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, DeriveInput, Fields, Result, parse_quote};
 
-use crate::attributes::{Options, distinct};
+use super::attributes::{Options, distinct};
 
 pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
     let options = Options::of(&input.attrs, &["crate", "rename_all", "text"])?;

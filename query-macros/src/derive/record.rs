@@ -8,7 +8,7 @@ use syn::{
     Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Generics, Path, Result, WherePredicate, parse_quote,
 };
 
-use crate::attributes::{Options, distinct};
+use super::attributes::{Options, distinct};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {

@@ -4,9 +4,9 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
 use super::{Emitter, Thing, slot_list};
-use crate::code::{local, option, propagate};
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Aggregate, Bound, Classes, Expr, Frame, Grouping, Output, Slot, SortKey, WindowFunction};
+use crate::tokens::code::{local, option, propagate};
 
 pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
     bounds.iter().fold(code!(__pw::Bounds::ALL), |earlier, bound| {

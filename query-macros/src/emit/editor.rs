@@ -7,8 +7,8 @@ use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::Parser;
 
-use crate::parse::{CLAUSE_WORDS, is_bare, is_punct, is_word};
-use crate::resolve::bare_names;
+use crate::tokens::marks::{CLAUSE_WORDS, is_bare, is_punct, is_word};
+use crate::tokens::names::bare_names;
 
 /// The input of `query!` starts with the path of the runtime.
 pub fn with_mirror(input: TokenStream, expansion: &TokenStream) -> TokenStream {

@@ -5,9 +5,9 @@ use proc_macro2::{Ident, TokenStream};
 use super::joins::{joined_key, key};
 use super::kernel::Body;
 use super::{Emitter, slot_list};
-use crate::code::propagate;
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::JoinGraph;
+use crate::tokens::code::propagate;
 
 impl Emitter<'_> {
     pub(super) fn join_graph(&mut self, graph: &JoinGraph, sinks: &[BreakerId]) -> Ident {

@@ -4,9 +4,9 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
 use super::{Emitter, Thing, slot_list};
-use crate::code::{option, propagate, seen};
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots, Value};
+use crate::tokens::code::{option, propagate, seen};
 
 pub(super) fn key(value: &Expr, equality: Equality) -> TokenStream {
     let peeled = value.peeled();
@@ -34,7 +34,7 @@ fn dimensions(join: &Join) -> Vec<&JoinRange> {
     let is_first = |range: &&JoinRange| {
         join.ranges
             .iter()
-            .find(|other| other.build.text == range.build.text)
+            .find(|other| other.build.is_same(&range.build))
             .is_some_and(|first| std::ptr::eq(first, *range))
     };
     join.ranges.iter().filter(is_first).collect()
@@ -82,7 +82,7 @@ impl Emitter<'_> {
 
     /// Looks a value up among one part of a breaker's key.
     pub(super) fn lookup(&mut self, breaker: BreakerId, part: usize, value: &Expr, equality: Equality) -> Ident {
-        self.once(Thing::Lookup(breaker, part, value.text.clone(), value.values.clone()), |emitter| {
+        self.once(Thing::Lookup(breaker, part, value.identity()), |emitter| {
             let space = &emitter.declared[&Thing::Space(breaker, part)];
             let (key, keeps_missing) = (joined_key(value, equality, space), equality == Equality::SameAs);
             let body = Body {
@@ -164,7 +164,7 @@ impl Emitter<'_> {
     /// The user's own comparison searches the sorted values, so any types that compare will do.
     fn inequality(&mut self, join: &Join, breaker: BreakerId, range: &JoinRange) -> TokenStream {
         let dimensions = dimensions(join);
-        let dimension = dimensions.iter().take_while(|first| first.build.text != range.build.text).count();
+        let dimension = dimensions.iter().take_while(|first| !first.build.is_same(&range.build)).count();
         let suffix = range.build_is_greater == dimensions[dimension].build_is_greater;
         let (scale, value) = (&self.declared[&Thing::Scale(breaker, dimension)], if_known(&range.probe));
         let (less, greater) = (seen(range.probe.span, &code!(&__value)), seen(range.build.span, &code!(__built)));

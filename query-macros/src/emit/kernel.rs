@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Span, TokenStream};
 
 use super::{Emitter, Thing};
-use crate::code::{local, propagate, seen};
 use crate::pipelines::Breaker;
 use crate::plan::{Access, Expr, Inlined, Memo, Risk, Value, ValueId, WindowFunction};
+use crate::tokens::code::{local, propagate, seen};
 
 /// The code around a kernel's reading. It writes to `__out`.
 #[derive(Default)]

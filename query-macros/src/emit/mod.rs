@@ -1,10 +1,11 @@
 //! Stage five: writes the graph as calls that compose the runtime's operators with kernels.
 //!
-//! Things are declared in the order in which they run. So rustc has inferred the type of each
+//! Variables are declared in the order in which they run. So rustc has inferred the type of each
 //! breaker's rows by the time that a later kernel reads them.
 
 mod breakers;
 mod conditions;
+pub mod editor;
 mod join_graph;
 mod joins;
 mod kernel;
@@ -16,10 +17,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use crate::code::{last_span, local, propagate};
 use crate::parse::syntax::Invocation;
 use crate::pipelines::{Breaker, BreakerId, Graph, Pipeline, Source, Step, StepKind};
-use crate::plan::{Origin, Output, Program, Slots, ValueId};
+use crate::plan::{Identity, Origin, Output, Program, Slots, ValueId};
+use crate::tokens::code::{last_span, local, propagate};
 
 pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> TokenStream {
     let mut emitter = Emitter {
@@ -80,8 +81,8 @@ enum Thing {
     Space(BreakerId, usize),
     /// Of one dimension of a range join.
     Scale(BreakerId, usize),
-    /// An expression's place in such a space, by its text and values.
-    Lookup(BreakerId, usize, String, BTreeSet<ValueId>),
+    /// An expression's place in such a space.
+    Lookup(BreakerId, usize, Identity),
 }
 
 fn slot_list(slots: &Slots) -> TokenStream {
@@ -131,7 +132,7 @@ impl Emitter<'_> {
         let (round, added, more) = (
             std::mem::replace(&mut self.code, before),
             self.breaker(added),
-            propagate(&code!(#name.advance(&__run, #last))),
+            propagate(&code!(#name.advance(__run.context(), #last))),
         );
         self.declared = declared;
         self.code.extend(code!(while #more { let __added = { #round #added.into_round() }; #name.add(__added); }));
@@ -204,7 +205,7 @@ impl Emitter<'_> {
             let relation = match origin {
                 Origin::Source(source) => {
                     let span = last_span(&emitter.program.sources[source]);
-                    let index = syn::Index { index: source as u32, span: crate::code::at(span) };
+                    let index = syn::Index { index: source as u32, span: crate::tokens::code::at(span) };
                     code_at!(span=> __pw::probe(&__sources.#index).relation(#slot))
                 }
                 Origin::With(with) | Origin::Frontier(with) => {

@@ -5,9 +5,9 @@ use proc_macro2::{Ident, TokenStream};
 use super::breakers::bounds;
 use super::kernel::Body;
 use super::{Emitter, Thing, slot_list};
-use crate::code::{local, propagate};
 use crate::pipelines::Operator;
 use crate::plan::{Expr, Slot, Slots};
+use crate::tokens::code::{local, propagate};
 
 impl Emitter<'_> {
     pub(super) fn operator(&mut self, index: usize) -> Ident {

@@ -5,8 +5,9 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Expr, Result, Token, parenthesized, token};
 
 use super::syntax::{Call, Frame, Marked, Over};
-use super::{MARK, eat, expect, list, order, peek, tokens_between};
-use crate::text::text;
+use super::{eat, expect, list, order, peek, tokens_between};
+use crate::tokens::marks::MARK;
+use crate::tokens::shape::Shape;
 
 /// `None` for a macro of the user's.
 pub fn marked(call: &syn::Macro) -> Option<Result<Marked>> {
@@ -66,7 +67,7 @@ fn over(input: ParseStream<'_>) -> Result<Over> {
     let partition =
         if eat(input, "partition") { expect(input, "by").and_then(|()| list(input, Expr::parse))? } else { Vec::new() };
     let order = if eat(input, "order") { order::by(input)? } else { Vec::new() };
-    let arrangement = text(&tokens_between(start, input.cursor()));
+    let arrangement = Shape::of(&tokens_between(start, input.cursor()));
     let by_range = eat(input, "range");
     let frame = if by_range || eat(input, "rows") {
         match input.parse()? {

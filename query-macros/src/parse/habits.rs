@@ -5,8 +5,7 @@
 use proc_macro2::{TokenStream, TokenTree};
 use syn::Error;
 
-use super::marks::{is_punct, is_word};
-use super::{CLAUSE_WORDS, is_bare};
+use crate::tokens::marks::{CLAUSE_WORDS, is_bare, is_punct, is_word};
 
 /// The words inside clauses, after which an operand follows.
 const INNER_WORDS: &[&str] =

@@ -3,7 +3,7 @@
 use proc_macro2::{TokenStream, TokenTree};
 use syn::Result;
 
-use super::CLAUSE_WORDS;
+use crate::tokens::marks::CLAUSE_WORDS;
 
 const MAX_TOKENS: usize = 20_000;
 const MAX_NESTING: usize = 32;

@@ -1,10 +1,8 @@
 //! Stage one: from tokens to clauses.
 
 mod call;
-mod each;
 mod habits;
 mod limits;
-mod marks;
 mod order;
 pub mod syntax;
 
@@ -15,43 +13,17 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, Expr, Result, Token, parenthesized, token};
 
 pub use self::call::marked;
-pub use self::each::{each_operand, has_each};
 pub use self::habits::sql_habit;
 pub use self::limits::check_size;
-pub use self::marks::{
-    AGGREGATES, MARK, WINDOW_FUNCTIONS, has_aggregate, has_subquery, has_window, is_bare, is_parenthesized, is_punct,
-    is_word, regrouped, unmark,
-};
 use self::syntax::*;
-use crate::text::text;
-
-/// The words that start a clause.
-pub const CLAUSE_WORDS: &[&str] = &[
-    "asof",
-    "distinct",
-    "except",
-    "from",
-    "full",
-    "group",
-    "intersect",
-    "join",
-    "left",
-    "let",
-    "limit",
-    "offset",
-    "order",
-    "right",
-    "select",
-    "union",
-    "where",
-    "with",
-];
+use crate::tokens::marks::{CLAUSE_WORDS, mark};
+use crate::tokens::text::text;
 
 pub fn parse(input: TokenStream) -> Result<Invocation> {
     let invocation = |input: ParseStream<'_>| {
         Ok(Invocation { runtime: input.parse()?, moves: eat(input, "move"), query: input.parse()? })
     };
-    invocation.parse2(marks::mark(input))
+    invocation.parse2(mark(input))
 }
 
 fn peek(input: ParseStream<'_>, word: &str) -> bool {

@@ -5,7 +5,8 @@ use std::fmt;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::{Expr, Pat};
 
-use crate::text::text;
+use crate::tokens::shape::Shape;
+use crate::tokens::text::text;
 
 pub struct Invocation {
     /// The path of the runtime crate.
@@ -124,8 +125,8 @@ pub struct Call {
 pub struct Over {
     pub partition: Vec<Expr>,
     pub order: Vec<OrderItem>,
-    /// The text of those two, by which windows share their sort.
-    pub arrangement: String,
+    /// The tokens of those two, by which windows share their sort.
+    pub arrangement: Shape,
     pub frame: Option<Frame>,
 }
 

@@ -6,7 +6,7 @@ use proc_macro2::TokenStream;
 
 use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source, StepKind};
 use crate::plan::{Condition, Expr, Origin, WindowFunction, bounds_text, conditions_text, order_text};
-use crate::text::list;
+use crate::tokens::text::list;
 
 impl fmt::Display for Graph<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -81,7 +81,7 @@ impl<'p> Builder<'p> {
         let reads = &slots | &own;
         let (breaker, owned) = match &plan.op {
             Op::Unit => return start(Source::Unit, []),
-            &Op::Scan { slot, origin, ref text } => {
+            &Op::Scan { slot, origin, ref text, .. } => {
                 let with = if let Origin::With(with) = origin { Some(self.graph.withs[with]) } else { None };
                 return start(Source::Relation { slot, origin, text }, with);
             }

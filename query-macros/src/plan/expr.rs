@@ -7,6 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use syn::Lifetime;
 
 use super::ValueId;
+use crate::tokens::shape::Shape;
 
 #[derive(Clone)]
 pub struct Expr {
@@ -14,6 +15,8 @@ pub struct Expr {
     pub body: TokenStream,
     pub label: Option<Lifetime>,
     pub text: String,
+    /// None for code of our own.
+    pub written: Option<Rc<Shape>>,
     /// Where an error about its type points.
     pub span: Span,
     /// The values that the body names.
@@ -22,6 +25,8 @@ pub struct Expr {
     pub risk: Risk,
     pub form: Form,
 }
+
+pub type Identity = (BTreeSet<ValueId>, Rc<Shape>);
 
 /// What keeps an expression from moving freely, which mostly is that it can fail.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,6 +76,7 @@ impl Expr {
             body,
             label: None,
             text: text.into(),
+            written: None,
             span: parts.first().map_or_else(Span::call_site, |part| part.span),
             values: parts.iter().flat_map(|part| &part.values).copied().collect(),
             risk: parts.iter().map(|part| part.risk).max().unwrap_or_default(),
@@ -108,8 +114,28 @@ impl Expr {
 
     /// Whether it may need what it is compared with to learn its type. It errs towards yes.
     pub fn has_open_type(&self) -> bool {
-        let open = ["None", "into(", "default(", "parse(", "as_ref(", "new()", "collect(", "sum(", "product("];
-        open.iter().any(|open| self.text.contains(open))
+        let is_open = |word: &str, arguments: Option<&Shape>| match arguments {
+            Some(arguments) if word.ends_with("new") => arguments.is_empty(),
+            Some(_) => ["as_ref", "collect", "default", "into", "parse", "product", "sum"]
+                .iter()
+                .any(|end| word.ends_with(end)),
+            None => word == "None",
+        };
+        self.written.as_ref().is_some_and(|written| written.has_token(&is_open))
+    }
+
+    /// Equal for expressions that give the same value, unless they are pinned.
+    pub fn identity(&self) -> Identity {
+        let shape = match &self.written {
+            _ if self.value().is_some() => Rc::default(),
+            Some(written) => Rc::clone(written),
+            None => Rc::new(Shape::of(&self.body)),
+        };
+        (self.values.clone(), shape)
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.values == other.values && self.identity() == other.identity()
     }
 
     /// Whether it must stay exactly where it was written.

@@ -6,7 +6,7 @@
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 
 use super::{Slot, Slots, ValueId};
-use crate::parse::regrouped;
+use crate::tokens::marks::regrouped;
 
 const MARKER: &str = "__pipewright_memoized";
 

@@ -8,7 +8,7 @@ mod value;
 
 use proc_macro2::{Ident, TokenStream};
 
-pub use self::expr::{Equality, Expr, Form, Risk};
+pub use self::expr::{Equality, Expr, Form, Identity, Risk};
 pub use self::memo::{Inlined, Memo};
 pub use self::op::*;
 pub use self::print::{bounds_text, conditions_text, order_text};

@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 
 use super::{Equality, Expr, Risk, Slot, Slots, ValueId, Values};
+use crate::tokens::shape::Shape;
 
 pub enum Op {
     /// One row with no slots. It has no input.
@@ -11,6 +12,7 @@ pub enum Op {
     Scan {
         slot: Slot,
         origin: Origin,
+        alias: String,
         text: String,
     },
     /// Its conditions may be tested in any order.
@@ -205,7 +207,7 @@ pub struct Classes {
 pub struct Window {
     pub classes: Classes,
     pub order: Vec<SortKey>,
-    pub arrangement: String,
+    pub arrangement: Shape,
     pub functions: Vec<WindowFunction>,
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Bound, Condition, Expr, Grouping, Join, JoinGraph, JoinKind, Op, Plan, Program, SortKey, WindowFunction};
-use crate::text::list;
+use crate::tokens::text::list;
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -9,7 +9,7 @@ use std::ops::Index;
 use proc_macro2::{Ident, Span, TokenStream};
 
 use super::{Expr, Form, Inlined, Memo, Risk};
-use crate::code::{at, local};
+use crate::tokens::code::{at, local};
 
 pub type Slot = usize;
 pub type Slots = BTreeSet<Slot>;
@@ -102,7 +102,7 @@ impl Value {
         match (self, other) {
             (Self::Column { slot, access }, Self::Column { slot: other, access: by }) => slot == other && access == by,
             (Self::Id(slot), Self::Id(other)) => slot == other,
-            (Self::View(view), Self::View(other)) => view.values == other.values && view.text == other.text,
+            (Self::View(view), Self::View(other)) => view.is_same(other),
             (Self::Nullable { marker, value }, Self::Nullable { marker: m, value: v }) => (marker, value) == (m, v),
             _ => false,
         }
@@ -217,7 +217,16 @@ impl Values {
         let mut name = id.name();
         name.set_span(at(span));
         let (text, values) = (self.text(id).to_owned(), BTreeSet::from([id]));
-        Expr { body: code!(#name), label: None, text, span, values, risk: self.risk(id), form: Form::Value(id) }
+        Expr {
+            body: code!(#name),
+            label: None,
+            text,
+            written: None,
+            span,
+            values,
+            risk: self.risk(id),
+            form: Form::Value(id),
+        }
     }
 
     /// Like [`Self::name`], but a computed value is written out, so that it may borrow a temporary.

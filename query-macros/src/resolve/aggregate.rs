@@ -9,10 +9,13 @@ use super::expr::Lowering;
 use super::row::Row;
 use super::select::Naming;
 use super::{Resolver, Role};
-use crate::code::{last_span, propagate};
-use crate::parse::WINDOW_FUNCTIONS;
 use crate::parse::syntax::Call;
 use crate::plan::{Aggregate, Classes, Expr, Grouping, Op, Plan, Risk, Slot, SortKey, Value};
+use crate::tokens::code::{last_span, propagate};
+use crate::tokens::each::has_each;
+use crate::tokens::marks::WINDOW_FUNCTIONS;
+use crate::tokens::shape::Shape;
+use crate::tokens::text::text;
 
 /// An aggregate whose arguments have been resolved.
 pub struct Recipe {
@@ -40,9 +43,9 @@ pub enum Over<'a> {
 }
 
 impl Resolver {
-    /// One that is written again is the same, unless it `has_each`.
-    pub fn aggregate(&mut self, call: &Call, text: String, has_each: bool) -> Result<Expr> {
-        let name = &call.name;
+    /// One that is written again is the same, unless it has an `each`.
+    pub fn aggregate(&mut self, call: &Call, written: &syn::Macro) -> Result<Expr> {
+        let (name, text, shape) = (&call.name, text(written), Shape::of(written));
         if WINDOW_FUNCTIONS.iter().any(|window| name == window) {
             refuse!(name, "`{name}` is a window function: write `over (..)` after it");
         }
@@ -59,7 +62,9 @@ impl Resolver {
         if name == "is_total" {
             return self.is_total(call, &open.totals);
         }
-        if let Some((_, known)) = open.aggregates.iter().find(|(known, _)| *known == text && !has_each) {
+        if let Some((_, known)) =
+            open.aggregates.iter().find(|(known, _)| *known == shape && !has_each(written.tokens.clone()))
+        {
             return Ok(known.clone());
         }
 
@@ -84,7 +89,7 @@ impl Resolver {
         if name == "count" || name == "aggregate" {
             self.level.total_aggregates.extend(result.value());
         }
-        self.level.scope.grouping.iter_mut().for_each(|open| open.aggregates.push((text.clone(), result.clone())));
+        self.level.scope.grouping.iter_mut().for_each(|open| open.aggregates.push((shape.clone(), result.clone())));
         Ok(result)
     }
 
@@ -212,7 +217,7 @@ impl Resolver {
         if super::select::implicit_name(argument).is_some() {
             return Ok(code!(&#value));
         }
-        let constant = Lowering::new(self).constant(crate::parse::unmark(code!(#argument)));
+        let constant = Lowering::new(self).constant(crate::tokens::marks::unmark(code!(#argument)));
         Ok(code!(&#constant))
     }
 

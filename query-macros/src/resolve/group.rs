@@ -8,9 +8,10 @@ use super::Resolver;
 use super::row::Row;
 use super::scope::Scope;
 use super::select::{Naming, implicit_name};
-use crate::code::last_span;
 use crate::parse::syntax::{GroupItem, Item};
 use crate::plan::{Expr, Grouping, Op, Slot, Value, ValueId};
+use crate::tokens::code::last_span;
+use crate::tokens::shape::Shape;
 
 /// Each grouping set is one more copy of every row.
 const MAX_GROUPING_SETS: usize = 256;
@@ -26,8 +27,7 @@ pub struct OpenGrouping {
     pub is_keyless: bool,
     /// The keys under `rollup` or `cube`, each with its `is_total`.
     pub totals: Vec<(ValueId, Expr)>,
-    /// By their text.
-    pub aggregates: Vec<(String, Expr)>,
+    pub aggregates: Vec<(Shape, Expr)>,
 }
 
 impl Resolver {

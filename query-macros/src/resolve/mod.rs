@@ -21,10 +21,9 @@ use syn::{BinOp, Result};
 use self::expr::Lowering;
 use self::row::Row;
 use self::scope::Scope;
-pub use self::scope::bare_names;
-use crate::parse::has_window;
 use crate::parse::syntax::{Clause, ClauseKind, Query};
 use crate::plan::{Expr, Plan, Program, Slot, ValueId, Values};
+use crate::tokens::marks::has_window;
 
 const MAX_CLAUSES: usize = 256;
 const MAX_TABLES: usize = 64;

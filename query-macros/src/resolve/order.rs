@@ -7,11 +7,12 @@ use syn::Result;
 use super::Resolver;
 use super::expr::Lowering;
 use super::select::Naming;
-use crate::code::{at, last_span};
-use crate::parse::is_word;
-use crate::parse::syntax::{self, OrderArm, OrderItem};
+use crate::parse::syntax;
+use crate::parse::syntax::{OrderArm, OrderItem};
 use crate::plan::{Bound, Classes, Expr, Op, SortKey};
-use crate::text::text;
+use crate::tokens::code::{at, last_span};
+use crate::tokens::marks::is_word;
+use crate::tokens::text::text;
 
 impl Resolver {
     pub fn order(&mut self, items: &[OrderItem]) -> Result<()> {

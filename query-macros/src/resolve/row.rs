@@ -7,9 +7,9 @@ use syn::spanned::Spanned;
 use syn::{Member, Result};
 
 use super::Resolver;
-use crate::code::{local, seen};
 use crate::plan::{Access, Expr, Slot, Value, ValueId};
-use crate::text::{list, text};
+use crate::tokens::code::{local, seen};
+use crate::tokens::text::{list, text};
 
 #[derive(Clone)]
 pub enum Row {
@@ -197,7 +197,8 @@ impl Resolver {
                 let value = self.inlined(row, span);
                 let code = value.code();
                 // The type of a bare `None` comes from elsewhere, so no method can be chosen by it.
-                let owned = if value.text == "None" { code } else { code_at!(value.span=> __pw::moved(#code).own()) };
+                let is_none = value.written.as_ref().is_some_and(|written| written.is_word("None"));
+                let owned = if is_none { code } else { code_at!(value.span=> __pw::moved(#code).own()) };
                 Expr::derived(owned, &value.text, &[&value])
             }
         }

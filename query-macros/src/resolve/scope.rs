@@ -1,17 +1,20 @@
 //! The names that a query has bound so far.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use syn::Result;
 
 use super::group::OpenGrouping;
 use super::row::Row;
-use crate::parse::{MARK, has_each, is_bare};
+use crate::tokens::each::has_each;
+use crate::tokens::marks::MARK;
+use crate::tokens::names::bare_names;
+use crate::tokens::shape::Shape;
 
 #[derive(Clone, Default)]
 pub struct Scope {
     /// Aliases, `let`s, keys and selected names.
     pub names: Vec<(Ident, Row)>,
-    /// Keys and selected items, by their text, so that `o.id` outlives `o`.
+    /// Keys and selected items, by their tokens, so that `o.id` outlives `o`.
     pub expressions: Vec<Remembered>,
     /// Names that are gone, with the clause that ended them.
     dropped: Vec<(Ident, &'static str)>,
@@ -22,8 +25,8 @@ pub struct Scope {
 
 #[derive(Clone)]
 pub struct Remembered {
-    pub text: String,
-    /// The names in the text. It means something else once one of them is bound again.
+    pub shape: Shape,
+    /// The names in it. It means something else once one of them is bound again.
     pub names: Vec<Ident>,
     pub row: Row,
 }
@@ -79,41 +82,10 @@ impl Scope {
 
     /// Call it after binding the clause's names.
     pub fn remember(&mut self, tokens: TokenStream, row: Row) {
-        let (text, names) = (crate::text::text(&tokens), bare_names(tokens.clone()));
+        let (shape, names) = (Shape::of(&tokens), bare_names(tokens.clone()));
         let is_needed = names.iter().any(|name| name == MARK || self.dropped_by(name).is_some());
         if is_needed && !has_each(tokens) && names.iter().all(|name| self.get(name).is_none()) {
-            self.expressions.push(Remembered { text, names, row });
+            self.expressions.push(Remembered { shape, names, row });
         }
     }
-}
-
-/// The words that could be variables, those that a format string captures included.
-pub fn bare_names(tokens: TokenStream) -> Vec<Ident> {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let mut names = Vec::new();
-    for (index, token) in tokens.iter().enumerate() {
-        match token {
-            TokenTree::Ident(name) if is_bare(&tokens[..index]) => names.push(name.clone()),
-            TokenTree::Group(group) => names.extend(bare_names(group.stream())),
-            TokenTree::Literal(literal) => names.extend(captured_names(literal)),
-            _ => {}
-        }
-    }
-    names
-}
-
-/// The names in `{name}`, `{name:?}` and `{:name$}`.
-pub fn captured_names(literal: &proc_macro2::Literal) -> Vec<Ident> {
-    let text = literal.to_string().replace("{{", "");
-    let placeholders = text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-    let words = placeholders.flat_map(|placeholder| {
-        let (name, spec) = placeholder.split_once(':').unwrap_or((placeholder, ""));
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
-        let counts = spec.split('$').rev().skip(1).filter_map(move |before| before.rsplit(|c| !is_word(c)).next());
-        counts.chain([name])
-    });
-    let parse = |word: &str| {
-        syn::parse_str::<Ident>(word).ok().map(|_| Ident::new(word.trim_start_matches("r#"), literal.span()))
-    };
-    words.filter(|word| word.chars().all(|c| c.is_alphanumeric() || c == '_')).filter_map(parse).collect()
 }

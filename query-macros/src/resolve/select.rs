@@ -9,10 +9,10 @@ use super::expr::{Lowering, is_capitalized};
 use super::row::{Field, Row};
 use super::scope::Scope;
 use super::{Resolver, bare};
-use crate::code::local;
-use crate::parse::has_aggregate;
 use crate::parse::syntax::Item;
 use crate::plan::{Access, Expr, Output, Risk, Slot, Value, ValueId};
+use crate::tokens::code::local;
+use crate::tokens::marks::has_aggregate;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
@@ -97,7 +97,8 @@ impl Resolver {
             __pw::fitted(#code, __target).fit()
         });
         let memo = self.values().memo_of(value);
-        let row = Row::Value(self.values().computed_with(Expr::derived(typed, &open.text, &[&open]), memo));
+        let typed = Expr { written: open.written.clone(), ..Expr::derived(typed, &open.text, &[&open]) };
+        let row = Row::Value(self.values().computed_with(typed, memo));
         Ok(Field { name: name.clone(), row, open: Some(open) })
     }
 

@@ -9,7 +9,7 @@ use super::row::{Field, Row};
 use super::{Resolver, Role};
 use crate::parse::syntax::{Query, SetOperation};
 use crate::plan::{Access, Aggregate, Expr, Op, Plan, Slot, Value};
-use crate::text::list;
+use crate::tokens::text::list;
 
 impl Resolver {
     pub fn set_operation(

@@ -9,14 +9,14 @@ use syn::{BinOp, Result, parse_quote_spanned};
 
 use super::expr::Lowering;
 use super::row::Row;
-use super::scope::bare_names;
 use super::{Resolver, Role, bare, conjuncts};
-use crate::code::last_span;
-use crate::code::seen;
+use crate::parse::marked;
 use crate::parse::syntax::{Alias, Marked, Side, Source};
-use crate::parse::{has_aggregate, has_subquery, has_window, marked, unmark};
 use crate::plan::{Expr, Form, Join, JoinKind, Op, Origin, Plan, Value};
-use crate::text::{list, text};
+use crate::tokens::code::{last_span, seen};
+use crate::tokens::marks::{has_aggregate, has_subquery, has_window, unmark};
+use crate::tokens::names::bare_names;
+use crate::tokens::text::{list, text};
 
 impl Alias {
     fn names(&self) -> &[Ident] {
@@ -200,7 +200,10 @@ impl Resolver {
         }
         self.program.sources.push(written);
         let text = format!("{alias} in {}", text(&source.rows));
-        Ok((Plan::leaf(Op::Scan { slot, origin, text }), Row::Source { slot, alias, span: last_span(rows) }))
+        Ok((
+            Plan::leaf(Op::Scan { slot, origin, alias: alias.clone(), text }),
+            Row::Source { slot, alias, span: last_span(rows) },
+        ))
     }
 
     /// A stored list is read in place, by index. Any other is iterated.

@@ -60,9 +60,9 @@ impl Resolver {
         let is_total = is_one_row && matches!(row, Row::Value(value) if level.total_aggregates.contains(&value));
         self.apply(level.plan, JoinKind::Single(slot), guard);
 
-        let (marker, span) = (self.marker(slot, level.first_slot), crate::code::last_span(written));
+        let (marker, span) = (self.marker(slot, level.first_slot), crate::tokens::code::last_span(written));
         let value = self.named(&if is_total { row } else { row.outer(marker) }, span);
-        let (marker, text) = (self.values().name_at(marker.id, Span::call_site()), crate::text::text(written));
+        let (marker, text) = (self.values().name_at(marker.id, Span::call_site()), crate::tokens::text::text(written));
         let matches = marker.code();
         let check =
             Expr { risk: Risk::Row, ..Expr::derived(code!(__pw::at_most_one(#matches, #text)), text, &[&marker]) };

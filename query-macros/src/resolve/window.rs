@@ -5,10 +5,11 @@ use syn::{RangeLimits, Result};
 
 use super::Resolver;
 use super::aggregate::{Over, check_arity};
-use crate::code::{option, propagate};
-use crate::parse::WINDOW_FUNCTIONS;
-use crate::parse::syntax::{self, Call};
+use crate::parse::syntax;
+use crate::parse::syntax::Call;
 use crate::plan::{Aggregate, Classes, Expr, Frame, Op, SortKey, Value, Window, WindowFunction};
+use crate::tokens::code::{option, propagate};
+use crate::tokens::marks::WINDOW_FUNCTIONS;
 
 impl Resolver {
     pub fn window(&mut self, call: &Call, over: &syntax::Over, text: String) -> Result<Expr> {

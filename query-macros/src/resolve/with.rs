@@ -4,11 +4,12 @@ use proc_macro2::Ident;
 use syn::Result;
 
 use super::row::Row;
-use super::scope::bare_names;
 use super::sets::{pair_columns, reshape};
 use super::{Level, Resolver, Role};
-use crate::parse::syntax::{self, Clause, ClauseKind, SetOperation};
+use crate::parse::syntax;
+use crate::parse::syntax::{Clause, ClauseKind, SetOperation};
 use crate::plan::{Expr, Op, Origin, Plan, Recursion, With};
+use crate::tokens::names::bare_names;
 
 /// A `with` that is in scope.
 pub struct Named {
@@ -78,7 +79,10 @@ impl Resolver {
         let named = self.withs.iter().rfind(|named| path.path.is_ident(&named.name))?;
         let (origin, shape, columns) = (named.origin, named.shape.clone(), named.columns.clone());
         let (text, slot) = (format!("{alias} in {}", named.name), self.values().new_slot());
-        Some((Plan::leaf(Op::Scan { slot, origin, text }), reshape(&shape, self.stored_columns(slot, &columns))))
+        Some((
+            Plan::leaf(Op::Scan { slot, origin, alias: alias.to_owned(), text }),
+            reshape(&shape, self.stored_columns(slot, &columns)),
+        ))
     }
 }
 

@@ -2,7 +2,6 @@
 //!
 //! Each left row then meets one group, whose states it merges into its own, in place of each of that group's rows.
 
-use super::graphs::is_same;
 use crate::plan::{Aggregate, Equality, Expr, Grouping, Join, JoinKind, Op, Plan, Risk, Slot, Value, ValueId, Values};
 
 pub fn group_before_joins(plan: Plan, values: &mut Values) -> Plan {
@@ -32,7 +31,7 @@ pub fn group_before_joins(plan: Plan, values: &mut Values) -> Plan {
 fn is_same_early(grouping: &Grouping, join: &Join, sides: &[Plan], values: &Values) -> bool {
     let JoinKind::Left(marker) = join.kind else { return false };
     let is_by_keys = join.unmatched.is_none() && !join.asof && join.conditions.is_empty() && join.ranges.is_empty();
-    let is_grouped = |key: &Expr| grouping.keys.iter().any(|grouped| is_same(grouped, key));
+    let is_grouped = |key: &Expr| grouping.keys.iter().any(|grouped| grouped.is_same(key));
     let reads_right = |aggregate: &Aggregate| match &aggregate.update {
         Some(update) => {
             update.risk == Risk::None && aggregate.skips.is_some_and(|value| is_of_right(value, marker, values))

@@ -81,8 +81,8 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
             KeyClass { members: vec![member(&key.build)?, member(&key.probe)?], equality: key.equality },
         )?;
     }
-    let first_name = stream(first)
-        .find_map(|link| if let Op::Scan { text, .. } = &link.op { text.split(" in ").next() } else { None });
+    let first_name =
+        stream(first).find_map(|link| if let Op::Scan { alias, .. } = &link.op { Some(&**alias) } else { None });
     Some(JoinGraph {
         names: [first_name.unwrap_or("the rows so far")]
             .into_iter()
@@ -96,15 +96,10 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
     })
 }
 
-pub fn is_same(a: &Expr, b: &Expr) -> bool {
-    a.values == b.values && (a.text == b.text || a.value().is_some() && b.value().is_some())
-}
-
 /// Fails if that would make two different expressions of one input equal.
 fn merge(classes: &mut Vec<KeyClass>, new: KeyClass) -> Option<()> {
-    let meets = |class: &mut KeyClass| {
-        class.members.iter().any(|(_, old)| new.members.iter().any(|(_, new)| is_same(old, new)))
-    };
+    let meets =
+        |class: &mut KeyClass| class.members.iter().any(|(_, old)| new.members.iter().any(|(_, new)| old.is_same(new)));
     let (met, mut merged): (Vec<_>, _) =
         (classes.extract_if(.., meets).collect(), KeyClass { members: Vec::new(), equality: Equality::Key });
     for class in met.into_iter().chain([new]) {
@@ -112,7 +107,7 @@ fn merge(classes: &mut Vec<KeyClass>, new: KeyClass) -> Option<()> {
         merged.equality = if class.equality == Equality::Rust { class.equality } else { merged.equality };
         for (input, key) in class.members {
             match merged.members.iter().find(|(other, _)| *other == input) {
-                Some((_, other)) => is_same(other, &key).then_some(())?,
+                Some((_, other)) => other.is_same(&key).then_some(())?,
                 None => merged.members.push((input, key)),
             }
         }

@@ -123,12 +123,12 @@ pub fn push_into_join(plan: Plan, moving: Vec<Condition>, values: &mut Values) -
 
 /// Ranges only narrow the search: their conditions are still tested per pair.
 fn add_ranges(join: &mut Join, ranges: Vec<JoinRange>) {
-    let mut dimensions = Vec::new();
+    let mut dimensions: Vec<Expr> = Vec::new();
     for range in ranges {
-        match dimensions.iter().position(|known| *known == range.build.text) {
+        match dimensions.iter().position(|known| known.is_same(&range.build)) {
             Some(0) => join.ranges.push(range),
             None if dimensions.len() < RANGE_DIMENSIONS => {
-                dimensions.push(range.build.text.clone());
+                dimensions.push(range.build.clone());
                 join.ranges.push(range);
             }
             _ => {}

@@ -116,7 +116,7 @@ pub fn implied(condition: &Expr, values: &Values) -> Vec<Expr> {
             Some(Vec::from_iter(parts.cloned())).filter(|parts| !parts.is_empty()).map(|parts| Expr::all(&parts))
         };
         let mut demands: Vec<_> = branches.iter().map(of_branch).collect::<Option<_>>()?;
-        demands.dedup_by(|later, earlier| later.text == earlier.text);
+        demands.dedup_by(|later, earlier| later.is_same(earlier));
         Some(Expr::any(&demands))
     };
     columns.into_iter().filter_map(demand).collect()

@@ -4,7 +4,6 @@
 //! their keys also shrink the builds that follow, in either direction along the chain. Among the
 //! inputs of a join graph, the runtime does this.
 
-use super::graphs::is_same;
 use super::pushdown::is_transparent;
 use crate::plan::{Condition, Equality, Expr, Join, JoinKind, Op, Plan, Risk, Slots, ValueId, Values};
 
@@ -119,7 +118,7 @@ fn insert(plan: &mut Plan, member: Condition, values: &Values) {
         Op::JoinGraph(graph),
         Condition::Member { of, name, part, value, equality: equality @ (Equality::Key | Equality::Rust) },
     ) = (&plan.op, &member)
-        && let Some(class) = graph.classes.iter().find(|class| class.members.iter().any(|(_, key)| is_same(key, value)))
+        && let Some(class) = graph.classes.iter().find(|class| class.members.iter().any(|(_, key)| key.is_same(value)))
     {
         for (input, key) in &class.members {
             let member =

@@ -12,7 +12,7 @@ macro_rules! code {
 
 /// `code!` whose errors point at a token of the user's.
 macro_rules! code_at {
-    ($span:expr => $($code:tt)*) => { ::quote::quote_spanned!($crate::code::at($span)=> $($code)*) };
+    ($span:expr => $($code:tt)*) => { ::quote::quote_spanned!($crate::tokens::code::at($span)=> $($code)*) };
 }
 
 /// Returns a build error at some tokens.

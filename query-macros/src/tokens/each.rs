@@ -5,8 +5,7 @@
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::quote_spanned;
 
-use super::CLAUSE_WORDS;
-use super::marks::{MARK, is_bare, is_punct, is_word};
+use super::marks::{CLAUSE_WORDS, MARK, is_bare, is_punct, is_word};
 
 /// The words that can follow a variable, besides those that start a clause.
 const FOLLOWERS: &[&str] = &["as", "asc", "desc", "else", "for", "if", "in", "nulls", "on", "per", "range", "rows"];

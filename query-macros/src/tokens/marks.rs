@@ -1,12 +1,34 @@
 //! Wraps the parts of an expression that are not Rust in a macro call, so that syn can parse the rest.
 //!
-//! They are aggregates, windows and subqueries. [`super::call`] parses what is inside a mark.
+//! They are aggregates, windows and subqueries. `parse::call` parses what is inside a mark.
 
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTree};
 
 use super::each;
 
 pub const MARK: &str = "__pipewright";
+
+/// The words that start a clause.
+pub const CLAUSE_WORDS: &[&str] = &[
+    "asof",
+    "distinct",
+    "except",
+    "from",
+    "full",
+    "group",
+    "intersect",
+    "join",
+    "left",
+    "let",
+    "limit",
+    "offset",
+    "order",
+    "right",
+    "select",
+    "union",
+    "where",
+    "with",
+];
 
 pub const AGGREGATES: &[&str] = &[
     "aggregate",
@@ -124,7 +146,7 @@ fn mark_with(tokens: TokenStream, allows_each: bool) -> TokenStream {
 /// Whether these tokens end with the name and the `!` of a macro whose syntax is unknown.
 fn ends_with_foreign_macro(tokens: &[TokenTree]) -> bool {
     let [.., TokenTree::Ident(name), bang] = tokens else { return false };
-    let mut others = [each::KNOWN_MACROS, super::CLAUSE_WORDS, &["by", "if", "on", "while"]].into_iter().flatten();
+    let mut others = [each::KNOWN_MACROS, CLAUSE_WORDS, &["by", "if", "on", "while"]].into_iter().flatten();
     is_punct(Some(bang), '!') && others.all(|other| name != other)
 }
 

@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 
-use crate::parse::unmark;
+use super::marks::unmark;
 
 pub fn text(tokens: &impl ToTokens) -> String {
     let mut out = String::new();

@@ -3,13 +3,13 @@
 use std::borrow::Borrow;
 
 use super::{Finish, Place, State};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::key::sort::KeyView;
 use crate::memory::heap::{Measure, measured};
 use crate::memory::tally::{TalliedBytes, TalliedList};
-use crate::sort::key::KeyView;
-use crate::sort::quick;
+use crate::run::context::Context;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
+use crate::vector::quick;
 
 #[derive(Clone)]
 pub struct Collected<K, V> {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Finish, State};
-use crate::sort::order::{Order, Ordered};
+use crate::key::sort::order::{Order, Ordered};
 use crate::typing::missing::Presence;
 
 pub struct Extreme<O: Order, P, const MAX: bool> {

@@ -2,22 +2,23 @@
 //!
 //! A kernel updates one with `probe(&value).peel().sum(state)`, which also tells rustc its type.
 
-mod collect;
-mod extreme;
+pub(crate) mod collect;
+pub(crate) mod extreme;
 pub(crate) mod moments;
-mod pick;
+pub(crate) mod pick;
 pub(crate) mod quantile;
+pub(crate) mod slide;
 pub(crate) mod sum;
-mod total;
+pub(crate) mod total;
 pub(crate) mod user;
 
 use std::ops::Range;
 
-use crate::chunk::Chunk;
-use crate::context::Context;
-use crate::error::Result;
+use self::slide::{Slid, by_two_stacks};
+use crate::base::error::Result;
+use crate::chunk::{Chunk, Scratch};
+use crate::run::context::Context;
 use crate::typing::probe::{Arm1, Peeled};
-use crate::window::slide::{Slid, by_two_stacks};
 
 pub trait State: Default + Clone + Send + Sync {
     fn merge(&mut self, other: Self);
@@ -126,3 +127,6 @@ impl<T: ?Sized, P> Arm1<Peeled<'_, T, P>> {
         state.add(usize::from(self.get().value.is_some()));
     }
 }
+
+/// Adds each row of the chunk to the state at its group's position.
+pub type UpdateKernel<'a, S> = &'a (dyn Fn(&Chunk, &mut Scratch, &[u32], Place, &mut [S]) -> Result<()> + Sync + 'a);

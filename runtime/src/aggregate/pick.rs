@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::{Finish, Place, State};
+use crate::key::sort::KeyView;
+use crate::key::sort::order::{Order, Ordered};
 use crate::memory::heap::measured;
 use crate::memory::tally::Tallied;
-use crate::sort::key::KeyView;
-use crate::sort::order::{Order, Ordered};
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 

@@ -3,17 +3,17 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::slide::Slid;
 use super::total::Summand;
 use super::{Finish, State};
-use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
-use crate::memory::Held;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::memory::tally::TalliedList;
-use crate::sort::quick;
+use crate::run::context::Context;
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Peeled};
 use crate::value::word::Word;
-use crate::window::slide::Slid;
+use crate::vector::charged::Held;
+use crate::vector::quick;
 
 #[derive(Clone, Default)]
 pub struct Quantile<P>(Values, PhantomData<P>);

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use crate::aggregate::State;
-use crate::context::Context;
-use crate::error::Result;
-use crate::memory::{Charge, Held, Reading, Tally};
-use crate::sort::quick;
+use super::State;
+use crate::base::error::Result;
+use crate::memory::{Charge, Reading, Tally};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::quick;
 
 /// The sealed state of each frame.
 pub struct Slid<S> {
@@ -17,7 +18,7 @@ pub struct Slid<S> {
 }
 
 impl<S> Slid<S> {
-    pub(super) fn new(frames: usize, context: &Context) -> Result<Self> {
+    pub(crate) fn new(frames: usize, context: &Context) -> Result<Self> {
         Ok(Self { states: Held::with_capacity(frames, context)?, heap: Charge::NONE, mark: Tally::States.mark() })
     }
 
@@ -35,7 +36,7 @@ impl<S> Slid<S> {
         self.states.push(sealed, context)
     }
 
-    pub(super) fn finish(self) -> Held<S> {
+    pub(crate) fn finish(self) -> Held<S> {
         self.heap.keep();
         self.states
     }
@@ -101,7 +102,7 @@ fn neighbours(classes: &[u32], context: &Context) -> Result<Held<[u32; 2]>> {
 }
 
 /// Counts only the first row of each class in a frame. Those rows are the leaves of a segment tree.
-pub(super) fn distinctly<S: State>(
+pub(crate) fn distinctly<S: State>(
     rows: &[S],
     classes: &[u32],
     frames: &[Range<usize>],

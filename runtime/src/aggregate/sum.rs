@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 
 use super::total::Summand;
 use super::{Finish, State};
-use crate::SignedDuration;
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
+use crate::value::duration::SignedDuration;
 
 #[derive(Clone)]
 pub struct Sum<T: Summand>(T::Total);

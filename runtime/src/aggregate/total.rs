@@ -1,7 +1,7 @@
 //! Running totals that are exact however the rows are split, and the numbers that they take.
 
 use super::State;
-use crate::{Decimal, Decimal128};
+use crate::value::decimal::{Decimal, Decimal128};
 
 /// A number that `sum` and `avg` know.
 pub trait Summand: Copy {

@@ -3,8 +3,8 @@
 use std::borrow::Borrow;
 
 use super::{Finish, State};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::run::context::Context;
 use crate::typing::probe::{Arm0, Peeled};
 
 /// An aggregate of your own, for `aggregate(my_aggregate, x)` in a query.

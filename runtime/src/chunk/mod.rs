@@ -3,12 +3,14 @@
 //! Every source and every grouping in a query has a *slot*. A joined row is one id per slot, and
 //! a chunk stores these column-wise. It holds no values, so it is the same type in every query.
 
+pub(crate) mod selection;
+
 use std::ops::Range;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::few::Few;
-use crate::selection::{gather, keep_positions};
-use crate::simd::widest;
+use self::selection::{gather, keep_positions};
+use crate::base::buffers::{Few, sized};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::simd::widest;
 
 /// The position of a source or grouping among those of its query.
 pub type Slot = usize;
@@ -42,7 +44,7 @@ pub(crate) enum Form {
     Scattered,
     /// The ids count up from this one.
     Consecutive(usize),
-    /// The ids are not rows but the codes of one column, see [`crate::table::codes`].
+    /// The ids are not rows but the codes of one column, see [`crate::encoding::codes`].
     Codes,
     /// The two rows are the least and the greatest value of one column in this zone.
     Bounds(usize),
@@ -161,14 +163,8 @@ impl Chunk {
     }
 }
 
-/// The first `len` items of a reused buffer, with whatever they held before.
-#[inline]
-pub(crate) fn sized<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
-    if buffer.len() < len {
-        buffer.resize(len, T::default());
-    }
-    &mut buffer[..len]
-}
+/// A loop that `query!` emits. It reads columns of the chunk, and writes something for each row.
+pub type Kernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, &mut Out) -> Result<()> + Sync + 'a);
 
 /// A worker's buffers, which each kernel borrows in turn.
 #[derive(Default)]

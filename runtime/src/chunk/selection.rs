@@ -1,7 +1,8 @@
 //! Branch-free selection: from a mask to positions, and from positions to ids.
 
-use crate::chunk::{Form, sized};
-use crate::simd::{compress, widest};
+use super::Form;
+use crate::base::buffers::sized;
+use crate::base::simd::{compress, widest};
 
 /// For each pattern of eight mask bits, the positions of its ones and their number.
 static PATTERNS: ([[u32; 8]; 256], [u8; 256]) = {

@@ -6,23 +6,26 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::crew::{Job, Step, Turn};
-use super::pipeline::{Pipeline, Scan};
 use super::worker::{Morsels, Worker};
-use crate::context::Context;
-use crate::error::Result;
-use crate::few::Few;
-use crate::inspect::recorder::Activity;
-use crate::inspect::spans::Span;
-use crate::locks::lock;
-use crate::sink::Flow;
-use crate::tuning::Strategy;
+use crate::base::buffers::Few;
+use crate::base::error::Result;
+use crate::base::locks::lock;
+use crate::pipeline::{Flow, Pipeline, Scan};
+use crate::run::context::Context;
+use crate::run::recorder::Activity;
+use crate::run::spans::Span;
+use crate::run::team::{Job, Step, Turn};
+use crate::run::tuning::Strategy;
 
 /// Runs the pipelines to completion, or to the first failure.
 ///
 /// One that starts with joins runs alone, after all before it, since its shape depends on their sizes.
 pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
-    context.progress().iter().for_each(|progress| progress.weigh(pipelines));
+    if let Some(progress) = context.progress() {
+        let inputs = pipelines.iter().filter_map(|pipeline| pipeline.joins).flat_map(|joins| joins.scans());
+        let scans = pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source)).chain(inputs);
+        progress.weigh(&Vec::from_iter(scans), Scan::estimated_rows);
+    }
     let (morsels, mut first) = (Few::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
     for batch in pipelines.chunk_by(|a, b| a.joins.is_none() && b.joins.is_none()) {
         let run = |batch: &[Pipeline<'_>]| run_batch(batch, first, &morsels[first..], context);

@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use super::crew::Turn;
-use super::pipeline::{Downstream, Local, Morsel, Pipeline, Scan, Stage};
+use crate::base::buffers::Few;
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, check_rows};
-use crate::context::Context;
-use crate::error::Result;
-use crate::few::Few;
-use crate::inspect::recorder::Activity;
-use crate::sink::Flow;
+use crate::pipeline::{Downstream, Flow, Local, Morsel, Pipeline, Scan, Stage};
+use crate::run::context::Context;
+use crate::run::recorder::Activity;
+use crate::run::team::Turn;
 
 /// Enough morsels per thread that the threads finish at about the same time.
 const MORSELS_PER_THREAD: usize = 16;

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::codes::{Codes, Indexes, TableCodes};
+use crate::base::error::Result;
+use crate::base::locks::lock;
 use crate::chunk::{Chunk, Slot};
-use crate::error::Result;
-use crate::locks::lock;
 
 /// A batch's dictionary gets a table if it has this many rows per entry.
 const ROWS_PER_ENTRY: usize = 8;

@@ -9,11 +9,11 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Form, Slot};
-use crate::error::Result;
 
 /// Beyond this, a table over an integer's codes no longer fits the cache.
-pub(super) const MAX_INTEGER_CODES: u64 = 1 << 16;
+pub(crate) const MAX_INTEGER_CODES: u64 = 1 << 16;
 
 const CODES_PER_CHUNK: usize = 1 << 10;
 
@@ -28,7 +28,7 @@ pub enum Codes<'a> {
 
 #[derive(Clone, Copy)]
 pub struct TableCodes<'a> {
-    pub(super) column: &'a Integers,
+    pub(crate) column: &'a Integers,
     pub(crate) slot: Slot,
 }
 

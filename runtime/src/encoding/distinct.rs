@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use hashbrown::HashTable;
 
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::memory::heap::Measure;
 use crate::memory::{Charge, reserve_more};
+use crate::run::context::Context;
 
 /// It spares a few values the first steps of growth.
 const FIRST_CAPACITY: usize = 14;
@@ -42,7 +42,7 @@ pub trait ValueList: Default + Send + Sync {
 }
 
 /// The most items that a buffer has room for, in its old and its new place, on its way to holding `needed`.
-pub(super) fn peak_capacity(capacity: usize, needed: usize) -> usize {
+pub(crate) fn peak_capacity(capacity: usize, needed: usize) -> usize {
     if needed <= capacity { capacity } else { needed * 3 }
 }
 

@@ -1,27 +1,28 @@
 //! A column of words, stored as offsets from a base in the narrowest width that holds them.
 
-use crate::chunk::{Buffer, Chunk, Form, Slot, sized};
+use crate::base::buffers::sized;
+use crate::base::simd::widest;
+use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::memory::reserve_more;
-use crate::simd::widest;
 
 /// The rows of a *zone*, which a scan can skip as a whole.
 pub(crate) const ZONE_ROWS: usize = 1 << 12;
 
 #[derive(Clone)]
 pub struct Integers {
-    pub(super) offsets: Offsets,
-    pub(super) base: i64,
+    pub(crate) offsets: Offsets,
+    pub(crate) base: i64,
     /// Bounds of the values that are present; `min > max` only if there are none.
-    pub(super) min: i64,
-    pub(super) max: i64,
+    pub(crate) min: i64,
+    pub(crate) max: i64,
     /// Empty until a value is missing. A missing value's offset means nothing.
-    pub(super) present: Vec<bool>,
+    pub(crate) present: Vec<bool>,
     /// The least and greatest value of each zone. A column that was gathered has none.
-    pub(super) zones: Vec<(i64, i64)>,
+    pub(crate) zones: Vec<(i64, i64)>,
 }
 
 #[derive(Clone)]
-pub(super) enum Offsets {
+pub(crate) enum Offsets {
     U8(Vec<u8>),
     U16(Vec<u16>),
     U32(Vec<u32>),
@@ -40,7 +41,7 @@ macro_rules! with_offsets {
     };
 }
 
-pub(super) use with_offsets;
+pub(crate) use with_offsets;
 
 impl Default for Integers {
     fn default() -> Self {
@@ -60,7 +61,7 @@ impl Integers {
         with_offsets!(&self.offsets, offsets => offsets.len())
     }
 
-    pub(super) fn push(&mut self, word: Option<i64>) {
+    pub(crate) fn push(&mut self, word: Option<i64>) {
         let row = self.len();
         if row == self.zones.len() * ZONE_ROWS {
             self.zones.push((i64::MAX, i64::MIN));
@@ -96,7 +97,7 @@ impl Integers {
     }
 
     /// Decodes the chunk's rows, and says which are present if `optional`.
-    pub(super) fn read<'a>(&self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &'a mut Buffer) -> Decoded<'a> {
+    pub(crate) fn read<'a>(&self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &'a mut Buffer) -> Decoded<'a> {
         let words = sized(&mut buffer.words, chunk.len());
         let present = sized(&mut buffer.present, if optional { chunk.len() } else { 0 });
         if chunk.form(slot) == Form::Codes {
@@ -118,7 +119,7 @@ impl Integers {
         Decoded { words, present }
     }
 
-    pub(super) fn decode(&self, chunk: &Chunk, slot: Slot, words: &mut [i64]) {
+    pub(crate) fn decode(&self, chunk: &Chunk, slot: Slot, words: &mut [i64]) {
         let base = self.base;
         with_offsets!(&self.offsets, offsets => for_rows(offsets, chunk, slot, words, move |offset, word| {
             *word = base.wrapping_add_unsigned(widen(offset));
@@ -136,20 +137,20 @@ impl Integers {
     }
 
     /// The number of values from the minimum to the maximum, saturating.
-    pub(super) fn span(&self) -> u64 {
+    pub(crate) fn span(&self) -> u64 {
         if self.min > self.max { 0 } else { self.max.abs_diff(self.min).saturating_add(1) }
     }
 }
 
 /// One column of a chunk.
-pub(super) struct Decoded<'a> {
+pub(crate) struct Decoded<'a> {
     pub words: &'a [i64],
     pub present: &'a [bool],
 }
 
 impl Offsets {
     /// No offsets, of the narrowest width, and their base.
-    pub(super) fn for_range(min: i64, max: i64) -> (Self, i64) {
+    pub(crate) fn for_range(min: i64, max: i64) -> (Self, i64) {
         let span = max.abs_diff(min);
         let offsets = match span {
             0..=0xFF => Self::U8(Vec::new()),
@@ -177,7 +178,7 @@ impl Offsets {
 }
 
 #[inline(always)]
-pub(super) fn widen(offset: impl Into<u64>) -> u64 {
+pub(crate) fn widen(offset: impl Into<u64>) -> u64 {
     offset.into()
 }
 

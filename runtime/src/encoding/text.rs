@@ -7,9 +7,10 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::codes::{Codes, TableCodes};
+use super::distinct::{Strings, ValueList};
 use super::integers::Integers;
-use crate::chunk::{Buffer, Chunk, Slot, sized};
-use crate::key::distinct::{Strings, ValueList};
+use crate::base::buffers::sized;
+use crate::chunk::{Buffer, Chunk, Slot};
 
 /// A dictionary is judged each time its size doubles, from this size on. The first rows of a
 /// column with 100,000 values look distinct, so an earlier verdict would often be wrong.
@@ -50,7 +51,7 @@ impl Default for Texts {
 }
 
 impl Texts {
-    pub(super) fn push(&mut self, text: Option<&str>) {
+    pub(crate) fn push(&mut self, text: Option<&str>) {
         match self {
             Self::Plain { values, present } => {
                 if text.is_none() || !present.is_empty() {
@@ -101,7 +102,7 @@ impl Texts {
         }
     }
 
-    pub(super) fn codes(&self, slot: Slot) -> Option<Codes<'_>> {
+    pub(crate) fn codes(&self, slot: Slot) -> Option<Codes<'_>> {
         match self {
             Self::Dictionary { codes, .. } | Self::Gathered { codes, .. } => {
                 Some(Codes::Table(TableCodes { column: codes, slot }))
@@ -111,7 +112,7 @@ impl Texts {
     }
 
     /// Finds the chunk's strings, and says which are present if `optional`.
-    pub(super) fn read<'a>(&'a self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &'a mut Buffer) -> Located<'a> {
+    pub(crate) fn read<'a>(&'a self, chunk: &Chunk, slot: Slot, optional: bool, buffer: &'a mut Buffer) -> Located<'a> {
         match self {
             Self::Dictionary { values, codes, .. } | Self::Gathered { values, codes } => {
                 let decoded = codes.read(chunk, slot, optional, buffer);
@@ -140,7 +141,7 @@ impl Texts {
 }
 
 /// One string column of a chunk.
-pub(super) struct Located<'a> {
+pub(crate) struct Located<'a> {
     pub values: &'a Strings,
     pub indexes: &'a [i64],
     pub present: &'a [bool],

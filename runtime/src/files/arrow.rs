@@ -8,8 +8,8 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 use super::columns::{Problem, conform};
 use super::field::{Kind, ReadRow};
 use super::format::{Batch, Cursor, Decode, External, Format, MayPass, Request, Wanted, invalid};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::run::context::Context;
 
 /// A morsel's lists take about this many times the bytes of a text file's morsel, since their items are copied.
 const LIST_BYTES_FACTOR: usize = 16;

@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::table::Record;
+use crate::value::date::Date;
+use crate::value::decimal::{Decimal, Decimal128};
+use crate::value::duration::SignedDuration;
+use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
-use crate::{Date, Decimal, Decimal128, Record, SignedDuration, Timestamp};
 
 /// A type that a file or an Arrow array can hold.
 ///

@@ -4,10 +4,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::columns::Column;
-use super::field::{ReadRow, Type, folded};
-use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
-use crate::{Table, query};
+use super::field::{Type, folded};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::run::context::Context;
 
 /// Rows of `T` in files or Arrow batches. Nothing is read until a query runs, and each run reads anew.
 ///
@@ -27,13 +26,6 @@ impl<T, F> External<T, F> {
 impl<T, F: Clone> Clone for External<T, F> {
     fn clone(&self) -> Self {
         Self::new(self.format.clone())
-    }
-}
-
-impl<T: ReadRow + Send> Table<T> {
-    /// Reads all the rows of a file or Arrow source.
-    pub fn load<F: Format>(source: External<T, F>) -> Result<Self> {
-        query! { from row in source }.to_table()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Arrow data and files, in and out.
+//! Reads Arrow data and files.
 //!
 //! Every format gives *batches* of [`columns::Column`]s, which hold each field in one of a few
 //! layouts and share Arrow's buffers where they can. Only [`relation`] and [`field`] are generic.
@@ -17,4 +17,3 @@ mod readers;
 mod relation;
 #[cfg(feature = "__text")]
 pub(crate) mod text;
-pub(crate) mod write;

@@ -57,7 +57,7 @@ impl Opened {
         return std::os::unix::fs::FileExt::read_at(&self.file, buffer, offset);
         #[cfg(not(unix))]
         {
-            let _seeking = crate::locks::lock(&self.seeking);
+            let _seeking = crate::base::locks::lock(&self.seeking);
             io::Seek::seek(&mut &self.file, io::SeekFrom::Start(offset))?;
             io::Read::read(&mut &self.file, buffer)
         }

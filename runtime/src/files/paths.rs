@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// A path or a glob such as `logs/**/*.csv`, or an array, slice or `Vec` of them.
 ///
@@ -37,7 +37,7 @@ impl<P: Paths + ?Sized> Paths for &P {
 
 /// A path for a message, in which it cannot move the terminal's cursor.
 pub(crate) fn shown(path: &Path) -> String {
-    crate::print::escaped(&path.to_string_lossy())
+    crate::base::text::escaped(&path.to_string_lossy())
 }
 
 pub(crate) fn io_error(action: &str, path: &Path, cause: std::io::Error) -> Error {

@@ -8,10 +8,10 @@ use super::field::{Field, ReadRow};
 use super::format::Batch;
 use super::relation::Batches;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
-use crate::scan::table::Rebuilt;
-use crate::table::codes::{BatchCodes, Codes, Indexes};
+use crate::encoding::codes::{BatchCodes, Codes, Indexes};
 use crate::table::column::{PlainColumn, TextColumn, WordColumn, WordReader};
 use crate::typing::missing::Presence;
+use crate::typing::own::Rebuilt;
 use crate::value::word::Word;
 
 const CHECKED: &str = "each cell was checked when its batch was decoded";

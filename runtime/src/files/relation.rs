@@ -1,7 +1,6 @@
-//! An [`External`] source as a relation, see [`crate::scan`]. It is streamed as [`crate::scan::stream`] is.
+//! An [`External`] source as a relation, see [`crate::source`]. It is streamed as [`crate::source::stream`] is.
 
 use std::marker::PhantomData;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -9,16 +8,16 @@ use super::columns::{Builder, Column};
 use super::field::{Kind, ReadRow, Type};
 use super::format::{Batch, Cursor, External, Format, Request, Wanted};
 use super::readers::{ExternalField, WholeRows};
-use crate::chunk::{Chunk, Scratch, Slot, check_rows};
-use crate::context::Context;
-use crate::driver::pipeline::{Scan, Streamed, Transient};
-use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::locks::{lock, take};
+use crate::base::early::try_early;
+use crate::base::error::Result;
+use crate::base::locks::{lock, take};
+use crate::chunk::{Chunk, Kernel, Scratch, Slot, check_rows};
 use crate::memory::Charge;
-use crate::scan::Scannable;
-use crate::scan::batches::{SharedCursor, WorkerBatches};
-use crate::tuning::Strategy;
+use crate::pipeline::{Scan, Streamed, Transient};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::source::Scannable;
+use crate::source::batches::{SharedCursor, WorkerBatches};
 
 /// Stands for a worker, whose batch is the least and the greatest value of one field.
 const STATISTICS: usize = usize::MAX;
@@ -100,10 +99,9 @@ impl<'s> ExternalScan<'s, '_> {
             let mut columns: Vec<_> = self.batches.fields.iter().map(|_| None).collect();
             columns[field] = Some(ends);
             *lock(&self.batches.statistics) = Arc::new(Batch { rows: 2, columns });
-            // A constant that fails must do so only if a row reaches it.
             let mut passes = [true; 2];
-            let tested = catch_unwind(AssertUnwindSafe(|| kernel(&chunk, &mut Scratch::default(), &mut passes)));
-            !matches!(tested, Ok(Ok(()))) || passes == [true; 2]
+            let tested = try_early(|| kernel(&chunk, &mut Scratch::default(), &mut passes));
+            !tested.unwrap_or(false) || passes == [true; 2]
         });
         context.record(|recorder, pipeline| recorder.add_row_group(pipeline, !may_pass));
         if !may_pass {

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::export::{Export, Exported};
-use super::integers::{Integers, Offsets, widen, with_offsets};
-use super::text::Texts;
+use super::words::{Mark, WordsMut};
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::distinct::{Strings, ValueList};
-use crate::key::words::{Mark, WordsMut};
-use crate::memory::Held;
+use crate::encoding::distinct::{Strings, ValueList};
+use crate::encoding::integers::{Integers, Offsets, widen, with_offsets};
+use crate::encoding::text::Texts;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 /// A column is searched for repeats with a bitmap of at most this many bits per row.
 const BITS_PER_ROW: u64 = 64;

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::class::{Class, Joins, Keyed};
+use super::encoding::{Class, Joins, Keyed};
 use super::words::{Mark, Words, WordsMut};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::typing::missing::Presence;
 
 /// The words of one part of a key. rustc infers its parameters from the kernel that inserts.

@@ -5,11 +5,11 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::distinct::{Distinct, Strings, ValueList, Values};
+use super::encoder::Space;
 use super::interner::Interner;
-use super::space::Space;
 use super::words::WordsMut;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::encoding::distinct::{Distinct, Strings, ValueList, Values};
 use crate::memory::heap::measured;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Peeled};
 use crate::typing::view::Text;

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use super::integers::Integers;
-use super::text::Texts;
+use super::interner::Interner;
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
-use crate::error::Result;
-use crate::key::distinct::Strings;
-use crate::key::interner::Interner;
+use crate::encoding::distinct::Strings;
+use crate::encoding::integers::Integers;
+use crate::encoding::text::Texts;
 use crate::typing::probe::{Arm0, Arm1};
 
 /// Where one field's values are.
 #[derive(Clone, Copy)]
 pub struct Export<'a> {
-    pub(super) slot: Slot,
+    pub(crate) slot: Slot,
     /// Of an outer join.
-    pub(super) marker: Option<Slot>,
-    pub(super) values: Exported<'a>,
+    pub(crate) marker: Option<Slot>,
+    pub(crate) values: Exported<'a>,
 }
 
 #[derive(Clone, Copy)]

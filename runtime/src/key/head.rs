@@ -4,8 +4,8 @@
 
 use std::sync::OnceLock;
 
-use super::distinct::{Distinct, ValueList};
-use super::hash::mix;
+use crate::base::hash::mix;
+use crate::encoding::distinct::{Distinct, ValueList};
 use crate::memory::Charge;
 
 /// So sparse a table seldom needs a second probe, which would be mispredicted.

@@ -10,14 +10,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::fast::RandomState;
 
-use super::distinct::{Distinct, Strings, ValueList, peak_capacity};
 use super::head::Head;
 use super::words::WordsMut;
+use crate::base::error::Result;
+use crate::base::locks::{lock, take};
 use crate::chunk::check_rows;
-use crate::context::Context;
-use crate::error::Result;
-use crate::locks::{lock, take};
+use crate::encoding::distinct::{Distinct, Strings, ValueList, peak_capacity};
 use crate::memory::{Charge, Meter};
+use crate::run::context::Context;
+use crate::vector::counting::scatter;
 
 const SHARDS: usize = 32;
 
@@ -189,12 +190,7 @@ impl Interner<Strings> {
 
 /// The positions of the hashes, in order of their shards.
 fn by_shard(hashes: &[u64]) -> Vec<usize> {
-    let (mut starts, mut before, mut order) = ([0; SHARDS], 0, vec![0; hashes.len()]);
-    hashes.iter().for_each(|&hash| starts[shard_of(hash)] += 1);
-    starts.iter_mut().for_each(|count| before += std::mem::replace(count, before));
-    for (position, &hash) in hashes.iter().enumerate() {
-        order[starts[shard_of(hash)]] = position;
-        starts[shard_of(hash)] += 1;
-    }
+    let (shards, mut order) = (hashes.iter().map(|&hash| shard_of(hash)), vec![0; hashes.len()]);
+    scatter(shards, &mut [0; SHARDS + 1], |row, position| order[position] = row);
     order
 }

@@ -2,9 +2,10 @@
 
 use super::part::{KeyPart, width};
 use super::words::{Mark, Words};
-use crate::chunk::{Chunk, Scratch, sized};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::buffers::sized;
+use crate::base::error::Result;
+use crate::chunk::{Chunk, Scratch};
+use crate::run::context::Context;
 
 /// A worker's buffers for a whole key.
 #[derive(Default)]

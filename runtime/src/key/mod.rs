@@ -2,14 +2,18 @@
 //! that take them are not generic. Integers, dates and floats are their own word; other values are
 //! interned, and their word is a dense code.
 
-pub(crate) mod class;
-pub(crate) mod distinct;
-pub(crate) mod hash;
-mod head;
+pub(crate) mod bit_field;
+pub(crate) mod column;
+pub(crate) mod encoder;
+pub(crate) mod encoding;
+pub(crate) mod export;
+pub(crate) mod group;
+pub(crate) mod head;
 pub(crate) mod interner;
 pub(crate) mod keys;
 pub(crate) mod part;
-pub(crate) mod piece;
-pub(crate) mod scale;
-pub(crate) mod space;
+pub(crate) mod ranks;
+pub(crate) mod rows;
+pub(crate) mod set;
+pub(crate) mod sort;
 pub(crate) mod words;

@@ -1,20 +1,19 @@
 //! Evaluates the parts of a key over a chunk.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::class::{Adopts, Class};
-use super::space::Space;
+use super::column::KeyColumn;
+use super::encoder::Space;
+use super::encoding::{Adopts, Class};
+use super::export::Export;
 use super::words::Words;
-use crate::chunk::{Chunk, Scratch};
-use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
-use crate::kernel::Kernel;
-use crate::table::codes::{Codes, for_each_code};
-use crate::table::export::Export;
-use crate::table::key::KeyColumn;
-use crate::table::memo::{BatchMemo, Memo};
-use crate::tuning::Strategy;
+use crate::base::early::try_early;
+use crate::base::error::{Error, Result};
+use crate::chunk::{Chunk, Kernel, Scratch};
+use crate::encoding::code_table::{BatchMemo, Memo};
+use crate::encoding::codes::{Codes, for_each_code};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
 
 /// One expression of a key.
 pub struct KeyPart<'a> {
@@ -84,14 +83,9 @@ impl<'a> KeyPart<'a> {
             out.account = context.meter().cloned();
         }
         if let Some(failed) = &self.failed {
-            let attempt = AssertUnwindSafe(|| (self.kernel)(chunk, scratch, out));
-            match (!self.has_failed()).then(|| catch_unwind(attempt)) {
-                Some(Ok(Ok(()))) => {}
-                Some(Ok(Err(error))) if error.kind() == ErrorKind::MemoryLimit => return Err(error),
-                _ => {
-                    failed.store(true, Relaxed);
-                    out.reset(chunk.len()).words.fill(0);
-                }
+            if self.has_failed() || !try_early(|| (self.kernel)(chunk, scratch, out))? {
+                failed.store(true, Relaxed);
+                out.reset(chunk.len()).words.fill(0);
             }
             return Ok(());
         }

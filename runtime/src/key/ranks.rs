@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 use std::sync::{Mutex, OnceLock};
 
 use super::words::{Mark, Words, WordsMut};
-use crate::context::Context;
-use crate::error::Result;
-use crate::locks::{lock, take};
-use crate::memory::{Charge, Held, Reading, Tally};
-use crate::sort::quick;
+use crate::base::error::Result;
+use crate::base::locks::{lock, take};
+use crate::memory::{Charge, Reading, Tally};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::quick;
 
 /// The values of one expression of the build side. Until they are sorted, a word is an index into them.
 pub struct Scale<T> {
@@ -53,7 +54,7 @@ impl<T: PartialOrd + Send + Sync> Ranks for Scale<T> {
         for (chunk, _charge) in chunks {
             context.check()?;
             let first = values.len();
-            values.extend(chunk.into_iter().zip(first..));
+            values.reserve(chunk.len(), context)?.extend(chunk.into_iter().zip(first..));
         }
         let compare = |a: &(T, usize), b: &(T, usize)| {
             let order = a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal);
@@ -61,7 +62,7 @@ impl<T: PartialOrd + Send + Sync> Ranks for Scale<T> {
         };
         quick::sort(&mut values, compare, context)?;
         let (mut ranks, mut sorted) = (Held::filled(0, count, context)?, Held::new());
-        for (step, (value, index)) in values.drain(..).enumerate() {
+        for (step, (value, index)) in values.drain().enumerate() {
             context.pace(step)?;
             if sorted.last() != Some(&value) {
                 sorted.push(value, context)?;

@@ -1,14 +1,14 @@
 //! Rows with the words of their keys, as a join's build or a sort keeps them until its finalize.
 
 use super::words::range;
-use crate::context::{Context, STRIDE};
-use crate::error::Result;
-use crate::kept::Kept;
-use crate::memory::Held;
+use crate::base::error::Result;
+use crate::pipeline::row_ids::Kept;
+use crate::run::context::{Context, STRIDE};
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 /// Consecutive rows of one morsel: at least one, and few enough to work through without a check.
 pub(crate) struct Piece<'a> {
-    pub morsel: usize,
     pub rows: Kept<'a>,
     /// One column per word of the key.
     pub words: Vec<Held<i64>>,
@@ -17,8 +17,8 @@ pub(crate) struct Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    pub fn new(morsel: usize, rows: Kept<'a>, words: Vec<Held<i64>>) -> Self {
-        Self { morsel, rows, ranges: words.iter().map(|words| range(words)).collect(), words }
+    pub fn new(rows: Kept<'a>, words: Vec<Held<i64>>) -> Self {
+        Self { rows, ranges: words.iter().map(|words| range(words)).collect(), words }
     }
 
     /// Cuts a morsel into pieces. Long ones are copied to their exact size, so that the buffers serve the next.
@@ -26,20 +26,20 @@ impl<'a> Piece<'a> {
         morsel: usize,
         rows: Kept<'a>,
         words: &mut [Held<i64>],
-        pieces: &mut Vec<Self>,
+        pieces: &MorselList<Self>,
         context: &Context,
     ) -> Result<()> {
         if (1..=context.tuning().chunk_rows).contains(&rows.len)
             && words.iter().all(|words| words.capacity() <= rows.len * 2)
         {
-            pieces.push(Self::new(morsel, rows, words.iter_mut().map(std::mem::take).collect()));
+            pieces.push(morsel, Self::new(rows, words.iter_mut().map(std::mem::take).collect()));
             return Ok(());
         }
         for start in (0..rows.len).step_by(STRIDE) {
             let (part, mut kept) = (start..rows.len.min(start + STRIDE), Kept::new(rows.slots));
             kept.append(&rows, part.clone(), context)?;
             let words = words.iter().map(|words| Held::copy_of(&words[part.clone()], context));
-            pieces.push(Self::new(morsel, kept, words.collect::<Result<_>>()?));
+            pieces.push(morsel, Self::new(kept, words.collect::<Result<_>>()?));
         }
         words.iter_mut().for_each(|words| words.clear());
         Ok(())

@@ -1,17 +1,16 @@
 //! The set of the words in one column of a join's key: an exact bitmap, or else a Bloom filter.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::chunk::Chunk;
-use crate::context::Context;
-use crate::error::Result;
-use crate::filter::Tools;
-use crate::key::hash::{WordHasher, mix};
-use crate::key::part::KeyPart;
-use crate::key::piece::Piece;
-use crate::memory::Held;
-use crate::simd::widest;
-use crate::tuning::Strategy;
+use super::rows::Piece;
+use crate::base::error::Result;
+use crate::base::hash::{WordHasher, mix};
+use crate::base::simd::widest;
+use crate::chunk::check_rows;
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::vector::charged::Held;
 
 /// A bitmap may take this many bits per row, and this many more.
 const BITMAP_BITS_PER_ROW: u64 = 256;
@@ -26,13 +25,13 @@ const BLOOM_BITS_PER_ROW: usize = 16;
 /// Up to this size, a Bloom filter has a block for each row.
 const SMALL_BLOOM_BLOCKS: usize = 1 << 12;
 
-pub(super) enum Members {
+pub(crate) enum Members {
     Bitmap(Bitmap),
     Bloom(Bloom),
 }
 
 impl Members {
-    pub fn build(pieces: &[Piece<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
+    fn build(pieces: &[Piece<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
         let (min, max) = Piece::range(pieces, column);
         let span = max.abs_diff(min);
         let allowed = rows as u64 * BITMAP_BITS_PER_ROW;
@@ -64,15 +63,8 @@ impl Members {
         }
     }
 
-    /// Sets the mask to whether each row's value may be a member.
-    pub fn filter(&self, value: &KeyPart<'_>, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        tools.keys.evaluate(&[value], chunk, tools.scratch, tools.context)?;
-        self.test(tools.keys.columns[0].words(), mask, tools.context);
-        tools.keys.mask_unusable(mask);
-        Ok(())
-    }
-
-    fn test(&self, words: &[i64], mask: &mut [bool], context: &Context) {
+    /// Sets the mask to whether each word may be a member.
+    pub fn test(&self, words: &[i64], mask: &mut [bool], context: &Context) {
         match self {
             Self::Bitmap(bitmap) => {
                 context.note(Strategy::BitmapFilter);
@@ -87,6 +79,13 @@ impl Members {
             }
         }
     }
+}
+
+/// One for each word of the rows' keys.
+pub(crate) fn members_of(pieces: &[Piece<'_>], context: &Context) -> Result<Vec<Arc<Members>>> {
+    let (rows, width) = (Piece::count(pieces), pieces.first().map_or(0, |piece| piece.words.len()));
+    check_rows(rows, "a join")?;
+    (0..width).map(|column| Members::build(pieces, column, rows, context).map(Arc::new)).collect()
 }
 
 fn set_bits(
@@ -120,7 +119,7 @@ fn set_bits(
     Ok(blocks.map(AtomicU64::into_inner))
 }
 
-pub(super) struct Bitmap {
+pub(crate) struct Bitmap {
     min: i64,
     /// The last one is empty, and stands for every word out of range.
     blocks: Held<u64>,
@@ -165,7 +164,7 @@ impl Bitmap {
 }
 
 /// All the bits of a word are in one block, so that a test is one multiplication and two loads.
-pub(super) struct Bloom {
+pub(crate) struct Bloom {
     hasher: WordHasher,
     shift: u32,
     blocks: Held<u64>,

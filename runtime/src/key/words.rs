@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::chunk::sized;
+use crate::base::buffers::sized;
+use crate::base::simd::widest;
 use crate::memory::{Account, Meter};
-use crate::simd::widest;
 
 /// Whether a row has a word. If not, its word is zero.
 #[derive(Clone, Copy, Default, PartialEq)]

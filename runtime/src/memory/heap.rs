@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use crate::{Date, Decimal, Decimal128, SignedDuration, Timestamp, Weekday};
+use crate::value::date::{Date, Weekday};
+use crate::value::decimal::{Decimal, Decimal128};
+use crate::value::duration::SignedDuration;
+use crate::value::timestamp::Timestamp;
 
 /// What an allocator spends on a block, besides its bytes.
 const BLOCK_OVERHEAD: usize = 16;

@@ -1,11 +1,10 @@
 //! Counts the memory that a query holds, for its limit and its profile.
 //!
-//! Whatever grows with the rows is charged before it is allocated: vectors through [`Held`], and the
+//! Whatever grows with the rows is charged before it is allocated: vectors through `Held`, and the
 //! strings that kernels make through a [`Tally`]. With no limit and no profile, nothing is counted.
 
 pub(crate) mod heap;
-mod held;
-mod pages;
+pub(crate) mod pages;
 pub(crate) mod tally;
 
 use std::fmt;
@@ -13,10 +12,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use self::heap::block_bytes;
-pub(crate) use self::held::Held;
 pub(crate) use self::pages::reserve_more;
 pub(crate) use self::tally::{Reading, Tally};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// Bytes that are held, and the most that ever were.
 #[derive(Default)]

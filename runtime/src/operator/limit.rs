@@ -1,18 +1,15 @@
 //! `offset` and `limit` in source order, which stop the scan as soon as they can.
 
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::filter::{Condition, Tools};
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan, Transient};
-use crate::error::Result;
-use crate::filter::{Condition, Tools};
-use crate::kept::{Kept, Picked};
-use crate::locks::{append, take};
-use crate::output::in_morsel_order;
-use crate::sink::Flow;
+use crate::pipeline::row_ids::{Kept, Picked};
+use crate::pipeline::{Breaker, Flow, Local, Morsel, Resident, Scan, Transient};
+use crate::run::context::Context;
+use crate::vector::morsel_list::MorselList;
 
 /// The rows that a run of `offset` and `limit` clauses lets through.
 #[derive(Clone, Copy)]
@@ -54,14 +51,14 @@ pub struct Limit<'a> {
     slots: &'a [Slot],
     bounds: Bounds,
     seen: AtomicUsize,
-    morsels: Mutex<Vec<(usize, Kept<'a>)>>,
+    morsels: MorselList<Kept<'a>>,
     picked: Picked<'a>,
 }
 
 impl<'a> Limit<'a> {
     /// Keeps these slots of the rows in the bounds.
     pub fn new(slots: &'a [Slot], bounds: Bounds) -> Self {
-        Self { slots, bounds, seen: AtomicUsize::new(0), morsels: Mutex::default(), picked: Picked::default() }
+        Self { slots, bounds, seen: AtomicUsize::new(0), morsels: MorselList::default(), picked: Picked::default() }
     }
 
     /// The rows in the bounds.
@@ -76,11 +73,11 @@ impl Breaker for Limit<'_> {
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalLimit { limit: self, rows: Kept::new(self.slots), morsels: Vec::new() })
+        Box::new(LocalLimit { limit: self, rows: Kept::new(self.slots) })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        self.picked.set(Kept::concat(self.slots, in_morsel_order(take(&self.morsels)), self.bounds.range(), context)?);
+        self.picked.set(Kept::concat(self.slots, self.morsels.take(), self.bounds.range(), context)?);
         Ok(())
     }
 }
@@ -104,7 +101,6 @@ impl Condition for Limit<'_> {
 struct LocalLimit<'l, 'a> {
     limit: &'l Limit<'a>,
     rows: Kept<'a>,
-    morsels: Vec<(usize, Kept<'a>)>,
 }
 
 impl Local for LocalLimit<'_, '_> {
@@ -123,13 +119,8 @@ impl Local for LocalLimit<'_, '_> {
         if rows == 0 {
             return Ok(Flow::Continue);
         }
-        self.morsels.push((morsel.number, self.rows.take()));
+        self.limit.morsels.push(morsel.number, self.rows.take());
         let seen = self.limit.seen.fetch_add(rows, Relaxed) + rows;
         Ok(if seen >= self.limit.bounds.end { Flow::Finished } else { Flow::Continue })
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        append(&self.limit.morsels, self.morsels);
-        Ok(())
     }
 }

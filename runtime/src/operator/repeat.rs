@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 
-use crate::chunk::{Chunk, Slot, check_rows};
-use crate::driver::pipeline::{Downstream, Operator, Stage};
-use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::sink::Flow;
+use crate::base::error::Result;
+use crate::chunk::{Chunk, Kernel, Slot, check_rows};
+use crate::pipeline::{Downstream, Flow, Operator, Stage};
 
 pub struct Repeat<'a> {
     pub counts: Kernel<'a, Vec<usize>>,

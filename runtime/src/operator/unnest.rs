@@ -3,12 +3,11 @@
 //! An iterator may borrow from its row, so it cannot outlive its kernel. The kernel therefore pushes the chunks on
 //! itself, from inside its loop.
 
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Downstream, Operator, Stage, Transient};
-use crate::error::Result;
-use crate::scan::transient::TransientRows;
-use crate::sink::Flow;
+use crate::pipeline::{Downstream, Flow, Operator, Stage, Transient};
+use crate::run::context::Context;
+use crate::source::transient::TransientRows;
 
 type UnnestKernel<'a, T> = &'a (dyn Fn(&Chunk, &mut Scratch, &mut Items<'_, T>) -> Result<()> + Sync + 'a);
 

@@ -3,13 +3,13 @@
 //! Each part is shared by all threads and makes a private state for each worker. They meet
 //! through `dyn`, once per chunk.
 
+pub(crate) mod row_ids;
+
 use std::ops::Range;
 
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::error::Result;
-use crate::join::graph::JoinGraph;
-use crate::sink::Flow;
+use crate::run::context::Context;
 
 /// A source, streaming operators and a sink.
 pub struct Pipeline<'a> {
@@ -18,7 +18,7 @@ pub struct Pipeline<'a> {
     /// Where the rows come from.
     pub source: Scan<'a>,
     /// The joins that they pass first. These may stream another of their inputs in place of that source.
-    pub joins: Option<&'a JoinGraph<'a>>,
+    pub joins: Option<&'a dyn Joins>,
     /// What they pass through, in order.
     pub operators: &'a [&'a dyn Operator],
     /// Where they end.
@@ -40,6 +40,15 @@ impl Pipeline<'_> {
     }
 }
 
+/// Joins whose order is chosen from what their inputs turn out to hold.
+pub trait Joins: Sync {
+    /// The number and the source of each input's pipeline.
+    fn scans(&self) -> Vec<(usize, Scan<'_>)>;
+
+    /// Builds the tables, and calls `run` with the pipeline that streams through them into `rest`.
+    fn run(&self, rest: &Pipeline<'_>, run: &dyn Fn(&[Pipeline<'_>]) -> Result<()>, context: &Context) -> Result<()>;
+}
+
 /// The source of a pipeline.
 #[derive(Clone, Copy)]
 pub enum Scan<'a> {
@@ -47,6 +56,15 @@ pub enum Scan<'a> {
     Resident(&'a dyn Resident),
     /// Batches that are dropped after their morsel.
     Streamed(&'a dyn Streamed),
+}
+
+impl Scan<'_> {
+    pub(crate) fn estimated_rows(&self) -> Option<usize> {
+        match self {
+            Self::Resident(source) => Some(source.rows()),
+            Self::Streamed(stream) => stream.estimated_rows(),
+        }
+    }
 }
 
 /// Rows that stay in memory, and so can be read by id from any later pipeline.
@@ -100,6 +118,16 @@ pub trait Streamed: Transient {
 
     /// Ends the scan. From now on ids point to the kept rows.
     fn close(&self);
+}
+
+/// Whether a [`Sink`](crate::Sink) wants more rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flow {
+    /// Go on.
+    Continue,
+    /// Stop the scan. This worker gets no more rows; the others finish the morsels that they hold.
+    Finished,
 }
 
 /// A streaming operator.
@@ -162,7 +190,9 @@ pub trait Local: Send {
     }
 
     /// Runs once, when the worker finds no more morsels.
-    fn combine(self: Box<Self>, context: &Context) -> Result<()>;
+    fn combine(self: Box<Self>, _context: &Context) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The morsel that a worker has just finished.

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::{Resident, Transient};
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Resident, Transient};
-use crate::error::Result;
-use crate::memory::Held;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 /// Rows, as one column of ids for each slot that is still read after the breaker.
 #[derive(Default)]

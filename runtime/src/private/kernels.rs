@@ -4,17 +4,11 @@
 //! emitted code needs no type annotations.
 
 use crate::aggregate::Place;
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch};
-use crate::error::Result;
+use crate::key::sort::entries::Entries;
 use crate::key::words::Words;
-use crate::sort::entries::Entries;
-use crate::unnest::Items;
-
-/// Reads columns of the chunk, and writes something for each row.
-pub type Kernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, &mut Out) -> Result<()> + Sync + 'a);
-
-/// Adds each row of the chunk to the state at its group's position.
-pub type UpdateKernel<'a, S> = &'a (dyn Fn(&Chunk, &mut Scratch, &[u32], Place, &mut [S]) -> Result<()> + Sync + 'a);
+use crate::operator::unnest::Items;
 
 #[inline(always)]
 pub fn predicate_kernel<F: Fn(&Chunk, &mut Scratch, &mut [bool]) -> Result<()> + Sync>(kernel: F) -> F {

@@ -1,38 +1,10 @@
-//! [`Explain`], and the outline of each pipeline that the macro emits for it.
+//! [`Explain`]: a query's pipelines, before it runs.
 
 use std::fmt;
 
-use super::svg::{self, Card};
-use crate::print::escaped;
-
-/// One pipeline, in the user's words.
-#[derive(Debug)]
-pub struct Outline {
-    pub source: &'static str,
-    /// One that is empty is not worth showing.
-    pub operators: &'static [&'static str],
-    pub sink: &'static str,
-    /// The positions of the pipelines that it waits for.
-    pub after: &'static [usize],
-    /// Whether it reads one of the user's sources, and not an earlier result.
-    pub reads_source: bool,
-    pub is_recursive: bool,
-}
-
-impl Outline {
-    pub(super) fn title(&self, position: usize) -> String {
-        let after: Vec<_> = self.after.iter().map(|other| (other + 1).to_string()).collect();
-        let after = if after.is_empty() { String::new() } else { format!(", after {}", after.join(", ")) };
-        let rounds = if self.is_recursive { ", in each round of the recursion" } else { "" };
-        format!("pipeline {}{after}{rounds}", position + 1)
-    }
-
-    /// Each with its position in the pipeline.
-    pub(super) fn lines(&self) -> impl Iterator<Item = (usize, String)> {
-        let lines = [&self.source].into_iter().chain(self.operators).chain([&self.sink]);
-        lines.map(|line| escaped(line)).enumerate().filter(|(_, line)| !line.is_empty())
-    }
-}
+use super::svg;
+use super::svg::Card;
+use crate::run::outline::Outline;
 
 /// A query's pipelines: the source, operators and sink of each, and what it waits for.
 ///

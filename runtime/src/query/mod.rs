@@ -1,19 +1,35 @@
 //! [`Query`], and the ways to run one.
 
+pub(crate) mod explain;
+#[cfg(feature = "arrow")]
+pub(crate) mod load;
+pub(crate) mod profile;
+pub(crate) mod rows;
+pub(crate) mod run;
+pub(crate) mod settings;
+pub(crate) mod svg;
+#[cfg(feature = "arrow")]
+pub(crate) mod write;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
-use crate::context::{Context, Execution};
-use crate::error::{Error, ErrorKind};
-use crate::in_order::{Fate, InOrder};
-use crate::inspect::explain::Outline;
-use crate::inspect::recorder::Activity;
-use crate::output::{Collecting, Combining, Run};
-use crate::print::Layout;
-use crate::settings::{Loans, Settings};
-use crate::table::gather::Gathered;
-use crate::{Explain, Profile, Record, Rows, Sink, Table};
+use self::explain::Explain;
+use self::profile::Profile;
+use self::rows::Rows;
+use self::run::Run;
+use crate::base::error::{Error, ErrorKind};
+use crate::run::context::{Context, Execution};
+use crate::run::outline::Outline;
+use crate::run::recorder::Activity;
+use crate::run::settings::{Loans, Settings};
+use crate::sink::Sink;
+use crate::sink::in_order::{Fate, InOrder};
+use crate::sink::output::{Collecting, Combining};
+use crate::table::stored::Gathered;
+use crate::table::{Record, Table};
+use crate::typing::print::Layout;
 
 /// What [`query!`](crate::query!) gives. It does nothing until asked, and can be run again.
 ///
@@ -145,7 +161,7 @@ impl<P: Plan> Query<P> {
     }
 
     fn start(&self, is_profiled: bool) -> Execution<'_> {
-        Execution::new(&self.explain, &self.settings, self.plan.loans(), is_profiled)
+        Execution::new(self.explain.outlines, &self.settings, self.plan.loans(), is_profiled)
     }
 
     fn collect(&self, enough: usize, execution: &Execution<'_>) -> Result<Rows<P::Row>, Error> {

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::explain::Outline;
-use super::recorder::{Counts, Event};
-use super::svg::{self, Card, Timeline};
-use crate::context::Execution;
+use super::svg;
+use super::svg::{Card, Timeline};
 use crate::memory::Bytes;
+use crate::run::context::Execution;
+use crate::run::outline::Outline;
+use crate::run::recorder::{Counts, Event};
 
 /// What [`Query::profile`](crate::Query::profile) measured.
 ///

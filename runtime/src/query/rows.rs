@@ -3,7 +3,10 @@
 use std::fmt;
 use std::ops::Deref;
 
-use crate::print::{Grid, Layout};
+use crate::chunk::Slot;
+use crate::source::Scannable;
+use crate::source::slice::SliceRelation;
+use crate::typing::print::{Grid, Layout};
 
 /// The rows of a result. It derefs to a slice, and `Display` prints it as an aligned table.
 ///
@@ -33,6 +36,18 @@ impl<R> Deref for Rows<R> {
 
     fn deref(&self) -> &[R] {
         &self.rows
+    }
+}
+
+impl<R> Scannable for Rows<R> {
+    type Relation<'a>
+        = SliceRelation<'a, R>
+    where
+        R: 'a;
+
+    #[inline]
+    fn relation(&self, slot: Slot) -> SliceRelation<'_, R> {
+        self.rows.relation(slot)
     }
 }
 

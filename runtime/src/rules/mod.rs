@@ -3,7 +3,7 @@
 pub mod refusals;
 pub mod warnings;
 
-pub use crate::repeat::List;
+pub use crate::operator::repeat::List;
 pub use crate::typing::missing::Condition;
 
 #[diagnostic::on_unimplemented(

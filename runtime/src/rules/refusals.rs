@@ -13,15 +13,17 @@ use crate::aggregate::Count;
 use crate::aggregate::moments::{Comoment, Correlation};
 use crate::aggregate::quantile::Quantile;
 use crate::aggregate::sum::{Average, Sum};
+use crate::base::error::Result;
 use crate::chunk::Slot;
-use crate::error::Result;
-use crate::key::class::{self, Class, Keyed};
-use crate::key::space::Space;
-use crate::sort::order::{self, Ordered};
+use crate::key::encoder::Space;
+use crate::key::encoding;
+use crate::key::encoding::{Class, Keyed};
+use crate::key::sort::order;
+use crate::key::sort::order::Ordered;
+use crate::operator::window::frame::Reach;
 use crate::typing::compare::Anything;
 use crate::typing::probe::{Arm0, Arm2, Arm4, Moved, Peeled};
-use crate::window::frame::Reach;
-use crate::{Decimal, Decimal128};
+use crate::value::decimal::{Decimal, Decimal128};
 
 /// Brings the methods into an expansion's scope, and no name.
 pub mod methods {
@@ -64,7 +66,7 @@ pub trait Value<'a> {
         refused()
     }
 
-    fn key(&self) -> Keyed<'a, class::Refused<Self::Input>, Self::Presence>
+    fn key(&self) -> Keyed<'a, encoding::Refused<Self::Input>, Self::Presence>
     where
         Self::Input: Key,
     {
@@ -200,7 +202,7 @@ pub trait JoinKey<'a> {
     type Built: ?Sized;
     type Presence;
 
-    fn joined(&self) -> Keyed<'a, class::Refused<Self::Probed>, Self::Presence>
+    fn joined(&self) -> Keyed<'a, encoding::Refused<Self::Probed>, Self::Presence>
     where
         Self::Probed: JoinsWith<Self::Built>,
     {

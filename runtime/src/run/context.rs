@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::Explain;
-use crate::driver::crew::Crew;
-use crate::driver::stop::Stop;
-use crate::error::Result;
-use crate::inspect::progress::Progress;
-use crate::inspect::recorder::{Activity, Recorder, Timer};
-use crate::inspect::spans::Spans;
-use crate::locks::lock;
+use super::outline::Outline;
+use super::progress::Progress;
+use super::recorder::{Activity, Recorder, Timer};
+use super::settings::{Loans, Settings};
+use super::spans::Spans;
+use super::stop::Stop;
+use super::team::Crew;
+use super::tuning::{Strategy, Tuning};
+use crate::base::error::Result;
+use crate::base::locks::lock;
 use crate::memory::{Account, Gauge, Meter};
-use crate::settings::{Loans, Settings};
-use crate::tuning::{Strategy, Tuning};
 
 /// The cheap steps that a loop takes between two looks at whether to stop.
 pub(crate) const STRIDE: usize = 1 << 16;
@@ -34,8 +34,8 @@ pub(crate) struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(explain: &Explain, settings: &'a Settings, loans: Loans<'a>, is_profiled: bool) -> Self {
-        let (outlines, mut accounts) = (explain.outlines, Vec::new());
+    pub fn new(outlines: &'static [Outline], settings: &'a Settings, loans: Loans<'a>, is_profiled: bool) -> Self {
+        let mut accounts = Vec::new();
         if is_profiled || settings.memory_limit.is_some() {
             let (query, limit) = (Arc::<Gauge>::default(), settings.memory_limit.unwrap_or(usize::MAX));
             accounts.extend(outlines.iter().enumerate().map(|(pipeline, outline)| {
@@ -162,6 +162,12 @@ impl<'a> Context<'a> {
 
 #[cfg(test)]
 pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
-    let explain = crate::query! { from n in 0..1 }.explain();
-    work(&Execution::new(&explain, &Settings::default(), Loans::default(), false).context())
+    with_settings(&Settings::default(), work)
+}
+
+#[cfg(test)]
+pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) -> T) -> T {
+    let outlines =
+        &[Outline { source: "", operators: &[], sink: "", after: &[], reads_source: true, is_recursive: false }];
+    work(&Execution::new(outlines, settings, Loans::default(), false).context())
 }

@@ -3,11 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-use super::crew::{Job, Step, Turn};
-use crate::context::Context;
-use crate::error::Result;
-use crate::inspect::recorder::Activity;
-use crate::locks::take;
+use super::context::Context;
+use super::recorder::Activity;
+use super::team::{Job, Step, Turn};
+use crate::base::error::Result;
+use crate::base::locks::take;
 
 impl Context<'_> {
     /// Whether work on this many rows is worth sharing among threads.

@@ -4,10 +4,9 @@
 
 use std::sync::Mutex;
 
-use super::explain::Outline;
-use crate::driver::pipeline::{Pipeline, Scan};
-use crate::locks::lock;
-use crate::settings::{Report, Settings};
+use super::outline::Outline;
+use super::settings::{Report, Settings};
+use crate::base::locks::lock;
 
 /// The least change that is reported.
 const RESOLUTION: f64 = 0.001;
@@ -53,16 +52,10 @@ impl<'a> Progress<'a> {
         Some(progress)
     }
 
-    pub fn weigh(&self, pipelines: &[Pipeline<'_>]) {
-        let inputs = pipelines.iter().filter_map(|pipeline| pipeline.joins).flat_map(|joins| joins.inputs);
-        let scans = pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source));
-        let pipelines: Vec<_> = scans.chain(inputs.map(|input| (input.number, input.source))).collect();
-        let reads_source = |pipeline: &(usize, Scan<'_>)| self.outlines[pipeline.0].reads_source;
-        let rows = |pipeline: &(usize, Scan<'_>)| match pipeline.1 {
-            _ if !reads_source(pipeline) => None,
-            Scan::Resident(source) => Some(source.rows()),
-            Scan::Streamed(stream) => stream.estimated_rows(),
-        };
+    /// Takes the number of each pipeline, and what tells the rows of its source.
+    pub fn weigh<S>(&self, pipelines: &[(usize, S)], rows: impl Fn(&S) -> Option<usize>) {
+        let reads_source = |pipeline: &(usize, S)| self.outlines[pipeline.0].reads_source;
+        let rows = |pipeline: &(usize, S)| if reads_source(pipeline) { rows(&pipeline.1) } else { None };
         let rows: Vec<_> = pipelines.iter().map(rows).collect();
         let most = rows.iter().flatten().fold(1.0, |most, &rows| f64::max(most, rows as f64));
         let results = pipelines.iter().filter(|pipeline| !reads_source(pipeline)).count();

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use super::explain::Outline;
-use crate::locks::{into_inner, lock};
-use crate::tuning::Strategy;
+use super::outline::Outline;
+use super::tuning::Strategy;
+use crate::base::locks::{into_inner, lock};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Activity {
@@ -19,7 +19,7 @@ pub(crate) enum Activity {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Event {
+pub(crate) struct Event {
     /// The calling thread is zero. Helpers that never work at once share a number, whichever threads the pool lent.
     pub thread: usize,
     pub pipeline: usize,
@@ -29,7 +29,7 @@ pub(super) struct Event {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Counts {
+pub(crate) struct Counts {
     /// The rows that entered each operator, and then the sink.
     pub rows: Vec<u64>,
     /// Of a pipeline that starts with joins: the one whose rows were streamed into it.
@@ -95,7 +95,7 @@ impl Recorder {
     }
 
     /// The time of the whole run, the counts by pipeline, and the events by thread and start.
-    pub(super) fn finish(self) -> (Duration, Vec<Counts>, Vec<Event>) {
+    pub(crate) fn finish(self) -> (Duration, Vec<Counts>, Vec<Event>) {
         let (time, (_, mut events)) = (self.start.elapsed(), into_inner(self.events));
         events.sort_by_key(|event| (event.thread, event.time.start));
         // A finalize holds the tasks that its own thread took of it.

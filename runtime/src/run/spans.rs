@@ -1,6 +1,6 @@
 //! A `tracing` span for the run, and one in it for each pipeline. Without the feature, these do nothing.
 
-use super::explain::Outline;
+use super::outline::Outline;
 
 #[cfg(feature = "tracing")]
 pub(crate) struct Spans {

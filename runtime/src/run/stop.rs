@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::locks::{lock, take};
-use crate::settings::Settings;
+use super::settings::Settings;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::locks::{lock, take};
 
 pub(crate) struct Stop<'a> {
     settings: &'a Settings,

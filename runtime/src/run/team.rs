@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
-use crate::few::Few;
-use crate::locks::lock;
+use crate::base::buffers::Few;
+use crate::base::locks::lock;
 
 /// How long a helper keeps its thread before other rayon jobs get a chance.
 const TIME_SLICE: Duration = Duration::from_millis(4);

@@ -7,39 +7,22 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
-use super::export::{Export, Exported, WordSource};
-use super::integers::{Integers, Offsets, with_offsets};
-use super::picks::Piece;
-use super::text::Texts;
+use super::result_ids::Piece;
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::distinct::{Strings, ValueList};
-use crate::memory::Held;
-use crate::tuning::Strategy;
+use crate::encoding::distinct::{Strings, ValueList};
+use crate::encoding::integers::{Integers, Offsets, with_offsets};
+use crate::encoding::text::Texts;
+use crate::key::export::{Export, Exported, WordSource};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::table::stored::{Gathered, Stored};
+use crate::vector::charged::Held;
 
 /// A result shares strings only if it has a row for every this many, since it keeps them all alive.
 const MOST_STRINGS_PER_ROW: usize = 4;
 
 const CHUNK_ROWS: usize = 1 << 10;
-
-/// A finished column.
-pub enum Stored {
-    Integers(Arc<Integers>),
-    Texts(Texts),
-}
-
-pub(crate) struct Gathered {
-    pub rows: usize,
-    columns: Vec<(&'static str, Stored)>,
-}
-
-impl Gathered {
-    pub fn take(&mut self, name: &str) -> Stored {
-        let position = self.columns.iter().position(|column| column.0 == name).expect("a literal names every field");
-        self.columns.swap_remove(position).1
-    }
-}
 
 pub(crate) fn gather(
     exports: &[(&'static str, Option<Export<'_>>)],

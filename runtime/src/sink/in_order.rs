@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use crate::chunk::{Chunk, Scratch};
-use crate::context::Context;
-use crate::driver::pipeline::{Local, Morsel};
-use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::locks::lock;
+use super::output::Destination;
+use crate::base::error::Result;
+use crate::base::locks::lock;
+use crate::chunk::{Chunk, Kernel, Scratch};
 use crate::memory::{Charge, Tally};
-use crate::output::Destination;
-use crate::sink::Flow;
-use crate::table::gather::Gathered;
+use crate::pipeline::{Flow, Local, Morsel};
+use crate::run::context::Context;
+use crate::table::stored::Gathered;
 
 /// Workers that are ahead pause once this many rows wait for their turn.
 const MOST_WAITING_ROWS: usize = 1 << 16;
@@ -115,9 +113,5 @@ impl<R: Send, F: FnMut(R) -> Result<()> + Send> Local for LocalRows<'_, R, F> {
         }
         self.shared.advanced.notify_all();
         Ok(Flow::Continue)
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        Ok(())
     }
 }

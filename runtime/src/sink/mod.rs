@@ -1,9 +1,15 @@
 //! The public end of a query: [`Sink`].
 
+pub(crate) mod gather;
+pub(crate) mod in_order;
+pub(crate) mod output;
+pub(crate) mod result_ids;
+
 use std::vec::Drain;
 
-use crate::context::Context;
-use crate::error::Error;
+use crate::base::error::Error;
+use crate::pipeline::Flow;
+use crate::run::context::Context;
 
 /// Takes a query's rows in parallel, through [`Query::run_into`](crate::Query::run_into).
 ///
@@ -69,16 +75,6 @@ pub trait Sink<Row>: Sync {
 
     /// Makes the output.
     fn finalize(self, global: Self::Global, context: &Context) -> Result<Self::Output, Error>;
-}
-
-/// Whether a [`Sink`] wants more rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Flow {
-    /// Go on.
-    Continue,
-    /// Stop the scan. This worker gets no more rows; the others finish the morsels that they hold.
-    Finished,
 }
 
 /// An iterator over some consecutive rows of one morsel.

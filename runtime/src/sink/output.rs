@@ -2,73 +2,24 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::{Context, STRIDE};
-use crate::driver::pipeline::{Breaker, Local, Pipeline};
-use crate::driver::schedule;
-use crate::error::Result;
-use crate::join::Join;
-use crate::kernel::Kernel;
-
-use crate::locks::{append, into_inner, lock};
-use crate::memory::{Charge, Held, Tally};
-use crate::sink::{Batch, Flow, Sink};
-use crate::table::export::Export;
-use crate::table::gather::{Gathered, gather};
-use crate::table::picks::Picks;
-use crate::tuning::Strategy;
-
-/// One run of a query. The sink's type is erased, so the query is compiled once for all sinks.
-pub struct Run<'a, R> {
-    pub(crate) context: &'a Context<'a>,
-    pub(crate) destination: &'a dyn Destination<R>,
-}
-
-impl<'a, R> Run<'a, R> {
-    #[inline]
-    pub fn output<'k>(&'k self, project: Kernel<'k, Vec<R>>) -> Output<'k, R> {
-        Output { project, destination: self.destination }
-    }
-
-    /// As [`Self::output`], for a struct whose fields are plain columns. They are read by these slots.
-    #[inline]
-    pub fn output_of<'k>(
-        &'k self,
-        project: Kernel<'k, Vec<R>>,
-        exports: Exports<'k>,
-        slots: &'k [Slot],
-    ) -> Exporting<'k, R> {
-        Exporting { rows: self.output(project), columns: Columns::new(exports, slots, self.destination.columns()) }
-    }
-
-    /// Evaluates a setting, such as a limit. An error that is raised inside a closure is caught.
-    pub fn evaluate<T>(&self, evaluate: impl Fn() -> Result<T>) -> Result<T> {
-        let mut value = None;
-        self.context.stop().attempt(&mut || evaluate().map(|evaluated| value = Some(evaluated)));
-        self.context.stop().conclude().map(|()| value.expect("an evaluation gives a value or fails"))
-    }
-
-    #[inline]
-    pub fn drive(&self, pipelines: &[Pipeline<'_>]) -> Result<()> {
-        drive(pipelines, self.context)
-    }
-
-    /// Runs the build side of a subquery, whose failure counts only if a row reaches its probe.
-    pub fn drive_deferring(&self, pipelines: &[Pipeline<'_>], join: &Join<'_>) -> Result<()> {
-        self.context.stop().attempt(&mut || schedule::run(pipelines, self.context));
-        join.defer(self.context.stop().recover());
-        Ok(())
-    }
-}
-
-fn drive(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
-    context.stop().attempt(&mut || schedule::run(pipelines, context));
-    context.stop().conclude()
-}
+use super::gather::gather;
+use super::result_ids::Picks;
+use super::{Batch, Sink};
+use crate::base::error::Result;
+use crate::base::locks::{into_inner, lock};
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
+use crate::key::export::Export;
+use crate::memory::{Charge, Tally};
+use crate::pipeline::{Breaker, Flow, Local};
+use crate::run::context::{Context, STRIDE};
+use crate::run::tuning::Strategy;
+use crate::table::stored::Gathered;
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 pub struct Output<'a, R> {
-    project: Kernel<'a, Vec<R>>,
-    destination: &'a dyn Destination<R>,
+    pub(crate) project: Kernel<'a, Vec<R>>,
+    pub(crate) destination: &'a dyn Destination<R>,
 }
 
 impl<R> Breaker for Output<'_, R> {
@@ -82,22 +33,22 @@ impl<R> Breaker for Output<'_, R> {
     }
 }
 
-type Exports<'a> = &'a [(&'static str, Option<Export<'a>>)];
+pub(crate) type Exports<'a> = &'a [(&'static str, Option<Export<'a>>)];
 
 pub struct Exporting<'a, R> {
-    rows: Output<'a, R>,
-    columns: Option<Columns<'a>>,
+    pub(crate) rows: Output<'a, R>,
+    pub(crate) columns: Option<Columns<'a>>,
 }
 
 /// The sink of a result that is gathered column by column. Until its end it keeps only ids.
-struct Columns<'a> {
+pub(crate) struct Columns<'a> {
     exports: Exports<'a>,
     ids: Picks<'a>,
     gathered: &'a OnceLock<Gathered>,
 }
 
 impl<'a> Columns<'a> {
-    fn new(exports: Exports<'a>, slots: &'a [Slot], gathered: Option<&'a OnceLock<Gathered>>) -> Option<Self> {
+    pub fn new(exports: Exports<'a>, slots: &'a [Slot], gathered: Option<&'a OnceLock<Gathered>>) -> Option<Self> {
         let gathered = gathered.filter(|_| exports.iter().all(|(_, export)| export.is_some()))?;
         Some(Self { exports, ids: Picks::new(slots), gathered })
     }
@@ -177,73 +128,52 @@ impl<R: Send, S: Sink<R>> Local for LocalOutput<'_, R, S> {
 /// Collects rows in order. A worker that holds `enough` stops the scan.
 pub(crate) struct Collecting<R> {
     enough: usize,
-    /// With the morsel of each. Those of one morsel are in order.
-    pieces: Mutex<Vec<(usize, Held<R>)>>,
+    parts: MorselList<Held<R>>,
 }
 
 impl<R> Collecting<R> {
     pub fn new(enough: usize) -> Self {
-        Self { enough, pieces: Mutex::new(Vec::new()) }
+        Self { enough, parts: MorselList::default() }
     }
 
     pub fn into_rows(self, context: &Context) -> Result<Vec<R>> {
-        let mut pieces = into_inner(self.pieces);
-        if pieces.len() == 1 {
-            return Ok(pieces.swap_remove(0).1.into_vec());
-        }
-        Held::concat(in_morsel_order(pieces), context).map(Held::into_vec)
+        Held::concat(self.parts.take(), context).map(Held::into_vec)
     }
 }
 
 impl<R: Send> Destination<R> for Collecting<R> {
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
-        Box::new(LocalCollecting { shared: self, project, pieces: Vec::new(), rows: 0, strings: Charge::NONE })
+        Box::new(LocalCollecting { shared: self, project, part: (0, Held::new()), rows: 0, strings: Charge::NONE })
     }
 }
 
 struct LocalCollecting<'a, R> {
     shared: &'a Collecting<R>,
     project: Kernel<'a, Vec<R>>,
-    pieces: Vec<(usize, Held<R>)>,
+    /// With its morsel.
+    part: (usize, Held<R>),
     rows: usize,
     strings: Charge,
 }
 
 impl<R: Send> Local for LocalCollecting<'_, R> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        let (morsel, rows) = match self.pieces.last_mut() {
-            Some(last) if last.0 == chunk.morsel && last.1.len() + chunk.len() <= STRIDE => last,
-            _ => self.pieces.push_mut((0, Held::new())),
-        };
+        let (morsel, rows) = &mut self.part;
+        if !rows.is_empty() && (*morsel != chunk.morsel || rows.len() + chunk.len() > STRIDE) {
+            self.shared.parts.push(*morsel, std::mem::take(rows));
+        }
         let mut mark = Tally::Rows.mark();
         (*morsel, self.rows) = (chunk.morsel, self.rows + chunk.len());
-        (self.project)(chunk, scratch, rows.reserve(chunk.len(), context)?)?;
+        (self.project)(chunk, scratch, &mut *rows.reserve(chunk.len(), context)?)?;
         self.strings.follow(&mut mark, context.meter())?;
         Ok(if self.rows >= self.shared.enough { Flow::Finished } else { Flow::Continue })
     }
 
     fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        append(&self.shared.pieces, self.pieces);
+        if !self.part.1.is_empty() {
+            self.shared.parts.push(self.part.0, self.part.1);
+        }
         self.strings.keep();
         Ok(())
     }
-}
-
-/// A stable sort of pieces by the number of their morsel.
-pub(crate) fn in_morsel_order<T: Default>(mut pieces: Vec<(usize, T)>) -> Vec<T> {
-    let (mut order, mut sorted) = (Vec::with_capacity(pieces.len()), Vec::with_capacity(pieces.len()));
-    for (morsel, _) in &pieces {
-        order.push((*morsel, order.len()));
-    }
-    sort_positions(&mut order);
-    for (_, position) in order {
-        sorted.push(std::mem::take(&mut pieces[position].1));
-    }
-    sorted
-}
-
-/// Not generic, since a sort is much code and every query has its own row type.
-#[inline(never)]
-fn sort_positions(order: &mut [(usize, usize)]) {
-    order.sort_unstable();
 }

@@ -3,26 +3,22 @@
 //! They are stored as narrowly as each piece allows, since fresh memory costs more than the gathering.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
-use super::integers::{Offsets, widen, with_offsets};
+use crate::base::error::Result;
+use crate::base::simd::widest;
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::{Context, STRIDE};
-use crate::driver::pipeline::{Local, Morsel};
-use crate::error::Result;
-use crate::locks::{lock, take};
+use crate::encoding::integers::{Offsets, widen, with_offsets};
 use crate::memory::Charge;
-use crate::output::in_morsel_order;
-use crate::simd::widest;
-use crate::sink::Flow;
+use crate::pipeline::{Flow, Local, Morsel};
+use crate::run::context::{Context, STRIDE};
+use crate::vector::morsel_list::MorselList;
 
 pub(crate) struct Picks<'a> {
     slots: &'a [Slot],
-    pieces: Mutex<Vec<(usize, Piece)>>,
+    pieces: MorselList<Piece>,
 }
 
 /// Consecutive rows of one morsel, few enough to work through without a check.
-#[derive(Default)]
 pub(crate) struct Piece {
     pub len: usize,
     columns: Vec<(Slot, Ids)>,
@@ -116,7 +112,7 @@ fn pick<T: Copy, O: Copy + Into<u64>>(items: &[T], offsets: &[O], out: &mut [T])
 
 impl<'a> Picks<'a> {
     pub fn new(slots: &'a [Slot]) -> Self {
-        Self { slots, pieces: Mutex::default() }
+        Self { slots, pieces: MorselList::default() }
     }
 
     pub fn local(&self) -> Box<dyn Local + '_> {
@@ -125,7 +121,7 @@ impl<'a> Picks<'a> {
 
     /// In the order of the result.
     pub fn take_pieces(&self) -> Vec<Piece> {
-        in_morsel_order(take(&self.pieces))
+        self.pieces.take()
     }
 }
 
@@ -142,8 +138,7 @@ impl LocalPicks<'_, '_> {
             let columns =
                 Vec::from_iter(self.picks.slots.iter().zip(&self.ids).map(|(&slot, ids)| (slot, Ids::new(ids))));
             let charge = Charge::of(columns.iter().map(|(_, ids)| ids.bytes()).sum(), context.meter())?;
-            lock(&self.picks.pieces)
-                .push((morsel, Piece { len: std::mem::take(&mut self.len), columns, _charge: charge }));
+            self.picks.pieces.push(morsel, Piece { len: std::mem::take(&mut self.len), columns, _charge: charge });
             self.ids.iter_mut().for_each(Vec::clear);
         }
         Ok(Flow::Continue)
@@ -159,9 +154,5 @@ impl Local for LocalPicks<'_, '_> {
 
     fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
         self.end_piece(morsel.number, context)
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        Ok(())
     }
 }

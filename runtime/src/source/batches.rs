@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use crate::error::Result;
-use crate::locks::{lock, read, take, write};
+use crate::base::error::Result;
+use crate::base::locks::{lock, read, take, write};
 
 /// With the number of the next morsel; `None` outside the scan.
 pub(crate) struct SharedCursor<C>(Mutex<Option<(C, usize)>>);

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
-use super::Scannable;
-use super::Unpruned;
-use super::table::Rebuilt;
+use super::{Scannable, Unpruned};
 use crate::chunk::{Buffer, Chunk, Slot};
-use crate::driver::pipeline::{Resident, Scan};
-use crate::table::codes::Codes;
+use crate::encoding::codes::Codes;
+use crate::pipeline::{Resident, Scan};
+use crate::typing::own::Rebuilt;
 
-/// See [`crate::scan`].
+/// See [`crate::source`].
 pub struct Listed<'a, T> {
     items: Vec<&'a T>,
     slot: Slot,

@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
-use crate::context::Context;
-use crate::error::{Error, ErrorKind};
-use crate::locks::{lock, take};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::locks::{lock, take};
+use crate::run::context::Context;
 
 /// Rows that are produced while a query runs, one morsel at a time.
 ///

@@ -14,21 +14,25 @@
 //! to each row of a slice, but once to a table's struct of columns.
 
 pub(crate) mod batches;
-mod collection;
-mod range;
+pub(crate) mod collection;
+pub(crate) mod custom;
+pub(crate) mod range;
 pub(crate) mod slice;
 pub(crate) mod stream;
 pub(crate) mod table;
-#[allow(missing_docs)]
+#[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod transient;
 
 use std::sync::Arc;
 
+use self::custom::Source;
 use self::slice::SliceRelation;
+use self::stream::StreamRelation;
 use self::table::TableRelation;
 use crate::chunk::Slot;
-use crate::driver::pipeline::Scan;
-use crate::{Record, Rows, Table};
+use crate::pipeline::Scan;
+use crate::table::{Record, Table};
+use crate::typing::probe::{Arm0, Arm1};
 
 /// A source that is no [`Source`](crate::Source).
 pub trait Scannable {
@@ -58,7 +62,6 @@ slices! {
     [] [T];
     [const N: usize] [T; N];
     [] Vec<T>;
-    [] Rows<T>;
 }
 
 macro_rules! pointers {
@@ -100,5 +103,19 @@ impl<'a> Unpruned<'a> {
     #[inline(always)]
     pub fn scan(&self) -> Scan<'a> {
         self.0
+    }
+}
+
+impl<'a, S: Source> Arm0<&'a S> {
+    #[inline]
+    pub fn relation(&self, slot: Slot) -> StreamRelation<'a, S> {
+        StreamRelation::new(self.get(), slot)
+    }
+}
+
+impl<'a, S: Scannable> Arm1<&'a S> {
+    #[inline]
+    pub fn relation(&self, slot: Slot) -> S::Relation<'a> {
+        S::relation(self.get(), slot)
     }
 }

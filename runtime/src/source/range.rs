@@ -2,9 +2,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::context::Context;
-use crate::error::Result;
-use crate::source::Source;
+use super::custom::Source;
+use crate::base::error::Result;
+use crate::run::context::Context;
 
 const MORSEL_ROWS: usize = 1 << 13;
 

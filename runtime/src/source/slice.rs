@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::Unpruned;
+use crate::base::simd::prefetch;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
-use crate::driver::pipeline::{Resident, Scan};
-use crate::simd::prefetch;
-use crate::table::codes::Codes;
+use crate::encoding::codes::Codes;
+use crate::pipeline::{Resident, Scan};
 use crate::typing::probe::{Arm0, Arm1};
 
-/// See [`crate::scan`].
+/// See [`crate::source`].
 pub struct SliceRelation<'a, T> {
     pub(crate) rows: &'a [T],
     pub(crate) slot: Slot,

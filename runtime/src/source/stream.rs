@@ -2,14 +2,14 @@
 
 use super::Unpruned;
 use super::batches::SharedCursor;
+use super::custom::Source;
 use super::transient::{TransientField, TransientRows};
+use crate::base::error::Result;
 use crate::chunk::{Slot, check_rows};
-use crate::context::Context;
-use crate::driver::pipeline::{Scan, Streamed, Transient};
-use crate::error::Result;
-use crate::source::Source;
+use crate::pipeline::{Scan, Streamed, Transient};
+use crate::run::context::Context;
 
-/// See [`crate::scan`].
+/// See [`crate::source`].
 pub struct StreamRelation<'a, S: Source> {
     source: &'a S,
     cursor: SharedCursor<S::Cursor>,

@@ -1,22 +1,22 @@
 //! A [`Table`], read column by column.
 
-use std::ops::{Deref, Range};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::chunk::{Buffer, Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Resident, Scan};
-use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::table::codes::Codes;
+use crate::base::early::try_early;
+use crate::base::error::Result;
+use crate::chunk::{Buffer, Chunk, Kernel, Scratch, Slot};
+use crate::encoding::codes::Codes;
+use crate::encoding::integers::{Integers, ZONE_ROWS};
+use crate::key::export::{Export, Exportable};
+use crate::pipeline::{Resident, Scan};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
 use crate::table::column::Column;
-use crate::table::export::{Export, Exportable};
-use crate::table::integers::{Integers, ZONE_ROWS};
-use crate::tuning::Strategy;
-use crate::{Record, Table};
+use crate::table::{Record, Table};
+use crate::typing::own::Rebuilt;
 
-/// See [`crate::scan`].
+/// See [`crate::source`].
 pub struct TableRelation<'a, T: Record> {
     columns: &'a T::Columns,
     extent: Extent,
@@ -84,8 +84,7 @@ impl<'s> TableScan<'s> {
             for (zone, is_skipped) in skipped.iter_mut().enumerate().filter(|(zone, _)| column.has_bounds(*zone)) {
                 let mut passes = [true; 2];
                 chunk.set_bounds(self.extent.slot, zone);
-                // A constant that fails must do so only if a row reaches it.
-                if !matches!(catch_unwind(AssertUnwindSafe(|| kernel(&chunk, &mut scratch, &mut passes))), Ok(Ok(()))) {
+                if !try_early(|| kernel(&chunk, &mut scratch, &mut passes)).unwrap_or(false) {
                     break;
                 }
                 *is_skipped |= passes != [true; 2];
@@ -169,17 +168,5 @@ impl<T: Record> WholeReader<'_, T> {
     #[inline]
     pub fn get(&self, position: usize) -> Rebuilt<T> {
         Rebuilt(T::rebuild(self.columns, self.ids[position] as usize))
-    }
-}
-
-/// A row put together from its columns. It stands where a slice gives a reference to a row.
-pub struct Rebuilt<T>(pub(crate) T);
-
-impl<T> Deref for Rebuilt<T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.0
     }
 }

@@ -8,14 +8,15 @@ use std::sync::{Arc, Mutex};
 
 use super::batches::WorkerBatches;
 use super::slice::RowReader;
+use crate::base::error::Result;
+use crate::base::locks::{lock, take};
 use crate::chunk::{Buffer, Chunk, Slot, check_rows};
-use crate::context::Context;
-use crate::error::Result;
-use crate::locks::{lock, take};
-use crate::memory::{Charge, Held};
-use crate::table::codes::Codes;
+use crate::encoding::codes::Codes;
+use crate::memory::Charge;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
-/// See [`crate::scan`].
+/// See [`crate::source`].
 pub struct TransientRows<T> {
     pub(crate) slot: Slot,
     batches: WorkerBatches<Vec<T>>,
@@ -73,7 +74,7 @@ impl<T> TransientRows<T> {
         })
     }
 
-    /// See [`Transient::keep`](crate::driver::pipeline::Transient::keep). `heap` gives the bytes that a row owns.
+    /// See [`Transient::keep`](crate::pipeline::Transient::keep). `heap` gives the bytes that a row owns.
     pub(crate) fn keep(&self, worker: usize, ids: &mut [u32], heap: fn(&T) -> usize, context: &Context) -> Result<()> {
         let mut batch = self.replace(worker, Vec::new());
         let mut wanted = vec![false; batch.len()];

@@ -3,17 +3,19 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::codes::{Codes, MAX_INTEGER_CODES, TableCodes};
-use super::export::{Export, Exported};
-use super::gather::Stored;
-use super::integers::Integers;
-use super::text::Texts;
+use super::stored::Stored;
 use crate::chunk::{Buffer, Chunk, Slot};
-use crate::key::distinct::{Strings, ValueList};
+use crate::encoding::codes::{Codes, MAX_INTEGER_CODES, TableCodes};
+use crate::encoding::distinct::{Strings, ValueList};
+use crate::encoding::integers::Integers;
+use crate::encoding::text::Texts;
+use crate::key::export::{Export, Exported};
 use crate::memory::Tally;
 use crate::typing::missing::{Optional, Presence, Required};
+use crate::value::date::Date;
+use crate::value::decimal::Decimal;
+use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
-use crate::{Date, Decimal, Timestamp};
 
 /// One field of all the rows of a table.
 pub trait Column: Default + Clone + Send + Sync {

@@ -1,21 +1,12 @@
 //! Columnar storage: [`Table`], and the encodings of its columns.
 
-#[allow(missing_docs, reason = "no part of the API")]
-pub(crate) mod codes;
 pub(crate) mod column;
 #[allow(missing_docs, reason = "no part of the API")]
-pub(crate) mod export;
-#[allow(missing_docs, reason = "no part of the API")]
-pub(crate) mod gather;
-pub(crate) mod integers;
-pub(crate) mod key;
-pub(crate) mod memo;
-pub(crate) mod picks;
-pub(crate) mod text;
+pub(crate) mod stored;
 
 use std::fmt;
 
-use self::gather::{Gathered, Stored};
+use self::stored::{Gathered, Stored};
 
 /// A struct that can be stored in a [`Table`]. Implement it with `#[derive(Record)]`.
 #[diagnostic::on_unimplemented(

@@ -6,11 +6,12 @@
 use std::ops;
 
 use super::probe::{Arm0, Arm1, Arm2, Arm3, Moved};
-use crate::error::{Error, Result};
-use crate::value::decimal::Scaled;
+use crate::base::error::{Error, Result};
+use crate::value::decimal::{Decimal, Decimal128, Scaled};
 use crate::value::decimal_ops::{DecimalProduct, DecimalSum, FromUnits};
+use crate::value::duration::SignedDuration;
+use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
-use crate::{Decimal, Decimal128, SignedDuration, Timestamp};
 
 pub trait Primitive: Copy {
     fn is_zero(self) -> bool;

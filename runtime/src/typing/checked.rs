@@ -4,9 +4,11 @@
 //! [`Checked`] and leaves any other as it is, and then the result through another.
 
 use super::probe::{Arm0, Arm1, Moved};
-use crate::error::{Error, Result};
-use crate::value::decimal::Scaled;
-use crate::{Date, Decimal, Decimal128, SignedDuration, Timestamp};
+use crate::base::error::{Error, Result};
+use crate::value::date::Date;
+use crate::value::decimal::{Decimal, Decimal128, Scaled};
+use crate::value::duration::SignedDuration;
+use crate::value::timestamp::Timestamp;
 
 pub struct Checked<T>(T);
 
@@ -119,7 +121,7 @@ impl<F: Copy, Ours> Arm1<(F, Ours)> {
 /// The checked twins of the constructors of [`SignedDuration`].
 pub mod checked_constructors {
     use super::Outcome;
-    pub use crate::SignedDuration;
+    pub use crate::value::duration::SignedDuration;
 
     macro_rules! constructors {
         ($($name:ident)*) => {$(

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use crate::error::Result;
-use crate::typing::probe::{Arm0, Arm1};
+use super::probe::{Arm0, Arm1};
+use crate::base::error::Result;
 
 /// Evaluated once per run, when the first row reaches it.
 pub struct Constant<T, F> {

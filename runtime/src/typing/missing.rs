@@ -1,7 +1,7 @@
 //! Missing values: `?`, three-valued logic, and whether a type is an `Option`.
 
 use super::probe::{Arm0, Arm1, Moved, moved};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Whether a value may be missing.
 pub trait Presence: Default + Clone + Send + Sync + 'static {

@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 use super::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Moved, moved};
 use crate::memory::heap::{Heap, ListHeap, Measure, measured};
 use crate::memory::{Tally, block_bytes};
-use crate::scan::table::Rebuilt;
 
 macro_rules! own {
     ($($arm:ident[$($generics:tt)*] $view:ty => $owned:ty $(where $cloned:ident)?, |$value:ident| $own:expr;)*) => {$(
@@ -139,5 +138,17 @@ impl<T> Arm0<Moved<(T, Target<T>)>> {
     #[inline(always)]
     pub fn fit(&self) -> T {
         self.get().take().0
+    }
+}
+
+/// A row put together from its columns. It stands where a slice gives a reference to a row.
+pub struct Rebuilt<T>(pub(crate) T);
+
+impl<T> std::ops::Deref for Rebuilt<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
     }
 }

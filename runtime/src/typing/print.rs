@@ -4,7 +4,8 @@ use std::fmt::{self, Debug, Display};
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
+use super::probe::{Arm0, Arm1, Arm2, Peeled};
+use crate::base::text::escaped;
 
 /// The columns of a query's rows.
 pub struct Layout<R> {
@@ -37,21 +38,6 @@ impl Grid {
         self.numeric[column] &= text.parse::<f64>().is_ok();
         self.cells.push(text);
     }
-}
-
-/// Spells out the characters that would move a terminal's cursor or turn its text around, or that XML forbids.
-pub(crate) fn escaped(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
-        {
-            escaped.extend(character.escape_default());
-        } else {
-            escaped.push(character);
-        }
-    }
-    escaped
 }
 
 impl Display for Grid {

@@ -1,12 +1,8 @@
-//! How an expression sees a cell, and how a query sees a source.
+//! How an expression sees a cell.
 
 use std::borrow::Cow;
 
 use super::probe::{Arm0, Arm1, Arm2, Arm3};
-use crate::chunk::Slot;
-use crate::scan::Scannable;
-use crate::scan::stream::StreamRelation;
-use crate::source::Source;
 
 // The view comes in a tuple: taking a field of a type that an earlier error left unknown silences what follows from it.
 macro_rules! see {
@@ -49,17 +45,3 @@ macro_rules! text {
 }
 
 text!(str, &str, String, &String, Cow<'_, str>);
-
-impl<'a, S: Source> Arm0<&'a S> {
-    #[inline]
-    pub fn relation(&self, slot: Slot) -> StreamRelation<'a, S> {
-        StreamRelation::new(self.get(), slot)
-    }
-}
-
-impl<'a, S: Scannable> Arm1<&'a S> {
-    #[inline]
-    pub fn relation(&self, slot: Slot) -> S::Relation<'a> {
-        S::relation(self.get(), slot)
-    }
-}

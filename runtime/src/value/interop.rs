@@ -1,8 +1,9 @@
 //! Conversions to and from the types of `chrono` and `jiff`. Nanoseconds are rounded down.
 #![cfg(any(feature = "chrono", feature = "jiff"))]
 
-use crate::error::{Error, ErrorKind};
-use crate::{Date, Timestamp};
+use super::date::Date;
+use super::timestamp::Timestamp;
+use crate::base::error::{Error, ErrorKind};
 
 fn in_range<T>(converted: Option<T>, value: impl std::fmt::Debug) -> Result<T, Error> {
     converted.ok_or_else(|| {

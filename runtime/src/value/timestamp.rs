@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use chrono::{DateTime, FixedOffset, NaiveDateTime};
 
-use super::duration::clock;
-use crate::error::{Error, ErrorKind};
-use crate::{Date, SignedDuration, Unit, Weekday};
+use super::date::{Date, Unit, Weekday};
+use super::duration::{SignedDuration, clock};
+use crate::base::error::{Error, ErrorKind};
 
 const SECOND: i64 = 1_000_000;
 const MINUTE: i64 = 60 * SECOND;

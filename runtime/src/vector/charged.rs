@@ -2,12 +2,12 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::Charge;
-use super::pages::prefer_huge;
-use crate::context::{Context, STRIDE};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::memory::Charge;
+use crate::memory::pages::prefer_huge;
+use crate::run::context::{Context, STRIDE};
 
-/// It derefs to its `Vec`, which must grow only into room that was reserved here.
+/// It derefs to a slice. The only way to its `Vec` is a [`Room`], which charges whatever that grows by.
 pub(crate) struct Held<T> {
     items: Vec<T>,
     charge: Charge,
@@ -51,11 +51,11 @@ impl<T> Held<T> {
     }
 
     #[inline]
-    pub fn reserve(&mut self, more: usize, context: &Context) -> Result<&mut Vec<T>> {
+    pub fn reserve<'r>(&'r mut self, more: usize, context: &'r Context) -> Result<Room<'r, T>> {
         if self.items.capacity() - self.items.len() < more {
             self.grow(more, context)?;
         }
-        Ok(&mut self.items)
+        Ok(Room { capacity: self.items.capacity(), vector: self, context })
     }
 
     #[inline(never)]
@@ -71,7 +71,7 @@ impl<T> Held<T> {
     where
         T: Copy,
     {
-        let own = self.reserve(items.len(), context)?;
+        let mut own = self.reserve(items.len(), context)?;
         context.in_strides(items.len(), |positions| own.extend_from_slice(&items[positions]))
     }
 
@@ -92,11 +92,38 @@ impl<T> Held<T> {
 
     #[inline]
     pub fn push(&mut self, item: T, context: &Context) -> Result<()> {
-        self.reserve(1, context).map(|items| items.push(item))
+        self.reserve(1, context).map(|mut items| items.push(item))
+    }
+
+    /// For a loop that has no context at hand, and whose caller has reserved.
+    #[inline(always)]
+    pub fn push_reserved(&mut self, item: T) {
+        assert!(self.items.len() < self.items.capacity(), "room was reserved");
+        self.items.push(item);
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.items.capacity()
+    }
+
+    pub fn clear(&mut self) {
+        self.items.clear();
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+    }
+
+    pub fn retain(&mut self, keeps: impl FnMut(&T) -> bool) {
+        self.items.retain(keeps);
+    }
+
+    pub fn drain(&mut self) -> std::vec::Drain<'_, T> {
+        self.items.drain(..)
     }
 
     pub fn move_in(&mut self, mut other: Self, context: &Context) -> Result<()> {
-        let own = self.reserve(other.len(), context)?;
+        let mut own = self.reserve(other.len(), context)?;
         if other.len() <= STRIDE {
             own.append(&mut other.items);
             return context.check();
@@ -139,19 +166,58 @@ impl<T> Default for Held<T> {
 }
 
 impl<T> Deref for Held<T> {
-    type Target = Vec<T>;
+    type Target = [T];
 
     #[inline(always)]
-    fn deref(&self) -> &Vec<T> {
+    fn deref(&self) -> &[T] {
         &self.items
     }
 }
 
 impl<T> DerefMut for Held<T> {
     #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Vec<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
         &mut self.items
     }
+}
+
+/// A [`Held`] with spare capacity, as a `Vec`.
+pub(crate) struct Room<'r, T> {
+    vector: &'r mut Held<T>,
+    /// What is charged.
+    capacity: usize,
+    context: &'r Context<'r>,
+}
+
+impl<T> Deref for Room<'_, T> {
+    type Target = Vec<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Vec<T> {
+        &self.vector.items
+    }
+}
+
+impl<T> DerefMut for Room<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        &mut self.vector.items
+    }
+}
+
+impl<T> Drop for Room<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.vector.items.capacity() != self.capacity {
+            charge_late(&mut self.vector.charge, self.vector.items.capacity() * size_of::<T>(), self.context);
+        }
+    }
+}
+
+/// A refusal stops the query.
+#[cold]
+fn charge_late(charge: &mut Charge, bytes: usize, context: &Context) {
+    context.stop().attempt(&mut || charge.set(bytes, context.meter()));
 }
 
 impl Held<u32> {
@@ -165,5 +231,24 @@ impl Held<u32> {
             }
         }
         Ok(positions)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Held;
+    use crate::base::error::ErrorKind;
+    use crate::run::context::with_settings;
+    use crate::run::settings::Settings;
+
+    #[test]
+    fn growth_beyond_what_was_reserved_is_charged() {
+        let grown = |bytes: usize| {
+            with_settings(&Settings { memory_limit: Some(1000), ..Settings::default() }, |context| {
+                Held::new().reserve(1, context).unwrap().resize(bytes, 0_u8);
+                context.stop().conclude().map_err(|error| error.kind())
+            })
+        };
+        assert_eq!((grown(900), grown(1100)), (Ok(()), Err(ErrorKind::MemoryLimit)));
     }
 }

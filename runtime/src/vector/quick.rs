@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use crate::context::{Context, STRIDE};
-use crate::error::Result;
-use crate::key::hash::WordHasher;
+use crate::base::error::Result;
+use crate::base::hash::WordHasher;
+use crate::run::context::{Context, STRIDE};
 
 type Compare<'a, T> = &'a dyn Fn(&T, &T) -> Ordering;
 
@@ -62,7 +62,7 @@ fn partition<T>(items: &mut [T], compare: Compare<'_, T>, context: &Context) -> 
 
 #[cfg(test)]
 mod tests {
-    use crate::context::{STRIDE, with_context};
+    use crate::run::context::{STRIDE, with_context};
 
     #[test]
     fn agrees_with_std() {

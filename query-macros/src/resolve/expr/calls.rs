@@ -8,12 +8,12 @@ use super::constants::borrows;
 use super::names::is_capitalized;
 use super::operators::equal;
 use super::{Lowered, Lowering, Position};
-use crate::code::last_span;
-use crate::parse::AGGREGATES;
 use crate::plan::{Equality, Form};
 use crate::resolve::bare;
 use crate::resolve::row::{Row, fitted};
-use crate::text::text;
+use crate::tokens::code::last_span;
+use crate::tokens::marks::AGGREGATES;
+use crate::tokens::text::text;
 
 /// The methods that are taken not to fail. The manual lists them too.
 const INFALLIBLE: &str = "as_bytes as_deref as_ref as_slice as_str clone cloned contains contains_key copied date day \

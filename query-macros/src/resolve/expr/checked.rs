@@ -8,7 +8,7 @@ use super::calls::is_among;
 use super::{Lowering, Position};
 use crate::plan::Form;
 use crate::resolve::bare;
-use crate::text::text;
+use crate::tokens::text::text;
 
 const TYPES: &str = "Date Decimal Decimal128 SignedDuration Timestamp";
 const METHODS: &str = "abs add_days add_months div_round round";

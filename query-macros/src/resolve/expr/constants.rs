@@ -9,8 +9,8 @@ use syn::Result;
 use super::calls::{is_among, is_infallible};
 use super::names::{has_unsafe, is_capitalized};
 use super::{Lowering, Position};
-use crate::code::{last_span, local};
 use crate::resolve::bare;
+use crate::tokens::code::{last_span, local};
 
 /// The results of these borrow from their receiver, which must therefore outlive them.
 const BORROWING: &str =

@@ -8,9 +8,9 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Result};
 
 use super::{Lowered, Lowering, Position};
-use crate::code::seen;
-use crate::parse::has_subquery;
 use crate::plan::{Expr, Form, Risk, Value};
+use crate::tokens::code::seen;
+use crate::tokens::marks::has_subquery;
 
 impl Lowering<'_> {
     /// Unwraps an `Option`, or makes the enclosing expression unknown.

@@ -8,11 +8,12 @@ use syn::parse::discouraged::Speculative;
 use syn::{Pat, Result, Token};
 
 use super::{Lowered, Lowering, Position};
+use crate::parse::marked;
 use crate::parse::syntax::Marked;
-use crate::parse::{MARK, has_each, is_bare, is_parenthesized, is_punct, is_word, marked, regrouped, unmark};
 use crate::plan::{Expr, Form};
-use crate::resolve::scope::{bare_names, captured_names};
-use crate::text::text;
+use crate::tokens::marks::{MARK, is_bare, is_parenthesized, is_punct, is_word, regrouped, unmark};
+use crate::tokens::names::{bare_names, captured_names};
+use crate::tokens::text::text;
 
 impl Lowering<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Lowered> {
@@ -78,10 +79,10 @@ impl Lowering<'_> {
             },
             Marked::Call(call) => match &call.over {
                 Some(over) => self.resolver.window(call, over, text(written))?,
-                None => self.resolver.aggregate(call, text(written), has_each(written.tokens.clone()))?,
+                None => self.resolver.aggregate(call, written)?,
             },
         };
-        let span = crate::code::last_span(&written.tokens.clone().into_iter().next());
+        let span = crate::tokens::code::last_span(&written.tokens.clone().into_iter().next());
         let value = value.value().map_or(value, |value| self.resolver.program.values.name_at(value, span));
         Ok(self.embed(value))
     }

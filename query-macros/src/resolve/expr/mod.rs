@@ -22,10 +22,12 @@ use syn::{BinOp, Lifetime, Result};
 
 pub use self::names::is_capitalized;
 use super::Resolver;
-use crate::code::{last_span, propagate, seen};
-use crate::parse::{each_operand, has_subquery};
 use crate::plan::{Expr, Form, Risk, ValueId};
-use crate::text::text;
+use crate::tokens::code::{last_span, propagate, seen};
+use crate::tokens::each::each_operand;
+use crate::tokens::marks::has_subquery;
+use crate::tokens::shape::Shape;
+use crate::tokens::text::text;
 
 pub struct Lowering<'r> {
     resolver: &'r mut Resolver,
@@ -130,7 +132,7 @@ impl<'r> Lowering<'r> {
         let Facts { values, risk, has_question } = replace(&mut self.facts, around);
         self.facts.has_question |= has_question;
         let (label, text, span) = (has_question.then(|| self.label()), text(expr), last_span(expr));
-        let part = Expr { body, label, text, span, values, risk, form };
+        let part = Expr { body, label, text, written: Some(Shape::of(expr).into()), span, values, risk, form };
         self.note(&part);
         Ok(part)
     }

@@ -5,12 +5,13 @@ use quote::{ToTokens, quote};
 use syn::Result;
 
 use super::{Lowering, Position};
-use crate::code::{last_span, seen};
-use crate::parse::{MARK, is_punct, is_word};
 use crate::resolve::bare;
 use crate::resolve::row::Row;
-use crate::resolve::scope::{Scope, bare_names};
-use crate::text::text;
+use crate::resolve::scope::Scope;
+use crate::tokens::code::{last_span, seen};
+use crate::tokens::marks::{MARK, is_punct, is_word};
+use crate::tokens::names::bare_names;
+use crate::tokens::shape::Shape;
 
 impl Lowering<'_> {
     fn scopes(&self) -> impl Iterator<Item = &Scope> {
@@ -38,9 +39,9 @@ impl Lowering<'_> {
     pub(super) fn remembered(&self, tokens: &impl ToTokens) -> Option<Row> {
         self.scopes().find(|scope| !scope.expressions.is_empty())?;
         let mark = Ident::new(MARK, proc_macro2::Span::call_site());
-        let (text, mut shadows) = (text(tokens), Vec::from_iter(&self.locals));
+        let (shape, mut shadows) = (Shape::of(tokens), Vec::from_iter(&self.locals));
         for scope in self.scopes() {
-            if let Some(known) = scope.expressions.iter().find(|known| known.text == text) {
+            if let Some(known) = scope.expressions.iter().find(|known| known.shape == shape) {
                 return known.names.iter().all(|name| !shadows.contains(&name)).then(|| known.row.clone());
             }
             // An aggregate or subquery of an outer query is over other rows than the same text here.

@@ -9,11 +9,11 @@ use syn::{BinOp, Result, UnOp};
 
 use super::names::has_pointer;
 use super::{Lowered, Lowering, Position};
-use crate::code::at;
-use crate::parse::each_operand;
 use crate::plan::{Equality, Expr, Form, Risk};
 use crate::resolve::bare;
-use crate::text::text;
+use crate::tokens::code::at;
+use crate::tokens::each::each_operand;
+use crate::tokens::text::text;
 
 impl Lowering<'_> {
     pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<TokenStream> {

@@ -8,8 +8,8 @@ use syn::visit_mut::{self, VisitMut};
 use super::calls::{is_among, is_infallible};
 use super::names::is_capitalized;
 use super::{Lowering, Position};
-use crate::code::{at, last_span};
 use crate::plan::Risk;
+use crate::tokens::code::{at, last_span};
 
 /// No caller can tell whether the values that their functions give are made once or anew.
 const PLAIN_TYPES: &str = "BTreeMap BTreeSet Box Date Decimal Decimal128 Duration HashMap HashSet SignedDuration \

@@ -4,7 +4,7 @@ use arrow_array::builder::LargeStringBuilder;
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 
 use super::{Column, Texts, Values};
-use crate::external::field::{Cell, Kind, Type};
+use crate::files::field::{Cell, Kind, Type};
 
 pub(crate) struct Builder {
     values: Growing,

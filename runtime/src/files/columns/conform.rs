@@ -10,9 +10,9 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field};
 
 use super::{Builder, Column, Texts, Values, numbers};
-use crate::external::field::{Cell, Kind, Type};
-use crate::external::format::quoted;
-use crate::table::codes::Indexes;
+use crate::encoding::codes::Indexes;
+use crate::files::field::{Cell, Kind, Type};
+use crate::files::format::quoted;
 
 pub(crate) struct Problem {
     /// `None` if it is with the whole column.

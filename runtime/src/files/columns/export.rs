@@ -7,7 +7,7 @@ use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 
 use super::{Column, Texts, Values};
-use crate::external::field::{Kind, Type};
+use crate::files::field::{Kind, Type};
 
 /// All of an `i64` needs 19 digits, and Arrow allows 38.
 fn precision(wide: bool) -> u8 {

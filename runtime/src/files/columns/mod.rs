@@ -16,8 +16,9 @@ pub(crate) use self::builder::Builder;
 pub(crate) use self::conform::{Problem, conform};
 pub(crate) use self::export::arrow_field;
 use super::field::Cell;
-use crate::chunk::{Buffer, Chunk, Form, Slot, sized};
-use crate::table::codes::Indexes;
+use crate::base::buffers::sized;
+use crate::chunk::{Buffer, Chunk, Form, Slot};
+use crate::encoding::codes::Indexes;
 use crate::value::word::Word;
 
 /// Its values are of its field's type and in its range, and missing only if the field is optional.
@@ -105,7 +106,7 @@ impl Column {
             (Some(indexes), Form::Consecutive(first)) => (&indexes.of_rows[first..first + ids.len()], Form::Scattered),
             (Some(indexes), _) => {
                 let positions = sized(&mut buffer.positions, ids.len());
-                crate::selection::gather(&indexes.of_rows, ids, positions);
+                crate::chunk::selection::gather(&indexes.of_rows, ids, positions);
                 (&*positions, Form::Scattered)
             }
         };

@@ -8,7 +8,7 @@ use arrow_schema::{DataType, TimeUnit};
 
 use super::conform::{Problem, cast};
 use super::{Builder, Values, floats};
-use crate::external::field::{Cell, Kind, Type};
+use crate::files::field::{Cell, Kind, Type};
 
 const DAY_NANOS: i128 = 86_400_000_000_000;
 

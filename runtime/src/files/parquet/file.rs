@@ -9,21 +9,21 @@ use arrow_array::ArrayRef;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::morsels::{self, Cuts};
-use super::pages::{self, Indexed};
-use super::schema::{self, Stored};
+use super::morsels::Cuts;
+use super::pages::Indexed;
+use super::schema::Stored;
 use super::source::Source;
-use super::statistics;
 use super::stock::{Chunks, Reader};
-use crate::error::Result;
-use crate::external::arrow::decode;
-use crate::external::columns::{Column, conform};
-use crate::external::field::Kind;
-use crate::external::format::{Batch, Request, invalid};
-use crate::external::opened::Opened;
-use crate::external::paths::{io_error, shown};
-use crate::print::escaped;
-use crate::tuning::Tuning;
+use super::{morsels, pages, schema, statistics};
+use crate::base::error::Result;
+use crate::base::text::escaped;
+use crate::files::arrow::decode;
+use crate::files::columns::{Column, conform};
+use crate::files::field::Kind;
+use crate::files::format::{Batch, Request, invalid};
+use crate::files::opened::Opened;
+use crate::files::paths::{io_error, shown};
+use crate::run::tuning::Tuning;
 
 pub(super) struct OpenFile {
     path: PathBuf,

@@ -21,8 +21,8 @@ use self::stock::Reader;
 use super::field::ReadRow;
 use super::format::{Cursor, Decode, External, Format, MayPass, Request};
 use super::paths::{Files, Paths, estimate_rows};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::run::context::Context;
 
 /// Reading every footer for an estimate would cost too much.
 const USUAL_ROW_BYTES: u64 = 32;

@@ -14,7 +14,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::hybrid::varint;
 use super::source::Source;
-use crate::tuning::Tuning;
+use crate::run::tuning::Tuning;
 
 /// A morsel has at most this many times the usual rows. Each decodes its row group's dictionaries anew.
 const ROWS_FACTOR: usize = 2;

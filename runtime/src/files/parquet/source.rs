@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::external::opened::Opened;
+use crate::files::opened::Opened;
 
 pub(super) struct Source(pub Arc<Opened>);
 

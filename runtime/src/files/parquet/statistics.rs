@@ -7,8 +7,8 @@ use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 
 use super::schema::Stored;
-use crate::external::columns::{Column, conform};
-use crate::external::field::{Cell, Kind, Type};
+use crate::files::columns::{Column, conform};
+use crate::files::field::{Cell, Kind, Type};
 
 /// A column of those two rows.
 pub(super) fn bounds(footer: &ParquetMetaData, group: usize, stored: &Stored, ty: &Type) -> Option<Column> {

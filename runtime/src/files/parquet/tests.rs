@@ -14,7 +14,7 @@ use parquet::file::properties::{WriterProperties, WriterVersion};
 use super::schema::Stored;
 use super::source::Source;
 use super::stock::Chunks;
-use crate::external::opened::Opened;
+use crate::files::opened::Opened;
 
 /// The bytes of a file with one column, and its number of rows.
 fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, usize) {

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::blocks::Block;
-use crate::error::Result;
-use crate::external::format::{invalid, quoted};
-use crate::locks::lock;
+use crate::base::error::Result;
+use crate::base::locks::lock;
+use crate::files::format::{invalid, quoted};
 
 /// Each has two answers.
 #[derive(Clone, Copy)]

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::external::format::{invalid, quoted};
-use crate::external::opened::{Opened, Sequential};
-use crate::external::paths::{io_error, shown};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::files::format::{invalid, quoted};
+use crate::files::opened::{Opened, Sequential};
+use crate::files::paths::{io_error, shown};
 
 const MOST_RECORD_BYTES: usize = 16 << 20;
 

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::agreement::Answers;
 use super::blocks::{Block, Blocks};
-use super::header::{self, Header};
+use super::header::Header;
 use super::records::{Dialect, RawField};
 use super::spelling::{Shortcut, Spelling};
-use super::totals::{self, Totals};
-use super::{Options, Parser, TextFormat};
-use crate::error::{Error, ErrorKind, Result};
-use crate::external::columns::Builder;
-use crate::external::field::{Kind, ReadRow};
-use crate::external::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
-use crate::external::paths::Paths;
+use super::totals::Totals;
+use super::{Options, Parser, TextFormat, header, totals};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::files::columns::Builder;
+use crate::files::field::{Kind, ReadRow};
+use crate::files::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
+use crate::files::paths::Paths;
 
 /// The rows of CSV files, which may end in `.gz` or `.zst`.
 ///

@@ -2,8 +2,10 @@
 
 use chrono::{Datelike, NaiveDateTime, NaiveTime, Timelike};
 
-use super::strftime::{self, Parts, Unread};
-use crate::{Date, Timestamp};
+use super::strftime;
+use super::strftime::{Parts, Unread};
+use crate::value::date::Date;
+use crate::value::timestamp::Timestamp;
 
 /// The spellings that have one reading.
 const UNAMBIGUOUS: &[&str] = &[

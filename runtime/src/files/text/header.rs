@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::records::{Dialect, RawField};
-use crate::external::format::Request;
+use crate::files::format::Request;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use super::agreement::{Answers, Question};
-use crate::external::format::Request;
+use crate::files::format::Request;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Likeness {

@@ -28,8 +28,8 @@ use self::agreement::{Agreement, Answers};
 use self::blocks::{Block, Blocks};
 use super::format::{Batch, Cursor, Decode, External, MayPass, Request};
 use super::paths::{Files, estimate_rows};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::run::context::Context;
 
 /// What the user has said of a text source.
 #[derive(Clone, Default)]

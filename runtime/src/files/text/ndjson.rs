@@ -11,11 +11,11 @@ use super::blocks::{Block, Blocks, whole_lines};
 use super::keys::{Keys, Match};
 use super::spelling::{Shortcut, Spelling};
 use super::{Options, Parser, TextFormat, numbers};
-use crate::error::{Error, Result};
-use crate::external::columns::Builder;
-use crate::external::field::{Cell, Kind, ReadRow, Type};
-use crate::external::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
-use crate::external::paths::Paths;
+use crate::base::error::{Error, Result};
+use crate::files::columns::Builder;
+use crate::files::field::{Cell, Kind, ReadRow, Type};
+use crate::files::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
+use crate::files::paths::Paths;
 
 /// The rows of files with one JSON object per line, which may end in `.gz` or `.zst`.
 ///
@@ -75,7 +75,11 @@ fn read_members<'a>(line: &'a [u8], members: &mut Members<'a>) -> Result<(), Str
     let mut json = serde_json::Deserializer::from_str(text);
     json.deserialize_map(Collect(members)).and_then(|()| json.end()).map_err(|cause| {
         let cause = cause.to_string().replace("line 1 ", "");
-        format!("each line must be one JSON object, and this is {}: {}", quoted(text), crate::print::escaped(&cause))
+        format!(
+            "each line must be one JSON object, and this is {}: {}",
+            quoted(text),
+            crate::base::text::escaped(&cause)
+        )
     })
 }
 

@@ -1,6 +1,6 @@
 //! Numbers as people write them.
 
-use crate::external::field::{Cell, Kind};
+use crate::files::field::{Cell, Kind};
 
 /// These separate thousands wherever they occur.
 const SPACES: [char; 5] = [' ', '\u{A0}', '\u{202F}', '\'', '’'];

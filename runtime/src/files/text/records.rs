@@ -9,7 +9,7 @@ use std::ops::Range;
 use memchr::memchr;
 
 use super::blocks::whole_lines;
-use crate::selection::pack_flags;
+use crate::chunk::selection::pack_flags;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {

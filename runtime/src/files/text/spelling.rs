@@ -7,11 +7,11 @@
 use std::borrow::Cow;
 
 use super::agreement::{Answers, Question};
-use super::dates::{self, Order, Written};
-use super::{Options, numbers};
-use crate::error::{Error, ErrorKind, Result};
-use crate::external::columns::Builder;
-use crate::external::field::{Cell, Kind, Type};
+use super::dates::{Order, Written};
+use super::{Options, dates, numbers};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::files::columns::Builder;
+use crate::files::field::{Cell, Kind, Type};
 
 const NO_VALUE: [&str; 6] = ["", "na", "n/a", "#n/a", "null", "none"];
 

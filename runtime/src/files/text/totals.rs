@@ -5,7 +5,7 @@
 use super::dates;
 use super::records::{Dialect, RawField};
 use super::spelling::Spelling;
-use crate::external::format::quoted;
+use crate::files::format::quoted;
 
 /// The last row is compared with this many first ones.
 pub(super) const COMPARED_ROWS: usize = 100;

@@ -1,10 +1,11 @@
 //! Finds groups in an array, by a key that is packed from the observed range of each of its words.
 
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::simd::widest;
+use crate::key::bit_field::BitField;
 use crate::key::words::{Words, range};
-use crate::memory::Held;
-use crate::simd::widest;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 const VACANT: u32 = u32::MAX;
 
@@ -14,21 +15,6 @@ pub(super) struct DenseGroups {
     fields: Vec<BitField>,
     /// The group of each packed key.
     slots: Held<u32>,
-}
-
-/// Where a word goes in a packed key.
-#[derive(Clone, Copy)]
-struct BitField {
-    base: i64,
-    bits: u32,
-    shift: u32,
-}
-
-impl BitField {
-    #[inline(always)]
-    fn offset(self, word: i64) -> u64 {
-        word.wrapping_sub(self.base) as u64
-    }
 }
 
 impl DenseGroups {
@@ -72,7 +58,7 @@ impl DenseGroups {
                         all_bits |= field.offset(word);
                         *packed |= (field.offset(word) as u32) << field.shift;
                     }
-                    all_bits >> field.bits == 0
+                    all_bits <= field.mask
                 },
             )
         };
@@ -93,15 +79,14 @@ impl DenseGroups {
                 return Ok(false);
             }
             let spare = (1 << bits) - 1 - span;
-            self.fields.push(BitField { base: min.wrapping_sub_unsigned(spare / 2), bits, shift });
+            self.fields.push(BitField::new(min.wrapping_sub_unsigned(spare / 2), bits, shift));
             shift += bits;
         }
         self.slots.clear();
         self.slots.reserve(1 << shift, context)?.resize(1 << shift, VACANT);
         for (group, key) in keys.chunks_exact(columns.len()).enumerate() {
             let fields = self.fields.iter().zip(key);
-            self.slots[fields.map(|(field, &word)| field.offset(word) << field.shift).sum::<u64>() as usize] =
-                group as u32;
+            self.slots[fields.map(|(field, &word)| field.pack(word)).sum::<i64>() as usize] = group as u32;
         }
         Ok(true)
     }

@@ -1,13 +1,22 @@
 //! Finds groups by hash, with linear probing. The keys are the caller's, word by word.
 
-use super::read::check_partition;
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::hash::WordHasher;
-use crate::memory::Held;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::hash::WordHasher;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 /// The top bits of a hash choose the partition, and the next ones the slot.
 pub(crate) const PARTITION_BITS: u32 = 6;
+
+/// A group's row id is its partition, and then its index there in this many bits.
+pub(crate) const INDEX_BITS: u32 = u32::BITS - PARTITION_BITS;
+
+pub(crate) fn check_partition(groups: usize) -> Result<()> {
+    if groups < 1 << INDEX_BITS {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::TooManyRows, "a grouping has more groups than the limit of about four billion"))
+}
 
 const VACANT: u32 = u32::MAX;
 
@@ -59,7 +68,7 @@ impl HashedGroups {
 
     /// Finds or adds the group of each row. New groups are numbered in order.
     pub fn assign(&mut self, rows: &[i64], keys: &mut Held<i64>, groups: &mut [u32], context: &Context) -> Result<()> {
-        let keys = keys.reserve(rows.len(), context)?;
+        let keys = &mut *keys.reserve(rows.len(), context)?;
         let needed = (keys.len() + rows.len()) / self.width * 2;
         if self.slots.len() < needed {
             self.grow(needed.next_power_of_two(), keys, context)?;

@@ -1,18 +1,23 @@
 //! Numbers one worker's groups, in the cheapest way that its keys have allowed so far.
 
-use super::dense::DenseGroups;
-use super::hashed::{HashedGroups, PARTITION_BITS};
-use super::packing::Packing;
-use crate::chunk::{Chunk, Scratch, sized};
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::hash::WordHasher;
-use crate::key::keys::Keys;
-use crate::key::part::KeyPart;
-use crate::memory::Held;
-use crate::tuning::Strategy;
+pub(crate) mod dense;
+pub(crate) mod hashed;
+pub(crate) mod packing;
 
-pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
+use self::dense::DenseGroups;
+use self::hashed::{HashedGroups, PARTITION_BITS};
+use self::packing::Packing;
+use super::keys::Keys;
+use super::part::KeyPart;
+use crate::base::buffers::sized;
+use crate::base::error::Result;
+use crate::base::hash::WordHasher;
+use crate::chunk::{Chunk, Scratch};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::vector::charged::Held;
+
+pub(crate) const PARTITIONS: usize = 1 << PARTITION_BITS;
 
 /// A dense table may have this many slots per row seen, so that a small input allocates little.
 const SLOTS_PER_ROW: usize = 256;
@@ -74,7 +79,8 @@ impl GroupTable {
 
     fn pack_keys(&mut self) {
         if self.width != self.packing.width {
-            self.packing.pack_keys(&mut self.keys);
+            let len = self.packing.pack_keys(&mut self.keys);
+            self.keys.truncate(len);
             self.width = self.packing.width;
         }
     }
@@ -98,13 +104,13 @@ impl GroupTable {
         }
         self.columns.evaluate(key, chunk, scratch, context)?;
         self.rows_seen += chunk.len();
-        self.keys.reserve(chunk.len() * self.width, context)?;
+        let len = chunk.len() * self.width;
         if let Index::Dense(dense) = &mut self.index {
             let max_slots = context.tuning().dense_slots.min(self.rows_seen.saturating_mul(SLOTS_PER_ROW));
             if dense.assign(
                 &self.columns.columns,
                 max_slots,
-                &mut self.keys,
+                &mut *self.keys.reserve(len, context)?,
                 &mut self.groups[..chunk.len()],
                 context,
             )? {
@@ -121,9 +127,10 @@ impl GroupTable {
             hashed.assign(rows, &mut self.keys, groups, context)?;
         } else {
             context.note(Strategy::GroupedRuns);
+            let keys = &mut *self.keys.reserve(len, context)?;
             match self.width {
-                1 => assign_runs(rows, 1, &mut self.keys, groups),
-                width => assign_runs(rows, width, &mut self.keys, groups),
+                1 => assign_runs(rows, 1, keys, groups),
+                width => assign_runs(rows, width, keys, groups),
             }
         }
         Ok(())
@@ -169,9 +176,10 @@ fn scatter(keys: &[i64], width: usize, hasher: WordHasher, context: &Context) ->
     };
     let numbers: Vec<_> = keys.chunks_exact(width).map(place).collect();
     let mut partitions: Vec<_> = sizes.iter().map(|&size| Held::with_capacity(size, context)).collect::<Result<_>>()?;
-    keys.chunks_exact(width)
-        .zip(&numbers)
-        .for_each(|(key, &number)| partitions[usize::from(number)].extend_from_slice(key));
+    for (key, &number) in keys.chunks_exact(width).zip(&numbers) {
+        let partition: &mut Held<_> = &mut partitions[usize::from(number)];
+        key.iter().for_each(|&word| partition.push_reserved(word));
+    }
     Ok((numbers, partitions))
 }
 

@@ -1,13 +1,14 @@
 //! Packs the words of a key into fewer, as far as their bounds are known before the scan.
 
+use crate::base::simd::widest;
+use crate::key::bit_field::BitField;
 use crate::key::part::KeyPart;
 use crate::key::words::{Words, bits_for};
-use crate::simd::widest;
 
 #[derive(Clone)]
 pub(crate) struct Packing {
     /// By column. None if each keeps its own word.
-    fields: Vec<Field>,
+    fields: Vec<PackedColumn>,
     pub columns: usize,
     /// The words of a packed key.
     pub width: usize,
@@ -15,23 +16,15 @@ pub(crate) struct Packing {
 
 /// Where one column is in a packed key.
 #[derive(Clone, Copy)]
-pub(super) struct Field {
+pub(crate) struct PackedColumn {
     word: usize,
-    shift: u32,
-    mask: u64,
-    base: i64,
+    bits: BitField,
 }
 
-impl Field {
-    /// The mask is for a missing value, whose word need not be in bounds.
-    #[inline(always)]
-    fn bits(self, word: i64) -> i64 {
-        ((word.wrapping_sub(self.base) as u64 & self.mask) << self.shift) as i64
-    }
-
+impl PackedColumn {
     #[inline(always)]
     pub fn read(self, key: &[i64]) -> i64 {
-        self.base.wrapping_add_unsigned(key[self.word] as u64 >> self.shift & self.mask)
+        self.bits.unpack(key[self.word])
     }
 }
 
@@ -51,7 +44,7 @@ impl Packing {
             let word = taken.iter().position(|taken| taken + bits <= u64::BITS).unwrap_or(taken.len());
             taken.resize(taken.len().max(word + 1), 0);
             taken[word] += bits;
-            Field { word, shift: taken[word] - bits, mask: u64::MAX >> (u64::BITS - bits), base: min }
+            PackedColumn { word, bits: BitField::new(min, bits, taken[word] - bits) }
         };
         let fields = bounds.map(place).collect();
         if taken.len() < columns { Self { fields, columns, width: taken.len() } } else { unpacked }
@@ -61,8 +54,8 @@ impl Packing {
         self.width < self.columns
     }
 
-    pub(super) fn field(&self, column: usize) -> Field {
-        self.fields.get(column).copied().unwrap_or(Field { word: column, shift: 0, mask: u64::MAX, base: 0 })
+    pub(crate) fn field(&self, column: usize) -> PackedColumn {
+        self.fields.get(column).copied().unwrap_or(PackedColumn { word: column, bits: BitField::new(0, u64::BITS, 0) })
     }
 
     /// Writes the packed keys of a chunk, one after another.
@@ -73,29 +66,29 @@ impl Packing {
             if self.width == 1 {
                 widest(
                     #[inline(always)]
-                    move || keys.iter_mut().zip(words).for_each(|(key, &word)| *key |= field.bits(word)),
+                    move || keys.iter_mut().zip(words).for_each(|(key, &word)| *key |= field.bits.pack(word)),
                 );
             } else {
                 keys.chunks_exact_mut(self.width)
                     .zip(words)
-                    .for_each(|(key, &word)| key[field.word] |= field.bits(word));
+                    .for_each(|(key, &word)| key[field.word] |= field.bits.pack(word));
             }
         }
     }
 
-    /// Packs keys that have a word for each column.
-    pub fn pack_keys(&self, keys: &mut Vec<i64>) {
+    /// Packs keys that have a word for each column, and gives the number of words that they then take.
+    pub fn pack_keys(&self, keys: &mut [i64]) -> usize {
         if !self.packs() {
-            return;
+            return keys.len();
         }
         let (count, mut packed) = (keys.len() / self.columns, vec![0; self.width]);
         for key in 0..count {
             packed.fill(0);
             let words = self.fields.iter().zip(&keys[key * self.columns..]);
-            words.for_each(|(field, &word)| packed[field.word] |= field.bits(word));
+            words.for_each(|(field, &word)| packed[field.word] |= field.bits.pack(word));
             keys[key * self.width..][..self.width].copy_from_slice(&packed);
         }
-        keys.truncate(count * self.width);
+        count * self.width
     }
 }
 
@@ -114,9 +107,9 @@ mod tests {
             let draw = |&(min, max): &(i64, i64)| [min, max, random.i64(min..=max)][random.usize(..3)];
             let words = Vec::from_iter(bounds.iter().cycle().take(bounds.len() * 3).map(draw));
             let (packing, mut keys) = (Packing::new(bounds.iter().copied(), bounds.len()), words.clone());
-            packing.pack_keys(&mut keys);
+            let len = packing.pack_keys(&mut keys);
             let read = |key| Vec::from_iter((0..bounds.len()).map(|column| packing.field(column).read(key)));
-            assert_eq!(Vec::from_iter(keys.chunks(packing.width).flat_map(read)), words);
+            assert_eq!(Vec::from_iter(keys[..len].chunks(packing.width).flat_map(read)), words);
         }
     }
 

@@ -1,10 +1,13 @@
 //! The keys that one worker has gathered for a sort.
 
-use super::key::KeyView;
-use crate::memory::Held;
+use super::KeyView;
+use crate::base::error::Result;
+use crate::chunk::{Chunk, Kernel, Scratch};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 /// A key with its row's place in the input, which breaks ties and so makes the sort stable.
-pub(super) struct Entry<K> {
+pub(crate) struct Entry<K> {
     pub key: K,
     /// The morsel's number, and then the row's among those that the worker keeps.
     pub place: u64,
@@ -22,12 +25,12 @@ impl<K: Ord> Entry<K> {
 }
 
 pub struct Entries<K> {
-    pub(super) entries: Held<Entry<K>>,
+    pub(crate) entries: Held<Entry<K>>,
     /// The index of an entry that a later row must beat to be among the top N.
-    pub(super) threshold: usize,
-    pub(super) next_place: u64,
+    pub(crate) threshold: usize,
+    pub(crate) next_place: u64,
     /// The positions in the chunk of the rows that were taken.
-    pub(super) taken: Vec<u32>,
+    pub(crate) taken: Vec<u32>,
 }
 
 impl<K> Entries<K> {
@@ -36,15 +39,23 @@ impl<K> Entries<K> {
     }
 
     /// For an operator that wants the key of every row.
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = K> {
+    pub(crate) fn of_each(
+        &mut self,
+        kernel: Kernel<'_, Self>,
+        chunk: &Chunk,
+        scratch: &mut Scratch,
+        context: &Context,
+    ) -> Result<impl Iterator<Item = K> + use<'_, K>> {
         self.taken.clear();
-        self.entries.drain(..).map(|entry| entry.key)
+        self.entries.reserve(chunk.len(), context)?;
+        kernel(chunk, scratch, self)?;
+        Ok(self.entries.drain().map(|entry| entry.key))
     }
 
     #[inline(always)]
     pub fn offer<V: KeyView<Key = K>>(&mut self, position: usize, key: V) {
         if self.entries.get(self.threshold).is_none_or(|last| key.compare(&last.key).is_lt()) {
-            Vec::push(&mut self.entries, Entry { key: key.to_key(), place: self.next_place });
+            self.entries.push_reserved(Entry { key: key.to_key(), place: self.next_place });
             self.next_place += 1;
             self.taken.push(position as u32);
         }

@@ -1,10 +1,13 @@
 //! A whole sort key, as nested pairs: borrowed from a row, and owned.
 
+pub(crate) mod entries;
+pub(crate) mod order;
+
 use std::cmp::Ordering;
 
-use super::order::{Order, Ordered, Rank};
-use crate::memory::Held;
+use self::order::{Order, Ordered, Rank};
 use crate::typing::missing::Presence;
+use crate::vector::charged::Held;
 
 /// A key that is still borrowed, so that a row that misses the top N costs no copy.
 pub trait KeyView {
@@ -121,12 +124,10 @@ impl<K: Rank, P: Presence, Rest: SortKey, const D: bool, const N: bool> SortKey 
     fn write_words(&self, columns: &mut [Held<i64>]) {
         let (value, (own, rest)) = (P::as_option(&self.0), columns.split_at_mut(1 + usize::from(P::OPTIONAL)));
         if P::OPTIONAL {
-            Vec::push(&mut own[0], i64::from(value.is_some() == N));
+            own[0].push_reserved(i64::from(value.is_some() == N));
         }
-        Vec::push(
-            &mut own[usize::from(P::OPTIONAL)],
-            value.map_or(0, |value| if D { !value.word() } else { value.word() }),
-        );
+        let word = value.map_or(0, |value| if D { !value.word() } else { value.word() });
+        own[usize::from(P::OPTIONAL)].push_reserved(word);
         self.1.write_words(rest);
     }
 }

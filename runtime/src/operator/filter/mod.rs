@@ -1,18 +1,18 @@
 //! The filter operator: conditions that may be tested in any order, cheapest per rejected row first.
 
+pub(crate) mod keys;
 pub(crate) mod predicate;
 
 use std::time::Instant;
 
-use crate::chunk::{Chunk, Scratch, sized};
-use crate::context::Context;
-use crate::driver::pipeline::{Downstream, Operator, Stage};
-use crate::error::Result;
-use crate::few::Few;
+use crate::base::buffers::{Few, sized};
+use crate::base::error::Result;
+use crate::chunk::selection::select;
+use crate::chunk::{Chunk, Scratch};
 use crate::key::keys::Keys;
-use crate::selection::select;
-use crate::sink::Flow;
-use crate::tuning::Strategy;
+use crate::pipeline::{Downstream, Flow, Operator, Stage};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
 
 /// A worker measures its conditions on its first chunks, and then on one chunk in this many.
 const SAMPLE_PERIOD: usize = 32;

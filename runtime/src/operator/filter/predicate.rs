@@ -1,17 +1,16 @@
 //! A condition that the user wrote.
 
 use std::ops::RangeInclusive;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Condition, Tools};
-use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::table::codes::{Codes, TableCodes, for_each_code};
-use crate::table::memo::{BatchMemo, Memo};
-use crate::tuning::Strategy;
+use crate::base::early::try_early;
+use crate::base::error::Result;
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
+use crate::encoding::code_table::{BatchMemo, Memo};
+use crate::encoding::codes::{Codes, TableCodes, for_each_code};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
 
 pub struct Predicate<'a> {
     kernel: Kernel<'a, [bool]>,
@@ -133,7 +132,7 @@ impl Condition for Early<'_> {
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        if !matches!(catch_unwind(AssertUnwindSafe(|| self.0.test(chunk, tools, mask))), Ok(Ok(()))) {
+        if !try_early(|| self.0.test(chunk, tools, mask))? {
             self.0.deferred.store(true, Relaxed);
             mask.fill(true);
         }

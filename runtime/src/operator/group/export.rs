@@ -2,12 +2,12 @@
 
 use super::read::{AggregateField, KeyField};
 use crate::aggregate::Finish;
+use crate::base::error::Result;
 use crate::chunk::{Buffer, Chunk};
-use crate::error::Result;
-use crate::key::class::Number;
-use crate::key::distinct::Strings;
+use crate::encoding::distinct::Strings;
+use crate::key::encoding::Number;
+use crate::key::export::{Export, Exportable, Exported, WordSource};
 use crate::key::interner::Interner;
-use crate::table::export::{Export, Exportable, Exported, WordSource};
 use crate::typing::missing::Presence;
 use crate::value::word::Word;
 

@@ -4,33 +4,28 @@
 //! beside it. A table that outgrows the cache is flushed to radix partitions, which are merged
 //! one by one, in parallel.
 
-mod dense;
-mod export;
-pub(crate) mod hashed;
-pub(crate) mod packing;
-mod read;
-pub(crate) mod table;
+pub(crate) mod export;
+pub(crate) mod read;
 
 use std::sync::{Mutex, OnceLock};
 
-use self::hashed::HashedGroups;
-use self::packing::Packing;
 pub(crate) use self::read::EMPTY_GROUP;
 use self::read::Numbering;
-use self::table::{GroupTable, PARTITIONS};
-use crate::aggregate::{Place, State};
+use crate::aggregate::{Place, State, UpdateKernel};
+use crate::base::buffers::Few;
+use crate::base::error::Result;
+use crate::base::hash::WordHasher;
+use crate::base::locks::{lock, take};
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local};
-use crate::error::Result;
-use crate::few::Few;
-use crate::kernel::UpdateKernel;
-use crate::key::hash::WordHasher;
+use crate::key::group::hashed::HashedGroups;
+use crate::key::group::packing::Packing;
+use crate::key::group::{GroupTable, PARTITIONS};
 use crate::key::part::{KeyPart, adopt_columns};
-use crate::locks::{lock, take};
-use crate::memory::{Charge, Held, Tally};
-use crate::sink::Flow;
-use crate::tuning::Strategy;
+use crate::memory::{Charge, Tally};
+use crate::pipeline::{Breaker, Flow, Local};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::vector::charged::Held;
 
 pub struct Grouping<'a, S> {
     key: &'a [&'a KeyPart<'a>],
@@ -99,8 +94,8 @@ impl<S> Partial<S> {
             self.flushed.push(Groups { states: Held::with_capacity(keys.len() / self.table.width(), context)?, keys });
         }
         let flushed = &mut self.flushed[first..];
-        for (state, partition) in self.states.drain(..).zip(partitions) {
-            Vec::push(&mut flushed[usize::from(partition)].states, state);
+        for (state, partition) in self.states.drain().zip(partitions) {
+            flushed[usize::from(partition)].states.push_reserved(state);
         }
         Ok(())
     }
@@ -140,8 +135,8 @@ impl<'a, S: State> Grouping<'a, S> {
         for mut piece in pieces {
             context.check()?;
             index.assign_all(&piece.keys, piece.states.len(), &mut keys, &mut groups, context)?;
-            let states = states.reserve(piece.states.len(), context)?;
-            for (state, &group) in piece.states.drain(..).zip(&groups) {
+            let states = &mut *states.reserve(piece.states.len(), context)?;
+            for (state, &group) in piece.states.drain().zip(&groups) {
                 match states.get_mut(group as usize) {
                     Some(merged) => merged.merge(state),
                     None => states.push(state),
@@ -201,9 +196,9 @@ impl<S: State> Breaker for Grouping<'_, S> {
                 pieces.push(Groups { keys: partial.table.into_keys(), states: partial.states });
             }
             if let Some(mut keys) = total_key(self.key.len(), self.grand_total) {
-                self.packing(context).pack_keys(&mut keys);
+                let len = self.packing(context).pack_keys(&mut keys);
                 pieces.push(Groups {
-                    keys: Held::copy_of(&keys, context)?,
+                    keys: Held::copy_of(&keys[..len], context)?,
                     states: Held::filled(S::default(), 1, context)?,
                 });
             }

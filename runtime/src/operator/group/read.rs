@@ -4,30 +4,20 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::hashed::PARTITION_BITS;
-use super::packing::{Field, Packing};
 use super::{Grouping, Groups};
 use crate::aggregate::Finish;
+use crate::base::error::{Error, Result};
 use crate::chunk::{Buffer, Chunk, Slot};
-use crate::driver::pipeline::{Resident, Scan};
-use crate::error::{Error, ErrorKind, Result};
-use crate::key::class::Class;
+use crate::key::encoder::Space;
+use crate::key::encoding::Class;
+use crate::key::group::hashed::{INDEX_BITS, check_partition};
+use crate::key::group::packing::{PackedColumn, Packing};
 use crate::key::part::width;
-use crate::key::space::Space;
+use crate::pipeline::{Resident, Scan};
 use crate::typing::missing::Presence;
-
-/// A group's row id is its partition, and then its index there in this many bits.
-const INDEX_BITS: u32 = u32::BITS - PARTITION_BITS;
 
 /// The id that no group has. It stands for the aggregates of no rows.
 pub(crate) const EMPTY_GROUP: u32 = u32::MAX;
-
-pub(super) fn check_partition(groups: usize) -> Result<()> {
-    if groups < 1 << INDEX_BITS {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::TooManyRows, "a grouping has more groups than the limit of about four billion"))
-}
 
 #[inline(always)]
 fn locate(id: u32) -> (usize, usize) {
@@ -131,7 +121,7 @@ pub struct KeyReader<'a, 'c, S, C, P> {
     ids: &'c [u32],
     width: usize,
     /// Of the word, and of the flag that an optional key has.
-    fields: [Field; 2],
+    fields: [PackedColumn; 2],
     presence: PhantomData<P>,
 }
 

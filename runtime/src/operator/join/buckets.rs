@@ -3,10 +3,11 @@
 //! Each piece first orders its rows by *partition*, a range of buckets. Each partition then counts
 //! and places its own rows, in its own part of the output, which fits the cache.
 
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::piece::Piece;
-use crate::memory::Held;
+use crate::base::error::Result;
+use crate::key::rows::Piece;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::counting::scatter;
 
 /// The rows of a partition, on average.
 const PARTITION_ROWS: usize = 1 << 14;
@@ -28,16 +29,9 @@ struct Partitioned {
 
 impl Partitioned {
     fn new(buckets: &[u32], shift: u32, partitions: usize, context: &Context) -> Result<Self> {
-        let partition = |bucket: u32| (u64::from(bucket) >> shift) as usize;
-        let mut starts = vec![0; partitions + 2];
-        buckets.iter().for_each(|&bucket| starts[partition(bucket) + 2] += 1);
-        (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut rows = Held::filled((0, 0), buckets.len(), context)?;
-        for (row, &bucket) in buckets.iter().enumerate() {
-            let next = &mut starts[partition(bucket) + 1];
-            rows[*next] = (bucket, row as u32);
-            *next += 1;
-        }
+        let (mut starts, mut rows) = (vec![0; partitions + 1], Held::filled((0, 0), buckets.len(), context)?);
+        let of_rows = buckets.iter().map(|&bucket| (u64::from(bucket) >> shift) as usize);
+        scatter(of_rows, &mut starts, |row, position| rows[position] = (buckets[row], row as u32));
         Ok(Self { rows, starts })
     }
 

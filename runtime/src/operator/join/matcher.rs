@@ -6,15 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::probe::{Pairs, Probe};
 use super::range::Inequality;
 use super::table::{JoinTable, Lookup};
-use crate::chunk::{Chunk, Slot, sized};
-use crate::driver::pipeline::{Downstream, Operator, Stage};
-use crate::error::{Error, ErrorKind, Result};
-use crate::filter::{Condition, Tools};
-use crate::group::EMPTY_GROUP;
+use crate::base::buffers::sized;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::locks::lock;
+use crate::chunk::selection::{gather, select};
+use crate::chunk::{Chunk, Slot};
 use crate::key::keys::Keys;
-use crate::locks::lock;
-use crate::selection::{gather, select};
-use crate::sink::Flow;
+use crate::operator::filter::{Condition, Tools};
+use crate::operator::group::EMPTY_GROUP;
+use crate::pipeline::{Downstream, Flow, Operator, Stage};
 
 /// A slot here is the *marker*, whose id counts the row's matches up to one, or two for `Single`.
 /// Where it is zero, so are the ids of the build side.

@@ -1,34 +1,28 @@
-//! Joins: a breaker that builds a table, operators that probe it, and filters that test rows
-//! against its keys long before they reach the probe.
+//! Joins: a breaker that builds a table, and operators that probe it.
 
-mod buckets;
-mod build;
-pub(crate) mod classes;
-mod firsts;
+pub(crate) mod buckets;
 pub(crate) mod graph;
 pub(crate) mod matcher;
-mod members;
 pub(crate) mod probe;
 pub(crate) mod range;
-mod table;
-mod unmatched;
+pub(crate) mod table;
+pub(crate) mod unmatched;
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
-use self::build::BuildSide;
-use self::members::Members;
 use self::range::MaxTree;
 use self::table::JoinTable;
-use crate::chunk::{Chunk, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local};
-use crate::driver::stop::Failure;
-use crate::error::Result;
-use crate::filter::{Condition, Tools};
-use crate::key::part::{KeyPart, width};
-use crate::key::scale::Ranks;
-use crate::memory::Held;
+use super::filter::keys::{BuiltKeys, KeyFilter};
+use super::keyed::BuildSide;
+use crate::base::error::Result;
+use crate::chunk::Slot;
+use crate::key::part::KeyPart;
+use crate::key::ranks::Ranks;
+use crate::pipeline::{Breaker, Local};
+use crate::run::context::Context;
+use crate::run::stop::Failure;
+use crate::vector::charged::Held;
 
 pub struct Join<'a> {
     /// Its key has one more part for each scale.
@@ -36,7 +30,6 @@ pub struct Join<'a> {
     scales: Vec<&'a dyn Ranks>,
     /// Stays unset if the build side has no rows. After the slots, its ids hold each scale's ranks.
     table: OnceLock<JoinTable>,
-    members: OnceLock<Vec<Arc<Members>>>,
     /// Over the ranks of the second scale.
     tree: OnceLock<MaxTree>,
     /// By entry, for a right or full join.
@@ -48,12 +41,11 @@ pub struct Join<'a> {
 impl<'a> Join<'a> {
     /// `slots` are those of the build side that are read after the join.
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], keeps_unmatched: bool) -> Self {
-        let (table, members, tree, matched, failure) = Default::default();
+        let (table, tree, matched, failure) = Default::default();
         Self {
             build_side: BuildSide::new(key.to_vec(), slots, keeps_unmatched),
             scales: Vec::new(),
             table,
-            members,
             tree,
             matched,
             failure,
@@ -69,17 +61,14 @@ impl<'a> Join<'a> {
     }
 
     /// Rejects rows whose `value` is not among those of one part of the build side's key.
-    pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
-        JoinFilter {
-            members: &self.members,
-            column: width(&self.build_side.key[..part]),
-            value,
-            failure: Some(&self.failure),
-        }
+    pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> KeyFilter<'p> {
+        self.build_side.filter(part, value)
     }
 
     pub(crate) fn defer(&self, failure: Option<Failure>) {
-        failure.into_iter().for_each(|failure| drop(self.failure.set(Mutex::new(failure))));
+        if let Some(failure) = failure {
+            let _ = (self.failure.set(Mutex::new(failure)), self.build_side.keys.set(BuiltKeys::Unknown));
+        }
     }
 }
 
@@ -89,9 +78,9 @@ impl Breaker for Join<'_> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let mut pieces = self.build_side.take_pieces();
+        let mut pieces = self.build_side.pieces.take();
         if pieces.is_empty() {
-            return Ok(());
+            return self.build_side.publish_keys(&[], context).map(drop);
         }
         if !self.scales.is_empty() {
             pieces = self.sort_by_rank(pieces, context)?;
@@ -103,35 +92,8 @@ impl Breaker for Join<'_> {
         if self.build_side.keyless.is_some() {
             let _ = self.matched.set(Held::from_fn(table.rows, context, |_| AtomicBool::new(false))?);
         }
-        let _ = self.members.set(table.members.clone());
+        let _ = self.build_side.keys.set(BuiltKeys::Sets(table.members.clone()));
         let _ = self.table.set(table);
         Ok(())
-    }
-}
-
-pub struct JoinFilter<'a> {
-    /// By column. Unset if there are no rows.
-    members: &'a OnceLock<Vec<Arc<Members>>>,
-    column: usize,
-    value: &'a KeyPart<'a>,
-    failure: Option<&'a OnceLock<Mutex<Failure>>>,
-}
-
-impl Condition for JoinFilter<'_> {
-    fn rejects_all(&self) -> bool {
-        self.members.get().is_none() && !self.is_idle()
-    }
-
-    fn is_idle(&self) -> bool {
-        self.failure.is_some_and(|failure| failure.get().is_some())
-    }
-
-    fn is_advisory(&self) -> bool {
-        true
-    }
-
-    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        let members = &self.members.get().expect("an empty build skips the pipeline")[self.column];
-        members.filter(self.value, chunk, tools, mask)
     }
 }

@@ -2,13 +2,13 @@
 
 use super::Join;
 use super::table::{JoinTable, Lookup};
-use crate::chunk::{Chunk, Slot, sized};
-use crate::driver::pipeline::{Downstream, Operator, Stage};
-use crate::error::Result;
+use crate::base::buffers::sized;
+use crate::base::error::Result;
+use crate::chunk::selection::gather;
+use crate::chunk::{Chunk, Slot};
 use crate::key::keys::Keys;
 use crate::key::part::KeyPart;
-use crate::selection::gather;
-use crate::sink::Flow;
+use crate::pipeline::{Downstream, Flow, Operator, Stage};
 
 pub struct Probe<'a, 'j> {
     pub join: &'a Join<'j>,

@@ -4,14 +4,14 @@
 use std::ops::Range;
 
 use super::Join;
+use crate::base::error::Result;
 use crate::chunk::check_rows;
-use crate::context::Context;
-use crate::error::Result;
-use crate::kept::Kept;
 use crate::key::part::KeyPart;
-use crate::key::piece::Piece;
-use crate::memory::Held;
-use crate::sort::counting::counting_order;
+use crate::key::rows::Piece;
+use crate::pipeline::row_ids::Kept;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::counting::counting_order;
 
 pub struct Inequality<'a> {
     pub dimension: usize,
@@ -52,11 +52,11 @@ impl<'a> Join<'a> {
         if self.scales[0].is_descending() {
             order.chunk_by_mut(|&a, &b| ranks[a as usize] == ranks[b as usize]).for_each(<[u32]>::reverse);
         }
-        let piece = |(number, order): (usize, &[u32])| {
+        let piece = |order: &[u32]| {
             let words = words.iter().map(|words| words.gather(order, context)).collect::<Result<_>>()?;
-            Ok(Piece::new(number, rows.pick(order, context)?, words))
+            Ok(Piece::new(rows.pick(order, context)?, words))
         };
-        context.map(rows.len, order.chunks(context.tuning().morsel_rows).enumerate().collect(), &piece)
+        context.map(rows.len, order.chunks(context.tuning().morsel_rows).collect(), &piece)
     }
 }
 
@@ -99,7 +99,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for len in 1..70 {
             let leaves: Vec<_> = (0..len).map(|_| random.u32(..20)).collect();
-            let tree = crate::context::with_context(|context| super::MaxTree::new(&leaves, context)).unwrap();
+            let tree = crate::run::context::with_context(|context| super::MaxTree::new(&leaves, context)).unwrap();
             for _ in 0..100 {
                 let (range, least) = (random.u32(..len)..random.u32(..=len), random.u32(..22));
                 assert_eq!(tree.first(range.clone(), least), { range }.find(|&leaf| leaves[leaf as usize] >= least));

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::buckets::Buckets;
-use super::members::{Bitmap, Members};
-use crate::chunk::{check_rows, sized};
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::hash::WordHasher;
+use crate::base::buffers::sized;
+use crate::base::error::Result;
+use crate::base::hash::WordHasher;
+use crate::base::simd::widest;
+use crate::chunk::selection::select;
 use crate::key::keys::Keys;
-use crate::key::piece::Piece;
-use crate::memory::Held;
-use crate::selection::select;
-use crate::simd::widest;
-use crate::tuning::Strategy;
+use crate::key::rows::Piece;
+use crate::key::set::{Bitmap, Members, members_of};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::vector::charged::Held;
 
 /// A key of several words is found by one of them alone, if no more rows than this share that word.
 const MOST_PARTLY_EQUAL: usize = 8;
@@ -125,12 +125,6 @@ impl JoinTable {
             }
         }
     }
-}
-
-pub(super) fn members_of(pieces: &[Piece<'_>], context: &Context) -> Result<Vec<Arc<Members>>> {
-    let (rows, width) = (Piece::count(pieces), pieces.first().map_or(0, |piece| piece.words.len()));
-    check_rows(rows, "a join")?;
-    (0..width).map(|column| Members::build(pieces, column, rows, context).map(Arc::new)).collect()
 }
 
 fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Context) -> Result<(Directory, Buckets)> {

@@ -5,14 +5,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Join;
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Resident, Scan};
-use crate::error::Result;
-use crate::kept::Kept;
-use crate::locks::take;
-use crate::memory::Held;
-use crate::output::in_morsel_order;
+use crate::pipeline::row_ids::Kept;
+use crate::pipeline::{Resident, Scan};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 pub struct Unmatched<'a, 'j> {
     join: &'a Join<'j>,
@@ -37,7 +36,7 @@ impl<'j> Join<'j> {
             }
             rows.len = entries.len();
         }
-        for keyless in in_morsel_order(self.build_side.keyless.as_ref().map(take).unwrap_or_default()) {
+        for keyless in self.build_side.keyless.iter().flat_map(MorselList::take) {
             rows.append(&keyless, 0..keyless.len, context)?;
         }
         Ok(rows)

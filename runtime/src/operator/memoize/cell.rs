@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
 
 use super::erased::{Erased, Erasure};
-use crate::error::Result;
-use crate::locks::read;
+use crate::base::error::Result;
+use crate::base::locks::read;
 use crate::memory::{Meter, block_bytes};
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Moved, moved};
 use crate::value::word::Word;

@@ -10,13 +10,12 @@ use std::sync::{Arc, OnceLock};
 
 pub use self::cell::lazy;
 use self::cell::{Cell, CellReader};
+use crate::base::error::Result;
 use crate::chunk::{Buffer, Chunk, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Downstream, Operator, Stage, Transient};
-use crate::error::Result;
 use crate::memory::Account;
-use crate::scan::transient::TransientRows;
-use crate::sink::Flow;
+use crate::pipeline::{Downstream, Flow, Operator, Stage, Transient};
+use crate::run::context::Context;
+use crate::source::transient::TransientRows;
 
 pub struct Memoize {
     cells: TransientRows<Cell>,

@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::context::Context;
-use crate::error::Result;
-use crate::group::hashed::{HashedGroups, PARTITION_BITS};
-use crate::key::hash::WordHasher;
-use crate::key::piece::Piece;
-use crate::memory::Held;
+use crate::base::error::Result;
+use crate::base::hash::WordHasher;
+use crate::key::group::hashed::{HashedGroups, PARTITION_BITS};
+use crate::key::rows::Piece;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::counting::scatter;
 
 /// An array by key may have this many slots per row.
 const SLOTS_PER_ROW: u64 = 4;
@@ -58,18 +59,13 @@ struct Scattered {
     keys: Held<i64>,
 }
 
-fn scatter(first: u32, piece: &Piece<'_>, hasher: WordHasher, context: &Context) -> Result<Scattered> {
+fn partition(first: u32, piece: &Piece<'_>, hasher: WordHasher, context: &Context) -> Result<Scattered> {
     let (rows, width) = (piece.rows.len, piece.words.len());
-    let mut places = vec![0; rows];
-    hasher.hash_columns(piece.words.iter().map(|words| &words[..]), &mut places);
-    let mut starts = [0; PARTITIONS + 1];
-    places.iter().for_each(|hash| starts[(hash >> (64 - PARTITION_BITS)) as usize + 1] += 1);
-    (1..=PARTITIONS).for_each(|partition| starts[partition] += starts[partition - 1]);
-    let (mut next, mut numbers) = (starts, Held::filled(0, rows, context)?);
-    for (row, place) in (first..).zip(&mut places) {
-        let next = &mut next[(*place >> (64 - PARTITION_BITS)) as usize];
-        (numbers[*next], *place, *next) = (row, *next as u64, *next + 1);
-    }
+    let (mut hashes, mut places) = (vec![0; rows], vec![0_u32; rows]);
+    hasher.hash_columns(piece.words.iter().map(|words| &words[..]), &mut hashes);
+    let (mut starts, mut numbers) = ([0; PARTITIONS + 1], Held::filled(0, rows, context)?);
+    let partitions = hashes.iter().map(|hash| (hash >> (64 - PARTITION_BITS)) as usize);
+    scatter(partitions, &mut starts, |row, place| (numbers[place], places[row]) = (first + row as u32, place as u32));
     let mut keys = Held::filled(0, rows * width, context)?;
     for (column, words) in piece.words.iter().enumerate() {
         places.iter().zip(words.iter()).for_each(|(&place, &word)| keys[place as usize * width + column] = word);
@@ -79,7 +75,7 @@ fn scatter(first: u32, piece: &Piece<'_>, hasher: WordHasher, context: &Context)
 
 fn by_partition(pieces: Vec<(u32, Piece<'_>)>, firsts: &[AtomicU32], context: &Context) -> Result<()> {
     let (hasher, width) = (WordHasher::default(), pieces[0].1.words.len());
-    let pieces = context.map(firsts.len(), pieces, &|(first, piece)| scatter(first, &piece, hasher, context))?;
+    let pieces = context.map(firsts.len(), pieces, &|(first, piece)| partition(first, &piece, hasher, context))?;
     let tasks = if firsts.len() < context.tuning().parallel_rows { 1 } else { PARTITIONS };
     context.fan_out(firsts.len(), tasks, &|task| {
         let (mut index, mut keys, mut groups) = (HashedGroups::new(hasher, width), Held::new(), Vec::new());
@@ -94,7 +90,7 @@ fn by_partition(pieces: Vec<(u32, Piece<'_>)>, firsts: &[AtomicU32], context: &C
                 &mut groups,
                 context,
             )?;
-            let first_rows = first_rows.reserve(rows.len(), context)?;
+            let first_rows = &mut *first_rows.reserve(rows.len(), context)?;
             for (&row, &group) in piece.numbers[rows].iter().zip(&groups) {
                 first_rows.extend((group as usize == first_rows.len()).then_some(row));
                 firsts[row as usize].store(first_rows[group as usize], Relaxed);

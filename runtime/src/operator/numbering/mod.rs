@@ -2,29 +2,28 @@
 //!
 //! Windows, `limit .. per`, `distinct` aggregates and correlated subqueries all start with this.
 
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+pub(crate) mod firsts;
 
-use super::JoinFilter;
-use super::build::BuildSide;
-use super::firsts::first_of_each;
-use super::members::Members;
-use super::table::members_of;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use self::firsts::first_of_each;
+use super::filter::keys::KeyFilter;
+use super::keyed::BuildSide;
+use crate::base::error::Result;
+use crate::chunk::selection::gather;
 use crate::chunk::{Chunk, Slot, check_rows};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Resident, Scan};
-use crate::error::Result;
-use crate::kept::Kept;
-use crate::key::part::{KeyPart, width};
-use crate::key::piece::Piece;
-use crate::memory::Held;
-use crate::selection::gather;
+use crate::key::part::KeyPart;
+use crate::key::rows::Piece;
+use crate::pipeline::row_ids::Kept;
+use crate::pipeline::{Breaker, Local, Resident, Scan};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 pub struct Classes<'a> {
     build_side: BuildSide<'a>,
     /// Whether its keys filter other rows.
     is_filter: bool,
-    members: OnceLock<Vec<Arc<Members>>>,
     numbered: Numbered<'a>,
 }
 
@@ -37,7 +36,7 @@ struct Numbered<'a> {
 impl<'a> Classes<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot, is_filter: bool) -> Self {
         let numbered = Numbered { class, number, rows: OnceLock::new() };
-        Self { build_side: BuildSide::new(key.to_vec(), slots, false), is_filter, members: OnceLock::new(), numbered }
+        Self { build_side: BuildSide::new(key.to_vec(), slots, false), is_filter, numbered }
     }
 
     pub fn scan(&self) -> Scan<'_> {
@@ -50,8 +49,8 @@ impl<'a> Classes<'a> {
     }
 
     /// Rejects rows whose `value` is not among those of one part of the key.
-    pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> JoinFilter<'p> {
-        JoinFilter { members: &self.members, column: width(&self.build_side.key[..part]), value, failure: None }
+    pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> KeyFilter<'p> {
+        self.build_side.filter(part, value)
     }
 
     /// Of the class and of the number.
@@ -66,11 +65,11 @@ impl Breaker for Classes<'_> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let mut pieces = self.build_side.take_pieces();
+        let mut pieces = self.build_side.pieces.take();
         let count = Piece::count(&pieces);
         check_rows(count, "a window or subquery")?;
-        if self.is_filter && count > 0 {
-            let _ = self.members.set(members_of(&pieces, context)?);
+        if self.is_filter {
+            self.build_side.publish_keys(&pieces, context)?;
         }
         let parts = pieces.iter_mut().map(|piece| piece.rows.take_ids()).collect();
         let rows = Kept::concat(self.build_side.slots, parts, 0..count, context)?;
@@ -103,7 +102,6 @@ impl Resident for Numbered<'_> {
 
 pub struct Firsts<'c, 'a> {
     all: &'c Numbered<'a>,
-
     numbers: OnceLock<Held<u32>>,
 }
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::entries::Entry;
-use crate::context::Context;
-use crate::error::Result;
-use crate::memory::{Charge, Held};
-use crate::tuning::Strategy;
+use crate::base::error::Result;
+use crate::key::sort::entries::Entry;
+use crate::memory::Charge;
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::vector::charged::Held;
 
 /// Sorted entries, whose rows are among those of one worker.
 pub(super) struct Run<K> {

@@ -4,36 +4,32 @@
 //! best rows, and the last of them turns most later rows away after one comparison. Without one,
 //! a key of words takes the faster way of [`words`].
 
-pub(crate) mod contenders;
-pub(crate) mod counting;
-pub(crate) mod entries;
-pub(crate) mod key;
-mod merge;
-pub(crate) mod order;
-mod packed;
-pub(crate) mod quick;
-mod sample;
+pub(crate) mod boundary;
+pub(crate) mod merge;
+pub(crate) mod packed;
+pub(crate) mod sample;
 pub(crate) mod top_per;
-mod words;
+pub(crate) mod top_per_filter;
+pub(crate) mod words;
 
 use std::sync::{Mutex, OnceLock};
 
-use self::entries::{Entries, Entry};
-use self::key::SortKey;
+use self::boundary::{Boundary, Sorted};
 use self::merge::{Run, Runs};
-use crate::chunk::{Chunk, Scratch, Slot, check_rows};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Scan, Transient};
-use crate::error::Result;
-use crate::kept::{Kept, Picked};
-use crate::kernel::Kernel;
-use crate::key::piece::Piece;
-use crate::limit::Bounds;
-use crate::locks::{append, lock, take};
-use crate::memory::{Charge, Held, Tally};
-use crate::sink::Flow;
-use crate::tuning::Strategy;
-use crate::window::peers::{Boundary, Sorted};
+use super::limit::Bounds;
+use crate::base::error::Result;
+use crate::base::locks::{append, lock, take};
+use crate::chunk::{Chunk, Kernel, Scratch, Slot, check_rows};
+use crate::key::rows::Piece;
+use crate::key::sort::SortKey;
+use crate::key::sort::entries::{Entries, Entry};
+use crate::memory::{Charge, Tally};
+use crate::pipeline::row_ids::{Kept, Picked};
+use crate::pipeline::{Breaker, Flow, Local, Scan, Transient};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 pub struct Sort<'a, K> {
     keys: Kernel<'a, Entries<K>>,
@@ -48,7 +44,7 @@ struct SortedRows<'a> {
     /// With what that worker's keys own.
     by_worker: Mutex<Vec<(Kept<'a>, Charge)>>,
     /// In place of those, for a key of words.
-    pieces: Mutex<Vec<Piece<'a>>>,
+    pieces: MorselList<Piece<'a>>,
     picked: Picked<'a>,
     /// Of a window: the slot of the first part of the key.
     class: Option<Slot>,
@@ -109,7 +105,7 @@ impl<'a> SortedRows<'a> {
     }
 
     fn finalize(&self, runs: &dyn Runs, context: &Context) -> Result<()> {
-        let pieces = take(&self.pieces);
+        let pieces = self.pieces.take();
         if !pieces.is_empty() {
             return self.sort_words(pieces, context);
         }
@@ -131,9 +127,7 @@ impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
             return self.rows.local_words(
                 width,
                 Box::new(move |chunk, scratch, words, context| {
-                    keys.entries.reserve(chunk.len(), context)?;
-                    kernel(chunk, scratch, &mut keys)?;
-                    keys.drain().for_each(|key| key.write_words(words));
+                    keys.of_each(kernel, chunk, scratch, context)?.for_each(|key| key.write_words(words));
                     Ok(())
                 }),
             );

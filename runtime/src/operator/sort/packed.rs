@@ -3,9 +3,10 @@
 use std::cmp::Ordering;
 use std::ops::{BitXor, Shl, Shr};
 
-use crate::key::piece::Piece;
+use crate::base::simd::widest;
+use crate::key::bit_field::BitField;
+use crate::key::rows::Piece;
 use crate::key::words::bits_for;
-use crate::simd::widest;
 
 pub(super) trait Packed:
     Copy
@@ -51,19 +52,13 @@ impl Packed for u128 {
 /// How the keys of these pieces are packed. Each word takes the bits that its range needs, for as long as they last.
 pub(super) struct KeyLayout<'p, 'a> {
     pub pieces: &'p [Piece<'a>],
-    fields: Vec<Field>,
+    /// Each with the number of low bits that there was no room for.
+    fields: Vec<(BitField, u32)>,
     /// A place is the number of a piece, and then a row of it in this many bits.
     row_bits: u32,
     pub place_bits: u32,
     /// Whether no bit of a key was left out.
     pub is_exact: bool,
-}
-
-struct Field {
-    min: i64,
-    /// The low bits that there was no room for.
-    dropped: u32,
-    shift: u32,
 }
 
 impl<'p, 'a> KeyLayout<'p, 'a> {
@@ -77,7 +72,7 @@ impl<'p, 'a> KeyLayout<'p, 'a> {
             let needed = bits_for(max.abs_diff(min));
             let bits = needed.min(room - place_bits);
             (room, is_exact) = (room - bits, is_exact && bits == needed);
-            fields.extend((bits > 0).then_some(Field { min, dropped: needed - bits, shift: room }));
+            fields.extend((bits > 0).then_some((BitField::new(min, bits, room), needed - bits)));
         }
         Self { pieces, fields, row_bits, place_bits, is_exact }
     }
@@ -86,11 +81,11 @@ impl<'p, 'a> KeyLayout<'p, 'a> {
     pub fn pack<T: Packed>(&self, piece: usize, first: usize, out: &mut [T]) {
         let places = ((piece as u64) << self.row_bits) + first as u64..;
         out.iter_mut().zip(places).for_each(|(out, place)| *out = place.into());
-        for (&Field { min, dropped, shift }, words) in self.fields.iter().zip(&self.pieces[piece].words) {
+        for (&(field, dropped), words) in self.fields.iter().zip(&self.pieces[piece].words) {
             let rows = out.iter_mut().zip(&words[first..]);
             widest(
                 #[inline(always)]
-                move || rows.for_each(|(out, &word)| *out = out.with(word.wrapping_sub(min) as u64 >> dropped, shift)),
+                move || rows.for_each(|(out, &word)| *out = out.with(field.offset(word) >> dropped, field.shift)),
             );
         }
     }
@@ -111,7 +106,7 @@ impl<'p, 'a> KeyLayout<'p, 'a> {
     /// Whether the first words of two keys are equal. Those must have been packed whole.
     #[inline(always)]
     pub fn begin_alike<T: Packed>(&self, a: T, b: T) -> bool {
-        (a ^ b) >> self.fields[0].shift == T::default()
+        (a ^ b) >> self.fields[0].0.shift == T::default()
     }
 
     /// Compares two keys by all their words.

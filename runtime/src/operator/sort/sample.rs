@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::packed::{KeyLayout, Packed};
-use super::quick;
-use crate::chunk::sized;
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::hash::mix;
-use crate::key::piece::Piece;
-use crate::memory::Held;
+use crate::base::buffers::sized;
+use crate::base::error::Result;
+use crate::base::hash::mix;
+use crate::key::rows::Piece;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::quick;
 
 const MOST_BUCKETS: usize = 1 << 10;
 const BUCKETS_PER_RUN: usize = 4;
@@ -115,18 +115,17 @@ impl Task {
         splitters: &[T],
         context: &Context,
     ) -> Result<Self> {
-        let mut buckets = Held::with_capacity(Piece::count(&layout.pieces[pieces.clone()]), context)?;
-        let mut sizes = vec![0; splitters.len()];
+        let mut buckets = Held::filled(0_u16, Piece::count(&layout.pieces[pieces.clone()]), context)?;
+        let (mut sizes, mut rest) = (vec![0; splitters.len()], &mut buckets[..]);
         for_blocks(layout, pieces.clone(), context, |keys: &[T]| {
-            let first = buckets.len();
-            buckets.resize(first + keys.len(), 0_u16);
+            let buckets = rest.split_off_mut(..keys.len()).expect("the blocks add up");
             // All keys take one step of their search together, so that none waits for its own last step.
             for level in (0..splitters.len().ilog2()).rev() {
-                for (bucket, key) in buckets[first..].iter_mut().zip(keys) {
+                for (bucket, key) in buckets.iter_mut().zip(keys) {
                     *bucket |= u16::from(splitters[usize::from(*bucket) | 1 << level] <= *key) << level;
                 }
             }
-            buckets[first..].iter().for_each(|&bucket| sizes[usize::from(bucket)] += 1);
+            buckets.iter().for_each(|&bucket| sizes[usize::from(bucket)] += 1);
         })?;
         Ok(Self { pieces, buckets, sizes })
     }

@@ -4,19 +4,18 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-use super::entries::Entries;
-use super::quick;
-use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local};
-use crate::error::Result;
-use crate::filter::{Condition, Tools};
-use crate::join::classes::Classes;
-use crate::kernel::Kernel;
-use crate::limit::Bounds;
-use crate::locks::{lock, take};
-use crate::memory::{Charge, Held, Tally};
-use crate::sink::Flow;
+use crate::base::error::Result;
+use crate::base::locks::{lock, take};
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
+use crate::key::sort::entries::Entries;
+use crate::memory::{Charge, Tally};
+use crate::operator::filter::{Condition, Tools};
+use crate::operator::limit::Bounds;
+use crate::operator::numbering::Classes;
+use crate::pipeline::{Breaker, Flow, Local};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::quick;
 
 const PARTITIONS: usize = 256;
 
@@ -127,9 +126,9 @@ struct LocalTop<'t, 'a, K> {
 impl<K: Ord + Send + Sync> Local for LocalTop<'_, '_, K> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         let mut mark = Tally::States.mark();
-        (self.top.keys)(chunk, scratch, &mut self.keys)?;
+        let keys = self.keys.of_each(self.top.keys, chunk, scratch, context)?;
         let (classes, numbers) = (chunk.ids(self.top.slots.0), chunk.ids(self.top.slots.1));
-        for ((key, &class), &number) in self.keys.drain().zip(classes).zip(numbers) {
+        for ((key, &class), &number) in keys.zip(classes).zip(numbers) {
             // Classes are row numbers, which may all be multiples of the number of partitions.
             let partition = class.wrapping_mul(0x9E37_79B9) >> (u32::BITS - PARTITIONS.ilog2());
             let partition = &mut self.partitions[partition as usize];

@@ -1,17 +1,16 @@
 //! Ahead of a `limit N per key`: drops the rows that `N` earlier ones of the same worker have beaten.
 
-use super::entries::Entries;
-use crate::chunk::Chunk;
-use crate::driver::pipeline::{Downstream, Operator, Stage};
-use crate::error::Result;
-use crate::group::packing::Packing;
-use crate::group::table::GroupTable;
-use crate::kernel::Kernel;
-use crate::key::hash::WordHasher;
+use crate::base::error::Result;
+use crate::base::hash::WordHasher;
+use crate::chunk::{Chunk, Kernel};
+use crate::key::group::GroupTable;
+use crate::key::group::packing::Packing;
 use crate::key::part::KeyPart;
-use crate::limit::Bounds;
-use crate::memory::{Charge, Held, Tally};
-use crate::sink::Flow;
+use crate::key::sort::entries::Entries;
+use crate::memory::{Charge, Tally};
+use crate::operator::limit::Bounds;
+use crate::pipeline::{Downstream, Flow, Operator, Stage};
+use crate::vector::charged::Held;
 
 /// With a greater `N`, all rows pass.
 const MOST_KEPT: usize = 16;
@@ -54,10 +53,10 @@ impl<K: Ord + Send> Stage for ContendersStage<'_, K> {
         table.assign(operator.key, chunk, next.scratch, context)?;
         let new = table.len() * kept - best.len();
         best.reserve(new, context)?.resize_with(table.len() * kept, || None);
-        (operator.order)(chunk, next.scratch, keys)?;
+        let keys = keys.of_each(operator.order, chunk, next.scratch, context)?;
         positions.clear();
         let beats = |key: &K, other: &Option<K>| other.as_ref().is_none_or(|other| key < other);
-        for (position, (key, &group)) in keys.drain().zip(table.groups(chunk.len())).enumerate() {
+        for (position, (key, &group)) in keys.zip(table.groups(chunk.len())).enumerate() {
             let best = &mut best[group as usize * kept..][..kept];
             if beats(&key, &best[0]) {
                 let mut place = 0;

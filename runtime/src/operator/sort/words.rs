@@ -1,30 +1,27 @@
 //! A whole sort by a key whose parts are all numbers, dates and the like. It is not generic, and compares integers.
 
-use std::sync::Mutex;
-
+use super::boundary::Boundary;
 use super::packed::{KeyLayout, Packed};
-use super::{Boundary, SortedRows, sample};
+use super::{SortedRows, sample};
+use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, check_rows};
-use crate::context::{Context, STRIDE};
-use crate::driver::pipeline::{Local, Morsel, Transient};
-use crate::error::Result;
-use crate::kept::Kept;
-use crate::key::piece::Piece;
-use crate::locks::append;
-use crate::memory::Held;
-use crate::sink::Flow;
-use crate::tuning::Strategy;
+use crate::key::rows::Piece;
+use crate::pipeline::row_ids::Kept;
+use crate::pipeline::{Flow, Local, Morsel, Transient};
+use crate::run::context::{Context, STRIDE};
+use crate::run::tuning::Strategy;
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 /// Appends the words of a chunk's keys to their columns, which have the room.
 pub(super) type WriteWords<'s> =
     Box<dyn FnMut(&Chunk, &mut Scratch, &mut [Held<i64>], &Context) -> Result<()> + Send + 's>;
 
 struct LocalWords<'s, 'a> {
-    shared: &'s Mutex<Vec<Piece<'a>>>,
+    shared: &'s MorselList<Piece<'a>>,
     write: WriteWords<'s>,
     rows: Kept<'a>,
     words: Vec<Held<i64>>,
-    pieces: Vec<Piece<'a>>,
 }
 
 impl Local for LocalWords<'_, '_> {
@@ -40,24 +37,18 @@ impl Local for LocalWords<'_, '_> {
 
     fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
         let rows = self.rows.take();
-        Piece::cut(morsel.number, rows, &mut self.words, &mut self.pieces, context).map(|()| Flow::Continue)
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        append(self.shared, self.pieces);
-        Ok(())
+        Piece::cut(morsel.number, rows, &mut self.words, self.shared, context).map(|()| Flow::Continue)
     }
 }
 
 impl<'a> SortedRows<'a> {
     pub(super) fn local_words<'s>(&'s self, width: usize, write: WriteWords<'s>) -> Box<dyn Local + 's> {
         let (rows, words) = (Kept::new(self.slots), (0..width).map(|_| Held::new()).collect());
-        Box::new(LocalWords { shared: &self.pieces, write, rows, words, pieces: Vec::new() })
+        Box::new(LocalWords { shared: &self.pieces, write, rows, words })
     }
 
-    pub(super) fn sort_words(&self, mut pieces: Vec<Piece<'a>>, context: &Context) -> Result<()> {
+    pub(super) fn sort_words(&self, pieces: Vec<Piece<'a>>, context: &Context) -> Result<()> {
         check_rows(Piece::count(&pieces), "a sort")?;
-        pieces.sort_by_key(|piece| piece.morsel);
         let narrow = KeyLayout::new(&pieces, u64::BITS);
         if narrow.is_exact {
             context.note(Strategy::PackedSort);

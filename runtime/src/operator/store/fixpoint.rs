@@ -5,15 +5,15 @@ use std::hash::{BuildHasher, Hash};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::chunk::Slot;
-use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
 use crate::memory::heap::{Measure, measured};
-use crate::memory::{Charge, Held, Tally};
-use crate::output::Run;
-use crate::scan::slice::SliceRelation;
+use crate::memory::{Charge, Tally};
+use crate::run::context::Context;
+use crate::source::slice::SliceRelation;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
 use crate::value::word::Word;
+use crate::vector::charged::Held;
 
 const DEFAULT_LIMIT: usize = 10_000;
 
@@ -61,11 +61,11 @@ impl<'a, T> Fixpoint<'a, T> {
     }
 
     /// Takes in the last round's rows, and says whether there is another round to run. `pipeline` makes those rows.
-    pub fn advance<R>(&mut self, run: &Run<'_, R>, pipeline: usize) -> Result<bool> {
-        let (context, mut added) = (&run.context.of(pipeline), std::mem::take(&mut self.added));
+    pub fn advance(&mut self, context: &Context, pipeline: usize) -> Result<bool> {
+        let (context, mut added) = (&context.of(pipeline), std::mem::take(&mut self.added));
         self.frontier = self.rows.len();
         if let Some(is_new) = &mut self.is_new {
-            for (step, row) in added.drain(..).enumerate() {
+            for (step, row) in added.drain().enumerate() {
                 context.pace(step)?;
                 if is_new(&row, context)? {
                     self.rows.push(row, context)?;

@@ -1,32 +1,31 @@
 //! Rows that a query has made itself: those of a set operation or a `with`.
 
-use std::ops::Range;
-use std::sync::{Mutex, OnceLock};
+pub(crate) mod fixpoint;
 
-use crate::chunk::{Buffer, Chunk, Scratch, Slot, check_rows};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Morsel, Resident, Scan};
-use crate::error::Result;
-use crate::fixpoint::Round;
-use crate::kernel::Kernel;
-use crate::locks::{lock, take};
-use crate::memory::{Charge, Held, Tally};
-use crate::output::in_morsel_order;
-use crate::scan::Unpruned;
-use crate::scan::slice::RowReader;
-use crate::sink::Flow;
-use crate::table::codes::Codes;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use self::fixpoint::Round;
+use crate::base::error::Result;
+use crate::chunk::{Buffer, Chunk, Kernel, Scratch, Slot, check_rows};
+use crate::encoding::codes::Codes;
+use crate::memory::{Charge, Tally};
+use crate::pipeline::{Breaker, Flow, Local, Morsel, Resident, Scan};
+use crate::run::context::Context;
+use crate::source::Unpruned;
+use crate::source::slice::RowReader;
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 pub struct Store<T> {
     slot: Slot,
-    /// With the morsel of each.
-    pieces: Mutex<Vec<(usize, Held<T>)>>,
+    pieces: MorselList<Held<T>>,
     items: OnceLock<Held<T>>,
 }
 
 impl<T: Send + Sync> Store<T> {
     pub fn new(slot: Slot) -> Self {
-        Self { slot, pieces: Mutex::new(Vec::new()), items: OnceLock::new() }
+        Self { slot, pieces: MorselList::default(), items: OnceLock::new() }
     }
 
     /// Tells rustc the type of a kernel's rows, so that all inputs infer it together.
@@ -48,7 +47,7 @@ impl<T: Send + Sync> Store<T> {
         Scan::Resident(self)
     }
 
-    /// The items under any slot, as a source of [`crate::scan`].
+    /// The items under any slot, as a source of [`crate::source`].
     pub fn relation(&self, slot: Slot) -> StoreRelation<'_, T> {
         StoreRelation { items: &self.items, slot }
     }
@@ -75,7 +74,7 @@ impl<T: Send + Sync> Breaker for StoreSink<'_, T> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let pieces = in_morsel_order(take(&self.store.pieces));
+        let pieces = self.store.pieces.take();
         check_rows(pieces.iter().map(|piece| piece.len()).sum(), "a union or `with`")?;
         let _ = self.store.items.set(Held::concat(pieces, context)?);
         Ok(())
@@ -91,7 +90,7 @@ struct LocalStore<'s, T> {
 impl<T: Send + Sync> Local for LocalStore<'_, T> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         let (mut mark, mut strings) = (Tally::Rows.mark(), Charge::NONE);
-        (self.kernel)(chunk, scratch, self.items.reserve(chunk.len(), context)?)?;
+        (self.kernel)(chunk, scratch, &mut *self.items.reserve(chunk.len(), context)?)?;
         strings.follow(&mut mark, context.meter())?;
         strings.keep();
         Ok(Flow::Continue)
@@ -99,13 +98,9 @@ impl<T: Send + Sync> Local for LocalStore<'_, T> {
 
     fn end_morsel(&mut self, morsel: &Morsel, _: &Context) -> Result<Flow> {
         if !self.items.is_empty() {
-            lock(&self.store.pieces).push((morsel.number, std::mem::take(&mut self.items)));
+            self.store.pieces.push(morsel.number, std::mem::take(&mut self.items));
         }
         Ok(Flow::Continue)
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use super::peers::Layout;
-use crate::context::Context;
-use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::memory::Held;
+use crate::base::error::Result;
+use crate::chunk::Kernel;
+use crate::run::context::Context;
 use crate::typing::probe::{Arm0, Peeled};
+use crate::value::date::Date;
+use crate::value::decimal::{Decimal, Decimal128};
+use crate::value::duration::SignedDuration;
+use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
-use crate::{Date, Decimal, Decimal128, SignedDuration, Timestamp};
+use crate::vector::charged::Held;
 
 #[derive(Clone, Copy)]
 pub enum Frame<'a> {

@@ -7,17 +7,16 @@ use std::sync::{Mutex, OnceLock};
 
 use super::frame::{Frame, Reach};
 use super::peers::Partitions;
-use super::slide::{self, Slid};
-use crate::aggregate::{Finish, Place, State};
+use crate::aggregate::slide::Slid;
+use crate::aggregate::{Finish, Place, State, UpdateKernel, slide};
+use crate::base::error::{Error, Result};
+use crate::base::locks::{lock, take};
+use crate::base::simd::prefetch;
 use crate::chunk::{Buffer, Chunk, Scratch, Slot};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Morsel};
-use crate::error::{Error, Result};
-use crate::kernel::UpdateKernel;
-use crate::locks::{lock, take};
-use crate::memory::{Charge, Held, Tally};
-use crate::simd::prefetch;
-use crate::sink::Flow;
+use crate::memory::{Charge, Tally};
+use crate::pipeline::{Breaker, Flow, Local, Morsel};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 pub struct Frames<'a, S> {
     partitions: &'a Partitions<'a>,
@@ -150,7 +149,7 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
         self.rows.heap.follow(&mut mark, context.meter())?;
         self.rows.states.reserve(chunk.len(), context)?.extend(self.states.drain(..).map(|(state, ())| state));
         if let Frame::Range(reach) = self.frames.frame {
-            reach(chunk, scratch, self.rows.reaches.reserve(chunk.len(), context)?)?;
+            reach(chunk, scratch, &mut *self.rows.reaches.reserve(chunk.len(), context)?)?;
         }
         self.rows.classes.copy_in(self.frames.distinct.map_or(&[][..], |class| chunk.ids(class)), context)?;
         self.rows.numbers.copy_in(chunk.ids(self.frames.partitions.number), context)?;
@@ -166,10 +165,6 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
         drop(all);
         self.rows.clear();
         Ok(Flow::Continue)
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        Ok(())
     }
 }
 

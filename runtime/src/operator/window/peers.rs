@@ -1,25 +1,23 @@
 //! Finds where each partition of the sorted rows begins, and each run of *peers*, whose keys tie.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
 
 use super::ranking::{Ranking, RankingField};
 use super::runs::Runs;
-use crate::chunk::{Chunk, Scratch, Slot};
-use crate::context::{Context, STRIDE};
-use crate::driver::pipeline::{Breaker, Local, Morsel};
-use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::locks::{lock, take};
-use crate::memory::Held;
-use crate::output::in_morsel_order;
-use crate::sink::Flow;
-use crate::sort::entries::Entries;
+use crate::base::error::Result;
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
+use crate::key::sort::entries::Entries;
+use crate::operator::sort::boundary::{Boundary, Sorted};
+use crate::pipeline::{Breaker, Flow, Local, Morsel};
+use crate::run::context::{Context, STRIDE};
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 pub struct Peers<'a, K> {
     keys: Kernel<'a, Entries<K>>,
     class: Slot,
-    pieces: Mutex<Vec<(usize, Ended<K>)>>,
+    pieces: MorselList<Ended<K>>,
     partitions: Partitions<'a>,
 }
 
@@ -33,30 +31,6 @@ struct Piece {
     boundaries: Held<Boundary>,
     /// Of the first row and of the last.
     classes: (u32, u32),
-}
-
-/// What begins at a row.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-pub enum Boundary {
-    #[default]
-    Nothing,
-    Peers,
-    Partition,
-}
-
-impl Boundary {
-    #[inline(always)]
-    pub(crate) fn new(changes_class: bool, changes_key: bool) -> Self {
-        [Self::Nothing, Self::Peers, Self::Partition, Self::Partition]
-            [usize::from(changes_class) * 2 + usize::from(changes_key)]
-    }
-}
-
-/// The finished sort of a window's rows.
-pub trait Sorted: Sync {
-    /// By position, if the sort has found them on its way.
-    fn boundaries(&self) -> Option<&[Boundary]>;
-    fn ids(&self, slot: Slot) -> &[u32];
 }
 
 pub struct Partitions<'a> {
@@ -110,7 +84,7 @@ impl<'a, K> Peers<'a, K> {
         has_ranking: bool,
     ) -> Self {
         let partitions = Partitions { number, sorted, has_ranking, layout: OnceLock::new() };
-        Self { keys, class, pieces: Mutex::new(Vec::new()), partitions }
+        Self { keys, class, pieces: MorselList::default(), partitions }
     }
 
     pub fn partitions(&self) -> &Partitions<'a> {
@@ -132,7 +106,7 @@ impl<K: Eq + Send + Sync> Breaker for Peers<'_, K> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let (mut pieces, ends): (Vec<_>, Vec<_>) = in_morsel_order(take(&self.pieces)).into_iter().unzip();
+        let (mut pieces, ends): (Vec<_>, Vec<_>) = self.pieces.take().into_iter().unzip();
         for piece in 1..pieces.len() {
             let changes_class = pieces[piece].classes.0 != pieces[piece - 1].classes.1;
             pieces[piece].boundaries[0] = Boundary::new(changes_class, ends[piece].first() != ends[piece - 1].last());
@@ -150,9 +124,10 @@ struct LocalPeers<'p, 'a, K> {
 
 impl<K: Eq + Send + Sync> Local for LocalPeers<'_, '_, K> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        (self.peers.keys)(chunk, scratch, &mut self.keys)?;
         let Piece { boundaries, classes: (first, last) } = &mut self.piece;
-        for (key, &class) in self.keys.drain().zip(chunk.ids(self.peers.class)) {
+        for (key, &class) in
+            self.keys.of_each(self.peers.keys, chunk, scratch, context)?.zip(chunk.ids(self.peers.class))
+        {
             let is_first = boundaries.is_empty();
             boundaries.push(Boundary::new(is_first || class != *last, self.ends.last() != Some(&key)), context)?;
             (*first, *last) = (if is_first { class } else { *first }, class);
@@ -164,11 +139,7 @@ impl<K: Eq + Send + Sync> Local for LocalPeers<'_, '_, K> {
 
     fn end_morsel(&mut self, morsel: &Morsel, _: &Context) -> Result<Flow> {
         let ended = (std::mem::take(&mut self.piece), std::mem::take(&mut self.ends));
-        lock(&self.peers.pieces).push((morsel.number, ended));
+        self.peers.pieces.push(morsel.number, ended);
         Ok(Flow::Continue)
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! The window functions that depend only on a row's position.
 
 use super::peers::{Layout, Partitions};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::chunk::{Buffer, Chunk};
-use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy)]
 pub enum Ranking {

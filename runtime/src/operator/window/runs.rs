@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::context::Context;
-use crate::error::Result;
-use crate::memory::Held;
+use crate::base::error::Result;
+use crate::run::context::Context;
+use crate::vector::charged::Held;
 
 const BLOCK: usize = u32::BITS as usize;
 
@@ -28,11 +28,10 @@ impl Runs {
         let mut starts = Held::with_capacity(runs as usize + 1, context)?;
         for (block, &(mut bits, _)) in blocks.iter().enumerate() {
             context.pace(block)?;
-            starts.extend((0..bits.count_ones()).map(|_| {
-                let bit = bits.trailing_zeros();
+            while bits != 0 {
+                starts.push_reserved((block * BLOCK) as u32 + bits.trailing_zeros());
                 bits &= bits - 1;
-                (block * BLOCK) as u32 + bit
-            }));
+            }
         }
         starts.push(items.len() as u32, context)?;
         Ok(Self { blocks, starts })

@@ -12,7 +12,7 @@ const PADDING: f64 = 6.0;
 const GAP: f64 = 24.0;
 
 /// One pipeline.
-pub(in crate::inspect) struct Card {
+pub(in crate::query) struct Card {
     pub title: String,
     /// Each with the rows that passed it.
     pub lines: Vec<(String, String)>,

@@ -52,7 +52,7 @@ impl Canvas {
 
     /// `y` is the top of the line. `anchor` is `start`, `middle` or `end`.
     fn text(&mut self, [x, y]: [f64; 2], anchor: &str, fill: &str, text: &str) {
-        let text = crate::print::escaped(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let text = crate::base::text::escaped(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let y = y + LINE - 4.0;
         self.0 += &format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\" fill=\"{fill}\">{text}</text>\n");
     }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{CHARACTER, Canvas, FAINT, INK, LINE, MARGIN, colour};
-use crate::inspect::profile::millis;
-use crate::inspect::recorder::{Activity, Event};
+use crate::query::profile::millis;
+use crate::run::recorder::{Activity, Event};
 
 pub(super) const LEAST_WIDTH: f64 = 760.0;
 
@@ -13,7 +13,7 @@ const BAR: f64 = 20.0;
 const LABELS: f64 = CHARACTER * 11.0;
 const TICKS: u32 = 4;
 
-pub(in crate::inspect) struct Timeline<'a> {
+pub(in crate::query) struct Timeline<'a> {
     pub title: String,
     pub time: Duration,
     /// By thread and start.

@@ -5,11 +5,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::Cells;
-use crate::error::Result;
-use crate::external::field::{Cell, Kind, Type, WriteRow};
-use crate::external::paths::io_error;
+use crate::base::error::Result;
+use crate::files::field::{Cell, Kind, Type, WriteRow};
+use crate::files::paths::io_error;
+use crate::query::{Plan, Query};
+use crate::value::date::Date;
+use crate::value::duration::SignedDuration;
+use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
-use crate::{Date, Plan, Query, SignedDuration, Timestamp};
 
 /// Who a CSV file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

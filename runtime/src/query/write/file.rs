@@ -7,8 +7,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
 
-use crate::error::Result;
-use crate::external::paths::io_error;
+use crate::base::error::Result;
+use crate::files::paths::io_error;
 
 const PREFIX: &str = ".pipewright-";
 const RANDOM_LETTERS: usize = 12;

@@ -3,11 +3,11 @@
 use arrow_array::RecordBatch;
 
 use super::{BATCH_ROWS, Batcher};
-use crate::context::Context;
-use crate::error::Result;
-use crate::external::field::{Cell, Kind, Type};
+use crate::base::error::Result;
+use crate::files::field::{Cell, Kind, Type};
 use crate::memory::Charge;
-use crate::table::gather::{Gathered, Stored};
+use crate::run::context::Context;
+use crate::table::stored::{Gathered, Stored};
 use crate::value::word::Word;
 
 pub(super) fn batches(

@@ -13,11 +13,10 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 
-use super::columns::{Builder, arrow_field};
-use super::field::{Cell, Type, WriteRow};
-use crate::error::{Error, ErrorKind, Result};
-
-use crate::{Plan, Query};
+use super::{Plan, Query};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::files::columns::{Builder, arrow_field};
+use crate::files::field::{Cell, Type, WriteRow};
 
 const BATCH_ROWS: usize = 1 << 13;
 /// Far below the two gigabytes of text that an Arrow array can hold.

@@ -9,10 +9,10 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 
 use super::Batcher;
-use crate::error::Result;
-use crate::external::field::WriteRow;
-use crate::external::paths::io_error;
-use crate::{Plan, Query};
+use crate::base::error::Result;
+use crate::files::field::WriteRow;
+use crate::files::paths::io_error;
+use crate::query::{Plan, Query};
 
 /// A row group ends at either, so that readers get morsels and the writer's memory is bounded.
 const GROUP_ROWS: usize = 1 << 17;

@@ -1,23 +1,22 @@
 //! Chooses the input to stream, and gathers the rows and keys of the others.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 use super::{JoinGraph, JoinInput};
+use crate::base::buffers::Few;
+use crate::base::error::Result;
+use crate::base::locks::lock;
 use crate::chunk::{Chunk, Scratch};
-use crate::context::Context;
-use crate::driver::pipeline::{Breaker, Local, Operator, Pipeline, Scan};
 use crate::driver::schedule;
-use crate::error::Result;
-use crate::few::Few;
-use crate::filter::{Condition, Filter, Tools};
-use crate::join::build::BuildSide;
-use crate::join::members::Members;
-use crate::join::table::members_of;
 use crate::key::part::KeyPart;
-use crate::key::piece::Piece;
-use crate::sink::Flow;
-use crate::tuning::Strategy;
+use crate::key::rows::Piece;
+use crate::operator::filter::keys::{BuiltKeys, KeyFilter};
+use crate::operator::filter::{Condition, Filter, Tools};
+use crate::operator::keyed::BuildSide;
+use crate::pipeline::{Breaker, Flow, Local, Operator, Pipeline, Scan};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
 
 /// A sample is this many chunks, spread over its input.
 const SAMPLE_CHUNKS: usize = 8;
@@ -36,13 +35,13 @@ pub(super) struct Inputs<'a> {
 /// The sink of an input that is built.
 pub(super) struct Gathering<'a> {
     pub build_side: BuildSide<'a>,
-    /// The number of rows, and the words in each column of their keys.
-    pub keys: OnceLock<(usize, Vec<Arc<Members>>)>,
+    /// In source order, once it is finalized.
+    pub pieces: Mutex<Vec<Piece<'a>>>,
 }
 
 impl Gathering<'_> {
     pub fn is_empty(&self) -> bool {
-        self.keys.get().is_some_and(|&(rows, _)| rows == 0)
+        matches!(self.build_side.keys.get(), Some(BuiltKeys::NoRows))
     }
 }
 
@@ -52,9 +51,9 @@ impl Breaker for Gathering<'_> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let pieces = self.build_side.take_pieces();
-        let _ = self.keys.set((Piece::count(&pieces), members_of(&pieces, context)?));
-        self.build_side.put_back(pieces);
+        let pieces = self.build_side.pieces.take();
+        self.build_side.publish_keys(&pieces, context)?;
+        *lock(&self.pieces) = pieces;
         Ok(())
     }
 }
@@ -65,7 +64,7 @@ impl<'a> Inputs<'a> {
             // A key is read again only where its input brings a new class into the joined rows.
             let slots = if graph.is_connected && input.keys.len() == 1 { input.slots } else { input.keyed };
             let key = input.keys.iter().map(|key| key.1).collect();
-            Gathering { build_side: BuildSide::new(key, slots, false), keys: OnceLock::new() }
+            Gathering { build_side: BuildSide::new(key, slots, false), pieces: Mutex::default() }
         };
         Self { graph, gatherings: graph.inputs.iter().map(gathering).collect() }
     }
@@ -140,7 +139,7 @@ impl<'a> Inputs<'a> {
             inputs().zip(&filters).map(|(input, filters)| filters.after(input.conditions)).collect();
         let last: Few<_> = conditions.iter().map(|conditions| Filter { conditions }).collect();
         let wiring = |((input, last), filters): ((&JoinInput<'a>, _), &KeyFilters<'_, 'a>)| {
-            let after = filters.0.iter().filter_map(|filter| filter.position.checked_sub(from));
+            let after = filters.0.iter().filter_map(|(position, _)| position.checked_sub(from));
             (input.operators_with(last), Few::from_iter(after))
         };
         let wirings: Few<_> = inputs().zip(&last).zip(&filters).map(wiring).collect();
@@ -179,37 +178,19 @@ impl<'a> Inputs<'a> {
             let column =
                 |(position, &other): (usize, &usize)| Some((position, self.graph.inputs[other].column_of(class)?));
             let (position, column) = built.iter().enumerate().rev().find_map(column)?;
-            Some(KeyFilter { of: &self.gatherings[built[position]], position, column, value })
+            Some((position, self.gatherings[built[position]].build_side.filter(column, value)))
         };
         KeyFilters(self.graph.inputs[input].keys.iter().filter_map(filter).collect(), AnyEmpty(&self.gatherings))
     }
 }
 
-pub(super) struct KeyFilters<'g, 'a>(Few<KeyFilter<'g, 'a>>, AnyEmpty<'g, 'a>);
+/// Each with the position of its input in the order of building.
+pub(super) struct KeyFilters<'g, 'a>(Few<(usize, KeyFilter<'g>)>, AnyEmpty<'g, 'a>);
 
 impl KeyFilters<'_, '_> {
     pub fn after<'c>(&'c self, conditions: &[&'c dyn Condition]) -> Few<&'c dyn Condition> {
-        let filters = self.0.iter().map(|filter| filter as &dyn Condition);
+        let filters = self.0.iter().map(|(_, filter)| filter as &dyn Condition);
         conditions.iter().copied().chain(filters).chain([&self.1 as &dyn Condition]).collect()
-    }
-}
-
-struct KeyFilter<'g, 'a> {
-    of: &'g Gathering<'a>,
-    /// Of that input, in the order of building.
-    position: usize,
-    column: usize,
-    value: &'a KeyPart<'a>,
-}
-
-impl Condition for KeyFilter<'_, '_> {
-    fn is_advisory(&self) -> bool {
-        true
-    }
-
-    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        let (_, members) = self.of.keys.get().expect("a pipeline waits for its filters");
-        members[self.column].filter(self.value, chunk, tools, mask)
     }
 }
 
@@ -250,9 +231,5 @@ impl Local for &Counter {
     fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, _: &Context) -> Result<Flow> {
         let rows = self.rows.fetch_add(chunk.len(), Relaxed) + chunk.len();
         Ok(if rows < self.enough { Flow::Continue } else { Flow::Finished })
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        Ok(())
     }
 }

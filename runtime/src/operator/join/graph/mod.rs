@@ -9,15 +9,15 @@ mod route;
 use self::inputs::Inputs;
 use self::route::Route;
 use super::probe::TableProbe;
+use crate::base::buffers::Few;
+use crate::base::error::Result;
 use crate::chunk::Slot;
-use crate::context::Context;
-use crate::driver::pipeline::{Operator, Pipeline, Scan};
-use crate::error::Result;
-use crate::few::Few;
-use crate::filter::{Condition, Filter};
+use crate::key::encoder::Phase;
 use crate::key::part::KeyPart;
-use crate::key::space::Phase;
-use crate::tuning::Strategy;
+use crate::operator::filter::{Condition, Filter};
+use crate::pipeline::{Joins, Operator, Pipeline, Scan};
+use crate::run::context::Context;
+use crate::run::tuning::Strategy;
 
 pub struct JoinGraph<'a> {
     pub inputs: &'a [JoinInput<'a>],
@@ -61,14 +61,12 @@ impl<'a> JoinInput<'a> {
     }
 }
 
-impl JoinGraph<'_> {
-    /// Builds the tables, and calls `run` with the pipeline that streams through them into `rest`.
-    pub(crate) fn run(
-        &self,
-        rest: &Pipeline<'_>,
-        run: &dyn Fn(&[Pipeline<'_>]) -> Result<()>,
-        context: &Context,
-    ) -> Result<()> {
+impl Joins for JoinGraph<'_> {
+    fn scans(&self) -> Vec<(usize, Scan<'_>)> {
+        self.inputs.iter().map(|input| (input.number, input.source)).collect()
+    }
+
+    fn run(&self, rest: &Pipeline<'_>, run: &dyn Fn(&[Pipeline<'_>]) -> Result<()>, context: &Context) -> Result<()> {
         let inputs = Inputs::new(self);
         let (built, streamed) = inputs.build(context)?;
         let input = &self.inputs[streamed];

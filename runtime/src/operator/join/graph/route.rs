@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use super::JoinGraph;
 use super::inputs::{Gathering, Inputs};
+use crate::base::buffers::Few;
+use crate::base::error::Result;
+use crate::base::locks::{lock, take};
 use crate::chunk::Slot;
-use crate::context::Context;
-use crate::error::Result;
-use crate::few::Few;
-use crate::filter::Condition;
-use crate::inspect::recorder::Activity;
-use crate::join::table::JoinTable;
 use crate::key::part::KeyPart;
+use crate::key::rows::Piece;
+use crate::operator::filter::Condition;
+use crate::operator::join::table::JoinTable;
+use crate::run::context::Context;
+use crate::run::recorder::Activity;
 
 pub(super) struct Route<'a> {
     /// None if an input is empty, and so nothing is streamed.
@@ -90,15 +92,14 @@ impl<'a> Route<'a> {
 
 /// The matches of a row that has any, as a power of two, if the most telling column alone decided.
 fn fan_out(gathering: &Gathering<'_>, columns: &[(usize, &KeyPart<'_>)]) -> u32 {
-    let (rows, members) = gathering.keys.get().expect("the input is built");
+    let (rows, members) = (Piece::count(&lock(&gathering.pieces)), gathering.build_side.key_sets());
     let keys = columns.iter().map(|&(column, _)| members[column].count()).fold(1.0, f64::max);
-    (*rows as f64 / keys).log2().round() as u32
+    (rows as f64 / keys).log2().round() as u32
 }
 
 fn build_table(gathering: &Gathering<'_>, columns: &[usize], context: &Context) -> Result<JoinTable> {
     let _timer = context.time(Activity::Finalize);
-    let (mut pieces, (_, members)) =
-        (gathering.build_side.take_pieces(), gathering.keys.get().expect("the input is built"));
+    let (mut pieces, members) = (take(&gathering.pieces), gathering.build_side.key_sets());
     for piece in &mut pieces {
         piece.words = columns.iter().map(|&column| std::mem::take(&mut piece.words[column])).collect();
     }

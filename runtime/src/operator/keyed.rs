@@ -1,32 +1,41 @@
-//! A worker's side of a join's build: it gathers keys and row ids, morsel by morsel.
+//! The side of a join or a numbering that is built: it gathers keys and row ids, morsel by morsel.
 
-use std::sync::Mutex;
+use std::sync::{Arc, OnceLock};
 
-use crate::chunk::{Chunk, Scratch, Slot, sized};
-use crate::context::Context;
-use crate::driver::pipeline::{Local, Morsel, Transient};
-use crate::error::Result;
-use crate::kept::Kept;
+use super::filter::keys::{BuiltKeys, KeyFilter};
+use crate::base::buffers::sized;
+use crate::base::error::Result;
+use crate::chunk::selection::select;
+use crate::chunk::{Chunk, Scratch, Slot};
 use crate::key::keys::Keys;
 use crate::key::part::{KeyPart, width};
-use crate::key::piece::Piece;
-use crate::locks::{append, lock, take};
-use crate::memory::Held;
-use crate::selection::select;
-use crate::sink::Flow;
+use crate::key::rows::Piece;
+use crate::key::set::{Members, members_of};
+use crate::pipeline::row_ids::Kept;
+use crate::pipeline::{Flow, Local, Morsel, Transient};
+use crate::run::context::Context;
+use crate::vector::charged::Held;
+use crate::vector::morsel_list::MorselList;
 
 /// What the workers of a build have gathered.
 pub(super) struct BuildSide<'a> {
     pub key: Vec<&'a KeyPart<'a>>,
     pub slots: &'a [Slot],
-    pieces: Mutex<Vec<Piece<'a>>>,
-    /// If they are kept: the rows that can match nothing, by morsel.
-    pub keyless: Option<Mutex<Vec<(usize, Kept<'a>)>>>,
+    pub pieces: MorselList<Piece<'a>>,
+    /// If they are kept: the rows that can match nothing.
+    pub keyless: Option<MorselList<Kept<'a>>>,
+    pub keys: OnceLock<BuiltKeys>,
 }
 
 impl<'a> BuildSide<'a> {
     pub fn new(key: Vec<&'a KeyPart<'a>>, slots: &'a [Slot], keeps_keyless: bool) -> Self {
-        Self { key, slots, pieces: Mutex::default(), keyless: keeps_keyless.then(Mutex::default) }
+        Self {
+            key,
+            slots,
+            pieces: MorselList::default(),
+            keyless: keeps_keyless.then(MorselList::default),
+            keys: OnceLock::new(),
+        }
     }
 
     pub fn local(&self) -> Box<dyn Local + '_> {
@@ -38,19 +47,24 @@ impl<'a> BuildSide<'a> {
             rows: Kept::new(self.slots),
             words: (0..width(&self.key)).map(|_| Held::new()).collect(),
             is_usable: Held::new(),
-            pieces: Vec::new(),
         })
     }
 
-    pub fn put_back(&self, pieces: Vec<Piece<'a>>) {
-        *lock(&self.pieces) = pieces;
+    /// Finds the sets of the rows' keys, and lets the filters use them.
+    pub fn publish_keys(&self, pieces: &[Piece<'_>], context: &Context) -> Result<&[Arc<Members>]> {
+        let keys = if pieces.is_empty() { BuiltKeys::NoRows } else { BuiltKeys::Sets(members_of(pieces, context)?) };
+        let _ = self.keys.set(keys);
+        Ok(self.key_sets())
     }
 
-    /// In source order.
-    pub fn take_pieces(&self) -> Vec<Piece<'a>> {
-        let mut pieces = take(&self.pieces);
-        pieces.sort_by_key(|piece| piece.morsel);
-        pieces
+    /// By column. None if there are no rows.
+    pub fn key_sets(&self) -> &[Arc<Members>] {
+        if let Some(BuiltKeys::Sets(sets)) = self.keys.get() { sets } else { &[] }
+    }
+
+    /// Rejects rows whose `value` is not among those of one part of the key.
+    pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> KeyFilter<'p> {
+        KeyFilter { keys: &self.keys, column: width(&self.key[..part]), value }
     }
 }
 
@@ -63,7 +77,6 @@ struct LocalBuild<'g, 'a> {
     words: Vec<Held<i64>>,
     /// By row, if the keyless ones are kept.
     is_usable: Held<bool>,
-    pieces: Vec<Piece<'a>>,
 }
 
 impl Local for LocalBuild<'_, '_> {
@@ -105,17 +118,11 @@ impl Local for LocalBuild<'_, '_> {
             let pick = |usable: bool| {
                 rows.pick(&Held::positions(rows.len, context, |row| self.is_usable[row] == usable)?, context)
             };
-            let unusable = pick(false)?;
-            lock(keyless).push((morsel.number, unusable));
+            keyless.push(morsel.number, pick(false)?);
             rows = pick(true)?;
         }
         self.is_usable.clear();
-        Piece::cut(morsel.number, rows, &mut self.words, &mut self.pieces, context)?;
+        Piece::cut(morsel.number, rows, &mut self.words, &self.side.pieces, context)?;
         Ok(Flow::Continue)
-    }
-
-    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
-        append(&self.side.pieces, self.pieces);
-        Ok(())
     }
 }

@@ -1,0 +1,5 @@
+//! The derive macros, which make a struct storable and readable. They share only `tokens` with `query!`.
+
+pub mod attributes;
+pub mod field;
+pub mod record;

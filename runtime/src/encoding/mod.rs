@@ -1,0 +1,7 @@
+//! How the values of one column are laid out in memory: narrow integers, dictionaries and their codes.
+
+pub(crate) mod code_table;
+pub(crate) mod codes;
+pub(crate) mod distinct;
+pub(crate) mod integers;
+pub(crate) mod text;

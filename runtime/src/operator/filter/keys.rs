@@ -1,0 +1,49 @@
+//! Tests rows against the keys of a join or a numbering, long before they reach it.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Condition, Tools};
+use crate::base::error::Result;
+use crate::chunk::Chunk;
+use crate::key::part::KeyPart;
+use crate::key::set::Members;
+
+/// The keys that a breaker has found.
+pub(crate) enum BuiltKeys {
+    NoRows,
+    /// By column.
+    Sets(Vec<Arc<Members>>),
+    /// Its build has failed, and rows must reach its probe to show that.
+    Unknown,
+}
+
+/// Rejects the rows whose `value` is not in one column of the keys.
+#[derive(Clone, Copy)]
+pub struct KeyFilter<'a> {
+    /// Unset until the breaker is finalized.
+    pub(crate) keys: &'a OnceLock<BuiltKeys>,
+    pub(crate) column: usize,
+    pub(crate) value: &'a KeyPart<'a>,
+}
+
+impl Condition for KeyFilter<'_> {
+    fn rejects_all(&self) -> bool {
+        matches!(self.keys.get(), Some(BuiltKeys::NoRows))
+    }
+
+    fn is_idle(&self) -> bool {
+        !matches!(self.keys.get(), Some(BuiltKeys::Sets(_)))
+    }
+
+    fn is_advisory(&self) -> bool {
+        true
+    }
+
+    fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
+        let Some(BuiltKeys::Sets(sets)) = self.keys.get() else { unreachable!("an idle condition is not tested") };
+        tools.keys.evaluate(&[self.value], chunk, tools.scratch, tools.context)?;
+        sets[self.column].test(tools.keys.columns[0].words(), mask, tools.context);
+        tools.keys.mask_unusable(mask);
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! What the emitted code drives its pipelines with.
+
+use crate::base::error::Result;
+use crate::chunk::{Kernel, Slot};
+use crate::driver::schedule;
+use crate::operator::join::Join;
+use crate::pipeline::Pipeline;
+use crate::run::context::Context;
+use crate::sink::output::{Columns, Destination, Exporting, Exports, Output};
+
+/// One run of a query. The sink's type is erased, so the query is compiled once for all sinks.
+pub struct Run<'a, R> {
+    pub(crate) context: &'a Context<'a>,
+    pub(crate) destination: &'a dyn Destination<R>,
+}
+
+impl<'a, R> Run<'a, R> {
+    #[inline]
+    pub fn output<'k>(&'k self, project: Kernel<'k, Vec<R>>) -> Output<'k, R> {
+        Output { project, destination: self.destination }
+    }
+
+    /// As [`Self::output`], for a struct whose fields are plain columns. They are read by these slots.
+    #[inline]
+    pub fn output_of<'k>(
+        &'k self,
+        project: Kernel<'k, Vec<R>>,
+        exports: Exports<'k>,
+        slots: &'k [Slot],
+    ) -> Exporting<'k, R> {
+        Exporting { rows: self.output(project), columns: Columns::new(exports, slots, self.destination.columns()) }
+    }
+
+    /// Evaluates a setting, such as a limit. An error that is raised inside a closure is caught.
+    pub fn evaluate<T>(&self, evaluate: impl Fn() -> Result<T>) -> Result<T> {
+        let mut value = None;
+        self.context.stop().attempt(&mut || evaluate().map(|evaluated| value = Some(evaluated)));
+        self.context.stop().conclude().map(|()| value.expect("an evaluation gives a value or fails"))
+    }
+
+    pub fn context(&self) -> &'a Context<'a> {
+        self.context
+    }
+
+    #[inline]
+    pub fn drive(&self, pipelines: &[Pipeline<'_>]) -> Result<()> {
+        drive(pipelines, self.context)
+    }
+
+    /// Runs the build side of a subquery, whose failure counts only if a row reaches its probe.
+    pub fn drive_deferring(&self, pipelines: &[Pipeline<'_>], join: &Join<'_>) -> Result<()> {
+        self.context.stop().attempt(&mut || schedule::run(pipelines, self.context));
+        join.defer(self.context.stop().recover());
+        Ok(())
+    }
+}
+
+fn drive(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
+    context.stop().attempt(&mut || schedule::run(pipelines, context));
+    context.stop().conclude()
+}

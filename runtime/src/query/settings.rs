@@ -1,0 +1,133 @@
+//! The methods of [`Query`] that say what it may use, and what stops it.
+
+use std::borrow::Borrow;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rayon::ThreadPool;
+
+use super::run::Run;
+use super::{Plan, Query, Sealed};
+use crate::base::cancel::CancelToken;
+use crate::base::error::Result;
+use crate::base::locks::lock;
+use crate::run::settings::{Checkpoint, Loans, Report};
+use crate::run::tuning::{Strategy, Tuning};
+use crate::typing::print::Layout;
+
+impl<P: Plan> Query<P> {
+    /// Uses at most this many threads, the calling one included. `1`, like `0`, starts and borrows none.
+    ///
+    /// The default is the size of the rayon pool.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.settings.threads = Some(threads.max(1));
+        self
+    }
+
+    /// Borrows threads from this pool, in place of the current one. The calling thread still takes part.
+    pub fn pool(self, pool: &ThreadPool) -> Query<impl Plan<Row = P::Row>> {
+        self.with_loan(pool)
+    }
+
+    /// Fails with [`Cancelled`](crate::ErrorKind::Cancelled) once this token is, or one given earlier.
+    pub fn cancel_on(mut self, token: impl Borrow<CancelToken>) -> Self {
+        self.settings.tokens.push(token.borrow().clone());
+        self
+    }
+
+    /// Fails with [`TimedOut`](crate::ErrorKind::TimedOut) if a run takes longer than this.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.settings.timeout = Some(timeout);
+        self
+    }
+
+    /// Fails with [`MemoryLimit`](crate::ErrorKind::MemoryLimit) before a run holds more bytes than this.
+    ///
+    /// Join tables, groups, sort and window buffers and the result count, with their strings. The
+    /// sources do not, nor does heap memory inside your own types. The manual's `running.md` has the details.
+    pub fn memory_limit(mut self, bytes: usize) -> Self {
+        self.settings.memory_limit = Some(bytes);
+        self
+    }
+
+    /// Lets a `with recursive` add rows in this many rounds, and fails with
+    /// [`RecursionLimit`](crate::ErrorKind::RecursionLimit) if it goes on. The default is 10,000.
+    pub fn recursion_limit(mut self, rounds: usize) -> Self {
+        self.settings.recursion_limit = Some(rounds);
+        self
+    }
+
+    /// Calls `report` with an estimate of the share that is done: first 0, then ever more, and 1 on success.
+    ///
+    /// One call runs at a time, on any of the query's threads, about a thousand times in a run at most.
+    pub fn on_progress(self, report: impl FnMut(f64) + Send) -> Query<impl Plan<Row = P::Row>> {
+        self.with_loan(Mutex::new(report))
+    }
+
+    /// Shows a progress bar during each run, if standard error is a terminal.
+    #[cfg(feature = "indicatif")]
+    pub fn progress_bar(mut self) -> Self {
+        self.settings.progress_bar = true;
+        self
+    }
+
+    fn with_loan<L>(self, loan: L) -> Query<WithLoan<P, L>> {
+        Query { plan: WithLoan { plan: self.plan, loan }, explain: self.explain, settings: self.settings }
+    }
+}
+
+trait Loan {
+    fn lend<'a>(&'a self, loans: &mut Loans<'a>);
+}
+
+impl Loan for &ThreadPool {
+    fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
+        loans.pool = Some(self);
+    }
+}
+
+impl<F: FnMut(f64) + Send> Loan for Mutex<F> {
+    fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
+        loans.on_progress = Some(self);
+    }
+}
+
+impl<F: FnMut(f64) + Send> Report for Mutex<F> {
+    fn report(&self, share: f64) {
+        lock(self)(share);
+    }
+}
+
+struct WithLoan<P, L> {
+    plan: P,
+    loan: L,
+}
+
+impl<P, L> Sealed for WithLoan<P, L> {}
+
+impl<P: Plan, L: Loan> Plan for WithLoan<P, L> {
+    type Row = P::Row;
+
+    fn execute(&self, run: Run<'_, P::Row>) -> Result<Layout<P::Row>> {
+        self.plan.execute(run)
+    }
+
+    fn loans(&self) -> Loans<'_> {
+        let mut loans = self.plan.loans();
+        self.loan.lend(&mut loans);
+        loans
+    }
+}
+
+/// For tests: the same query with other thresholds. It records the strategies that it takes.
+pub fn tuned<P>(mut query: Query<P>, tuning: Tuning, strategies: Arc<Mutex<BTreeSet<Strategy>>>) -> Query<P> {
+    (query.settings.tuning, query.settings.strategies) = (tuning, Some(strategies));
+    query
+}
+
+/// For tests: the same query, which calls `checkpoint` wherever it looks whether it should stop.
+pub fn watched<P>(mut query: Query<P>, checkpoint: Checkpoint) -> Query<P> {
+    query.settings.checkpoint = Some(checkpoint);
+    query
+}
