@@ -3,9 +3,9 @@
 use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
-use super::{Emitter, Thing, slot_list};
+use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::{Breaker, BreakerId};
-use crate::plan::{Aggregate, Bound, Classes, Expr, Frame, Grouping, Output, Slot, SortKey, WindowFunction};
+use crate::plan::{Aggregate, Bound, Expr, Frame, Grouping, Numbering, Output, Slot, SortKey, WindowFunction};
 use crate::tokens::code::{local, option, propagate};
 
 pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
@@ -19,12 +19,12 @@ pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
 
 impl Emitter<'_> {
     pub(super) fn sink(&mut self, id: BreakerId, branch: usize) -> Ident {
-        let breaker = self.once(Thing::Breaker(id), |emitter| {
+        let breaker = self.once(Symbol::Breaker(id), |emitter| {
             let breaker = emitter.new_breaker(id);
             emitter.declare("sink", &breaker)
         });
         let Breaker::Union { columns, .. } = &self.graph.breakers[id] else { return breaker };
-        self.once(Thing::Branch(id, branch), |emitter| {
+        self.once(Symbol::Branch(id, branch), |emitter| {
             let codes = columns[branch].iter().map(Expr::code);
             let span = columns[branch].first().map_or_else(proc_macro2::Span::call_site, |first| first.span);
             let per_row = code_at!(span=> __out.push((#(#codes,)*)););
@@ -52,9 +52,9 @@ impl Emitter<'_> {
                 code!(__pw::Limit::new(#slots, #bounds))
             }
             Breaker::Union { slot, .. } => code!(__pw::Store::new(#slot)),
-            Breaker::Classes { classes: classes @ Classes { class, number, is_filter, .. }, slots } => {
+            Breaker::Numbering { classes: classes @ Numbering { class, number, is_filter, .. }, slots } => {
                 let (key, slots) = (self.class_key(classes), slot_list(slots));
-                code!(__pw::Classes::new(&#key, #slots, #class, #number, #is_filter))
+                code!(__pw::Numbering::new(&#key, #slots, #class, #number, #is_filter))
             }
             Breaker::TopPer { classes, order, bounds: limits } => {
                 let (kernel, rows, bounds) =
@@ -62,7 +62,8 @@ impl Emitter<'_> {
                 code!(__pw::TopPer::new(&#kernel, &#rows, #bounds))
             }
             Breaker::Peers { window, sort } => {
-                let (kernel, Classes { class, number, .. }) = (self.sort_kernel(None, &window.order), &window.classes);
+                let (kernel, Numbering { class, number, .. }) =
+                    (self.sort_kernel(None, &window.order), &window.classes);
                 let sorted = option(sort.map(|sort| self.breaker(sort)).map(|sort| code!(#sort.sorted())));
                 let has_ranking =
                     window.functions.iter().any(|function| matches!(function, WindowFunction::Ranking(..)));
@@ -109,15 +110,15 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn class_key(&mut self, classes: &Classes) -> Ident {
+    pub(super) fn class_key(&mut self, classes: &Numbering) -> Ident {
         let breaker = self.graph.owners[&classes.class];
-        self.once(Thing::ClassKey(classes.class), |emitter| {
+        self.once(Symbol::ClassKey(classes.class), |emitter| {
             emitter.key_parts(breaker, classes.keys.iter().map(|key| (key, None)))
         })
     }
 
-    pub(super) fn class_order(&mut self, classes: &Classes, order: &[SortKey]) -> Ident {
-        self.once(Thing::ClassOrder(classes.class), |emitter| emitter.sort_kernel(None, order))
+    pub(super) fn class_order(&mut self, classes: &Numbering, order: &[SortKey]) -> Ident {
+        self.once(Symbol::ClassOrder(classes.class), |emitter| emitter.sort_kernel(None, order))
     }
 
     fn sort_kernel(&mut self, class: Option<Slot>, keys: &[SortKey]) -> Ident {

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
-use super::{Emitter, Thing};
+use super::{Emitter, Symbol};
 use crate::plan::{Access, Condition, Expr, Form, Risk, Value};
 
 impl Emitter<'_> {
@@ -53,7 +53,8 @@ impl Emitter<'_> {
                 code!(#predicate)
             }
             Condition::Early(number, test) | Condition::Late(number, test) => {
-                let predicate = self.once(Thing::Predicate(*number), |emitter| emitter.predicate(test, Risk::Constant));
+                let predicate =
+                    self.once(Symbol::Predicate(*number), |emitter| emitter.predicate(test, Risk::Constant));
                 if matches!(condition, Condition::Early(..)) {
                     code!(#predicate.early())
                 } else {

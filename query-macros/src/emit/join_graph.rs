@@ -29,8 +29,8 @@ impl Emitter<'_> {
                 conditions: &[#(&#conditions),*], slots: #slots, keyed: #keyed, may_sample: #may_sample,
             ));
         }
-        let phase = self.declare("phase", &code!(__pw::Phase::new()));
-        let keys = self.class_keys(graph, &phase);
+        let phase = self.declare("phase", &code!(__pw::BuildPhase::new()));
+        let keys = self.variable_keys(graph, &phase);
         let mut conditions = Vec::new();
         for condition in &graph.conditions {
             let (reads, test) = (self.program.values.slots([condition.expr()]), self.condition(condition));
@@ -51,20 +51,20 @@ impl Emitter<'_> {
         )
     }
 
-    /// By input: the class and the part of each key.
-    fn class_keys(&mut self, graph: &JoinGraph, phase: &Ident) -> Vec<TokenStream> {
+    /// By input: the variable and the part of each key.
+    fn variable_keys(&mut self, graph: &JoinGraph, phase: &Ident) -> Vec<TokenStream> {
         let mut keys = vec![TokenStream::new(); graph.names.len()];
-        for (number, class) in graph.classes.iter().enumerate() {
-            let space = self.declare("space", &code!(__pw::Space::new()));
-            for (position, (input, value)) in class.members.iter().enumerate() {
+        for (number, variable) in graph.variables.iter().enumerate() {
+            let encoder = self.declare("encoder", &code!(__pw::KeyEncoder::new()));
+            for (position, (input, value)) in variable.members.iter().enumerate() {
                 let published = propagate(&code!(__out.publish()));
                 let body = Body {
-                    before: code!(let mut __out = #space.writer(__out, __len).in_phase(&#phase);),
+                    before: code!(let mut __out = #encoder.writer(__out, __len).in_phase(&#phase);),
                     per_row: if position == 0 {
-                        let key = key(value, class.equality);
+                        let key = key(value, variable.equality);
                         code_at!(value.span=> __out.insert(__i, #key);)
                     } else {
-                        let key = joined_key(value, class.equality, &space);
+                        let key = joined_key(value, variable.equality, &encoder);
                         code_at!(value.span=> __out.enter(__i, #key);)
                     },
                     after: code!(#published;),

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
-use super::{Emitter, Thing, slot_list};
+use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots, Value};
 use crate::tokens::code::{option, propagate, seen};
@@ -17,10 +17,10 @@ pub(super) fn key(value: &Expr, equality: Equality) -> TokenStream {
     }
 }
 
-/// The key of a value that is looked up in this space.
-pub(super) fn joined_key(value: &Expr, equality: Equality, space: &Ident) -> TokenStream {
+/// The key of a value that is looked up in this encoder.
+pub(super) fn joined_key(value: &Expr, equality: Equality, encoder: &Ident) -> TokenStream {
     let key = key(value, equality);
-    code_at!(value.span=> __pw::probe((#key, &#space)).joined())
+    code_at!(value.span=> __pw::probe((#key, &#encoder)).joined())
 }
 
 /// The value as an `Option` that is `None` only if the value is unknown.
@@ -57,23 +57,24 @@ impl Emitter<'_> {
     ) -> Ident {
         let mut names = Vec::new();
         for (part, (value, equality)) in parts.enumerate() {
-            let space =
-                self.once(Thing::Space(breaker, part), |emitter| emitter.declare("space", &code!(__pw::Space::new())));
+            let encoder = self.once(Symbol::KeyEncoder(breaker, part), |emitter| {
+                emitter.declare("encoder", &code!(__pw::KeyEncoder::new()))
+            });
             let (key, published) = (key(value, equality.unwrap_or(Equality::Key)), propagate(&code!(__out.publish())));
             let body = Body {
-                before: code!(let mut __out = #space.writer(__out, __len);),
+                before: code!(let mut __out = #encoder.writer(__out, __len);),
                 per_row: code_at!(value.span=> __out.insert(__i, #key);),
                 after: code!(#published;),
                 ..Body::default()
             };
             let keeps_missing = equality
                 .map(|equality| equality == Equality::SameAs)
-                .map_or(code!(#space.is_optional()), |keeps| code!(#keeps));
+                .map_or(code!(#encoder.is_optional()), |keeps| code!(#keeps));
             let mut part = self.key_part(value, body, &keeps_missing);
             let column = value.value().filter(|&value| matches!(self.program.values[value], Value::Column { .. }));
             if let Some(column) = column.filter(|_| matches!(self.graph.breakers[breaker], Breaker::Group(_))) {
                 let field = self.field(column);
-                part.extend(code!(.alone_in(&#space, __pw::probe(&#field).export(__pw::None))));
+                part.extend(code!(.of_column(&#encoder, __pw::probe(&#field).export(__pw::None))));
             }
             names.push(self.declare("part", &part));
         }
@@ -82,11 +83,11 @@ impl Emitter<'_> {
 
     /// Looks a value up among one part of a breaker's key.
     pub(super) fn lookup(&mut self, breaker: BreakerId, part: usize, value: &Expr, equality: Equality) -> Ident {
-        self.once(Thing::Lookup(breaker, part, value.identity()), |emitter| {
-            let space = &emitter.declared[&Thing::Space(breaker, part)];
-            let (key, keeps_missing) = (joined_key(value, equality, space), equality == Equality::SameAs);
+        self.once(Symbol::Lookup(breaker, part, value.identity()), |emitter| {
+            let encoder = &emitter.declared[&Symbol::KeyEncoder(breaker, part)];
+            let (key, keeps_missing) = (joined_key(value, equality, encoder), equality == Equality::SameAs);
             let body = Body {
-                before: code!(let mut __out = #space.writer(__out, __len);),
+                before: code!(let mut __out = #encoder.writer(__out, __len);),
                 ..Body::per_row(code_at!(value.span=> __out.find(__i, #key);))
             };
             let part = emitter.key_part(value, body, &code!(#keeps_missing));
@@ -96,14 +97,14 @@ impl Emitter<'_> {
 
     pub(super) fn build(&mut self, breaker: BreakerId, join: &Join, slots: &Slots) -> TokenStream {
         let key = self.key_parts(breaker, join.keys.iter().map(|key| (&key.build, Some(key.equality))));
-        let (slots, mut scales) = (slot_list(slots), Vec::new());
+        let (slots, mut encoders) = (slot_list(slots), Vec::new());
         for (dimension, range) in dimensions(join).into_iter().enumerate() {
             let (value, descending) = (if_known(&range.build), !range.build_is_greater);
-            let scale = self.once(Thing::Scale(breaker, dimension), |emitter| {
-                emitter.declare("scale", &code!(__pw::Scale::new(#descending)))
+            let encoder = self.once(Symbol::RankEncoder(breaker, dimension), |emitter| {
+                emitter.declare("encoder", &code!(__pw::RankEncoder::new(#descending)))
             });
             let body = Body {
-                before: code!(let mut __out = #scale.writer(__out, __len);),
+                before: code!(let mut __out = #encoder.writer(__out, __len);),
                 per_row: code_at!(range.build.span=> __out.insert(__i, match #value {
                     __pw::Some(__value) => __pw::Some(__pw::moved(__value).own()),
                     __pw::None => __pw::None,
@@ -112,10 +113,10 @@ impl Emitter<'_> {
                 ..Body::default()
             };
             let part = self.range_part(join, &range.build, body);
-            scales.push(code!(.sorted_by(&#part, &#scale)));
+            encoders.push(code!(.sorted_by(&#part, &#encoder)));
         }
         let keeps_unmatched = join.unmatched.is_some();
-        code!(__pw::Join::new(&#key, #slots, #keeps_unmatched) #(#scales)*)
+        code!(__pw::Join::new(&#key, #slots, #keeps_unmatched) #(#encoders)*)
     }
 
     /// A range that fails is ignored, and its condition then fails in its written place, if at all.
@@ -166,12 +167,12 @@ impl Emitter<'_> {
         let dimensions = dimensions(join);
         let dimension = dimensions.iter().take_while(|first| !first.build.is_same(&range.build)).count();
         let suffix = range.build_is_greater == dimensions[dimension].build_is_greater;
-        let (scale, value) = (&self.declared[&Thing::Scale(breaker, dimension)], if_known(&range.probe));
+        let (encoder, value) = (&self.declared[&Symbol::RankEncoder(breaker, dimension)], if_known(&range.probe));
         let (less, greater) = (seen(range.probe.span, &code!(&__value)), seen(range.build.span, &code!(__built)));
         let (less, greater) = if range.build_is_greater { (less, greater) } else { (greater, less) };
         let op = if range.inclusive { code!(<=) } else { code!(<) };
         let body = Body {
-            before: code!(let mut __out = #scale.writer(__out, __len);),
+            before: code!(let mut __out = #encoder.writer(__out, __len);),
             ..Body::per_row(code_at!(range.probe.span=> match #value {
                 __pw::Some(__value) => __out.search(__i, |__built| (#less #op #greater) != #suffix),
                 __pw::None => __out.insert(__i, __pw::None),

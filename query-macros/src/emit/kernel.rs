@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 
-use super::{Emitter, Thing};
+use super::{Emitter, Symbol};
 use crate::pipelines::Breaker;
 use crate::plan::{Access, Expr, Inlined, Memo, Risk, Value, ValueId, WindowFunction};
 use crate::tokens::code::{local, propagate, seen};
@@ -168,12 +168,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn field(&mut self, id: ValueId) -> Ident {
-        self.once(Thing::Field(id), |emitter| {
+        self.once(Symbol::Field(id), |emitter| {
             let (graph, values) = (emitter.graph, &emitter.program.values);
             let (text, span) = (values.text(id), values.span(id));
             let field = match values[id] {
                 Value::Column { slot, ref access } => {
-                    let rows = emitter.once(Thing::Relation(slot), |emitter| {
+                    let rows = emitter.once(Symbol::Relation(slot), |emitter| {
                         let store = emitter.breaker(graph.owners[&slot]);
                         emitter.declare("rows", &code!(#store.relation(#slot)))
                     });
@@ -183,11 +183,11 @@ impl Emitter<'_> {
                     }
                 }
                 Value::Key { slot, part } => {
-                    let (grouping, space) = (
+                    let (grouping, encoder) = (
                         emitter.breaker(graph.owners[&slot]),
-                        &emitter.declared[&Thing::Space(graph.owners[&slot], part)],
+                        &emitter.declared[&Symbol::KeyEncoder(graph.owners[&slot], part)],
                     );
-                    code!(#grouping.key(#part, &#space))
+                    code!(#grouping.key(#part, &#encoder))
                 }
                 Value::Aggregate { slot, index, .. } | Value::State { slot, index } => {
                     let grouping = emitter.breaker(graph.owners[&slot]);
@@ -244,16 +244,16 @@ impl Emitter<'_> {
 
     fn is_in_scope(&self, id: ValueId) -> bool {
         let is_declared = |breaker: Option<&usize>| {
-            breaker.is_some_and(|&breaker| self.declared.contains_key(&Thing::Breaker(breaker)))
+            breaker.is_some_and(|&breaker| self.declared.contains_key(&Symbol::Breaker(breaker)))
         };
         match self.program.values[id] {
-            Value::Column { slot, .. } if self.declared.contains_key(&Thing::Relation(slot)) => true,
+            Value::Column { slot, .. } if self.declared.contains_key(&Symbol::Relation(slot)) => true,
             // The store of a `with` is read through relations of other slots.
             Value::Column { slot, .. }
             | Value::Key { slot, .. }
             | Value::Aggregate { slot, .. }
             | Value::State { slot, .. } => is_declared(self.graph.owners.get(&slot)),
-            Value::Memo(Memo::Cells(_)) => self.declared.contains_key(&Thing::Field(id)),
+            Value::Memo(Memo::Cells(_)) => self.declared.contains_key(&Symbol::Field(id)),
             Value::Window { slot, index, .. } => is_declared(self.graph.window_functions.get(&(slot, index))),
             _ => true,
         }

@@ -58,7 +58,7 @@ struct Emitter<'a> {
     graph: &'a Graph<'a>,
     code: TokenStream,
     /// The variables in scope.
-    declared: BTreeMap<Thing, Ident>,
+    declared: BTreeMap<Symbol, Ident>,
     /// The values that rustc has seen in some kernel.
     checked: BTreeSet<ValueId>,
     names: usize,
@@ -66,7 +66,7 @@ struct Emitter<'a> {
 
 /// What is declared once, and then used by name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Thing {
+enum Symbol {
     Relation(usize),
     Field(ValueId),
     Breaker(BreakerId),
@@ -74,14 +74,14 @@ enum Thing {
     Branch(BreakerId, usize),
     Operator(usize),
     Predicate(usize),
-    /// Of the `Classes` with this slot, and the order within each.
+    /// Of the `Numbering` with this slot, and the order within each.
     ClassKey(usize),
     ClassOrder(usize),
     /// Of one part of a breaker's key.
-    Space(BreakerId, usize),
+    KeyEncoder(BreakerId, usize),
     /// Of one dimension of a range join.
-    Scale(BreakerId, usize),
-    /// An expression's place in such a space.
+    RankEncoder(BreakerId, usize),
+    /// An expression's place in such a encoder.
     Lookup(BreakerId, usize, Identity),
 }
 
@@ -97,16 +97,16 @@ impl Emitter<'_> {
         name
     }
 
-    fn once(&mut self, thing: Thing, declare: impl FnOnce(&mut Self) -> Ident) -> Ident {
-        self.declared.get(&thing).cloned().unwrap_or_else(|| {
+    fn once(&mut self, symbol: Symbol, declare: impl FnOnce(&mut Self) -> Ident) -> Ident {
+        self.declared.get(&symbol).cloned().unwrap_or_else(|| {
             let name = declare(self);
-            self.declared.insert(thing, name.clone());
+            self.declared.insert(symbol, name.clone());
             name
         })
     }
 
     fn breaker(&self, breaker: BreakerId) -> Ident {
-        self.declared[&Thing::Breaker(breaker)].clone()
+        self.declared[&Symbol::Breaker(breaker)].clone()
     }
 
     fn step(&mut self, step: &Step) {
@@ -123,7 +123,7 @@ impl Emitter<'_> {
         });
         let (name, seed, label) = (local("fixpoint", fixpoint), self.breaker(seed), &with.name);
         self.code.extend(code!(let mut #name = __pw::Fixpoint::new(#label, #seed.into_round()) #identity;));
-        self.declared.insert(Thing::Breaker(fixpoint), name.clone());
+        self.declared.insert(Symbol::Breaker(fixpoint), name.clone());
 
         let (before, declared) = (std::mem::take(&mut self.code), self.declared.clone());
         self.drive(step);
@@ -201,7 +201,7 @@ impl Emitter<'_> {
     }
 
     fn relation(&mut self, slot: usize, origin: Origin) -> Ident {
-        self.once(Thing::Relation(slot), |emitter| {
+        self.once(Symbol::Relation(slot), |emitter| {
             let relation = match origin {
                 Origin::Source(source) => {
                     let span = last_span(&emitter.program.sources[source]);

@@ -4,14 +4,14 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::breakers::bounds;
 use super::kernel::Body;
-use super::{Emitter, Thing, slot_list};
+use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::Operator;
 use crate::plan::{Expr, Slot, Slots};
 use crate::tokens::code::{local, propagate};
 
 impl Emitter<'_> {
     pub(super) fn operator(&mut self, index: usize) -> Ident {
-        self.once(Thing::Operator(index), |emitter| {
+        self.once(Symbol::Operator(index), |emitter| {
             let operator = match &emitter.graph.operators[index] {
                 Operator::Filter(conditions) => {
                     let conditions = emitter.conditions(conditions);
@@ -26,14 +26,14 @@ impl Emitter<'_> {
                 }
                 Operator::Unnest { slot, items, arity, carried } => emitter.unnest(*slot, items, *arity, carried),
                 &Operator::Memoize { slot, memo, .. } => {
-                    return emitter.once(Thing::Field(memo), |emitter| {
+                    return emitter.once(Symbol::Field(memo), |emitter| {
                         emitter.declare("operator", &code!(__pw::Memoize::new(#slot)))
                     });
                 }
-                Operator::Contenders { classes, order, bounds: limits } => {
+                Operator::TopPerFilter { classes, order, bounds: limits } => {
                     let (key, order, bounds) =
                         (emitter.class_key(classes), emitter.class_order(classes, order), bounds(limits));
-                    code!(__pw::Contenders { key: &#key, order: &#order, bounds: #bounds })
+                    code!(__pw::TopPerFilter { key: &#key, order: &#order, bounds: #bounds })
                 }
                 Operator::Gate(breaker) | Operator::Chosen(breaker) => {
                     let breaker = emitter.breaker(*breaker);
@@ -46,7 +46,7 @@ impl Emitter<'_> {
 
     fn unnest(&mut self, slot: Slot, items: &Expr, arity: Option<usize>, carried: &Slots) -> TokenStream {
         let rows = self
-            .once(Thing::Relation(slot), |emitter| emitter.declare("rows", &code!(__pw::TransientRows::new(#slot))));
+            .once(Symbol::Relation(slot), |emitter| emitter.declare("rows", &code!(__pw::TransientRows::new(#slot))));
         let parts = Vec::from_iter((0..arity.unwrap_or(1)).map(|index| local("item", index)));
         let together = |parts: Vec<TokenStream>| if arity.is_some() { code!((#(#parts,)*)) } else { code!(#(#parts)*) };
         let pattern = together(parts.iter().map(|part| code!(#part)).collect());

@@ -87,7 +87,7 @@ impl Graph<'_> {
             Operator::Unnest { items, .. } => format!("unnest {}", items.text),
             Operator::Memoize { text, .. } => format!("memoize {text}"),
             Operator::Gate(gate) => format!("skip if {} is empty", self.result(*gate)),
-            Operator::Contenders { .. } => "drop rows that are already beaten".to_owned(),
+            Operator::TopPerFilter { .. } => "drop rows that are already beaten".to_owned(),
             Operator::Chosen(top) => format!("keep {}", self.result(*top)),
         }
     }
@@ -109,7 +109,7 @@ impl Graph<'_> {
             Breaker::Sort { keys, bounds, .. } => format!("top{}, {}", by(keys), bounds_text(bounds)),
             Breaker::Limit { bounds, .. } => bounds.map_or("limit 1".to_owned(), bounds_text),
             Breaker::Union { columns, .. } => with("store".to_owned(), " ", &columns[pipeline.branch]),
-            Breaker::Classes { classes, .. } => with("number the rows".to_owned(), " by ", &classes.keys),
+            Breaker::Numbering { classes, .. } => with("number the rows".to_owned(), " by ", &classes.keys),
             Breaker::TopPer { order, bounds, .. } => format!("top of each key{}, {}", by(order), bounds_text(bounds)),
             Breaker::Peers { window, .. } => {
                 let rankings =

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::plan::{
-    Bound, Classes, Condition, Expr, Grouping, Join, JoinGraph, Origin, Slot, Slots, SortKey, ValueId, Window,
+    Bound, Condition, Expr, Grouping, Join, JoinGraph, Numbering, Origin, Slot, Slots, SortKey, ValueId, Window,
 };
 
 /// An index into [`Graph::breakers`].
@@ -105,8 +105,8 @@ pub enum Operator<'p> {
     /// Skips the pipeline if that limit has no rows.
     Gate(BreakerId),
     /// Drops rows that a later `TopPer` is sure not to choose.
-    Contenders {
-        classes: &'p Classes,
+    TopPerFilter {
+        classes: &'p Numbering,
         order: &'p [SortKey],
         bounds: &'p [Bound],
     },
@@ -146,12 +146,12 @@ pub enum Breaker<'p> {
         slot: Slot,
         columns: &'p [Vec<Expr>],
     },
-    Classes {
-        classes: &'p Classes,
+    Numbering {
+        classes: &'p Numbering,
         slots: Slots,
     },
     TopPer {
-        classes: &'p Classes,
+        classes: &'p Numbering,
         order: &'p [SortKey],
         bounds: &'p [Bound],
     },

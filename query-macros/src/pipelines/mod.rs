@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 pub use self::graph::*;
 use crate::plan::{
-    Classes, Condition, Expr, Join, JoinGraph, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction,
+    Condition, Expr, Join, JoinGraph, Numbering, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction,
 };
 
 pub fn build(program: &Program) -> Graph<'_> {
@@ -106,13 +106,13 @@ impl<'p> Builder<'p> {
             Op::JoinGraph(graph) => return self.join_graph(graph, &plan.inputs, later),
             Op::Gate => return self.gate(&plan.inputs, later),
             Op::Union { .. } => return scan(self.store(plan)),
-            Op::Classify(classes) => return scan(self.classify(classes, &plan.inputs[0], &slots, None)),
+            Op::Number(classes) => return scan(self.number_rows(classes, &plan.inputs[0], &slots, None)),
             Op::LimitPer { classes, order, bounds } => {
-                let rows = self.classify(
+                let rows = self.number_rows(
                     classes,
                     &plan.inputs[0],
                     &reads,
-                    Some(Operator::Contenders { classes, order, bounds }),
+                    Some(Operator::TopPerFilter { classes, order, bounds }),
                 );
                 let top = self.close_into(scan(rows), Breaker::TopPer { classes, order, bounds });
                 return self.operate(scan(rows), Operator::Chosen(top), Some(top));
@@ -139,9 +139,9 @@ impl<'p> Builder<'p> {
         sink
     }
 
-    fn classify(
+    fn number_rows(
         &mut self,
-        classes: &'p Classes,
+        classes: &'p Numbering,
         input: &'p Plan,
         later: &Slots,
         last: Option<Operator<'p>>,
@@ -149,7 +149,7 @@ impl<'p> Builder<'p> {
         let slots = later | &classes.shared;
         let open = self.open(input, &(&slots | &self.values.slots(&classes.keys)));
         let open = last.into_iter().fold(open, |open, last| self.operate(open, last, None));
-        let sink = self.close_into(open, Breaker::Classes { classes, slots });
+        let sink = self.close_into(open, Breaker::Numbering { classes, slots });
         self.graph.owners.insert(classes.class, sink);
         sink
     }
@@ -218,7 +218,7 @@ impl<'p> Builder<'p> {
             WindowFunction::Aggregate(aggregate, _) => aggregate.distinct,
             WindowFunction::Ranking(..) => None,
         }));
-        let rows = self.classify(classes, input, &(later | &slots), None);
+        let rows = self.number_rows(classes, input, &(later | &slots), None);
         slots.extend([classes.class, classes.number]);
         let sort = Breaker::Sort { class: Some(classes.class), keys: order, bounds: &[], slots };
         let sort = (!classes.keys.is_empty() || !order.is_empty()).then(|| self.close_into(scan(rows), sort));

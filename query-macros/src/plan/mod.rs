@@ -106,7 +106,7 @@ impl Plan {
             Op::Join(join) => joined(join.kind, join.unmatched),
             Op::Apply { kind, .. } => joined(*kind, None),
             Op::Repeat { slot, .. } | Op::Unnest { slot, .. } | Op::Memoize { slot, .. } => slots.extend([slot]),
-            Op::Window(Window { classes, .. }) | Op::Classify(classes) => slots.extend([classes.class, classes.number]),
+            Op::Window(Window { classes, .. }) | Op::Number(classes) => slots.extend([classes.class, classes.number]),
             Op::Unit | Op::Filter(_) | Op::Gate | Op::Sort { .. } | Op::Limit(_) | Op::LimitPer { .. } => {}
         }
         slots

@@ -59,13 +59,13 @@ pub enum Op {
     Limit(Vec<Bound>),
     /// The rows within the bounds in each class, under `order` or else as they come.
     LimitPer {
-        classes: Classes,
+        classes: Numbering,
         order: Vec<SortKey>,
         bounds: Vec<Bound>,
     },
     Window(Window),
-    Classify(Classes),
-    /// The rows of a `Classify` again, or the first of each class. It has no input.
+    Number(Numbering),
+    /// The rows of a `Number` again, or the first of each class. It has no input.
     Rescan {
         class: Slot,
         firsts: bool,
@@ -90,7 +90,7 @@ pub enum Condition {
     /// the `Late` with the same number tests the rows in the place where it was written.
     Early(usize, Expr),
     Late(usize, Expr),
-    /// Whether a value is among one part of the keys of a join's build side, or of a `Classify`.
+    /// Whether a value is among one part of the keys of a join's build side, or of a `Number`.
     Member {
         of: Slot,
         name: String,
@@ -103,7 +103,7 @@ pub enum Condition {
 pub struct JoinGraph {
     /// By input.
     pub names: Vec<String>,
-    pub classes: Vec<KeyClass>,
+    pub variables: Vec<JoinVariable>,
     /// The conditions that name several inputs. None can fail on a row.
     pub conditions: Vec<Condition>,
     /// Whether the first input must be the one that is streamed, so that it is skipped if another is empty.
@@ -111,8 +111,8 @@ pub struct JoinGraph {
 }
 
 /// Expressions that are equal in every joined row.
-pub struct KeyClass {
-    /// Each with its input, and no input twice. The first gives the class its type.
+pub struct JoinVariable {
+    /// Each with its input, and no input twice. The first gives the variable its type.
     pub members: Vec<(usize, Expr)>,
     pub equality: Equality,
 }
@@ -194,7 +194,7 @@ pub enum Bound {
 }
 
 /// Numbers the rows in `number`, and puts in `class` the number of the first row with the same key.
-pub struct Classes {
+pub struct Numbering {
     pub class: Slot,
     pub number: Slot,
     pub keys: Vec<Expr>,
@@ -205,7 +205,7 @@ pub struct Classes {
 }
 
 pub struct Window {
-    pub classes: Classes,
+    pub classes: Numbering,
     pub order: Vec<SortKey>,
     pub arrangement: Shape,
     pub functions: Vec<WindowFunction>,
@@ -250,20 +250,20 @@ impl Join {
 impl JoinGraph {
     pub fn is_connected(&self) -> bool {
         let mut reached = std::collections::BTreeSet::from([0]);
-        for class in self.classes.iter().cycle().take(self.classes.len().pow(2)) {
-            if class.members.iter().any(|(input, _)| reached.contains(input)) {
-                reached.extend(class.members.iter().map(|(input, _)| input));
+        for variable in self.variables.iter().cycle().take(self.variables.len().pow(2)) {
+            if variable.members.iter().any(|(input, _)| reached.contains(input)) {
+                reached.extend(variable.members.iter().map(|(input, _)| input));
             }
         }
         reached.len() == self.names.len()
     }
 
-    /// The class, the input and the expression of each key.
+    /// The variable, the input and the expression of each key.
     pub fn keys(&self) -> impl Iterator<Item = (usize, usize, &Expr)> {
-        self.classes
+        self.variables
             .iter()
             .enumerate()
-            .flat_map(|(number, class)| class.members.iter().map(move |(input, key)| (number, *input, key)))
+            .flat_map(|(number, variable)| variable.members.iter().map(move |(input, key)| (number, *input, key)))
     }
 }
 
@@ -287,7 +287,7 @@ impl Aggregate {
     }
 }
 
-impl Classes {
+impl Numbering {
     pub fn new(keys: Vec<Expr>, values: &mut Values) -> Self {
         Self { class: values.new_slot(), number: values.new_slot(), keys, shared: Slots::new(), is_filter: false }
     }
@@ -356,7 +356,7 @@ impl Op {
                 .chain(sorted(order))
                 .chain(functions.iter().flat_map(WindowFunction::exprs))
                 .collect(),
-            Self::Classify(classes) => classes.keys.iter().collect(),
+            Self::Number(classes) => classes.keys.iter().collect(),
         }
     }
 }

@@ -99,7 +99,7 @@ impl fmt::Display for Op {
                 if order.is_empty() { Ok(()) } else { write!(f, " by {}", order_text(order)) }
             }
             Self::Window(window) => write!(f, "window {}", list(&window.functions, WindowFunction::to_string)),
-            Self::Classify(classes) => write!(f, "number rows by {}", texts(&classes.keys)),
+            Self::Number(classes) => write!(f, "number rows by {}", texts(&classes.keys)),
             Self::Rescan { firsts, .. } => {
                 f.write_str(if *firsts { "scan distinct outer rows" } else { "scan outer rows" })
             }
@@ -110,10 +110,10 @@ impl fmt::Display for Op {
 impl fmt::Display for JoinGraph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "join {}", self.names.join(", "))?;
-        if !self.classes.is_empty() {
+        if !self.variables.is_empty() {
             let equal =
                 |members: &[(usize, Expr)]| Vec::from_iter(members.iter().map(|(_, key)| &*key.text)).join(" = ");
-            write!(f, " on {}", list(&self.classes, |class| equal(&class.members)))?;
+            write!(f, " on {}", list(&self.variables, |variable| equal(&variable.members)))?;
         }
         if self.conditions.is_empty() { Ok(()) } else { write!(f, " where {}", conditions_text(&self.conditions)) }
     }

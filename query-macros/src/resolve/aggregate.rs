@@ -10,7 +10,7 @@ use super::row::Row;
 use super::select::Naming;
 use super::{Resolver, Role};
 use crate::parse::syntax::Call;
-use crate::plan::{Aggregate, Classes, Expr, Grouping, Op, Plan, Risk, Slot, SortKey, Value};
+use crate::plan::{Aggregate, Expr, Grouping, Numbering, Op, Plan, Risk, Slot, SortKey, Value};
 use crate::tokens::code::{last_span, propagate};
 use crate::tokens::each::has_each;
 use crate::tokens::marks::WINDOW_FUNCTIONS;
@@ -229,9 +229,9 @@ impl Resolver {
             let (test, lifted) = (filter.holds(), input.lifted());
             Expr::derived(code!(if #test { #lifted } else { __pw::None }), &input.text, &[input, filter])
         }));
-        let classes = Classes::new(keys, self.values());
+        let classes = Numbering::new(keys, self.values());
         let (slot, ids) = (classes.class, [classes.class, classes.number].map(|slot| self.values().id(slot, "row")));
-        self.level.plan.push(Op::Classify(classes));
+        self.level.plan.push(Op::Number(classes));
         let [class, number] = ids.each_ref().map(Expr::code);
         (slot, Expr::derived(code!(#class == #number), "is first", &ids.each_ref()))
     }

@@ -9,7 +9,7 @@ use super::expr::Lowering;
 use super::select::Naming;
 use crate::parse::syntax;
 use crate::parse::syntax::{OrderArm, OrderItem};
-use crate::plan::{Bound, Classes, Expr, Op, SortKey};
+use crate::plan::{Bound, Expr, Numbering, Op, SortKey};
 use crate::tokens::code::{at, last_span};
 use crate::tokens::marks::is_word;
 use crate::tokens::text::text;
@@ -36,7 +36,7 @@ impl Resolver {
         let bounds = vec![Bound::Limit(self.parameter(count, "`limit`")?)];
         let op = match self.keys(per)? {
             keys if keys.is_empty() => Op::Limit(bounds),
-            keys => Op::LimitPer { classes: Classes::new(keys, self.values()), order: Vec::new(), bounds },
+            keys => Op::LimitPer { classes: Numbering::new(keys, self.values()), order: Vec::new(), bounds },
         };
         self.level.plan.push(op);
         Ok(())

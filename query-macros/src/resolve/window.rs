@@ -7,7 +7,7 @@ use super::Resolver;
 use super::aggregate::{Over, check_arity};
 use crate::parse::syntax;
 use crate::parse::syntax::Call;
-use crate::plan::{Aggregate, Classes, Expr, Frame, Op, SortKey, Value, Window, WindowFunction};
+use crate::plan::{Aggregate, Expr, Frame, Numbering, Op, SortKey, Value, Window, WindowFunction};
 use crate::tokens::code::{option, propagate};
 use crate::tokens::marks::WINDOW_FUNCTIONS;
 
@@ -109,7 +109,7 @@ impl Resolver {
             && named(&last.classes.keys, &last.order) == named(&partition, &order)
             && !reads.contains(&last.classes.number));
         if !is_shared {
-            let classes = Classes::new(partition, self.values());
+            let classes = Numbering::new(partition, self.values());
             self.level.plan.push(Op::Window(Window {
                 classes,
                 order,

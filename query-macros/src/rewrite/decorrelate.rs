@@ -7,7 +7,7 @@ use syn::Result;
 
 use super::domain::Domain;
 use crate::plan::{
-    Bound, Classes, Condition, Expr, Form, Join, JoinKey, JoinKind, Memo, Op, Plan, Risk, Slots, Values,
+    Bound, Condition, Expr, Form, Join, JoinKey, JoinKind, Memo, Numbering, Op, Plan, Risk, Slots, Values,
 };
 
 /// What is above a plan.
@@ -76,7 +76,7 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
         return Ok(outer.join(subquery, join));
     }
 
-    let mut classes = Classes::new(keys.iter().map(|key| key.probe.clone()).collect(), values);
+    let mut classes = Numbering::new(keys.iter().map(|key| key.probe.clone()).collect(), values);
     classes.is_filter = !keys.is_empty();
     for (part, JoinKey { build, equality, .. }) in keys.into_iter().enumerate() {
         let name = "the outer rows".to_owned();
@@ -86,19 +86,19 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
         classes.shared = values.slots(&guard);
         subquery = Domain::new(&classes, false, guard, values).gate(subquery);
     }
-    Ok(outer.then(Op::Classify(classes)).join(subquery, join))
+    Ok(outer.then(Op::Number(classes)).join(subquery, join))
 }
 
 fn over_domain(outer: Plan, subquery: Plan, mut join: Join, guard: Option<Expr>, values: &mut Values) -> Result<Plan> {
     let free = subquery.free_slots(values);
     let mut keys = Vec::from_iter(guard.iter().map(|guard| Expr::derived(guard.holds(), &guard.text, &[guard])));
     let is_keyed = collect_keys(&subquery, &free, values, &mut keys);
-    let mut classes = Classes::new(if is_keyed { keys } else { Vec::new() }, values);
+    let mut classes = Numbering::new(if is_keyed { keys } else { Vec::new() }, values);
     classes.shared = &free | &values.slots(&guard);
     let (domain, is_gated) = (Domain::new(&classes, is_keyed, guard, values), can_fail(&subquery));
     let subquery = domain.run(subquery, values)?;
     join.keys.push(domain.key(domain.class.clone()));
-    Ok(outer.then(Op::Classify(classes)).join(if is_gated { domain.gate(subquery) } else { subquery }, join))
+    Ok(outer.then(Op::Number(classes)).join(if is_gated { domain.gate(subquery) } else { subquery }, join))
 }
 
 /// Returns whether the plan sees the outer row only through the sides of equalities.

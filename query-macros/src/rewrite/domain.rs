@@ -6,7 +6,7 @@
 
 use syn::{Error, Result};
 
-use crate::plan::{Access, Classes, Equality, Expr, Join, JoinKey, JoinKind, Op, Plan, Slot, Slots, Value, Values};
+use crate::plan::{Access, Equality, Expr, Join, JoinKey, JoinKind, Numbering, Op, Plan, Slot, Slots, Value, Values};
 
 pub struct Domain {
     /// A row's class.
@@ -19,7 +19,7 @@ pub struct Domain {
 }
 
 impl Domain {
-    pub fn new(classes: &Classes, is_keyed: bool, guard: Option<Expr>, values: &mut Values) -> Self {
+    pub fn new(classes: &Numbering, is_keyed: bool, guard: Option<Expr>, values: &mut Values) -> Self {
         let class = values.id(if is_keyed { classes.class } else { classes.number }, "outer row");
         let slots = &classes.shared | &Slots::from([classes.class, classes.number]);
         Self { class, of: classes.class, is_keyed, slots, guard }
@@ -83,13 +83,13 @@ impl Domain {
             }
             Op::Limit(bounds) => {
                 op = Op::LimitPer {
-                    classes: Classes::new(vec![class], values),
+                    classes: Numbering::new(vec![class], values),
                     order: Vec::new(),
                     bounds: bounds.clone(),
                 };
                 None
             }
-            Op::LimitPer { classes, .. } | Op::Classify(classes) | Op::Window(crate::plan::Window { classes, .. }) => {
+            Op::LimitPer { classes, .. } | Op::Number(classes) | Op::Window(crate::plan::Window { classes, .. }) => {
                 classes.keys.push(class);
                 None
             }

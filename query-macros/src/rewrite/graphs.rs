@@ -1,6 +1,8 @@
 //! Turns each chain of inner joins into a graph of its inputs, since only the runtime knows their sizes.
 
-use crate::plan::{Condition, Equality, Expr, Join, JoinGraph, KeyClass, Memo, Op, Plan, Risk, Slots, Value, Values};
+use crate::plan::{
+    Condition, Equality, Expr, Join, JoinGraph, JoinVariable, Memo, Op, Plan, Risk, Slots, Value, Values,
+};
 
 /// The runtime keeps sets of inputs in the bits of a word.
 const MOST_INPUTS: usize = 64;
@@ -73,12 +75,12 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
         return None;
     }
 
-    let mut classes = Vec::new();
+    let mut variables = Vec::new();
     for key in joins.iter().flat_map(|(join, _)| &join.keys) {
         let member = |key: &Expr| Some((slots.iter().position(|own| values.slots([key]).is_subset(own))?, key.clone()));
         merge(
-            &mut classes,
-            KeyClass { members: vec![member(&key.build)?, member(&key.probe)?], equality: key.equality },
+            &mut variables,
+            JoinVariable { members: vec![member(&key.build)?, member(&key.probe)?], equality: key.equality },
         )?;
     }
     let first_name =
@@ -89,7 +91,7 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
             .chain(joins.iter().map(|(join, _)| &*join.name))
             .map(str::to_owned)
             .collect(),
-        classes,
+        variables,
         conditions: Vec::new(),
         streams_first: stream(first)
             .any(|link| matches!(link.op, Op::Filter(_)) && link.op.exprs().iter().any(|test| test.risk >= Risk::Row)),
@@ -97,21 +99,22 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
 }
 
 /// Fails if that would make two different expressions of one input equal.
-fn merge(classes: &mut Vec<KeyClass>, new: KeyClass) -> Option<()> {
-    let meets =
-        |class: &mut KeyClass| class.members.iter().any(|(_, old)| new.members.iter().any(|(_, new)| old.is_same(new)));
+fn merge(variables: &mut Vec<JoinVariable>, new: JoinVariable) -> Option<()> {
+    let meets = |variable: &mut JoinVariable| {
+        variable.members.iter().any(|(_, old)| new.members.iter().any(|(_, new)| old.is_same(new)))
+    };
     let (met, mut merged): (Vec<_>, _) =
-        (classes.extract_if(.., meets).collect(), KeyClass { members: Vec::new(), equality: Equality::Key });
-    for class in met.into_iter().chain([new]) {
-        // If NaN cannot pass one equality, it is in none of the class's members.
-        merged.equality = if class.equality == Equality::Rust { class.equality } else { merged.equality };
-        for (input, key) in class.members {
+        (variables.extract_if(.., meets).collect(), JoinVariable { members: Vec::new(), equality: Equality::Key });
+    for variable in met.into_iter().chain([new]) {
+        // If NaN cannot pass one equality, it is in none of the variable's members.
+        merged.equality = if variable.equality == Equality::Rust { variable.equality } else { merged.equality };
+        for (input, key) in variable.members {
             match merged.members.iter().find(|(other, _)| *other == input) {
                 Some((_, other)) => other.is_same(&key).then_some(())?,
                 None => merged.members.push((input, key)),
             }
         }
     }
-    classes.push(merged);
+    variables.push(merged);
     Some(())
 }

@@ -4,7 +4,9 @@ use std::mem::take;
 
 use super::domain::Domain;
 use super::pushdown::{Sorted, implied, place, push};
-use crate::plan::{Classes, Condition, Equality, Expr, Form, Join, JoinKey, JoinRange, Op, Plan, Risk, Slots, Values};
+use crate::plan::{
+    Condition, Equality, Expr, Form, Join, JoinKey, JoinRange, Numbering, Op, Plan, Risk, Slots, Values,
+};
 
 /// A range join sorts by one expression of its build side, and prunes by one more.
 const RANGE_DIMENSIONS: usize = 2;
@@ -114,9 +116,9 @@ pub fn push_into_join(plan: Plan, moving: Vec<Condition>, values: &mut Values) -
     let (mut probe, mut build) = (push(probe, to_probe, values), push(build, to_build, values));
     // Rust would evaluate the build side's operand only if the other side has a row.
     if join.keys.iter().map(|key| &key.build).chain(join.ranges.iter().map(|range| &range.build)).any(Expr::is_pinned) {
-        let classes = Classes::new(Vec::new(), values);
+        let classes = Numbering::new(Vec::new(), values);
         build = Domain::new(&classes, false, None, values).gate(build);
-        probe.push(Op::Classify(classes));
+        probe.push(Op::Number(classes));
     }
     sorted.stack_on(place(probe.join(build, *join), above, values))
 }

@@ -44,7 +44,7 @@ impl Uses<'_> {
         let (mut path, mut depth, mut rescanned) = (Vec::new(), 0, Slots::new());
         loop {
             let own = match &plan.op {
-                Op::Classify(classes) if rescanned.contains(&classes.class) => 2,
+                Op::Number(classes) if rescanned.contains(&classes.class) => 2,
                 op => self.in_operator(op),
             };
             let input = match self.provider(plan) {
@@ -145,7 +145,7 @@ fn rescans(plan: &Plan, reads: &Slots, classes: &mut Slots) {
 fn share_with_subqueries(plan: &mut Plan, cells: Slot, reads: &Slots, classes: &mut Slots) {
     plan.inputs.iter_mut().for_each(|input| share_with_subqueries(input, cells, reads, classes));
     match &mut plan.op {
-        Op::Classify(own) if reads.is_subset(&own.shared) && plan.inputs[0].slots().contains(&cells) => {
+        Op::Number(own) if reads.is_subset(&own.shared) && plan.inputs[0].slots().contains(&cells) => {
             own.shared.insert(cells);
             classes.insert(own.class);
         }

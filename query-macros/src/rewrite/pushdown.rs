@@ -45,7 +45,7 @@ pub fn is_transparent(plan: &Plan, slots: &Slots) -> bool {
     let passes = match &plan.op {
         Op::Join(join) => join.unmatched.is_none(),
         Op::Sort { bounds, .. } => bounds.is_empty(),
-        Op::Filter(_) | Op::Gate | Op::Repeat { .. } | Op::Unnest { .. } | Op::Classify(_) => true,
+        Op::Filter(_) | Op::Gate | Op::Repeat { .. } | Op::Unnest { .. } | Op::Number(_) => true,
         _ => false,
     };
     passes && slots.is_subset(&plan.inputs[0].slots())

@@ -49,8 +49,9 @@ pub fn transfer(mut plan: Plan, values: &Values) -> Plan {
         for (part, key) in join.keys.iter().enumerate().filter(|(_, key)| key.probe.risk == Risk::None) {
             let mut candidates = vec![key.probe.clone()];
             if is_selective(build) && key.equality != Equality::SameAs {
-                let class = equals.iter().find(|class| key.probe.value().is_some_and(|value| class.contains(&value)));
-                candidates.extend(class.into_iter().flatten().map(|&value| values.name(value)));
+                let variable =
+                    equals.iter().find(|variable| key.probe.value().is_some_and(|value| variable.contains(&value)));
+                candidates.extend(variable.into_iter().flatten().map(|&value| values.name(value)));
             }
             let member = |plan: &Plan| {
                 let slots = plan.slots();
@@ -89,23 +90,24 @@ fn is_selective(plan: &Plan) -> bool {
 
 /// The sets of values that are equal in every row that passes the whole chain.
 fn equal_values(links: &[Link]) -> Vec<Vec<ValueId>> {
-    let mut classes: Vec<Vec<ValueId>> = Vec::new();
+    let mut variables: Vec<Vec<ValueId>> = Vec::new();
     let keys = links.iter().filter_map(Link::join).filter(|join| join.is_inner()).flat_map(|join| &join.keys);
     for key in keys.filter(|key| key.equality != Equality::SameAs) {
         let safe = |side: &Expr| side.value().filter(|_| side.risk == Risk::None);
         let (Some(probe), Some(build)) = (safe(&key.probe), safe(&key.build)) else { continue };
-        let joined = classes.extract_if(.., |class| class.contains(&probe) || class.contains(&build)).flatten();
-        let class = joined.chain([probe, build]).collect();
-        classes.push(class);
+        let joined =
+            variables.extract_if(.., |variable| variable.contains(&probe) || variable.contains(&build)).flatten();
+        let variable = joined.chain([probe, build]).collect();
+        variables.push(variable);
     }
-    classes
+    variables
 }
 
 /// The input of an operator that a filter on these slots can move to.
 fn passage(plan: &Plan, slots: &Slots) -> Option<usize> {
     match &plan.op {
         // The sender's build may be waiting for these rows.
-        Op::Classify(_) => None,
+        Op::Number(_) => None,
         _ if is_transparent(plan, slots) => Some(0),
         Op::Join(join) if join.is_inner() && slots.is_subset(&plan.inputs[1].slots()) => Some(1),
         Op::JoinGraph(_) => plan.inputs.iter().position(|input| slots.is_subset(&input.slots())),
@@ -118,9 +120,10 @@ fn insert(plan: &mut Plan, member: Condition, values: &Values) {
         Op::JoinGraph(graph),
         Condition::Member { of, name, part, value, equality: equality @ (Equality::Key | Equality::Rust) },
     ) = (&plan.op, &member)
-        && let Some(class) = graph.classes.iter().find(|class| class.members.iter().any(|(_, key)| key.is_same(value)))
+        && let Some(variable) =
+            graph.variables.iter().find(|variable| variable.members.iter().any(|(_, key)| key.is_same(value)))
     {
-        for (input, key) in &class.members {
+        for (input, key) in &variable.members {
             let member =
                 Condition::Member { of: *of, name: name.clone(), part: *part, value: key.clone(), equality: *equality };
             insert(&mut plan.inputs[*input], member, values);

@@ -12,23 +12,23 @@ use crate::run::context::Context;
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Peeled};
 use crate::value::word::Word;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::quick;
 
 #[derive(Clone, Default)]
-pub struct Quantile<P>(Values, PhantomData<P>);
+pub struct Quantile<P>(Sample, PhantomData<P>);
 
 /// Once it is sealed, the only value is the result.
 #[derive(Clone, Default)]
-struct Values {
+struct Sample {
     /// Of floats, so that they sort as integers.
     words: TalliedList<i64>,
     share: f64,
 }
 
 /// `nth` gives the word at a place in the sorted order.
-fn interpolate(count: usize, share: f64, mut nth: impl FnMut(usize) -> Result<i64>) -> Result<Values> {
-    let Some(last) = count.checked_sub(1) else { return Ok(Values::default()) };
+fn interpolate(count: usize, share: f64, mut nth: impl FnMut(usize) -> Result<i64>) -> Result<Sample> {
+    let Some(last) = count.checked_sub(1) else { return Ok(Sample::default()) };
     let place = last as f64 * share;
     let below = f64::from_word(nth(place.floor() as usize)?);
     let above = if place.fract() == 0.0 { below } else { f64::from_word(nth(place.ceil() as usize)?) };
@@ -38,10 +38,10 @@ fn interpolate(count: usize, share: f64, mut nth: impl FnMut(usize) -> Result<i6
         true => below + gap * part,
         false => below * (1.0 - part) + above * part,
     };
-    Ok(Values { words: vec![result.to_word()].into(), share })
+    Ok(Sample { words: vec![result.to_word()].into(), share })
 }
 
-impl Values {
+impl Sample {
     fn seal(&mut self, context: &Context) -> Result<()> {
         let (words, mut settled) = (self.words.as_mut_slice(), 0);
         let count = words.len();
@@ -63,15 +63,17 @@ impl Values {
         context: &Context,
     ) -> Result<()> {
         let share = rows.iter().find(|row| !row.words.is_empty()).map_or(0.0, |row| row.share);
-        let present = Held::positions(rows.len(), context, |row| !rows[row].words.is_empty())?;
-        let mut sorted =
-            Held::from_fn(present.len(), context, |index| (rows[present[index] as usize].words[0], present[index]))?;
+        let present = ChargedVec::positions(rows.len(), context, |row| !rows[row].words.is_empty())?;
+        let mut sorted = ChargedVec::from_fn(present.len(), context, |index| {
+            (rows[present[index] as usize].words[0], present[index])
+        })?;
         quick::sort(&mut sorted, Ord::cmp, context)?;
         // From one, since zero stands for a missing value.
-        let mut ranks = Held::filled(0_u32, rows.len(), context)?;
+        let mut ranks = ChargedVec::filled(0_u32, rows.len(), context)?;
         context
             .in_strides(sorted.len(), |part| part.for_each(|rank| ranks[sorted[rank].1 as usize] = rank as u32 + 1))?;
-        let (mut counts, mut held) = (Counts { tree: Held::filled(0, sorted.len() + 1, context)?, total: 0 }, 0..0);
+        let (mut counts, mut held) =
+            (Histogram { tree: ChargedVec::filled(0, sorted.len() + 1, context)?, total: 0 }, 0..0);
         frames.iter().try_for_each(|frame| {
             for (rows, change) in [(held.end..frame.end, 1), (held.start..frame.start, -1)] {
                 for row in rows.filter(|&row| ranks[row] > 0) {
@@ -85,12 +87,12 @@ impl Values {
     }
 }
 
-struct Counts {
-    tree: Held<u32>,
+struct Histogram {
+    tree: ChargedVec<u32>,
     total: u32,
 }
 
-impl Counts {
+impl Histogram {
     fn add(&mut self, rank: usize, change: i32) {
         self.total = self.total.wrapping_add_signed(change);
         let mut node = rank + 1;
@@ -120,8 +122,8 @@ impl<P: Presence> State for Quantile<P> {
     }
 
     fn slide(rows: &[Self], frames: &[Range<usize>], out: &mut Slid<Self>, context: &Context) -> Result<()> {
-        let rows = Held::from_fn(rows.len(), context, |row| &rows[row].0)?;
-        Values::slide(&rows, frames, &mut |values| out.push(Self(values, PhantomData), context), context)
+        let rows = ChargedVec::from_fn(rows.len(), context, |row| &rows[row].0)?;
+        Sample::slide(&rows, frames, &mut |values| out.push(Self(values, PhantomData), context), context)
     }
 }
 

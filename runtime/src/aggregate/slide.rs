@@ -6,12 +6,12 @@ use super::State;
 use crate::base::error::Result;
 use crate::memory::{Charge, Reading, Tally};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::quick;
 
 /// The sealed state of each frame.
 pub struct Slid<S> {
-    states: Held<S>,
+    states: ChargedVec<S>,
     /// What they own, and the states on the way to them. Lists can make that quadratic.
     heap: Charge,
     mark: Reading,
@@ -19,7 +19,7 @@ pub struct Slid<S> {
 
 impl<S> Slid<S> {
     pub(crate) fn new(frames: usize, context: &Context) -> Result<Self> {
-        Ok(Self { states: Held::with_capacity(frames, context)?, heap: Charge::NONE, mark: Tally::States.mark() })
+        Ok(Self { states: ChargedVec::with_capacity(frames, context)?, heap: Charge::NONE, mark: Tally::States.mark() })
     }
 
     #[inline]
@@ -36,7 +36,7 @@ impl<S> Slid<S> {
         self.states.push(sealed, context)
     }
 
-    pub(crate) fn finish(self) -> Held<S> {
+    pub(crate) fn finish(self) -> ChargedVec<S> {
         self.heap.keep();
         self.states
     }
@@ -62,7 +62,7 @@ pub(crate) fn by_two_stacks<S: State>(
     out: &mut Slid<S>,
     context: &Context,
 ) -> Result<()> {
-    let (mut front, mut back, mut middle, mut end) = (Held::<S>::new(), S::default(), 0, 0);
+    let (mut front, mut back, mut middle, mut end) = (ChargedVec::<S>::new(), S::default(), 0, 0);
     for frame in frames {
         if frame.start > middle {
             (middle, back) = (end.max(frame.start), S::default());
@@ -87,10 +87,10 @@ pub(crate) fn by_two_stacks<S: State>(
 const NO_ROW: u32 = u32::MAX;
 
 /// By row: the one before it in its class, and the one after it.
-fn neighbours(classes: &[u32], context: &Context) -> Result<Held<[u32; 2]>> {
-    let mut sorted = Held::from_fn(classes.len(), context, |row| u64::from(classes[row]) << 32 | row as u64)?;
+fn neighbours(classes: &[u32], context: &Context) -> Result<ChargedVec<[u32; 2]>> {
+    let mut sorted = ChargedVec::from_fn(classes.len(), context, |row| u64::from(classes[row]) << 32 | row as u64)?;
     quick::sort(&mut sorted, u64::cmp, context)?;
-    let mut neighbours = Held::from_fn(classes.len(), context, |_| [NO_ROW; 2])?;
+    let mut neighbours = ChargedVec::from_fn(classes.len(), context, |_| [NO_ROW; 2])?;
     for (step, pair) in sorted.windows(2).enumerate() {
         context.pace(step)?;
         if pair[0] >> 32 == pair[1] >> 32 {
@@ -133,17 +133,17 @@ pub(crate) fn distinctly<S: State>(
 }
 
 struct Tree<S> {
-    nodes: Held<S>,
+    nodes: ChargedVec<S>,
     /// By inner node. Merging waits until the root is asked for, since a state may be large.
-    is_stale: Held<bool>,
+    is_stale: ChargedVec<bool>,
 }
 
 impl<S: State> Tree<S> {
     fn new(leaves: usize, context: &Context) -> Result<Self> {
         let width = leaves.next_power_of_two();
         Ok(Self {
-            nodes: Held::from_fn(width * 2, context, |_| S::default())?,
-            is_stale: Held::filled(false, width, context)?,
+            nodes: ChargedVec::from_fn(width * 2, context, |_| S::default())?,
+            is_stale: ChargedVec::filled(false, width, context)?,
         })
     }
 

@@ -1,7 +1,7 @@
 //! Buffers that spare an allocation. On a small input, allocating would take longer than the rows do.
 
 /// For short lists of slots, inputs and operators.
-pub(crate) type Few<T> = smallvec::SmallVec<[T; 4]>;
+pub(crate) type ShortVec<T> = smallvec::SmallVec<[T; 4]>;
 
 /// The first `len` items of a reused buffer, with whatever they held before.
 #[inline]

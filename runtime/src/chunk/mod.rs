@@ -8,7 +8,7 @@ pub(crate) mod selection;
 use std::ops::Range;
 
 use self::selection::{gather, keep_positions};
-use crate::base::buffers::{Few, sized};
+use crate::base::buffers::{ShortVec, sized};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::simd::widest;
 
@@ -30,8 +30,8 @@ pub(crate) fn check_rows(rows: usize, holder: &str) -> Result<()> {
 pub struct Chunk {
     len: usize,
     /// By slot; only those in `slots` are meaningful.
-    ids: Few<Vec<u32>>,
-    slots: Few<Slot>,
+    ids: ShortVec<Vec<u32>>,
+    slots: ShortVec<Slot>,
     /// Of the first slot. A join scatters the ids of those that it adds.
     form: Form,
     pub(crate) morsel: usize,

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::worker::{Morsels, Worker};
-use crate::base::buffers::Few;
+use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::locks::lock;
 use crate::pipeline::{Flow, Pipeline, Scan};
@@ -26,7 +26,7 @@ pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
         let scans = pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source)).chain(inputs);
         progress.weigh(&Vec::from_iter(scans), Scan::estimated_rows);
     }
-    let (morsels, mut first) = (Few::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
+    let (morsels, mut first) = (ShortVec::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
     for batch in pipelines.chunk_by(|a, b| a.joins.is_none() && b.joins.is_none()) {
         let run = |batch: &[Pipeline<'_>]| run_batch(batch, first, &morsels[first..], context);
         match batch[0].joins {
@@ -42,7 +42,7 @@ pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
 
 /// Runs the pipelines that build the inputs of a join graph.
 pub(crate) fn run_inputs(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
-    run_batch(pipelines, 0, &Few::from_iter(pipelines.iter().map(|_| Morsels::default())), context)
+    run_batch(pipelines, 0, &ShortVec::from_iter(pipelines.iter().map(|_| Morsels::default())), context)
 }
 
 /// Pushes these rows through a pipeline on the calling thread, and neither combines nor finalizes.
@@ -65,11 +65,11 @@ fn run_batch(pipelines: &[Pipeline<'_>], first: usize, morsels: &[Morsels], cont
         pipelines,
         first,
         morsels,
-        phases: Mutex::new(pipelines.iter().map(|_| Phase::Waiting).collect()),
+        phases: Mutex::new(pipelines.iter().map(|_| PipelineState::Waiting).collect()),
         spans: pipelines.iter().map(|_| Mutex::default()).collect(),
         context,
     };
-    context.crew().run(&schedule, 1);
+    context.team().run(&schedule, 1);
     context.check()
 }
 
@@ -78,13 +78,13 @@ struct Schedule<'q> {
     /// The position of the first in the list that `after` refers to. Those before it are finalized.
     first: usize,
     morsels: &'q [Morsels],
-    phases: Mutex<Few<Phase<'q>>>,
+    phases: Mutex<ShortVec<PipelineState<'q>>>,
     /// Each lasts from the opening of its pipeline to the end of its finalize.
-    spans: Few<Mutex<Span>>,
+    spans: ShortVec<Mutex<Span>>,
     context: &'q Context<'q>,
 }
 
-enum Phase<'q> {
+enum PipelineState<'q> {
     Waiting,
     /// One thread is opening or finalizing it.
     Claimed,
@@ -127,7 +127,7 @@ impl Job for Schedule<'_> {
             }
             Ok(())
         });
-        self.context.crew().wake(width);
+        self.context.team().wake(width);
         Step::Worked
     }
 }
@@ -135,20 +135,20 @@ impl Job for Schedule<'_> {
 impl<'q> Schedule<'q> {
     fn claim(&self) -> Result<(usize, Task<'q>), Step> {
         let mut phases = lock(&self.phases);
-        let is_finalized = |phase: &Phase<'_>| matches!(phase, Phase::Finalized);
+        let is_finalized = |phase: &PipelineState<'_>| matches!(phase, PipelineState::Finalized);
         for (index, pipeline) in self.pipelines.iter().enumerate() {
             let ready =
                 pipeline.after.iter().all(|&other| other < self.first || is_finalized(&phases[other - self.first]));
             let task = match &mut phases[index] {
-                Phase::Waiting if ready => Task::Open,
-                Phase::Scanning(workers) => match workers.claim(self.morsels[index].is_exhausted()) {
+                PipelineState::Waiting if ready => Task::Open,
+                PipelineState::Scanning(workers) => match workers.claim(self.morsels[index].is_exhausted()) {
                     Some(task) => task,
                     None => continue,
                 },
                 _ => continue,
             };
             if matches!(task, Task::Open | Task::Finalize) {
-                phases[index] = Phase::Claimed;
+                phases[index] = PipelineState::Claimed;
             }
             return Ok((index, task));
         }
@@ -183,8 +183,8 @@ impl<'q> Schedule<'q> {
         if self.morsels[index].is_exhausted() {
             return Ok(1);
         }
-        let threads = context.crew().threads();
-        if let Phase::Scanning(workers) = &mut lock(&self.phases)[index] {
+        let threads = context.team().threads();
+        if let PipelineState::Scanning(workers) = &mut lock(&self.phases)[index] {
             workers.limit = threads;
         }
         Ok(threads)
@@ -202,7 +202,7 @@ impl<'q> Schedule<'q> {
         }
         drop(timer);
         context.progress().iter().for_each(|progress| progress.finalized(pipeline.number));
-        lock(&self.phases)[index] = Phase::Finalized;
+        lock(&self.phases)[index] = PipelineState::Finalized;
         Ok(())
     }
 
@@ -213,9 +213,10 @@ impl<'q> Schedule<'q> {
             context.note(Strategy::Skipped);
             morsels.exhaust();
         } else if context.is_parallel(morsels.open(pipeline, context)?) {
-            limit = context.crew().threads();
+            limit = context.team().threads();
         }
-        lock(&self.phases)[index] = Phase::Scanning(Workers { parked: Vec::new(), started: 0, combined: 0, limit });
+        lock(&self.phases)[index] =
+            PipelineState::Scanning(Workers { parked: Vec::new(), started: 0, combined: 0, limit });
         Ok(limit)
     }
 
@@ -228,7 +229,7 @@ impl<'q> Schedule<'q> {
         } else {
             Some(Box::new(worker))
         };
-        if let Phase::Scanning(workers) = &mut lock(&self.phases)[index] {
+        if let PipelineState::Scanning(workers) = &mut lock(&self.phases)[index] {
             match unfinished {
                 Some(worker) => workers.parked.push(worker),
                 None => workers.combined += 1,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use crate::base::buffers::Few;
+use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, check_rows};
 use crate::pipeline::{Downstream, Flow, Local, Morsel, Pipeline, Scan, Stage};
@@ -43,7 +43,7 @@ impl Morsels {
                 let (rows, tuning) = (source.open(context)?, context.tuning());
                 check_rows(rows, "a source")?;
                 let morsel_rows = if context.is_parallel(rows) {
-                    (rows / (context.crew().threads() * MORSELS_PER_THREAD) + 1).next_multiple_of(tuning.chunk_rows)
+                    (rows / (context.team().threads() * MORSELS_PER_THREAD) + 1).next_multiple_of(tuning.chunk_rows)
                 } else if pipeline.unnests() {
                     rows / MORSELS_PER_THREAD + 1
                 } else {
@@ -106,7 +106,7 @@ pub(super) struct Worker<'q> {
     pipeline: &'q Pipeline<'q>,
     chunk: Chunk,
     scratch: Scratch,
-    stages: Few<Box<dyn Stage + 'q>>,
+    stages: ShortVec<Box<dyn Stage + 'q>>,
     sink: Box<dyn Local + 'q>,
     counts: Vec<u64>,
 }

@@ -13,20 +13,20 @@ use crate::chunk::{Chunk, Slot};
 const ROWS_PER_ENTRY: usize = 8;
 
 /// A table over a column's codes, made once enough rows have gone by to pay for it.
-pub(crate) struct Memo<'a, T> {
+pub(crate) struct CodeTable<'a, T> {
     codes: Option<Codes<'a>>,
     rows_seen: AtomicUsize,
     table: OnceLock<Result<T>>,
 }
 
 /// A table over the codes of one batch.
-pub(crate) struct BatchMemo<T> {
+pub(crate) struct BatchTable<T> {
     pub indexes: Arc<Indexes>,
     pub slot: Slot,
     pub table: Arc<T>,
 }
 
-impl<'a, T: Any + Send + Sync> Memo<'a, T> {
+impl<'a, T: Any + Send + Sync> CodeTable<'a, T> {
     pub fn new(codes: Option<Codes<'a>>) -> Self {
         Self { codes, rows_seen: AtomicUsize::new(0), table: OnceLock::new() }
     }
@@ -41,7 +41,7 @@ impl<'a, T: Any + Send + Sync> Memo<'a, T> {
     }
 
     /// The table, if it is worth having now that this many more rows need the expression.
-    pub fn earn(
+    pub fn once_it_pays(
         &self,
         rows: usize,
         make: impl FnOnce(TableCodes<'a>) -> Result<T>,
@@ -59,7 +59,7 @@ impl<'a, T: Any + Send + Sync> Memo<'a, T> {
         &self,
         chunk: &Chunk,
         make: impl FnOnce(usize, Slot) -> Result<T>,
-    ) -> Result<Option<BatchMemo<T>>> {
+    ) -> Result<Option<BatchTable<T>>> {
         let Some(Codes::Batches(column, slot)) = self.codes else { return Ok(None) };
         let is_small = |indexes: &Arc<Indexes>| indexes.entries <= indexes.of_rows.len() / ROWS_PER_ENTRY;
         let Some(indexes) = column.indexes(chunk).filter(is_small) else { return Ok(None) };
@@ -69,6 +69,6 @@ impl<'a, T: Any + Send + Sync> Memo<'a, T> {
             None => Arc::clone(&tables.push_mut((address, Arc::new(make(indexes.entries, slot)?))).1),
         };
         drop(tables);
-        Ok(table.downcast().ok().map(|table| BatchMemo { indexes, slot, table }))
+        Ok(table.downcast().ok().map(|table| BatchTable { indexes, slot, table }))
     }
 }

@@ -136,20 +136,20 @@ impl ValueList for Strings {
 }
 
 /// Clones of any other type.
-pub struct Values<T: ToOwned + ?Sized, M> {
+pub struct OwnedValues<T: ToOwned + ?Sized, M> {
     items: Vec<T::Owned>,
     /// What they own.
     heap: usize,
     measure: PhantomData<M>,
 }
 
-impl<T: ToOwned + ?Sized, M> Default for Values<T, M> {
+impl<T: ToOwned + ?Sized, M> Default for OwnedValues<T, M> {
     fn default() -> Self {
         Self { items: Vec::new(), heap: 0, measure: PhantomData }
     }
 }
 
-impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized, M: Measure<T>> ValueList for Values<T, M> {
+impl<T: ToOwned<Owned: Send + Sync> + Hash + Eq + ?Sized, M: Measure<T>> ValueList for OwnedValues<T, M> {
     type Item = T;
 
     fn len(&self) -> usize {

@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 
 use super::columns::{Problem, conform};
 use super::field::{Kind, ReadRow};
-use super::format::{Batch, Cursor, Decode, External, Format, MayPass, Request, Wanted, invalid};
+use super::format::{ColumnBatch, Cursor, Decode, External, Format, MayPass, Request, Wanted, invalid};
 use crate::base::error::Result;
 use crate::run::context::Context;
 
@@ -87,12 +87,12 @@ pub(super) fn decode(
     arrays: &[Option<ArrayRef>],
     (first, rows): (usize, usize),
     place: &str,
-) -> Result<Batch> {
+) -> Result<ColumnBatch> {
     let column = |(field, array): (&Wanted, &Option<ArrayRef>)| {
         array.as_ref().map(|array| conform(array, &field.ty)).transpose().map_err(|Problem { row, message }| {
             let row = row.map_or(String::new(), |row| format!(", row {}", first + row + 1));
             invalid(format!("{place}{row}, column `{}`", field.name), message)
         })
     };
-    Ok(Batch { rows, columns: request.fields.iter().zip(arrays).map(column).collect::<Result<_>>()? })
+    Ok(ColumnBatch { rows, columns: request.fields.iter().zip(arrays).map(column).collect::<Result<_>>()? })
 }

@@ -42,13 +42,13 @@ pub(crate) struct Wanted {
 
 /// The rows of one morsel, with a column for each field that is used.
 #[derive(Default)]
-pub struct Batch {
+pub struct ColumnBatch {
     pub(crate) rows: usize,
     pub(crate) columns: Vec<Option<Column>>,
 }
 
 /// Decodes one morsel, on any thread.
-pub type Decode<'a> = Box<dyn FnOnce() -> Result<Batch> + 'a>;
+pub type Decode<'a> = Box<dyn FnOnce() -> Result<ColumnBatch> + 'a>;
 
 /// Whether a row may pass the query's filters, given the least and the greatest value of a field.
 pub type MayPass<'a> = &'a dyn Fn(&dyn Fn(usize) -> Option<Column>) -> bool;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::columns::Column;
 use super::field::{Field, ReadRow};
-use super::format::Batch;
+use super::format::ColumnBatch;
 use super::relation::Batches;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::encoding::codes::{BatchCodes, Codes, Indexes};
@@ -16,7 +16,7 @@ use crate::value::word::Word;
 
 const CHECKED: &str = "each cell was checked when its batch was decoded";
 
-impl Batch {
+impl ColumnBatch {
     #[inline]
     fn column(&self, index: usize) -> &Column {
         self.columns[index].as_ref().expect("a field that is read was requested")
@@ -50,12 +50,13 @@ impl<C> BatchCodes for ExternalField<'_, C> {
     }
 }
 
-type Rows<'c> = (&'c Chunk, Slot);
+type BatchRows<'c> = (&'c Chunk, Slot);
 
 pub trait ExternalColumn {
     type Reader<'c>;
 
-    fn read<'c>(batch: Arc<Batch>, index: usize, rows: Rows<'c>, buffer: &'c mut Buffer) -> Self::Reader<'c>;
+    fn read<'c>(batch: Arc<ColumnBatch>, index: usize, rows: BatchRows<'c>, buffer: &'c mut Buffer)
+    -> Self::Reader<'c>;
 }
 
 impl<T: Word, P: Presence> ExternalColumn for WordColumn<T, P> {
@@ -63,9 +64,9 @@ impl<T: Word, P: Presence> ExternalColumn for WordColumn<T, P> {
 
     #[inline]
     fn read<'c>(
-        batch: Arc<Batch>,
+        batch: Arc<ColumnBatch>,
         index: usize,
-        (chunk, slot): Rows<'c>,
+        (chunk, slot): BatchRows<'c>,
         buffer: &'c mut Buffer,
     ) -> WordReader<'c, T, P> {
         batch.column(index).gather_words(chunk, slot, P::OPTIONAL, buffer);
@@ -74,11 +75,16 @@ impl<T: Word, P: Presence> ExternalColumn for WordColumn<T, P> {
 }
 
 impl<P: Presence> ExternalColumn for TextColumn<P> {
-    type Reader<'c> = TextReader<'c, P>;
+    type Reader<'c> = BatchTextReader<'c, P>;
 
     #[inline]
-    fn read<'c>(batch: Arc<Batch>, index: usize, (chunk, slot): Rows<'c>, _: &'c mut Buffer) -> TextReader<'c, P> {
-        TextReader {
+    fn read<'c>(
+        batch: Arc<ColumnBatch>,
+        index: usize,
+        (chunk, slot): BatchRows<'c>,
+        _: &'c mut Buffer,
+    ) -> BatchTextReader<'c, P> {
+        BatchTextReader {
             batch,
             index,
             ids: chunk.ids(slot),
@@ -88,15 +94,15 @@ impl<P: Presence> ExternalColumn for TextColumn<P> {
     }
 }
 
-pub struct TextReader<'c, P> {
-    batch: Arc<Batch>,
+pub struct BatchTextReader<'c, P> {
+    batch: Arc<ColumnBatch>,
     index: usize,
     ids: &'c [u32],
     are_codes: bool,
     presence: PhantomData<P>,
 }
 
-impl<P: Presence> TextReader<'_, P> {
+impl<P: Presence> BatchTextReader<'_, P> {
     #[inline(always)]
     pub fn get(&self, position: usize) -> P::Of<&str> {
         let (column, row) = (self.batch.column(self.index), self.ids[position] as usize);
@@ -110,7 +116,12 @@ impl<P: Presence> TextReader<'_, P> {
 impl<T: Field> ExternalColumn for PlainColumn<T> {
     type Reader<'c> = ValueReader<T>;
 
-    fn read<'c>(batch: Arc<Batch>, index: usize, (chunk, slot): Rows<'c>, _: &'c mut Buffer) -> ValueReader<T> {
+    fn read<'c>(
+        batch: Arc<ColumnBatch>,
+        index: usize,
+        (chunk, slot): BatchRows<'c>,
+        _: &'c mut Buffer,
+    ) -> ValueReader<T> {
         // An outer join gives its missing rows the id zero, which an empty batch does not have.
         let (column, ids) = (batch.column(index), if batch.rows == 0 { &[] } else { chunk.ids(slot) });
         let cell = |id: u32| {
@@ -129,28 +140,28 @@ impl<T> ValueReader<T> {
     }
 }
 
-pub struct WholeRows<'a, T> {
+pub struct WholeBatchRows<'a, T> {
     pub(super) batches: &'a Batches,
     pub(super) rows: PhantomData<fn() -> T>,
 }
 
-impl<'a, T> WholeRows<'a, T> {
+impl<'a, T> WholeBatchRows<'a, T> {
     pub fn codes(&self, _of_integers: bool) -> Option<Codes<'a>> {
         None
     }
 
-    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> WholeReader<'c, T> {
-        WholeReader { batch: self.batches.of(chunk), ids: chunk.ids(self.batches.slot), rows: PhantomData }
+    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> BatchRowReader<'c, T> {
+        BatchRowReader { batch: self.batches.of(chunk), ids: chunk.ids(self.batches.slot), rows: PhantomData }
     }
 }
 
-pub struct WholeReader<'c, T> {
-    batch: Arc<Batch>,
+pub struct BatchRowReader<'c, T> {
+    batch: Arc<ColumnBatch>,
     ids: &'c [u32],
     rows: PhantomData<fn() -> T>,
 }
 
-impl<T: ReadRow> WholeReader<'_, T> {
+impl<T: ReadRow> BatchRowReader<'_, T> {
     pub fn get(&self, position: usize) -> Rebuilt<T> {
         let mut cells = self.batch.columns.iter().flatten().map(|column| column.cell(self.ids[position] as usize));
         Rebuilt(T::from_cells(&mut || cells.next().expect("whole rows use every field")).expect(CHECKED))

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use super::columns::{Builder, Column};
 use super::field::{Kind, ReadRow, Type};
-use super::format::{Batch, Cursor, External, Format, Request, Wanted};
-use super::readers::{ExternalField, WholeRows};
+use super::format::{ColumnBatch, Cursor, External, Format, Request, Wanted};
+use super::readers::{ExternalField, WholeBatchRows};
 use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::base::locks::{lock, take};
@@ -46,8 +46,8 @@ type FormatCursor<'a> = SharedCursor<Box<dyn Cursor<'a> + 'a>>;
 pub struct Batches {
     pub(super) slot: Slot,
     fields: Vec<(&'static str, Type, AtomicBool)>,
-    rows: WorkerBatches<Batch>,
-    statistics: Mutex<Arc<Batch>>,
+    rows: WorkerBatches<ColumnBatch>,
+    statistics: Mutex<Arc<ColumnBatch>>,
     /// The rows that breakers keep: their number, and a builder for each field that is used.
     store: Mutex<(usize, Vec<Option<Builder>>)>,
 }
@@ -62,9 +62,9 @@ impl<'a, T: ReadRow> ExternalRelation<'a, T> {
         ExternalField { batches: &self.batches, index, column: PhantomData }
     }
 
-    pub fn whole(&self) -> WholeRows<'_, T> {
+    pub fn whole(&self) -> WholeBatchRows<'_, T> {
         self.batches.fields.iter().for_each(|(_, _, is_used)| is_used.store(true, Relaxed));
-        WholeRows { batches: &self.batches, rows: PhantomData }
+        WholeBatchRows { batches: &self.batches, rows: PhantomData }
     }
 
     pub fn pruned(&self) -> ExternalScan<'_, 'a> {
@@ -98,7 +98,7 @@ impl<'s> ExternalScan<'s, '_> {
             let Some(ends) = statistics(field) else { return true };
             let mut columns: Vec<_> = self.batches.fields.iter().map(|_| None).collect();
             columns[field] = Some(ends);
-            *lock(&self.batches.statistics) = Arc::new(Batch { rows: 2, columns });
+            *lock(&self.batches.statistics) = Arc::new(ColumnBatch { rows: 2, columns });
             let mut passes = [true; 2];
             let tested = try_early(|| kernel(&chunk, &mut Scratch::default(), &mut passes));
             !tested.unwrap_or(false) || passes == [true; 2]
@@ -122,7 +122,7 @@ impl Batches {
         matches!(self.fields[field].1.kind, Kind::Text)
     }
 
-    pub(super) fn of(&self, chunk: &Chunk) -> Arc<Batch> {
+    pub(super) fn of(&self, chunk: &Chunk) -> Arc<ColumnBatch> {
         if chunk.worker == STATISTICS { Arc::clone(&lock(&self.statistics)) } else { self.rows.of(chunk.worker) }
     }
 
@@ -155,7 +155,7 @@ impl Streamed for ExternalScan<'_, '_> {
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
-        self.batches.rows.replace(worker, Batch::default());
+        self.batches.rows.replace(worker, ColumnBatch::default());
         let claimed =
             self.cursor.claim(|cursor| cursor.claim(&|statistics| self.may_pass(statistics, context), context))?;
         let Some((number, decode)) = claimed else { return Ok(None) };
@@ -170,7 +170,7 @@ impl Streamed for ExternalScan<'_, '_> {
         let (rows, builders) = take(&self.batches.store);
         let builders = if builders.is_empty() { self.batches.builders() } else { builders };
         let columns = builders.into_iter().map(|builder| builder.map(Builder::finish)).collect();
-        self.batches.rows.close(|| Batch { rows, columns });
+        self.batches.rows.close(|| ColumnBatch { rows, columns });
     }
 }
 
@@ -180,7 +180,7 @@ impl Transient for ExternalScan<'_, '_> {
     }
 
     fn keep(&self, worker: usize, ids: &mut [u32], context: &Context) -> Result<()> {
-        let (batch, mut rows) = (self.batches.rows.replace(worker, Batch::default()), ids.to_vec());
+        let (batch, mut rows) = (self.batches.rows.replace(worker, ColumnBatch::default()), ids.to_vec());
         rows.sort_unstable();
         rows.dedup();
         if context.meter().is_some() {

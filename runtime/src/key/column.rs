@@ -10,7 +10,7 @@ use crate::encoding::distinct::{Strings, ValueList};
 use crate::encoding::integers::{Integers, Offsets, widen, with_offsets};
 use crate::encoding::text::Texts;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// A column is searched for repeats with a bitmap of at most this many bits per row.
 const BITS_PER_ROW: u64 = 64;
@@ -85,7 +85,7 @@ impl<'a> KeyColumn<'a> {
         if is_unique || column.span() > rows as u64 * BITS_PER_ROW {
             return Ok(is_unique);
         }
-        let mut seen = Held::filled(0_u64, column.span().div_ceil(64) as usize, context)?;
+        let mut seen = ChargedVec::filled(0_u64, column.span().div_ceil(64) as usize, context)?;
         let least = column.min.wrapping_sub(column.base) as u64;
         let mut is_new = |offset: u64| {
             let (block, bit) = (&mut seen[((offset - least) / 64) as usize], 1 << ((offset - least) % 64));

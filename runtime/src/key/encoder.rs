@@ -3,22 +3,22 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::encoding::{Class, Joins, Keyed};
+use super::encoding::{FindIn, KeyEncoding, Keyed};
 use super::words::{Mark, Words, WordsMut};
 use crate::base::error::Result;
 use crate::typing::missing::Presence;
 
 /// The words of one part of a key. rustc infers its parameters from the kernel that inserts.
-pub struct Space<C, P> {
-    pub(crate) class: C,
+pub struct KeyEncoder<C, P> {
+    pub(crate) encoding: C,
     presence: PhantomData<P>,
 }
 
-impl<C: Class, P: Presence> Space<C, P> {
+impl<C: KeyEncoding, P: Presence> KeyEncoder<C, P> {
     #[inline]
     #[expect(clippy::new_without_default, reason = "only emitted code calls it")]
     pub fn new() -> Self {
-        Self { class: C::default(), presence: PhantomData }
+        Self { encoding: C::default(), presence: PhantomData }
     }
 
     #[inline]
@@ -27,21 +27,21 @@ impl<C: Class, P: Presence> Space<C, P> {
     }
 
     #[inline(always)]
-    pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> Writer<'a, C, P> {
+    pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> KeyWriter<'a, C, P> {
         out.interned = C::INTERNS;
         let WordsMut { words, marks, marked, meter } = out.reset(rows);
         // With the lengths in view, the kernel's loop has no bounds checks.
         let out = WordsMut { words: &mut words[..rows], marks: &mut marks[..rows], marked, meter };
-        Writer { space: self, staged: C::Staged::default(), is_open: true, out }
+        KeyWriter { encoder: self, staged: C::Staged::default(), is_open: true, out }
     }
 }
 
 /// Whether the inputs of a join graph are still being built. The one that is streamed then only looks its keys up.
-pub struct Phase {
+pub struct BuildPhase {
     is_building: AtomicBool,
 }
 
-impl Phase {
+impl BuildPhase {
     #[expect(clippy::new_without_default, reason = "only emitted code calls it")]
     pub fn new() -> Self {
         Self { is_building: AtomicBool::new(true) }
@@ -53,18 +53,18 @@ impl Phase {
 }
 
 /// Writes the words of one chunk.
-pub struct Writer<'a, C: Class, P> {
-    space: &'a Space<C, P>,
+pub struct KeyWriter<'a, C: KeyEncoding, P> {
+    encoder: &'a KeyEncoder<C, P>,
     staged: C::Staged,
     /// Whether a new value gets a word.
     is_open: bool,
     out: WordsMut<'a>,
 }
 
-impl<C: Class, P> Writer<'_, C, P> {
+impl<C: KeyEncoding, P> KeyWriter<'_, C, P> {
     #[inline(always)]
     #[must_use]
-    pub fn in_phase(mut self, phase: &Phase) -> Self {
+    pub fn in_phase(mut self, phase: &BuildPhase) -> Self {
         self.is_open = phase.is_building.load(Relaxed);
         self
     }
@@ -74,9 +74,9 @@ impl<C: Class, P> Writer<'_, C, P> {
     pub fn insert(&mut self, position: usize, key: Keyed<'_, C, P>) {
         let word = match key.0 {
             Some(item) if C::INTERNS && !self.is_open => {
-                self.space.class.look_up(&mut self.staged, item).ok_or(Mark::Foreign)
+                self.encoder.encoding.look_up(&mut self.staged, item).ok_or(Mark::Foreign)
             }
-            Some(item) => Ok(self.space.class.stage(&mut self.staged, item)),
+            Some(item) => Ok(self.encoder.encoding.stage(&mut self.staged, item)),
             None => Err(Mark::Missing),
         };
         self.out.set(position, word);
@@ -84,17 +84,17 @@ impl<C: Class, P> Writer<'_, C, P> {
 
     #[inline(always)]
     pub fn publish(mut self) -> Result<()> {
-        if self.is_open { self.space.class.publish(self.staged, &mut self.out) } else { Ok(()) }
+        if self.is_open { self.encoder.encoding.publish(self.staged, &mut self.out) } else { Ok(()) }
     }
 
-    /// As [`Self::insert`], for a key of another type than that of the space.
+    /// As [`Self::insert`], for a key of another type than that of the encoder.
     #[inline(always)]
-    pub fn enter<K: Joins<C>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
+    pub fn enter<K: FindIn<C>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
         let word = match key.0 {
             Some(item) if C::INTERNS && self.is_open => {
-                K::stage_in(&self.space.class, &mut self.staged, item).ok_or(Mark::Foreign)
+                K::stage_in(&self.encoder.encoding, &mut self.staged, item).ok_or(Mark::Foreign)
             }
-            Some(item) => K::find(&self.space.class, item).ok_or(Mark::Foreign),
+            Some(item) => K::find(&self.encoder.encoding, item).ok_or(Mark::Foreign),
             None => Err(Mark::Missing),
         };
         self.out.set(position, word);
@@ -102,9 +102,9 @@ impl<C: Class, P> Writer<'_, C, P> {
 
     /// For the probe side of a join.
     #[inline(always)]
-    pub fn find<K: Joins<C>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
+    pub fn find<K: FindIn<C>, Q>(&mut self, position: usize, key: Keyed<'_, K, Q>) {
         let word = match key.0 {
-            Some(item) => K::find(&self.space.class, item).ok_or(Mark::Foreign),
+            Some(item) => K::find(&self.encoder.encoding, item).ok_or(Mark::Foreign),
             None => Err(Mark::Missing),
         };
         self.out.set(position, word);

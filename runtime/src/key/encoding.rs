@@ -5,18 +5,18 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::encoder::Space;
+use super::encoder::KeyEncoder;
 use super::interner::Interner;
 use super::words::WordsMut;
 use crate::base::error::Result;
-use crate::encoding::distinct::{Distinct, Strings, ValueList, Values};
+use crate::encoding::distinct::{Distinct, OwnedValues, Strings, ValueList};
 use crate::memory::heap::measured;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Peeled};
 use crate::typing::view::Text;
 use crate::value::word::Word;
 
 /// The words of one part of a key. All workers share one.
-pub trait Class: Default + Sync {
+pub trait KeyEncoding: Default + Sync {
     const INTERNS: bool = false;
     /// Whether a table's column of these items holds their words.
     const IS_STORED: bool = true;
@@ -31,7 +31,7 @@ pub trait Class: Default + Sync {
     /// The item's word, or a stand-in that `publish` replaces.
     fn stage(&self, staged: &mut Self::Staged, item: &Self::Item) -> i64;
 
-    /// The word of an item that has been published, or any if the class does not intern.
+    /// The word of an item that has been published, or any if the encoding does not intern.
     #[inline(always)]
     fn look_up(&self, staged: &mut Self::Staged, item: &Self::Item) -> Option<i64> {
         Some(self.stage(staged, item))
@@ -50,22 +50,22 @@ pub trait Class: Default + Sync {
     }
 }
 
-/// [`Class::adopt`], for code that is not generic.
+/// [`KeyEncoding::adopt`], for code that is not generic.
 pub(super) trait Adopts: Sync {
     fn adopts(&self, strings: &Arc<Strings>) -> bool;
 }
 
-impl<C: Class> Adopts for C {
+impl<C: KeyEncoding> Adopts for C {
     fn adopts(&self, strings: &Arc<Strings>) -> bool {
         self.adopt(strings)
     }
 }
 
-/// A class whose items can be looked up among those of `C`.
-pub trait Joins<C: Class>: Class {
+/// A encoding whose items can be looked up among those of `C`.
+pub trait FindIn<C: KeyEncoding>: KeyEncoding {
     fn find(among: &C, item: &Self::Item) -> Option<i64>;
 
-    /// As [`Class::stage`] of `C`.
+    /// As [`KeyEncoding::stage`] of `C`.
     #[inline(always)]
     fn stage_in(among: &C, _staged: &mut C::Staged, item: &Self::Item) -> Option<i64> {
         Self::find(among, item)
@@ -81,7 +81,7 @@ impl<T> Default for Number<T> {
     }
 }
 
-impl<T: Word> Class for Number<T> {
+impl<T: Word> KeyEncoding for Number<T> {
     const IS_STORED: bool = T::STORES_WORD;
     type Item = T;
     type Staged = ();
@@ -101,14 +101,14 @@ impl<T: Word> Class for Number<T> {
     }
 }
 
-impl<A: Word<Family = B::Family>, B: Word> Joins<Number<B>> for Number<A> {
+impl<A: Word<Family = B::Family>, B: Word> FindIn<Number<B>> for Number<A> {
     #[inline(always)]
     fn find(_: &Number<B>, item: &A) -> Option<i64> {
         item.word_as::<B>()
     }
 }
 
-impl<S: ValueList> Class for Interner<S> {
+impl<S: ValueList> KeyEncoding for Interner<S> {
     const INTERNS: bool = true;
     type Item = S::Item;
     type Staged = Distinct<S>;
@@ -141,28 +141,28 @@ impl<S: ValueList> Class for Interner<S> {
     }
 }
 
-impl<S: ValueList> Joins<Self> for Interner<S> {
+impl<S: ValueList> FindIn<Self> for Interner<S> {
     #[inline]
     fn find(among: &Self, item: &S::Item) -> Option<i64> {
         among.find(item).map(i64::from)
     }
 
     #[inline]
-    fn stage_in(among: &Self, staged: &mut <Self as Class>::Staged, item: &S::Item) -> Option<i64> {
-        Some(Class::stage(among, staged, item))
+    fn stage_in(among: &Self, staged: &mut <Self as KeyEncoding>::Staged, item: &S::Item) -> Option<i64> {
+        Some(KeyEncoding::stage(among, staged, item))
     }
 }
 
 /// Stands in for a type that is no [`Key`](crate::rules::Key), so that one mistake is one error.
-pub struct Refused<T: ?Sized>(PhantomData<fn(&T)>);
+pub struct Unkeyed<T: ?Sized>(PhantomData<fn(&T)>);
 
-impl<T: ?Sized> Default for Refused<T> {
+impl<T: ?Sized> Default for Unkeyed<T> {
     fn default() -> Self {
         Self(PhantomData)
     }
 }
 
-impl<T: ?Sized> Class for Refused<T> {
+impl<T: ?Sized> KeyEncoding for Unkeyed<T> {
     type Item = T;
     type Staged = ();
     type Cell<'a>
@@ -179,38 +179,38 @@ impl<T: ?Sized> Class for Refused<T> {
     }
 }
 
-impl<C: Class, A: ?Sized> Joins<C> for Refused<A> {
+impl<C: KeyEncoding, A: ?Sized> FindIn<C> for Unkeyed<A> {
     fn find(_: &C, _: &A) -> Option<i64> {
         None
     }
 }
 
 /// One row's value of one part of a key.
-pub struct Keyed<'a, C: Class, P>(pub(super) Option<&'a C::Item>, PhantomData<P>);
+pub struct Keyed<'a, C: KeyEncoding, P>(pub(super) Option<&'a C::Item>, PhantomData<P>);
 
-impl<'a, K: Joins<C>, Q, C: Class, P> Arm0<(Keyed<'a, K, Q>, &Space<C, P>)> {
-    /// The key, if it can be looked up in that space.
+impl<'a, K: FindIn<C>, Q, C: KeyEncoding, P> Arm0<(Keyed<'a, K, Q>, &KeyEncoder<C, P>)> {
+    /// The key, if it can be looked up in that encoder.
     #[inline(always)]
     pub fn joined(&self) -> Keyed<'a, K, Q> {
         Keyed(self.get().0.0, PhantomData)
     }
 }
 
-macro_rules! class {
-    ($arm:ident[$($generics:tt)*] $type:ty $(where [$($bound:tt)*])? => $class:ty, $item:expr) => {
+macro_rules! encoding {
+    ($arm:ident[$($generics:tt)*] $type:ty $(where [$($bound:tt)*])? => $encoding:ty, $item:expr) => {
         impl<'a, P, $($generics)*> $arm<Peeled<'a, $type, P>> $(where $($bound)*)? {
             #[inline(always)]
-            pub fn key(&self) -> Keyed<'a, $class, P> {
+            pub fn key(&self) -> Keyed<'a, $encoding, P> {
                 Keyed($item(self.get().value), PhantomData)
             }
         }
     };
     ($arm:ident $generics:tt $type:ty, $measure:ty) => {
-        class!($arm $generics $type where [$type: ToOwned<Owned: Send + Sync> + Hash + Eq]
-            => Interner<Values<$type, $measure>>, identity);
+        encoding!($arm $generics $type where [$type: ToOwned<Owned: Send + Sync> + Hash + Eq]
+            => Interner<OwnedValues<$type, $measure>>, identity);
     };
 }
 
-class!(Arm0[T: Word] T => Number<T>, identity);
-class!(Arm1[T: Text + ?Sized] T => Interner<Strings>, (|value: Option<&'a T>| value.map(T::text)));
-measured!(class: Arm2, Arm3, Arm4);
+encoding!(Arm0[T: Word] T => Number<T>, identity);
+encoding!(Arm1[T: Text + ?Sized] T => Interner<Strings>, (|value: Option<&'a T>| value.map(T::text)));
+measured!(encoding: Arm2, Arm3, Arm4);

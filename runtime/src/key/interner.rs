@@ -34,7 +34,7 @@ pub struct Interner<S> {
     /// The values in the shards, whose codes follow those of the head.
     count: AtomicUsize,
     open: OnceLock<Vec<Mutex<Shard<S>>>>,
-    sealed: OnceLock<Sealed<S>>,
+    sealed: OnceLock<FrozenShards<S>>,
     /// A table's dictionary, whose codes then serve as they are.
     adopted: OnceLock<Arc<S>>,
 }
@@ -47,7 +47,7 @@ struct Shard<S> {
 }
 
 impl<S: ValueList> Shard<S> {
-    /// Charges what it holds, its share of [`Sealed::places`], and room for this many more values.
+    /// Charges what it holds, its share of [`FrozenShards::places`], and room for this many more values.
     fn afford(&mut self, more: usize, their_bytes: usize, meter: Meter<'_>) -> Result<()> {
         let needed = self.codes.len() + more;
         let codes = peak_capacity(self.codes.capacity(), needed) * size_of::<u32>() + needed * size_of::<(u8, u32)>();
@@ -55,7 +55,7 @@ impl<S: ValueList> Shard<S> {
     }
 }
 
-struct Sealed<S> {
+struct FrozenShards<S> {
     shards: Vec<Shard<S>>,
     /// By code, after those of the head: a shard and an index in it.
     places: Vec<(u8, u32)>,
@@ -162,9 +162,9 @@ impl<S: ValueList> Interner<S> {
     }
 
     #[inline]
-    fn sealed(&self) -> &Sealed<S> {
+    fn sealed(&self) -> &FrozenShards<S> {
         self.sealed.get_or_init(|| {
-            let mut sealed = Sealed { shards: Vec::new(), places: vec![(0, 0); self.count.load(Relaxed)] };
+            let mut sealed = FrozenShards { shards: Vec::new(), places: vec![(0, 0); self.count.load(Relaxed)] };
             for shard in self.open.get().into_iter().flatten() {
                 let shard = take(shard);
                 for (index, &code) in shard.codes.iter().enumerate() {

@@ -3,14 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::column::KeyColumn;
-use super::encoder::Space;
-use super::encoding::{Adopts, Class};
+use super::encoder::KeyEncoder;
+use super::encoding::{Adopts, KeyEncoding};
 use super::export::Export;
 use super::words::Words;
 use crate::base::early::try_early;
 use crate::base::error::{Error, Result};
 use crate::chunk::{Chunk, Kernel, Scratch};
-use crate::encoding::code_table::{BatchMemo, Memo};
+use crate::encoding::code_table::{BatchTable, CodeTable};
 use crate::encoding::codes::{Codes, for_each_code};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
@@ -18,7 +18,7 @@ use crate::run::tuning::Strategy;
 /// One expression of a key.
 pub struct KeyPart<'a> {
     kernel: Kernel<'a, Words>,
-    memo: Memo<'a, Words>,
+    code_table: CodeTable<'a, Words>,
     /// Whether `None` is a value like any other. It then takes a second word.
     pub(super) keeps_missing: bool,
     /// Of an advisory part: whether it has failed, after which its words are zero and mean nothing.
@@ -34,7 +34,7 @@ impl<'a> KeyPart<'a> {
     pub fn new(kernel: Kernel<'a, Words>, codes: Option<Codes<'a>>, keeps_missing: bool) -> Self {
         Self {
             kernel,
-            memo: Memo::new(codes),
+            code_table: CodeTable::new(codes),
             keeps_missing,
             failed: None,
             column: None,
@@ -48,11 +48,11 @@ impl<'a> KeyPart<'a> {
         Self { failed: Some(AtomicBool::new(cfg!(not(panic = "unwind")))), ..self }
     }
 
-    /// For a key that is just a column, in a space that no other expression looks into.
+    /// For a key that is just a column, in a encoder that no other expression looks into.
     #[must_use]
-    pub fn alone_in<C: Class, P>(self, space: &'a Space<C, P>, column: Option<Export<'a>>) -> Self {
+    pub fn of_column<C: KeyEncoding, P>(self, encoder: &'a KeyEncoder<C, P>, column: Option<Export<'a>>) -> Self {
         let column = column.filter(|_| C::IS_STORED).and_then(KeyColumn::new);
-        Self { column: column.map(|column| (column, &space.class as _)), ..self }
+        Self { column: column.map(|column| (column, &encoder.encoding as _)), ..self }
     }
 
     fn verbatim(&self) -> Option<&KeyColumn<'a>> {
@@ -99,16 +99,16 @@ impl<'a> KeyPart<'a> {
             for_each_code(count, slot, worker, |codes| (self.kernel)(codes, scratch, out).map(|()| table.append(out)))?;
             Ok(table)
         };
-        let memo = self.memo.earn(chunk.len(), |codes| per_code(codes.count(), codes.slot, 0))?;
-        if let Some((codes, table)) = memo {
+        let code_table = self.code_table.once_it_pays(chunk.len(), |codes| per_code(codes.count(), codes.slot, 0))?;
+        if let Some((codes, table)) = code_table {
             let out = out.reset(chunk.len());
             codes.look_up(chunk, table.words(), out.words);
             if let Some(marks) = table.marks() {
                 codes.look_up(chunk, marks, out.marks);
                 *out.marked = true;
             }
-        } else if let Some(BatchMemo { indexes, slot, table }) =
-            self.memo.for_batch(chunk, |entries, slot| per_code(entries, slot, chunk.worker))?
+        } else if let Some(BatchTable { indexes, slot, table }) =
+            self.code_table.for_batch(chunk, |entries, slot| per_code(entries, slot, chunk.worker))?
         {
             let out = out.reset(chunk.len());
             indexes.look_up(chunk, slot, table.words(), out.words);
@@ -132,14 +132,14 @@ impl<'a> KeyPart<'a> {
 pub(crate) fn adopt_columns(parts: &[&KeyPart<'_>], context: &Context) -> Result<()> {
     let (columns, mut verdicts) = (|| parts.iter().filter_map(|part| Some(part.column?.0)), Vec::new());
     for part in parts {
-        let Some((column, class)) = part.column else { continue };
+        let Some((column, encoding)) = part.column else { continue };
         if !column.is_exact && verdicts.iter().all(|&(slot, _)| slot != column.slot) {
             let mut others = columns().filter(|other| other.slot == column.slot);
             let is_keyed = others.try_fold(false, |found, other| Ok::<_, Error>(found || other.is_unique(context)?))?;
             verdicts.push((column.slot, is_keyed));
         }
         if (column.is_exact || verdicts.contains(&(column.slot, true)))
-            && column.strings.is_none_or(|strings| class.adopts(strings))
+            && column.strings.is_none_or(|strings| encoding.adopts(strings))
         {
             part.is_verbatim.store(true, Relaxed);
             if column.strings.is_some() {

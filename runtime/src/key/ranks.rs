@@ -8,21 +8,21 @@ use crate::base::error::Result;
 use crate::base::locks::{lock, take};
 use crate::memory::{Charge, Reading, Tally};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::quick;
 
 /// The values of one expression of the build side. Until they are sorted, a word is an index into them.
-pub struct Scale<T> {
+pub struct RankEncoder<T> {
     descending: bool,
     /// By chunk, with their number.
     values: Mutex<(Vec<Staged<T>>, usize)>,
     /// Without repeats.
-    sorted: OnceLock<Held<T>>,
+    sorted: OnceLock<ChargedVec<T>>,
 }
 
 type Staged<T> = (Vec<T>, Charge);
 
-pub struct Ranked(pub(crate) Held<u32>);
+pub struct Ranked(pub(crate) ChargedVec<u32>);
 
 pub trait Ranks: Sync {
     fn is_descending(&self) -> bool;
@@ -31,26 +31,26 @@ pub trait Ranks: Sync {
     fn ranks(&self, context: &Context) -> Result<Ranked>;
 }
 
-impl<T: PartialOrd> Scale<T> {
+impl<T: PartialOrd> RankEncoder<T> {
     pub fn new(descending: bool) -> Self {
         Self { descending, values: Mutex::default(), sorted: OnceLock::new() }
     }
 
     #[inline]
-    pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> ScaleWriter<'a, T> {
+    pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> RankWriter<'a, T> {
         let sorted = self.sorted.get().map_or(&[][..], |sorted| sorted);
-        ScaleWriter { scale: self, sorted, staged: Vec::new(), mark: Tally::Rows.mark(), out: out.reset(rows) }
+        RankWriter { encoder: self, sorted, staged: Vec::new(), mark: Tally::Rows.mark(), out: out.reset(rows) }
     }
 }
 
-impl<T: PartialOrd + Send + Sync> Ranks for Scale<T> {
+impl<T: PartialOrd + Send + Sync> Ranks for RankEncoder<T> {
     fn is_descending(&self) -> bool {
         self.descending
     }
 
     fn ranks(&self, context: &Context) -> Result<Ranked> {
         let (chunks, count) = take(&self.values);
-        let mut values = Held::with_capacity(count, context)?;
+        let mut values = ChargedVec::with_capacity(count, context)?;
         for (chunk, _charge) in chunks {
             context.check()?;
             let first = values.len();
@@ -61,7 +61,7 @@ impl<T: PartialOrd + Send + Sync> Ranks for Scale<T> {
             if self.descending { order.reverse() } else { order }
         };
         quick::sort(&mut values, compare, context)?;
-        let (mut ranks, mut sorted) = (Held::filled(0, count, context)?, Held::new());
+        let (mut ranks, mut sorted) = (ChargedVec::filled(0, count, context)?, ChargedVec::new());
         for (step, (value, index)) in values.drain().enumerate() {
             context.pace(step)?;
             if sorted.last() != Some(&value) {
@@ -75,15 +75,15 @@ impl<T: PartialOrd + Send + Sync> Ranks for Scale<T> {
 }
 
 /// Writes the words of one chunk.
-pub struct ScaleWriter<'a, T> {
-    scale: &'a Scale<T>,
+pub struct RankWriter<'a, T> {
+    encoder: &'a RankEncoder<T>,
     sorted: &'a [T],
     staged: Vec<T>,
     mark: Reading,
     out: WordsMut<'a>,
 }
 
-impl<T: PartialOrd> ScaleWriter<'_, T> {
+impl<T: PartialOrd> RankWriter<'_, T> {
     /// For the build side. A value that compares with nothing, as NaN does, can have no match.
     #[inline]
     pub fn insert(&mut self, position: usize, value: Option<T>) {
@@ -97,7 +97,7 @@ impl<T: PartialOrd> ScaleWriter<'_, T> {
         strings.follow(&mut self.mark, self.out.meter)?;
         strings.keep();
         let charge = Charge::of(self.staged.capacity() * size_of::<T>(), self.out.meter)?;
-        let (chunks, count) = &mut *lock(&self.scale.values);
+        let (chunks, count) = &mut *lock(&self.encoder.values);
         self.out.words.iter_mut().for_each(|word| *word += *count as i64);
         *count += self.staged.len();
         chunks.push((self.staged, charge));

@@ -2,30 +2,30 @@
 
 use super::words::range;
 use crate::base::error::Result;
-use crate::pipeline::row_ids::Kept;
+use crate::pipeline::row_ids::RowIds;
 use crate::run::context::{Context, STRIDE};
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 /// Consecutive rows of one morsel: at least one, and few enough to work through without a check.
-pub(crate) struct Piece<'a> {
-    pub rows: Kept<'a>,
+pub(crate) struct KeyedRows<'a> {
+    pub rows: RowIds<'a>,
     /// One column per word of the key.
-    pub words: Vec<Held<i64>>,
+    pub words: Vec<ChargedVec<i64>>,
     /// The least and greatest word of each column.
     pub ranges: Vec<(i64, i64)>,
 }
 
-impl<'a> Piece<'a> {
-    pub fn new(rows: Kept<'a>, words: Vec<Held<i64>>) -> Self {
+impl<'a> KeyedRows<'a> {
+    pub fn new(rows: RowIds<'a>, words: Vec<ChargedVec<i64>>) -> Self {
         Self { rows, ranges: words.iter().map(|words| range(words)).collect(), words }
     }
 
     /// Cuts a morsel into pieces. Long ones are copied to their exact size, so that the buffers serve the next.
     pub fn cut(
         morsel: usize,
-        rows: Kept<'a>,
-        words: &mut [Held<i64>],
+        rows: RowIds<'a>,
+        words: &mut [ChargedVec<i64>],
         pieces: &MorselList<Self>,
         context: &Context,
     ) -> Result<()> {
@@ -36,9 +36,9 @@ impl<'a> Piece<'a> {
             return Ok(());
         }
         for start in (0..rows.len).step_by(STRIDE) {
-            let (part, mut kept) = (start..rows.len.min(start + STRIDE), Kept::new(rows.slots));
+            let (part, mut kept) = (start..rows.len.min(start + STRIDE), RowIds::new(rows.slots));
             kept.append(&rows, part.clone(), context)?;
-            let words = words.iter().map(|words| Held::copy_of(&words[part.clone()], context));
+            let words = words.iter().map(|words| ChargedVec::copy_of(&words[part.clone()], context));
             pieces.push(morsel, Self::new(kept, words.collect::<Result<_>>()?));
         }
         words.iter_mut().for_each(|words| words.clear());

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::rows::Piece;
+use super::rows::KeyedRows;
 use crate::base::error::Result;
 use crate::base::hash::{WordHasher, mix};
 use crate::base::simd::widest;
 use crate::chunk::check_rows;
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// A bitmap may take this many bits per row, and this many more.
 const BITMAP_BITS_PER_ROW: u64 = 256;
@@ -25,14 +25,14 @@ const BLOOM_BITS_PER_ROW: usize = 16;
 /// Up to this size, a Bloom filter has a block for each row.
 const SMALL_BLOOM_BLOCKS: usize = 1 << 12;
 
-pub(crate) enum Members {
+pub(crate) enum KeySet {
     Bitmap(Bitmap),
     Bloom(Bloom),
 }
 
-impl Members {
-    fn build(pieces: &[Piece<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
-        let (min, max) = Piece::range(pieces, column);
+impl KeySet {
+    fn build(pieces: &[KeyedRows<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
+        let (min, max) = KeyedRows::range(pieces, column);
         let span = max.abs_diff(min);
         let allowed = rows as u64 * BITMAP_BITS_PER_ROW;
         if span < allowed.max(CACHED_BITS.min(allowed * CACHED_SPARSITY)) + BITMAP_FREE_BITS {
@@ -41,7 +41,7 @@ impl Members {
             return Ok(Self::Bitmap(Bitmap { min, blocks }));
         }
         let len = (rows * BLOOM_BITS_PER_ROW / 64).max(rows.min(SMALL_BLOOM_BLOCKS)).next_power_of_two().max(2);
-        let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: Held::new() };
+        let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: ChargedVec::new() };
         bloom.blocks = set_bits(pieces, column, len, rows, context, |word| bloom.locate(word))?;
         Ok(Self::Bloom(bloom))
     }
@@ -82,21 +82,21 @@ impl Members {
 }
 
 /// One for each word of the rows' keys.
-pub(crate) fn members_of(pieces: &[Piece<'_>], context: &Context) -> Result<Vec<Arc<Members>>> {
-    let (rows, width) = (Piece::count(pieces), pieces.first().map_or(0, |piece| piece.words.len()));
+pub(crate) fn key_sets_of(pieces: &[KeyedRows<'_>], context: &Context) -> Result<Vec<Arc<KeySet>>> {
+    let (rows, width) = (KeyedRows::count(pieces), pieces.first().map_or(0, |piece| piece.words.len()));
     check_rows(rows, "a join")?;
-    (0..width).map(|column| Members::build(pieces, column, rows, context).map(Arc::new)).collect()
+    (0..width).map(|column| KeySet::build(pieces, column, rows, context).map(Arc::new)).collect()
 }
 
 fn set_bits(
-    pieces: &[Piece<'_>],
+    pieces: &[KeyedRows<'_>],
     column: usize,
     len: usize,
     rows: usize,
     context: &Context,
     locate: impl Fn(i64) -> (usize, u64) + Sync,
-) -> Result<Held<u64>> {
-    let blocks = Held::from_fn(len, context, |_| AtomicU64::new(0))?;
+) -> Result<ChargedVec<u64>> {
+    let blocks = ChargedVec::from_fn(len, context, |_| AtomicU64::new(0))?;
     context.fan_out(rows, pieces.len(), &|piece| {
         // Keys often ascend or repeat, and then few of them need an atomic write.
         let publish = |block: usize, bits: u64| {
@@ -122,7 +122,7 @@ fn set_bits(
 pub(crate) struct Bitmap {
     min: i64,
     /// The last one is empty, and stands for every word out of range.
-    blocks: Held<u64>,
+    blocks: ChargedVec<u64>,
 }
 
 impl Bitmap {
@@ -143,8 +143,8 @@ impl Bitmap {
     }
 
     /// For each block, the number of members before it. The last is the number of all.
-    pub fn ranks(&self, context: &Context) -> Result<Held<u32>> {
-        let (mut ranks, mut before) = (Held::filled(0, self.blocks.len(), context)?, 0);
+    pub fn ranks(&self, context: &Context) -> Result<ChargedVec<u32>> {
+        let (mut ranks, mut before) = (ChargedVec::filled(0, self.blocks.len(), context)?, 0);
         context.in_strides(self.blocks.len(), |part| {
             let blocks = ranks[part.clone()].iter_mut().zip(&self.blocks[part]);
             before = widest(
@@ -167,7 +167,7 @@ impl Bitmap {
 pub(crate) struct Bloom {
     hasher: WordHasher,
     shift: u32,
-    blocks: Held<u64>,
+    blocks: ChargedVec<u64>,
 }
 
 /// Blocks with four bits set, or rarely fewer.

@@ -1,6 +1,6 @@
 //! Counts the memory that a query holds, for its limit and its profile.
 //!
-//! Whatever grows with the rows is charged before it is allocated: vectors through `Held`, and the
+//! Whatever grows with the rows is charged before it is allocated: vectors through `ChargedVec`, and the
 //! strings that kernels make through a [`Tally`]. With no limit and no profile, nothing is counted.
 
 pub(crate) mod heap;

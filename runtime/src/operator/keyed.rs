@@ -9,21 +9,21 @@ use crate::chunk::selection::select;
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::key::keys::Keys;
 use crate::key::part::{KeyPart, width};
-use crate::key::rows::Piece;
-use crate::key::set::{Members, members_of};
-use crate::pipeline::row_ids::Kept;
+use crate::key::rows::KeyedRows;
+use crate::key::set::{KeySet, key_sets_of};
+use crate::pipeline::row_ids::RowIds;
 use crate::pipeline::{Flow, Local, Morsel, Transient};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 /// What the workers of a build have gathered.
 pub(super) struct BuildSide<'a> {
     pub key: Vec<&'a KeyPart<'a>>,
     pub slots: &'a [Slot],
-    pub pieces: MorselList<Piece<'a>>,
+    pub pieces: MorselList<KeyedRows<'a>>,
     /// If they are kept: the rows that can match nothing.
-    pub keyless: Option<MorselList<Kept<'a>>>,
+    pub keyless: Option<MorselList<RowIds<'a>>>,
     pub keys: OnceLock<BuiltKeys>,
 }
 
@@ -44,21 +44,21 @@ impl<'a> BuildSide<'a> {
             keys: Keys::default(),
             mask: Vec::new(),
             positions: Vec::new(),
-            rows: Kept::new(self.slots),
-            words: (0..width(&self.key)).map(|_| Held::new()).collect(),
-            is_usable: Held::new(),
+            rows: RowIds::new(self.slots),
+            words: (0..width(&self.key)).map(|_| ChargedVec::new()).collect(),
+            is_usable: ChargedVec::new(),
         })
     }
 
     /// Finds the sets of the rows' keys, and lets the filters use them.
-    pub fn publish_keys(&self, pieces: &[Piece<'_>], context: &Context) -> Result<&[Arc<Members>]> {
-        let keys = if pieces.is_empty() { BuiltKeys::NoRows } else { BuiltKeys::Sets(members_of(pieces, context)?) };
+    pub fn publish_keys(&self, pieces: &[KeyedRows<'_>], context: &Context) -> Result<&[Arc<KeySet>]> {
+        let keys = if pieces.is_empty() { BuiltKeys::NoRows } else { BuiltKeys::Sets(key_sets_of(pieces, context)?) };
         let _ = self.keys.set(keys);
         Ok(self.key_sets())
     }
 
     /// By column. None if there are no rows.
-    pub fn key_sets(&self) -> &[Arc<Members>] {
+    pub fn key_sets(&self) -> &[Arc<KeySet>] {
         if let Some(BuiltKeys::Sets(sets)) = self.keys.get() { sets } else { &[] }
     }
 
@@ -73,10 +73,10 @@ struct LocalBuild<'g, 'a> {
     keys: Keys,
     mask: Vec<bool>,
     positions: Vec<u32>,
-    rows: Kept<'a>,
-    words: Vec<Held<i64>>,
+    rows: RowIds<'a>,
+    words: Vec<ChargedVec<i64>>,
     /// By row, if the keyless ones are kept.
-    is_usable: Held<bool>,
+    is_usable: ChargedVec<bool>,
 }
 
 impl Local for LocalBuild<'_, '_> {
@@ -116,13 +116,13 @@ impl Local for LocalBuild<'_, '_> {
         let mut rows = self.rows.take();
         if let Some(keyless) = self.side.keyless.as_ref().filter(|_| self.is_usable.contains(&false)) {
             let pick = |usable: bool| {
-                rows.pick(&Held::positions(rows.len, context, |row| self.is_usable[row] == usable)?, context)
+                rows.pick(&ChargedVec::positions(rows.len, context, |row| self.is_usable[row] == usable)?, context)
             };
             keyless.push(morsel.number, pick(false)?);
             rows = pick(true)?;
         }
         self.is_usable.clear();
-        Piece::cut(morsel.number, rows, &mut self.words, &self.side.pieces, context)?;
+        KeyedRows::cut(morsel.number, rows, &mut self.words, &self.side.pieces, context)?;
         Ok(Flow::Continue)
     }
 }

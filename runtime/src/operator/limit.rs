@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::filter::{Condition, Tools};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::pipeline::row_ids::{Kept, Picked};
+use crate::pipeline::row_ids::{RowIdScan, RowIds};
 use crate::pipeline::{Breaker, Flow, Local, Morsel, Resident, Scan, Transient};
 use crate::run::context::Context;
 use crate::vector::morsel_list::MorselList;
@@ -51,19 +51,19 @@ pub struct Limit<'a> {
     slots: &'a [Slot],
     bounds: Bounds,
     seen: AtomicUsize,
-    morsels: MorselList<Kept<'a>>,
-    picked: Picked<'a>,
+    morsels: MorselList<RowIds<'a>>,
+    result: RowIdScan<'a>,
 }
 
 impl<'a> Limit<'a> {
     /// Keeps these slots of the rows in the bounds.
     pub fn new(slots: &'a [Slot], bounds: Bounds) -> Self {
-        Self { slots, bounds, seen: AtomicUsize::new(0), morsels: MorselList::default(), picked: Picked::default() }
+        Self { slots, bounds, seen: AtomicUsize::new(0), morsels: MorselList::default(), result: RowIdScan::default() }
     }
 
     /// The rows in the bounds.
     pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(&self.picked)
+        Scan::Resident(&self.result)
     }
 }
 
@@ -73,11 +73,11 @@ impl Breaker for Limit<'_> {
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalLimit { limit: self, rows: Kept::new(self.slots) })
+        Box::new(LocalLimit { limit: self, rows: RowIds::new(self.slots) })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        self.picked.set(Kept::concat(self.slots, self.morsels.take(), self.bounds.range(), context)?);
+        self.result.set(RowIds::concat(self.slots, self.morsels.take(), self.bounds.range(), context)?);
         Ok(())
     }
 }
@@ -85,7 +85,7 @@ impl Breaker for Limit<'_> {
 /// As a condition, it skips a pipeline if it has no rows itself.
 impl Condition for Limit<'_> {
     fn rejects_all(&self) -> bool {
-        self.picked.rows() == 0
+        self.result.rows() == 0
     }
 
     fn is_idle(&self) -> bool {
@@ -100,7 +100,7 @@ impl Condition for Limit<'_> {
 
 struct LocalLimit<'l, 'a> {
     limit: &'l Limit<'a>,
-    rows: Kept<'a>,
+    rows: RowIds<'a>,
 }
 
 impl Local for LocalLimit<'_, '_> {

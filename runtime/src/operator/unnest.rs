@@ -37,13 +37,13 @@ impl<T> TransientRows<T> {
 
 /// Where a kernel puts the items of its rows.
 pub struct Items<'a, T> {
-    batch: &'a mut Batch<T>,
+    batch: &'a mut UnnestedItems<T>,
     room: usize,
-    push_on: &'a mut dyn FnMut(&mut Batch<T>) -> Result<Flow>,
+    push_on: &'a mut dyn FnMut(&mut UnnestedItems<T>) -> Result<Flow>,
     flow: Flow,
 }
 
-struct Batch<T> {
+struct UnnestedItems<T> {
     items: Vec<T>,
     /// Of the row of each item.
     positions: Vec<u32>,
@@ -90,14 +90,14 @@ impl<T: Send + Sync> Operator for Unnest<'_, T> {
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        let batch = Batch { items: Vec::new(), positions: Vec::new() };
+        let batch = UnnestedItems { items: Vec::new(), positions: Vec::new() };
         Box::new(UnnestStage { unnest: self, batch, scratch: Scratch::default(), out: Chunk::default() })
     }
 }
 
 struct UnnestStage<'s, 'a, T> {
     unnest: &'s Unnest<'a, T>,
-    batch: Batch<T>,
+    batch: UnnestedItems<T>,
     /// The worker's own serves the later operators meanwhile.
     scratch: Scratch,
     out: Chunk,
@@ -106,7 +106,7 @@ struct UnnestStage<'s, 'a, T> {
 impl<T: Send + Sync> Stage for UnnestStage<'_, '_, T> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let (Self { unnest, batch, scratch, out }, room) = (self, next.context.tuning().chunk_rows);
-        let push_on = &mut |batch: &mut Batch<T>| {
+        let push_on = &mut |batch: &mut UnnestedItems<T>| {
             out.gather_from(chunk, unnest.carried, &batch.positions);
             out.add_range(unnest.items.slot, 0);
             unnest.items.replace(out.worker, std::mem::take(&mut batch.items));

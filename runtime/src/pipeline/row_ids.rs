@@ -7,13 +7,13 @@ use super::{Resident, Transient};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// Rows, as one column of ids for each slot that is still read after the breaker.
 #[derive(Default)]
-pub(crate) struct Kept<'a> {
+pub(crate) struct RowIds<'a> {
     pub slots: &'a [Slot],
-    pub ids: Vec<Held<u32>>,
+    pub ids: Vec<ChargedVec<u32>>,
     pub len: usize,
     /// One for each column whose ids came from batches.
     settled: Vec<Settled>,
@@ -23,13 +23,13 @@ struct Settled {
     column: usize,
     /// The rows before this one have lasting ids.
     rows: usize,
-    /// Those of them that [`Kept::retain`] has dropped since the last batch.
+    /// Those of them that [`RowIds::retain`] has dropped since the last batch.
     dropped: Vec<u32>,
 }
 
-impl<'a> Kept<'a> {
+impl<'a> RowIds<'a> {
     pub fn new(slots: &'a [Slot]) -> Self {
-        Self { slots, ids: slots.iter().map(|_| Held::new()).collect(), ..Self::default() }
+        Self { slots, ids: slots.iter().map(|_| ChargedVec::new()).collect(), ..Self::default() }
     }
 
     /// The rows of these consecutive parts that are in the range.
@@ -137,10 +137,10 @@ impl<'a> Kept<'a> {
 
 /// The output of a breaker that picks and orders rows: the source of the next pipeline.
 #[derive(Default)]
-pub(crate) struct Picked<'a>(OnceLock<Kept<'a>>);
+pub(crate) struct RowIdScan<'a>(OnceLock<RowIds<'a>>);
 
-impl<'a> Picked<'a> {
-    pub fn set(&self, rows: Kept<'a>) {
+impl<'a> RowIdScan<'a> {
+    pub fn set(&self, rows: RowIds<'a>) {
         let _ = self.0.set(rows);
     }
 
@@ -150,7 +150,7 @@ impl<'a> Picked<'a> {
     }
 }
 
-impl Resident for Picked<'_> {
+impl Resident for RowIdScan<'_> {
     fn rows(&self) -> usize {
         self.0.get().map_or(0, |kept| kept.len)
     }

@@ -18,12 +18,12 @@ use std::sync::OnceLock;
 use self::explain::Explain;
 use self::profile::Profile;
 use self::rows::Rows;
-use self::run::Run;
+use self::run::QueryRun;
 use crate::base::error::{Error, ErrorKind};
 use crate::run::context::{Context, Execution};
 use crate::run::outline::Outline;
 use crate::run::recorder::Activity;
-use crate::run::settings::{Loans, Settings};
+use crate::run::settings::{BorrowedSettings, Settings};
 use crate::sink::Sink;
 use crate::sink::in_order::{Fate, InOrder};
 use crate::sink::output::{Collecting, Combining};
@@ -58,11 +58,11 @@ pub trait Plan: Sealed {
     type Row: Send;
 
     #[doc(hidden)]
-    fn execute(&self, run: Run<'_, Self::Row>) -> Result<Layout<Self::Row>, Error>;
+    fn execute(&self, run: QueryRun<'_, Self::Row>) -> Result<Layout<Self::Row>, Error>;
 
     #[doc(hidden)]
-    fn loans(&self) -> Loans<'_> {
-        Loans::default()
+    fn borrowed(&self) -> BorrowedSettings<'_> {
+        BorrowedSettings::default()
     }
 }
 
@@ -84,7 +84,7 @@ impl<P: Plan> Query<P> {
     pub fn run_into<S: Sink<P::Row>>(&self, sink: S) -> Result<S::Output, Error> {
         let (execution, combining) = (self.start(false), Combining::new(&sink));
         let context = &execution.context();
-        self.plan.execute(Run { context, destination: &combining })?;
+        self.plan.execute(QueryRun { context, destination: &combining })?;
         let global = combining.into_global();
         let output = sink.finalize(global, context);
         execution.finish(output)
@@ -104,7 +104,7 @@ impl<P: Plan> Query<P> {
         let execution = self.start(false);
         execution.finish(
             self.plan
-                .execute(Run { context: &execution.context(), destination: &InOrder::new(each, Fate::PassedOn) })
+                .execute(QueryRun { context: &execution.context(), destination: &InOrder::new(each, Fate::PassedOn) })
                 .map(drop),
         )
     }
@@ -137,7 +137,7 @@ impl<P: Plan> Query<P> {
         let (execution, mut destination) = (self.start(false), InOrder::new(each, Fate::Kept));
         let context = &execution.context();
         destination.columns = is_allowed.then(OnceLock::new);
-        let finished = self.plan.execute(Run { context, destination: &destination }).and_then(|_| {
+        let finished = self.plan.execute(QueryRun { context, destination: &destination }).and_then(|_| {
             destination
                 .columns
                 .take()
@@ -161,12 +161,12 @@ impl<P: Plan> Query<P> {
     }
 
     fn start(&self, is_profiled: bool) -> Execution<'_> {
-        Execution::new(self.explain.outlines, &self.settings, self.plan.loans(), is_profiled)
+        Execution::new(self.explain.outlines, &self.settings, self.plan.borrowed(), is_profiled)
     }
 
     fn collect(&self, enough: usize, execution: &Execution<'_>) -> Result<Rows<P::Row>, Error> {
         let (context, collecting) = (&execution.context(), Collecting::new(enough));
-        let layout = self.plan.execute(Run { context, destination: &collecting })?;
+        let layout = self.plan.execute(QueryRun { context, destination: &collecting })?;
         let _timer = context.time(Activity::Finalize);
         Ok(Rows { rows: execution.finish(collecting.into_rows(context))?, layout })
     }
@@ -193,11 +193,11 @@ pub struct Compiled<S, F, R> {
 
 impl<S, F, R> Sealed for Compiled<S, F, R> {}
 
-impl<S, F: Fn(&S, Run<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan for Compiled<S, F, R> {
+impl<S, F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan for Compiled<S, F, R> {
     type Row = R;
 
     #[inline]
-    fn execute(&self, run: Run<'_, R>) -> Result<Layout<R>, Error> {
+    fn execute(&self, run: QueryRun<'_, R>) -> Result<Layout<R>, Error> {
         (self.body)(&self.sources, run)
     }
 }
@@ -206,7 +206,7 @@ impl<S, F: Fn(&S, Run<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan for Com
 #[inline]
 pub fn compiled<S, F, R>(sources: S, outlines: &'static [Outline], body: F) -> Query<Compiled<S, F, R>>
 where
-    F: Fn(&S, Run<'_, R>) -> Result<Layout<R>, Error>,
+    F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>,
 {
     let plan = Compiled { sources, body, row: PhantomData };
     Query { plan, explain: Explain { outlines }, settings: Settings::default() }

@@ -9,12 +9,12 @@ use crate::run::context::Context;
 use crate::sink::output::{Columns, Destination, Exporting, Exports, Output};
 
 /// One run of a query. The sink's type is erased, so the query is compiled once for all sinks.
-pub struct Run<'a, R> {
+pub struct QueryRun<'a, R> {
     pub(crate) context: &'a Context<'a>,
     pub(crate) destination: &'a dyn Destination<R>,
 }
 
-impl<'a, R> Run<'a, R> {
+impl<'a, R> QueryRun<'a, R> {
     #[inline]
     pub fn output<'k>(&'k self, project: Kernel<'k, Vec<R>>) -> Output<'k, R> {
         Output { project, destination: self.destination }

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use rayon::ThreadPool;
 
-use super::run::Run;
+use super::run::QueryRun;
 use super::{Plan, Query, Sealed};
 use crate::base::cancel::CancelToken;
 use crate::base::error::Result;
 use crate::base::locks::lock;
-use crate::run::settings::{Checkpoint, Loans, Report};
+use crate::run::settings::{BorrowedSettings, Checkpoint, Report};
 use crate::run::tuning::{Strategy, Tuning};
 use crate::typing::print::Layout;
 
@@ -27,7 +27,7 @@ impl<P: Plan> Query<P> {
 
     /// Borrows threads from this pool, in place of the current one. The calling thread still takes part.
     pub fn pool(self, pool: &ThreadPool) -> Query<impl Plan<Row = P::Row>> {
-        self.with_loan(pool)
+        self.borrowing(pool)
     }
 
     /// Fails with [`Cancelled`](crate::ErrorKind::Cancelled) once this token is, or one given earlier.
@@ -62,7 +62,7 @@ impl<P: Plan> Query<P> {
     ///
     /// One call runs at a time, on any of the query's threads, about a thousand times in a run at most.
     pub fn on_progress(self, report: impl FnMut(f64) + Send) -> Query<impl Plan<Row = P::Row>> {
-        self.with_loan(Mutex::new(report))
+        self.borrowing(Mutex::new(report))
     }
 
     /// Shows a progress bar during each run, if standard error is a terminal.
@@ -72,24 +72,24 @@ impl<P: Plan> Query<P> {
         self
     }
 
-    fn with_loan<L>(self, loan: L) -> Query<WithLoan<P, L>> {
-        Query { plan: WithLoan { plan: self.plan, loan }, explain: self.explain, settings: self.settings }
+    fn borrowing<L>(self, setting: L) -> Query<WithBorrowed<P, L>> {
+        Query { plan: WithBorrowed { plan: self.plan, setting }, explain: self.explain, settings: self.settings }
     }
 }
 
-trait Loan {
-    fn lend<'a>(&'a self, loans: &mut Loans<'a>);
+trait Borrowed {
+    fn add_to<'a>(&'a self, borrowed: &mut BorrowedSettings<'a>);
 }
 
-impl Loan for &ThreadPool {
-    fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
-        loans.pool = Some(self);
+impl Borrowed for &ThreadPool {
+    fn add_to<'a>(&'a self, borrowed: &mut BorrowedSettings<'a>) {
+        borrowed.pool = Some(self);
     }
 }
 
-impl<F: FnMut(f64) + Send> Loan for Mutex<F> {
-    fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
-        loans.on_progress = Some(self);
+impl<F: FnMut(f64) + Send> Borrowed for Mutex<F> {
+    fn add_to<'a>(&'a self, borrowed: &mut BorrowedSettings<'a>) {
+        borrowed.on_progress = Some(self);
     }
 }
 
@@ -99,24 +99,24 @@ impl<F: FnMut(f64) + Send> Report for Mutex<F> {
     }
 }
 
-struct WithLoan<P, L> {
+struct WithBorrowed<P, L> {
     plan: P,
-    loan: L,
+    setting: L,
 }
 
-impl<P, L> Sealed for WithLoan<P, L> {}
+impl<P, L> Sealed for WithBorrowed<P, L> {}
 
-impl<P: Plan, L: Loan> Plan for WithLoan<P, L> {
+impl<P: Plan, L: Borrowed> Plan for WithBorrowed<P, L> {
     type Row = P::Row;
 
-    fn execute(&self, run: Run<'_, P::Row>) -> Result<Layout<P::Row>> {
+    fn execute(&self, run: QueryRun<'_, P::Row>) -> Result<Layout<P::Row>> {
         self.plan.execute(run)
     }
 
-    fn loans(&self) -> Loans<'_> {
-        let mut loans = self.plan.loans();
-        self.loan.lend(&mut loans);
-        loans
+    fn borrowed(&self) -> BorrowedSettings<'_> {
+        let mut borrowed = self.plan.borrowed();
+        self.setting.add_to(&mut borrowed);
+        borrowed
     }
 }
 

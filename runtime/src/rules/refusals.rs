@@ -15,9 +15,9 @@ use crate::aggregate::quantile::Quantile;
 use crate::aggregate::sum::{Average, Sum};
 use crate::base::error::Result;
 use crate::chunk::Slot;
-use crate::key::encoder::Space;
+use crate::key::encoder::KeyEncoder;
 use crate::key::encoding;
-use crate::key::encoding::{Class, Keyed};
+use crate::key::encoding::{KeyEncoding, Keyed};
 use crate::key::sort::order;
 use crate::key::sort::order::Ordered;
 use crate::operator::window::frame::Reach;
@@ -66,14 +66,14 @@ pub trait Value<'a> {
         refused()
     }
 
-    fn key(&self) -> Keyed<'a, encoding::Refused<Self::Input>, Self::Presence>
+    fn key(&self) -> Keyed<'a, encoding::Unkeyed<Self::Input>, Self::Presence>
     where
         Self::Input: Key,
     {
         refused()
     }
 
-    fn order(&self) -> Ordered<'a, order::Refused<Self::Input>, Self::Presence>
+    fn order(&self) -> Ordered<'a, order::Unordered<Self::Input>, Self::Presence>
     where
         Self::Input: Sortable,
     {
@@ -202,7 +202,7 @@ pub trait JoinKey<'a> {
     type Built: ?Sized;
     type Presence;
 
-    fn joined(&self) -> Keyed<'a, encoding::Refused<Self::Probed>, Self::Presence>
+    fn joined(&self) -> Keyed<'a, encoding::Unkeyed<Self::Probed>, Self::Presence>
     where
         Self::Probed: JoinsWith<Self::Built>,
     {
@@ -210,7 +210,7 @@ pub trait JoinKey<'a> {
     }
 }
 
-impl<'a, K: Class, Q, C: Class, P> JoinKey<'a> for Arm4<(Keyed<'a, K, Q>, &Space<C, P>)> {
+impl<'a, K: KeyEncoding, Q, C: KeyEncoding, P> JoinKey<'a> for Arm4<(Keyed<'a, K, Q>, &KeyEncoder<C, P>)> {
     type Probed = K::Item;
     type Built = C::Item;
     type Presence = Q;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::outline::Outline;
 use super::progress::Progress;
 use super::recorder::{Activity, Recorder, Timer};
-use super::settings::{Loans, Settings};
+use super::settings::{BorrowedSettings, Settings};
 use super::spans::Spans;
 use super::stop::Stop;
-use super::team::Crew;
+use super::team::Team;
 use super::tuning::{Strategy, Tuning};
 use crate::base::error::Result;
 use crate::base::locks::lock;
@@ -23,7 +23,7 @@ const PACE: usize = 1 << 10;
 
 pub(crate) struct Execution<'a> {
     settings: &'a Settings,
-    crew: Crew<'a>,
+    team: Team<'a>,
     stop: Stop<'a>,
     /// By pipeline; none if memory is not counted.
     pub accounts: Vec<Arc<Account>>,
@@ -34,7 +34,12 @@ pub(crate) struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(outlines: &'static [Outline], settings: &'a Settings, loans: Loans<'a>, is_profiled: bool) -> Self {
+    pub fn new(
+        outlines: &'static [Outline],
+        settings: &'a Settings,
+        borrowed: BorrowedSettings<'a>,
+        is_profiled: bool,
+    ) -> Self {
         let mut accounts = Vec::new();
         if is_profiled || settings.memory_limit.is_some() {
             let (query, limit) = (Arc::<Gauge>::default(), settings.memory_limit.unwrap_or(usize::MAX));
@@ -44,11 +49,11 @@ impl<'a> Execution<'a> {
         }
         Self {
             settings,
-            crew: Crew::new(settings.threads, loans.pool),
+            team: Team::new(settings.threads, borrowed.pool),
             stop: Stop::new(settings),
             accounts,
             recorder: is_profiled.then(|| Recorder::new(outlines)),
-            progress: Progress::start(outlines, settings, loans.on_progress),
+            progress: Progress::start(outlines, settings, borrowed.on_progress),
             spans: Spans::new(outlines),
             pipelines: outlines.len(),
         }
@@ -85,8 +90,8 @@ impl<'a> Context<'a> {
         Self { execution: self.execution, pipeline }
     }
 
-    pub(crate) fn crew(&self) -> &'a Crew<'a> {
-        &self.execution.crew
+    pub(crate) fn team(&self) -> &'a Team<'a> {
+        &self.execution.team
     }
 
     pub(crate) fn stop(&self) -> &'a Stop<'a> {
@@ -169,5 +174,5 @@ pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
 pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) -> T) -> T {
     let outlines =
         &[Outline { source: "", operators: &[], sink: "", after: &[], reads_source: true, is_recursive: false }];
-    work(&Execution::new(outlines, settings, Loans::default(), false).context())
+    work(&Execution::new(outlines, settings, BorrowedSettings::default(), false).context())
 }

@@ -12,15 +12,15 @@ use crate::base::locks::take;
 impl Context<'_> {
     /// Whether work on this many rows is worth sharing among threads.
     pub(crate) fn is_parallel(&self, rows: usize) -> bool {
-        rows >= self.tuning().parallel_rows && self.crew().threads() > 1
+        rows >= self.tuning().parallel_rows && self.team().threads() > 1
     }
 
     /// Runs `task(0..tasks)`, in parallel if they cover enough `rows`.
-    pub(crate) fn fan_out(&self, rows: usize, tasks: usize, task: &Task<'_>) -> Result<()> {
+    pub(crate) fn fan_out(&self, rows: usize, tasks: usize, task: &Subtask<'_>) -> Result<()> {
         if tasks < 2 || !self.is_parallel(rows) {
             return (0..tasks).try_for_each(|index| self.check().and_then(|()| task(index)));
         }
-        self.crew().run(&FanOut { context: self, next: AtomicUsize::new(0), tasks, task }, tasks);
+        self.team().run(&FanOut { context: self, next: AtomicUsize::new(0), tasks, task }, tasks);
         self.check()
     }
 
@@ -50,13 +50,13 @@ impl Context<'_> {
     }
 }
 
-type Task<'a> = dyn Fn(usize) -> Result<()> + Sync + 'a;
+type Subtask<'a> = dyn Fn(usize) -> Result<()> + Sync + 'a;
 
 struct FanOut<'a> {
     context: &'a Context<'a>,
     next: AtomicUsize,
     tasks: usize,
-    task: &'a Task<'a>,
+    task: &'a Subtask<'a>,
 }
 
 impl Job for FanOut<'_> {

@@ -22,10 +22,10 @@ pub(crate) struct Progress<'a> {
     listener: Option<&'a dyn Report>,
     #[cfg(feature = "indicatif")]
     bar: Option<indicatif::ProgressBar>,
-    state: Mutex<State>,
+    state: Mutex<Shares>,
 }
 
-struct State {
+struct Shares {
     /// By pipeline: its share of the run, and how much of that is done.
     pipelines: Vec<(f64, f64)>,
     reported: f64,
@@ -40,7 +40,7 @@ impl<'a> Progress<'a> {
         let is_wanted = listener.is_some() || bar.is_some();
         #[cfg(not(feature = "indicatif"))]
         let is_wanted = listener.is_some();
-        let state = is_wanted.then(|| State { pipelines: vec![(0.0, 0.0); outlines.len()], reported: 0.0 })?;
+        let state = is_wanted.then(|| Shares { pipelines: vec![(0.0, 0.0); outlines.len()], reported: 0.0 })?;
         let progress = Self {
             outlines,
             listener,

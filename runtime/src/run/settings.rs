@@ -29,7 +29,7 @@ pub(crate) struct Settings {
 
 /// The settings that borrow. They are part of the plan's type, so that [`Query`](crate::Query) needs no lifetime.
 #[derive(Default)]
-pub struct Loans<'a> {
+pub struct BorrowedSettings<'a> {
     pub(crate) pool: Option<&'a ThreadPool>,
     pub(crate) on_progress: Option<&'a dyn Report>,
 }

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
-use crate::base::buffers::Few;
+use crate::base::buffers::ShortVec;
 use crate::base::locks::lock;
 
 /// How long a helper keeps its thread before other rayon jobs get a chance.
@@ -32,7 +32,7 @@ pub(crate) trait Job: Sync {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Step {
     Worked,
-    /// Nothing to do until [`Crew::wake`] is called.
+    /// Nothing to do until [`Team::wake`] is called.
     Idle,
     /// Nothing is left to start.
     Done,
@@ -55,7 +55,7 @@ impl Turn {
     }
 }
 
-pub(crate) struct Crew<'a> {
+pub(crate) struct Team<'a> {
     /// `None` stands for the current one.
     pool: Option<&'a ThreadPool>,
     shared: Arc<Shared>,
@@ -71,7 +71,7 @@ struct Shared {
 #[derive(Default)]
 struct Board {
     /// In order of posting, so a job's nested jobs follow it.
-    postings: Few<Posting>,
+    postings: ShortVec<Posting>,
     posted: u64,
     /// Helpers that are queued or running.
     helpers: usize,
@@ -101,7 +101,7 @@ thread_local! {
     static PASSED_OVER: RefCell<Option<Vec<Arc<Shared>>>> = const { RefCell::new(None) };
 }
 
-impl<'a> Crew<'a> {
+impl<'a> Team<'a> {
     pub fn new(threads: Option<usize>, pool: Option<&'a ThreadPool>) -> Self {
         Self { pool, shared: Arc::default(), threads: threads.map_or_else(OnceLock::new, OnceLock::from) }
     }
@@ -145,7 +145,7 @@ impl<'a> Crew<'a> {
     }
 }
 
-impl Drop for Crew<'_> {
+impl Drop for Team<'_> {
     fn drop(&mut self) {
         lock(&self.shared.board).is_dismissed = true;
     }
@@ -220,7 +220,7 @@ impl Shared {
             below = visitor.id;
             // SAFETY: `enter` counted this visitor under the board's lock, while the job was still
             // posted. `Posted::drop` takes the job off and then blocks until the count is zero,
-            // and `Crew::run` owns the `Posted` on its stack, within the borrow of the job, whether
+            // and `Team::run` owns the `Posted` on its stack, within the borrow of the job, whether
             // it returns or unwinds. So the job is alive until `visitor` is dropped.
             if unsafe { &*job.0 }.step(turn) == Step::Worked {
                 return true;

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
-use super::result_ids::Piece;
+use super::result_ids::NarrowIds;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
 use crate::encoding::distinct::{Strings, ValueList};
@@ -17,7 +17,7 @@ use crate::key::export::{Export, Exported, WordSource};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::table::stored::{Gathered, Stored};
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// A result shares strings only if it has a row for every this many, since it keeps them all alive.
 const MOST_STRINGS_PER_ROW: usize = 4;
@@ -26,7 +26,7 @@ const CHUNK_ROWS: usize = 1 << 10;
 
 pub(crate) fn gather(
     exports: &[(&'static str, Option<Export<'_>>)],
-    pieces: &[Piece],
+    pieces: &[NarrowIds],
     context: &Context,
 ) -> Result<Gathered> {
     let (mut parts, mut len) = (Vec::new(), 0);
@@ -34,20 +34,20 @@ pub(crate) fn gather(
         parts.push(Part { piece, first: len });
         len += piece.len;
     }
-    let rows = Rows { parts, len, context };
+    let rows = ResultRows { parts, len, context };
     let column =
         |(name, export): &(_, Option<Export<'_>>)| Ok((*name, rows.column(export.expect("all fields are exported"))?));
     Ok(Gathered { rows: rows.len, columns: exports.iter().map(column).collect::<Result<_>>()? })
 }
 
-struct Rows<'a> {
+struct ResultRows<'a> {
     parts: Vec<Part<'a>>,
     len: usize,
     context: &'a Context<'a>,
 }
 
 struct Part<'a> {
-    piece: &'a Piece,
+    piece: &'a NarrowIds,
     /// The position of its first row in the result.
     first: usize,
 }
@@ -64,7 +64,7 @@ impl Part<'_> {
     }
 }
 
-impl Rows<'_> {
+impl ResultRows<'_> {
     fn column(&self, export: Export<'_>) -> Result<Stored> {
         let (values, codes) = match export.values {
             Exported::Integers(integers) => return self.integers(integers, export).map(Stored::Integers),
@@ -111,14 +111,14 @@ impl Rows<'_> {
         &self,
         write: impl Fn(&Part<'_>, &mut [T]) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        self.held(write).map(Held::into_vec)
+        self.held(write).map(ChargedVec::into_vec)
     }
 
     fn held<T: Copy + Default + Send>(
         &self,
         write: impl Fn(&Part<'_>, &mut [T]) -> Result<()> + Sync,
-    ) -> Result<Held<T>> {
-        let mut column = Held::filled(T::default(), self.len, self.context)?;
+    ) -> Result<ChargedVec<T>> {
+        let mut column = ChargedVec::filled(T::default(), self.len, self.context)?;
         let mut rest = &mut column[..];
         let shares =
             self.parts.iter().map(|part| (part, rest.split_off_mut(..part.piece.len).expect("the parts add up")));

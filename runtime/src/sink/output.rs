@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use super::gather::gather;
-use super::result_ids::Picks;
+use super::result_ids::ResultIds;
 use super::{Batch, Sink};
 use crate::base::error::Result;
 use crate::base::locks::{into_inner, lock};
@@ -14,7 +14,7 @@ use crate::pipeline::{Breaker, Flow, Local};
 use crate::run::context::{Context, STRIDE};
 use crate::run::tuning::Strategy;
 use crate::table::stored::Gathered;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 pub struct Output<'a, R> {
@@ -43,14 +43,14 @@ pub struct Exporting<'a, R> {
 /// The sink of a result that is gathered column by column. Until its end it keeps only ids.
 pub(crate) struct Columns<'a> {
     exports: Exports<'a>,
-    ids: Picks<'a>,
+    ids: ResultIds<'a>,
     gathered: &'a OnceLock<Gathered>,
 }
 
 impl<'a> Columns<'a> {
     pub fn new(exports: Exports<'a>, slots: &'a [Slot], gathered: Option<&'a OnceLock<Gathered>>) -> Option<Self> {
         let gathered = gathered.filter(|_| exports.iter().all(|(_, export)| export.is_some()))?;
-        Some(Self { exports, ids: Picks::new(slots), gathered })
+        Some(Self { exports, ids: ResultIds::new(slots), gathered })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
@@ -128,7 +128,7 @@ impl<R: Send, S: Sink<R>> Local for LocalOutput<'_, R, S> {
 /// Collects rows in order. A worker that holds `enough` stops the scan.
 pub(crate) struct Collecting<R> {
     enough: usize,
-    parts: MorselList<Held<R>>,
+    parts: MorselList<ChargedVec<R>>,
 }
 
 impl<R> Collecting<R> {
@@ -137,13 +137,19 @@ impl<R> Collecting<R> {
     }
 
     pub fn into_rows(self, context: &Context) -> Result<Vec<R>> {
-        Held::concat(self.parts.take(), context).map(Held::into_vec)
+        ChargedVec::concat(self.parts.take(), context).map(ChargedVec::into_vec)
     }
 }
 
 impl<R: Send> Destination<R> for Collecting<R> {
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
-        Box::new(LocalCollecting { shared: self, project, part: (0, Held::new()), rows: 0, strings: Charge::NONE })
+        Box::new(LocalCollecting {
+            shared: self,
+            project,
+            part: (0, ChargedVec::new()),
+            rows: 0,
+            strings: Charge::NONE,
+        })
     }
 }
 
@@ -151,7 +157,7 @@ struct LocalCollecting<'a, R> {
     shared: &'a Collecting<R>,
     project: Kernel<'a, Vec<R>>,
     /// With its morsel.
-    part: (usize, Held<R>),
+    part: (usize, ChargedVec<R>),
     rows: usize,
     strings: Charge,
 }

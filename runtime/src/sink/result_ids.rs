@@ -13,13 +13,13 @@ use crate::pipeline::{Flow, Local, Morsel};
 use crate::run::context::{Context, STRIDE};
 use crate::vector::morsel_list::MorselList;
 
-pub(crate) struct Picks<'a> {
+pub(crate) struct ResultIds<'a> {
     slots: &'a [Slot],
-    pieces: MorselList<Piece>,
+    pieces: MorselList<NarrowIds>,
 }
 
 /// Consecutive rows of one morsel, few enough to work through without a check.
-pub(crate) struct Piece {
+pub(crate) struct NarrowIds {
     pub len: usize,
     columns: Vec<(Slot, Ids)>,
     _charge: Charge,
@@ -60,7 +60,7 @@ impl Ids {
     }
 }
 
-impl Piece {
+impl NarrowIds {
     fn of(&self, slot: Slot) -> &Ids {
         &self.columns.iter().find(|column| column.0 == slot).expect("the output keeps what it reads").1
     }
@@ -110,44 +110,44 @@ fn pick<T: Copy, O: Copy + Into<u64>>(items: &[T], offsets: &[O], out: &mut [T])
     rest.iter().zip(last).for_each(|(&offset, out)| *out = items[widen(offset) as usize]);
 }
 
-impl<'a> Picks<'a> {
+impl<'a> ResultIds<'a> {
     pub fn new(slots: &'a [Slot]) -> Self {
         Self { slots, pieces: MorselList::default() }
     }
 
     pub fn local(&self) -> Box<dyn Local + '_> {
-        Box::new(LocalPicks { picks: self, ids: vec![Vec::new(); self.slots.len()], len: 0 })
+        Box::new(LocalResultIds { shared: self, ids: vec![Vec::new(); self.slots.len()], len: 0 })
     }
 
     /// In the order of the result.
-    pub fn take_pieces(&self) -> Vec<Piece> {
+    pub fn take_pieces(&self) -> Vec<NarrowIds> {
         self.pieces.take()
     }
 }
 
-struct LocalPicks<'p, 'a> {
-    picks: &'p Picks<'a>,
+struct LocalResultIds<'p, 'a> {
+    shared: &'p ResultIds<'a>,
     /// By slot, of the piece in hand.
     ids: Vec<Vec<u32>>,
     len: usize,
 }
 
-impl LocalPicks<'_, '_> {
+impl LocalResultIds<'_, '_> {
     fn end_piece(&mut self, morsel: usize, context: &Context) -> Result<Flow> {
         if self.len > 0 {
             let columns =
-                Vec::from_iter(self.picks.slots.iter().zip(&self.ids).map(|(&slot, ids)| (slot, Ids::new(ids))));
+                Vec::from_iter(self.shared.slots.iter().zip(&self.ids).map(|(&slot, ids)| (slot, Ids::new(ids))));
             let charge = Charge::of(columns.iter().map(|(_, ids)| ids.bytes()).sum(), context.meter())?;
-            self.picks.pieces.push(morsel, Piece { len: std::mem::take(&mut self.len), columns, _charge: charge });
+            self.shared.pieces.push(morsel, NarrowIds { len: std::mem::take(&mut self.len), columns, _charge: charge });
             self.ids.iter_mut().for_each(Vec::clear);
         }
         Ok(Flow::Continue)
     }
 }
 
-impl Local for LocalPicks<'_, '_> {
+impl Local for LocalResultIds<'_, '_> {
     fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, context: &Context) -> Result<Flow> {
-        self.ids.iter_mut().zip(self.picks.slots).for_each(|(ids, &slot)| ids.extend_from_slice(chunk.ids(slot)));
+        self.ids.iter_mut().zip(self.shared.slots).for_each(|(ids, &slot)| ids.extend_from_slice(chunk.ids(slot)));
         self.len += chunk.len();
         if self.len < STRIDE { Ok(Flow::Continue) } else { self.end_piece(chunk.morsel, context) }
     }

@@ -75,9 +75,9 @@ impl<'a, T, A> ListedReader<'a, '_, T, A> {
 }
 
 /// A map, whose rows are pairs: its fields are `.0` and `.1`.
-pub struct Pairs<'a, K, V>((Listed<'a, K>, Listed<'a, V>));
+pub struct MapEntries<'a, K, V>((Listed<'a, K>, Listed<'a, V>));
 
-impl<'a, K: Sync, V: Sync> Pairs<'a, K, V> {
+impl<'a, K: Sync, V: Sync> MapEntries<'a, K, V> {
     pub fn pruned(&self) -> Unpruned<'_> {
         self.0.0.pruned()
     }
@@ -142,9 +142,9 @@ collections! {
     [T] VecDeque<T> => Listed<T>, |items, slot| listed(items, slot);
     [T] BTreeSet<T> => Listed<T>, |items, slot| listed(items, slot);
     [T, S] HashSet<T, S> => Listed<T>, |items, slot| listed(items, slot);
-    [K, V] BTreeMap<K, V> => Pairs<K, V>, |map, slot| Pairs((listed(map.keys(), slot), listed(map.values(), slot)));
-    [K, V, S] HashMap<K, V, S> => Pairs<K, V>, |map, slot| {
+    [K, V] BTreeMap<K, V> => MapEntries<K, V>, |map, slot| MapEntries((listed(map.keys(), slot), listed(map.values(), slot)));
+    [K, V, S] HashMap<K, V, S> => MapEntries<K, V>, |map, slot| {
         let (keys, values) = map.iter().unzip();
-        Pairs((Listed { items: keys, slot }, Listed { items: values, slot }))
+        MapEntries((Listed { items: keys, slot }, Listed { items: values, slot }))
     };
 }

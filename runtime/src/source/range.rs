@@ -8,14 +8,14 @@ use crate::run::context::Context;
 
 const MORSEL_ROWS: usize = 1 << 13;
 
-pub trait Integer: Copy + Send + Sync {
+pub trait RangeItem: Copy + Send + Sync {
     fn widen(self) -> i128;
     fn narrow(wide: i128) -> Self;
 }
 
 macro_rules! integers {
     ($($integer:ty),*) => {$(
-        impl Integer for $integer {
+        impl RangeItem for $integer {
             fn widen(self) -> i128 {
                 self as i128
             }
@@ -32,7 +32,7 @@ integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 macro_rules! ranges {
     ($($range:ident, |$r:ident| $bounds:expr;)*) => {$(
-        impl<T: Integer + PartialOrd> Source for $range<T> {
+        impl<T: RangeItem + PartialOrd> Source for $range<T> {
             type Row = T;
             type Cursor = Range<i128>;
             type Morsel = (i128, usize);

@@ -14,26 +14,26 @@ use crate::chunk::{Buffer, Chunk, Slot, check_rows};
 use crate::encoding::codes::Codes;
 use crate::memory::Charge;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// See [`crate::source`].
 pub struct TransientRows<T> {
     pub(crate) slot: Slot,
     batches: WorkerBatches<Vec<T>>,
-    store: Mutex<Store<T>>,
+    store: Mutex<KeptRows<T>>,
 }
 
-struct Store<T> {
-    rows: Held<T>,
+struct KeptRows<T> {
+    rows: ChargedVec<T>,
     /// The ids of released rows, which later rows overwrite.
     free: Vec<u32>,
     /// What the rows own.
     heap: Charge,
 }
 
-impl<T> Default for Store<T> {
+impl<T> Default for KeptRows<T> {
     fn default() -> Self {
-        Self { rows: Held::new(), free: Vec::new(), heap: Charge::NONE }
+        Self { rows: ChargedVec::new(), free: Vec::new(), heap: Charge::NONE }
     }
 }
 
@@ -68,7 +68,7 @@ impl<T> TransientRows<T> {
 
     pub(crate) fn close(&self) -> Arc<Vec<T>> {
         self.batches.close(|| {
-            let Store { rows, heap, .. } = take(&self.store);
+            let KeptRows { rows, heap, .. } = take(&self.store);
             heap.keep();
             rows.into_vec()
         })

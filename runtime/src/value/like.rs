@@ -7,13 +7,13 @@ use memchr::memmem::Finder;
 /// The pattern is cut at each `%`. The first piece must start the text, the last must end it, and
 /// taking the earliest match of each piece in between is enough, so there is no backtracking.
 pub struct Pattern {
-    first: Piece,
-    middle: Vec<Piece>,
+    first: Segment,
+    middle: Vec<Segment>,
     /// `None` if there is no `%`.
-    last: Option<Piece>,
+    last: Option<Segment>,
 }
 
-enum Piece {
+enum Segment {
     Literal(Box<Finder<'static>>),
     WithWildcards(Vec<char>),
 }
@@ -26,9 +26,9 @@ impl Pattern {
 
     fn parse(pattern: &str) -> Self {
         let mut pieces = pattern.split('%');
-        let first = Piece::new(pieces.next().unwrap_or_default());
-        let last = pieces.next_back().map(Piece::new);
-        Self { first, middle: pieces.filter(|piece| !piece.is_empty()).map(Piece::new).collect(), last }
+        let first = Segment::new(pieces.next().unwrap_or_default());
+        let last = pieces.next_back().map(Segment::new);
+        Self { first, middle: pieces.filter(|piece| !piece.is_empty()).map(Segment::new).collect(), last }
     }
 
     /// Whether the whole of `text` matches.
@@ -45,7 +45,7 @@ impl Pattern {
 }
 
 // A literal is whole characters, so a match of its bytes starts and ends between characters.
-impl Piece {
+impl Segment {
     fn new(piece: &str) -> Self {
         if piece.contains('_') {
             Self::WithWildcards(piece.chars().collect())

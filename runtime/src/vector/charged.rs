@@ -8,7 +8,7 @@ use crate::memory::pages::prefer_huge;
 use crate::run::context::{Context, STRIDE};
 
 /// It derefs to a slice. The only way to its `Vec` is a [`Room`], which charges whatever that grows by.
-pub(crate) struct Held<T> {
+pub(crate) struct ChargedVec<T> {
     items: Vec<T>,
     charge: Charge,
 }
@@ -21,7 +21,7 @@ fn next_capacity(charge: &mut Charge, needed: usize, capacity: usize, size: usiz
     Ok(next)
 }
 
-impl<T> Held<T> {
+impl<T> ChargedVec<T> {
     pub const fn new() -> Self {
         Self { items: Vec::new(), charge: Charge::NONE }
     }
@@ -148,8 +148,8 @@ impl<T> Held<T> {
     }
 
     /// For a conversion that reuses the allocation.
-    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Held<U> {
-        Held { items: self.items.into_iter().map(convert).collect(), charge: self.charge }
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> ChargedVec<U> {
+        ChargedVec { items: self.items.into_iter().map(convert).collect(), charge: self.charge }
     }
 
     /// The memory counts for the rest of the run.
@@ -159,13 +159,13 @@ impl<T> Held<T> {
     }
 }
 
-impl<T> Default for Held<T> {
+impl<T> Default for ChargedVec<T> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<T> Deref for Held<T> {
+impl<T> Deref for ChargedVec<T> {
     type Target = [T];
 
     #[inline(always)]
@@ -174,16 +174,16 @@ impl<T> Deref for Held<T> {
     }
 }
 
-impl<T> DerefMut for Held<T> {
+impl<T> DerefMut for ChargedVec<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.items
     }
 }
 
-/// A [`Held`] with spare capacity, as a `Vec`.
+/// A [`ChargedVec`] with spare capacity, as a `Vec`.
 pub(crate) struct Room<'r, T> {
-    vector: &'r mut Held<T>,
+    vector: &'r mut ChargedVec<T>,
     /// What is charged.
     capacity: usize,
     context: &'r Context<'r>,
@@ -220,7 +220,7 @@ fn charge_late(charge: &mut Charge, bytes: usize, context: &Context) {
     context.stop().attempt(&mut || charge.set(bytes, context.meter()));
 }
 
-impl Held<u32> {
+impl ChargedVec<u32> {
     /// The positions in `0..len` that pass the test.
     pub fn positions(len: usize, context: &Context, passes: impl Fn(usize) -> bool) -> Result<Self> {
         let mut positions = Self::new();
@@ -236,7 +236,7 @@ impl Held<u32> {
 
 #[cfg(test)]
 mod tests {
-    use super::Held;
+    use super::ChargedVec;
     use crate::base::error::ErrorKind;
     use crate::run::context::with_settings;
     use crate::run::settings::Settings;
@@ -245,7 +245,7 @@ mod tests {
     fn growth_beyond_what_was_reserved_is_charged() {
         let grown = |bytes: usize| {
             with_settings(&Settings { memory_limit: Some(1000), ..Settings::default() }, |context| {
-                Held::new().reserve(1, context).unwrap().resize(bytes, 0_u8);
+                ChargedVec::new().reserve(1, context).unwrap().resize(bytes, 0_u8);
                 context.stop().conclude().map_err(|error| error.kind())
             })
         };

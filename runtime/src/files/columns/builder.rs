@@ -3,7 +3,7 @@
 use arrow_array::builder::LargeStringBuilder;
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 
-use super::{Column, Texts, Values};
+use super::{Column, TextArray, Values};
 use crate::files::field::{Cell, Kind, Type};
 
 pub(crate) struct Builder {
@@ -73,7 +73,7 @@ impl Builder {
             Growing::Words(words) => Values::Words(words.into()),
             Growing::Wide(units) => Values::Wide(units.into()),
             Growing::Floats(floats) => Values::Floats(floats.into()),
-            Growing::Text(mut texts) => Values::Text(Texts::Large(texts.finish())),
+            Growing::Text(mut texts) => Values::Text(TextArray::Large(texts.finish())),
             Growing::List(offsets, items) => Values::List(OffsetBuffer::new(offsets.into()), Box::new(items.finish())),
         };
         Column { values, indexes: None, nulls: self.nulls.finish() }

@@ -9,7 +9,7 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field};
 
-use super::{Builder, Column, Texts, Values, numbers};
+use super::{Builder, Column, TextArray, Values, numbers};
 use crate::encoding::codes::Indexes;
 use crate::files::field::{Cell, Kind, Type};
 use crate::files::format::quoted;
@@ -107,19 +107,21 @@ fn is_binary(array: &dyn Array) -> bool {
     )
 }
 
-fn texts(array: &dyn Array) -> Result<Texts, Problem> {
+fn texts(array: &dyn Array) -> Result<TextArray, Problem> {
     Ok(match array.data_type() {
-        DataType::Utf8 => Texts::Small(array.as_string().clone()),
-        DataType::LargeUtf8 => Texts::Large(array.as_string().clone()),
-        DataType::Utf8View => Texts::View(array.as_string_view().clone()),
-        DataType::BinaryView if let Ok(texts) = array.as_binary_view().clone().to_string_view() => Texts::View(texts),
+        DataType::Utf8 => TextArray::Small(array.as_string().clone()),
+        DataType::LargeUtf8 => TextArray::Large(array.as_string().clone()),
+        DataType::Utf8View => TextArray::View(array.as_string_view().clone()),
+        DataType::BinaryView if let Ok(texts) = array.as_binary_view().clone().to_string_view() => {
+            TextArray::View(texts)
+        }
         _ if is_binary(array) => {
             let bytes = cast(array, &DataType::LargeBinary)?;
             let text = |(row, bytes): (usize, Option<&[u8]>)| {
                 let text = bytes.map(|bytes| str::from_utf8(bytes).map(str::to_owned)).transpose();
                 text.map_err(|_| Problem::at(array, row, "is not UTF-8 text: read it as `Vec<u8>`"))
             };
-            Texts::Large(bytes.as_binary::<i64>().iter().enumerate().map(text).collect::<Result<_, _>>()?)
+            TextArray::Large(bytes.as_binary::<i64>().iter().enumerate().map(text).collect::<Result<_, _>>()?)
         }
         _ => return Err(Problem::mismatch(array, &Kind::Text)),
     })

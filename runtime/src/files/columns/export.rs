@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, Decimal128Array, Float64Array, Int64Array, LargeList
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 
-use super::{Column, Texts, Values};
+use super::{Column, TextArray, Values};
 use crate::files::field::{Kind, Type};
 
 /// All of an `i64` needs 19 digits, and Arrow allows 38.
@@ -56,7 +56,7 @@ impl Column {
             (Values::Words(words), _) => Arc::new(Int64Array::new(words, self.nulls)),
             (Values::Wide(units), _) => decimals(units, self.nulls)?,
             (Values::Floats(floats), _) => Arc::new(Float64Array::new(floats, self.nulls)),
-            (Values::Text(Texts::Large(texts)), _) => {
+            (Values::Text(TextArray::Large(texts)), _) => {
                 let (offsets, bytes, _) = texts.into_parts();
                 Arc::new(LargeStringArray::try_new(offsets, bytes, self.nulls)?)
             }

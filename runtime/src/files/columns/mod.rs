@@ -34,11 +34,11 @@ enum Values {
     NarrowWords(ScalarBuffer<i32>),
     Wide(ScalarBuffer<i128>),
     Floats(ScalarBuffer<f64>),
-    Text(Texts),
+    Text(TextArray),
     List(OffsetBuffer<i64>, Box<Column>),
 }
 
-enum Texts {
+enum TextArray {
     Small(StringArray),
     Large(LargeStringArray),
     View(StringViewArray),
@@ -71,9 +71,9 @@ impl Column {
     pub(crate) fn text(&self, index: usize) -> &str {
         let Values::Text(texts) = &self.values else { unreachable!("the column is text") };
         match texts {
-            Texts::Small(texts) => texts.value(index),
-            Texts::Large(texts) => texts.value(index),
-            Texts::View(texts) => texts.value(index),
+            TextArray::Small(texts) => texts.value(index),
+            TextArray::Large(texts) => texts.value(index),
+            TextArray::View(texts) => texts.value(index),
         }
     }
 

@@ -11,8 +11,8 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
 use super::morsels::Cuts;
 use super::pages::Indexed;
-use super::schema::Stored;
-use super::source::Source;
+use super::schema::StoredType;
+use super::source::FileBytes;
 use super::stock::{Chunks, Reader};
 use super::{morsels, pages, schema, statistics};
 use crate::base::error::Result;
@@ -20,19 +20,19 @@ use crate::base::text::escaped;
 use crate::files::arrow::decode;
 use crate::files::columns::{Column, conform};
 use crate::files::field::Kind;
-use crate::files::format::{Batch, Request, invalid};
+use crate::files::format::{ColumnBatch, Request, invalid};
 use crate::files::opened::Opened;
 use crate::files::paths::{io_error, shown};
 use crate::run::tuning::Tuning;
 
 pub(super) struct OpenFile {
     path: PathBuf,
-    source: Arc<Source>,
+    source: Arc<FileBytes>,
     footer: ParquetMetaData,
     pub rows: usize,
     request: Arc<Request>,
     /// By field, if it is used.
-    columns: Vec<Option<Stored>>,
+    columns: Vec<Option<StoredType>>,
 }
 
 /// The reader panics on some corrupt files.
@@ -42,7 +42,7 @@ fn caught<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Parque
 }
 
 /// Runs reads of the file. If it has changed meanwhile, that is the error, whatever they gave.
-fn checked<T>(path: &Path, source: &Source, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+fn checked<T>(path: &Path, source: &FileBytes, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     let result = caught(read);
     source.0.check().map_err(|cause| io_error("read", path, cause))?;
     result.map_err(|cause| {
@@ -52,7 +52,7 @@ fn checked<T>(path: &Path, source: &Source, read: impl FnOnce() -> Result<T, Par
 }
 
 /// With its number of rows.
-fn read_footer(source: &Source) -> Result<(ParquetMetaData, usize), ParquetError> {
+fn read_footer(source: &FileBytes) -> Result<(ParquetMetaData, usize), ParquetError> {
     let footer = ParquetMetaDataReader::new().parse_and_finish(source)?;
     let mut groups = footer.row_groups().iter();
     let rows = groups.try_fold(0_usize, |rows, group| rows.checked_add(group.num_rows().try_into().ok()?));
@@ -67,14 +67,14 @@ impl OpenFile {
         if opened.length().is_none() {
             return Err(invalid(shown(&path), "this is no Parquet file, since it is not a regular file"));
         }
-        let source = Arc::new(Source(Arc::new(opened)));
+        let source = Arc::new(FileBytes(Arc::new(opened)));
         let (footer, rows) = checked(&path, &source, || read_footer(&source))?;
         let file = footer.file_metadata();
         let names = Vec::from_iter(file.schema().get_fields().iter().map(|column| column.name()));
         let times = schema::times(file);
         let stored = |root: usize| {
             let time = times.as_ref().and_then(|times| times[root].as_ref());
-            caught(|| Stored::new(file.schema_descr(), root, time)).map_err(|cause| {
+            caught(|| StoredType::new(file.schema_descr(), root, time)).map_err(|cause| {
                 let place = format!("{}, column `{}`", shown(&path), escaped(names[root]));
                 invalid(place, format!("its type cannot be read: {}", escaped(&cause.to_string())))
             })
@@ -107,9 +107,9 @@ impl OpenFile {
     }
 
     /// Some rows of a group, which has `first_row` rows before it.
-    pub fn read(&self, group: usize, rows: Range<usize>, first_row: usize) -> Result<Batch> {
+    pub fn read(&self, group: usize, rows: Range<usize>, first_row: usize) -> Result<ColumnBatch> {
         let (indexed, arrays): (Vec<_>, Vec<_>) = self.checked(|| {
-            let column = |(field, stored): (usize, &Option<Stored>)| {
+            let column = |(field, stored): (usize, &Option<StoredType>)| {
                 let Some(stored) = stored else { return Ok((None, None)) };
                 if let Ok(Some(column)) = caught(|| Ok(self.read_indexed(group, field, rows.clone()))) {
                     return Ok((Some(column), None));
@@ -120,7 +120,7 @@ impl OpenFile {
         })?;
         let rest = self.decode(&arrays, first_row + rows.start, rows.len())?;
         let columns = indexed.into_iter().zip(rest.columns).map(|(indexed, stock)| indexed.or(stock)).collect();
-        Ok(Batch { rows: rows.len(), columns })
+        Ok(ColumnBatch { rows: rows.len(), columns })
     }
 
     fn read_indexed(&self, group: usize, field: usize, rows: Range<usize>) -> Option<Column> {
@@ -143,11 +143,11 @@ impl OpenFile {
         self.checked(|| readers.iter_mut().map(next).collect())
     }
 
-    pub fn decode(&self, arrays: &[Option<ArrayRef>], first_row: usize, rows: usize) -> Result<Batch> {
+    pub fn decode(&self, arrays: &[Option<ArrayRef>], first_row: usize, rows: usize) -> Result<ColumnBatch> {
         decode(&self.request, arrays, (first_row, rows), &shown(&self.path))
     }
 
-    fn chunks<'a>(&'a self, group: usize, stored: &'a Stored) -> Chunks<'a> {
+    fn chunks<'a>(&'a self, group: usize, stored: &'a StoredType) -> Chunks<'a> {
         Chunks { source: &self.source, footer: &self.footer, group, stored }
     }
 

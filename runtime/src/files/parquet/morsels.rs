@@ -13,7 +13,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::hybrid::varint;
-use super::source::Source;
+use super::source::FileBytes;
 use crate::run::tuning::Tuning;
 
 /// A morsel has at most this many times the usual rows. Each decodes its row group's dictionaries anew.
@@ -35,7 +35,12 @@ pub(super) enum Cuts {
 }
 
 /// The chunks are those that are used, each with whether its field is a list.
-pub(super) fn cut(source: &Arc<Source>, chunks: &[(&ColumnChunkMetaData, bool)], rows: usize, tuning: &Tuning) -> Cuts {
+pub(super) fn cut(
+    source: &Arc<FileBytes>,
+    chunks: &[(&ColumnChunkMetaData, bool)],
+    rows: usize,
+    tuning: &Tuning,
+) -> Cuts {
     let mut budget = tuning.block_bytes as u64 * BYTES_FACTOR;
     let rows_within = |budget: u64, bytes: u64| {
         (u128::from(budget) * rows as u128 / u128::from(bytes.max(1))).clamp(1, rows.max(1) as u128) as usize
@@ -98,7 +103,7 @@ struct PageSizes {
 }
 
 /// From the headers of a flat column's pages. Damage gives `None`, and is reported when the column is decoded.
-fn page_sizes(source: &Arc<Source>, chunk: &ColumnChunkMetaData, rows: usize) -> Option<PageSizes> {
+fn page_sizes(source: &Arc<FileBytes>, chunk: &ColumnChunkMetaData, rows: usize) -> Option<PageSizes> {
     let watched = Arc::new(Watched { source: Arc::clone(source), header: AtomicU64::new(0) });
     let mut pages = SerializedPageReader::new(Arc::clone(&watched), chunk, rows, None).ok()?;
     let (mut sizes, mut end) = (PageSizes::default(), 0_usize);
@@ -122,7 +127,7 @@ fn page_sizes(source: &Arc<Source>, chunk: &ColumnChunkMetaData, rows: usize) ->
 
 /// Notes where the last header was read, since the crate tells neither the place nor the size of a page.
 struct Watched {
-    source: Arc<Source>,
+    source: Arc<FileBytes>,
     header: AtomicU64,
 }
 
@@ -133,7 +138,7 @@ impl Length for Watched {
 }
 
 impl ChunkReader for Watched {
-    type T = <Source as ChunkReader>::T;
+    type T = <FileBytes as ChunkReader>::T;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
         self.header.store(start, Relaxed);

@@ -16,7 +16,7 @@ use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::hybrid;
-use super::source::Source;
+use super::source::FileBytes;
 
 /// A page with more values is left to the stock reader, since a few bytes can claim billions.
 const MOST_PAGE_ROWS: usize = 1 << 22;
@@ -31,7 +31,7 @@ pub(super) struct Indexed {
 
 /// `rows` are some of the `all_rows` of the chunk's row group.
 pub(super) fn read(
-    file: &Arc<Source>,
+    file: &Arc<FileBytes>,
     chunk: &ColumnChunkMetaData,
     data_type: &DataType,
     rows: Range<usize>,
@@ -46,7 +46,7 @@ pub(super) fn read(
         (Physical::BYTE_ARRAY, DataType::Utf8View | DataType::BinaryView) => None,
         _ => return None,
     };
-    let values = Values { width, bytes: Vec::new(), ends: vec![0], count: 0 };
+    let values = PageValues { width, bytes: Vec::new(), ends: vec![0], count: 0 };
     let mut decoder = Decoder {
         values,
         entries: 0,
@@ -70,7 +70,7 @@ pub(super) fn read(
 }
 
 struct Decoder {
-    values: Values,
+    values: PageValues,
     /// Of the dictionary.
     entries: usize,
     is_optional: bool,
@@ -150,7 +150,7 @@ impl Decoder {
 }
 
 /// Values in the plain encoding, without the lengths of texts.
-struct Values {
+struct PageValues {
     /// `None` for text.
     width: Option<usize>,
     bytes: Vec<u8>,
@@ -159,7 +159,7 @@ struct Values {
     count: usize,
 }
 
-impl Values {
+impl PageValues {
     fn append(&mut self, mut bytes: &[u8], count: usize) -> Option<()> {
         self.count += count;
         if let Some(width) = self.width {

@@ -18,7 +18,7 @@ use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 /// A column at the top of a file's schema.
-pub(super) struct Stored {
+pub(super) struct StoredType {
     /// Its chunks in each row group. A column that a field can hold has just one.
     pub leaves: Range<usize>,
     pub field: Field,
@@ -26,7 +26,7 @@ pub(super) struct Stored {
     pub levels: FieldLevels,
 }
 
-impl Stored {
+impl StoredType {
     /// `time` is the column's entry in [`times`].
     pub fn new(schema: &SchemaDescriptor, root: usize, time: Option<&DataType>) -> Result<Self> {
         let column = Arc::clone(&schema.root_schema().get_fields()[root]);

@@ -9,12 +9,12 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use crate::files::opened::Opened;
 
-pub(super) struct Source(pub Arc<Opened>);
+pub(super) struct FileBytes(pub Arc<Opened>);
 
 /// A reader with a position of its own.
 pub(super) struct At(Arc<Opened>, u64);
 
-impl Source {
+impl FileBytes {
     pub fn at(&self, offset: u64) -> At {
         At(Arc::clone(&self.0), offset)
     }
@@ -26,13 +26,13 @@ impl Read for At {
     }
 }
 
-impl Length for Source {
+impl Length for FileBytes {
     fn len(&self) -> u64 {
         self.0.length().unwrap_or(0)
     }
 }
 
-impl ChunkReader for Source {
+impl ChunkReader for FileBytes {
     type T = BufReader<At>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {

@@ -6,12 +6,12 @@ use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 
-use super::schema::Stored;
+use super::schema::StoredType;
 use crate::files::columns::{Column, conform};
 use crate::files::field::{Cell, Kind, Type};
 
 /// A column of those two rows.
-pub(super) fn bounds(footer: &ParquetMetaData, group: usize, stored: &Stored, ty: &Type) -> Option<Column> {
+pub(super) fn bounds(footer: &ParquetMetaData, group: usize, stored: &StoredType, ty: &Type) -> Option<Column> {
     let (file, group, leaf) = (footer.file_metadata(), footer.row_group(group), stored.leaves.start);
     // In the deprecated fields, bytes and unsigned numbers are ordered as signed ones.
     if stored.field.data_type().is_nested()
@@ -27,7 +27,7 @@ pub(super) fn bounds(footer: &ParquetMetaData, group: usize, stored: &Stored, ty
 }
 
 /// Whether the file's writer ordered this column as its values compare.
-fn is_trusted(file: &FileMetaData, stored: &Stored) -> bool {
+fn is_trusted(file: &FileMetaData, stored: &StoredType) -> bool {
     let (leaf, data_type) = (stored.leaves.start, stored.field.data_type());
     let physical = file.schema_descr().column(leaf).physical_type();
     let is_bytes = matches!(physical, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);

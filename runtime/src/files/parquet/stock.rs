@@ -10,16 +10,16 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::schema::Stored;
-use super::source::Source;
+use super::schema::StoredType;
+use super::source::FileBytes;
 
 /// One column of one row group. The crate's own builder would need a type for every column of the file, and reads
 /// nothing if the footer's total of rows is zero.
 pub(super) struct Chunks<'a> {
-    pub source: &'a Arc<Source>,
+    pub source: &'a Arc<FileBytes>,
     pub footer: &'a ParquetMetaData,
     pub group: usize,
-    pub stored: &'a Stored,
+    pub stored: &'a StoredType,
 }
 
 pub(super) struct Reader(ParquetRecordBatchReader);

@@ -11,8 +11,8 @@ use parquet::arrow::ArrowWriter;
 use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use super::schema::Stored;
-use super::source::Source;
+use super::schema::StoredType;
+use super::source::FileBytes;
 use super::stock::Chunks;
 use crate::files::opened::Opened;
 
@@ -52,9 +52,9 @@ fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, usize) {
 fn both(bytes: &[u8], rows: Range<usize>, all_rows: usize) -> (Option<ArrayRef>, Option<ArrayRef>) {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let source = Arc::new(Source(Arc::new(Opened::new(file.path()).unwrap())));
+    let source = Arc::new(FileBytes(Arc::new(Opened::new(file.path()).unwrap())));
     let footer = ParquetMetaDataReader::new().parse_and_finish(&*source).unwrap();
-    let stored = Stored::new(footer.file_metadata().schema_descr(), 0, None).unwrap();
+    let stored = StoredType::new(footer.file_metadata().schema_descr(), 0, None).unwrap();
     let (chunk, data_type) = (footer.row_group(0).column(0), stored.field.data_type());
     let ours = super::pages::read(&source, chunk, data_type, rows.clone(), all_rows).map(|indexed| {
         let indexes = UInt32Array::new(indexed.indexes.into(), indexed.nulls);

@@ -95,12 +95,12 @@ impl Answers {
 /// What the blocks of one file share.
 pub(super) struct Agreement {
     file: String,
-    state: Mutex<State>,
+    state: Mutex<Evidence>,
     turn_ended: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct Evidence {
     turns: usize,
     /// The turns of the blocks that are being parsed.
     open: BTreeSet<usize>,
@@ -109,27 +109,27 @@ struct State {
 }
 
 /// A block's place in the file's order. Later blocks may wait until it is dropped.
-pub(super) struct Turn(Arc<Agreement>, usize);
+pub(super) struct BlockTurn(Arc<Agreement>, usize);
 
 impl Agreement {
     pub fn new(file: String) -> Arc<Self> {
         Arc::new(Self { file, state: Mutex::default(), turn_ended: Condvar::new() })
     }
 
-    pub fn next_turn(self: &Arc<Self>) -> Turn {
+    pub fn next_turn(self: &Arc<Self>) -> BlockTurn {
         let mut state = lock(&self.state);
         let turn = state.turns;
         state.turns += 1;
         state.open.insert(turn);
-        Turn(Arc::clone(self), turn)
+        BlockTurn(Arc::clone(self), turn)
     }
 }
 
-impl Turn {
+impl BlockTurn {
     /// Fails at the first answer that contradicts an earlier one. Only a new answer waits for the earlier blocks.
     pub fn settle(self, answers: Answers, block: &Block) -> Result<()> {
         let Self(agreement, turn) = &self;
-        let must_wait = |state: &mut State| {
+        let must_wait = |state: &mut Evidence| {
             state.open.first() != Some(turn)
                 && answers.given.iter().any(|answer| !state.settled.contains_key(&answer.slot))
         };
@@ -146,7 +146,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for BlockTurn {
     fn drop(&mut self) {
         lock(&self.0.state).open.remove(&self.1);
         self.0.turn_ended.notify_all();

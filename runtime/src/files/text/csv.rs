@@ -12,7 +12,7 @@ use super::{Options, Parser, TextFormat, header, totals};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::files::columns::Builder;
 use crate::files::field::{Kind, ReadRow};
-use crate::files::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
+use crate::files::format::{ColumnBatch, Cursor, External, Format, Request, invalid, quoted};
 use crate::files::paths::Paths;
 
 /// The rows of CSV files, which may end in `.gz` or `.zst`.
@@ -153,7 +153,7 @@ impl<'a> CsvFile<'a> {
         let witnesses = (0..names.len())
             .filter(|&column| can_misread && !is_used(column) && types[column].is_some_and(|ty| ty.kind.is_number()))
             .collect();
-        let columns = names.iter().zip(&types).enumerate().map(|(column, (name, ty))| totals::Column {
+        let columns = names.iter().zip(&types).enumerate().map(|(column, (name, ty))| totals::ColumnSum {
             name: name.clone(),
             is_used: is_used(column),
             is_text: ty.is_some_and(|ty| matches!(ty.kind, Kind::Text)),
@@ -203,7 +203,7 @@ impl Parser for CsvFile<'_> {
         problem.map_or(Ok(()), |problem| Err(invalid(row.place(&self.name, 0), problem)))
     }
 
-    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<Batch> {
+    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<ColumnBatch> {
         // Between commas, only a quoted number can have one.
         let sign = if self.dialect.separator == b',' { b'"' } else { b',' };
         let may_testify = !self.witnesses.is_empty() && memchr::memchr(sign, &block.bytes).is_some();
@@ -259,7 +259,7 @@ impl Parser for CsvFile<'_> {
             rows += 1;
         }
         let mut finished = columns.into_iter().map(|(.., builder)| builder.finish());
-        Ok(Batch {
+        Ok(ColumnBatch {
             rows,
             columns: self.positions.iter().map(|position| position.and_then(|_| finished.next())).collect(),
         })

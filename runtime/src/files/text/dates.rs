@@ -30,7 +30,7 @@ const MONTH_FIRST: &[&str] = &["%m/%d/%Y", "%m-%d-%Y"];
 const TIMES: &[&str] = &["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Order {
+pub(super) enum DateOrder {
     DayFirst,
     MonthFirst,
 }
@@ -78,8 +78,8 @@ pub(super) fn read_as(text: &str, format: &str) -> Result<Written, String> {
 }
 
 /// With no order, only spellings that need none.
-pub(super) fn read(text: &str, order: Option<Order>) -> Option<Written> {
-    let formats = order.map_or(UNAMBIGUOUS, |order| if order == Order::DayFirst { DAY_FIRST } else { MONTH_FIRST });
+pub(super) fn read(text: &str, order: Option<DateOrder>) -> Option<Written> {
+    let formats = order.map_or(UNAMBIGUOUS, |order| if order == DateOrder::DayFirst { DAY_FIRST } else { MONTH_FIRST });
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     // Without a format, three digits are a slip rather than a year.
     let has_whole_year = |written: &Written| {

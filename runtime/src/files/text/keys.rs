@@ -18,7 +18,7 @@ enum Likeness {
 
 /// The keys at the start of a file, each with its field.
 #[derive(Default)]
-pub(super) struct Keys {
+pub(super) struct MemberNames {
     known: foldhash::HashMap<String, Option<(usize, Likeness)>>,
 }
 
@@ -43,7 +43,7 @@ fn likeness(key: &str, request: &Request) -> Option<(usize, Likeness)> {
     })
 }
 
-impl Keys {
+impl MemberNames {
     /// Takes the keys of one of the first objects.
     pub fn learn(&mut self, keys: &[Cow<'_, str>], request: &Request) {
         let mut exact = Vec::new();

@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use self::agreement::{Agreement, Answers};
 use self::blocks::{Block, Blocks};
-use super::format::{Batch, Cursor, Decode, External, MayPass, Request};
+use super::format::{ColumnBatch, Cursor, Decode, External, MayPass, Request};
 use super::paths::{Files, estimate_rows};
 use crate::base::error::Result;
 use crate::run::context::Context;
@@ -91,7 +91,7 @@ trait Parser: Send + Sync {
     /// The length of the whole records at the start of these bytes.
     fn whole_records(&self, bytes: &[u8]) -> usize;
 
-    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<Batch>;
+    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<ColumnBatch>;
 
     /// Where the last row starts, in a format whose files may end in one that is no data.
     fn last_row(&self, _bytes: &[u8]) -> Option<usize> {

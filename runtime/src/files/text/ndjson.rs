@@ -8,13 +8,13 @@ use serde_json::value::RawValue;
 
 use super::agreement::{Answers, Question};
 use super::blocks::{Block, Blocks, whole_lines};
-use super::keys::{Keys, Match};
+use super::keys::{Match, MemberNames};
 use super::spelling::{Shortcut, Spelling};
 use super::{Options, Parser, TextFormat, numbers};
 use crate::base::error::{Error, Result};
 use crate::files::columns::Builder;
 use crate::files::field::{Cell, Kind, ReadRow, Type};
-use crate::files::format::{Batch, Cursor, External, Format, Request, invalid, quoted};
+use crate::files::format::{ColumnBatch, Cursor, External, Format, Request, invalid, quoted};
 use crate::files::paths::Paths;
 
 /// The rows of files with one JSON object per line, which may end in `.gz` or `.zst`.
@@ -49,9 +49,9 @@ impl Format for Ndjson {
 }
 
 /// An object's keys and values, as they are written.
-type Members<'a> = Vec<(&'a RawValue, &'a RawValue)>;
+type ObjectMembers<'a> = Vec<(&'a RawValue, &'a RawValue)>;
 
-struct Collect<'m, 'a>(&'m mut Members<'a>);
+struct Collect<'m, 'a>(&'m mut ObjectMembers<'a>);
 
 impl<'a> Visitor<'a> for Collect<'_, 'a> {
     type Value = ();
@@ -68,7 +68,7 @@ impl<'a> Visitor<'a> for Collect<'_, 'a> {
     }
 }
 
-fn read_members<'a>(line: &'a [u8], members: &mut Members<'a>) -> Result<(), String> {
+fn read_members<'a>(line: &'a [u8], members: &mut ObjectMembers<'a>) -> Result<(), String> {
     members.clear();
     let text = str::from_utf8(line)
         .map_err(|_| "it is not UTF-8: name the file's encoding, such as `.encoding(\"windows-1252\")`")?;
@@ -106,7 +106,7 @@ struct JsonFile<'a> {
     name: String,
     request: Arc<Request>,
     spelling: Spelling<'a>,
-    keys: Keys,
+    keys: MemberNames,
 }
 
 fn observe(spelling: &mut Spelling<'_>, value: &RawValue, kind: &Kind) {
@@ -119,14 +119,14 @@ fn observe(spelling: &mut Spelling<'_>, value: &RawValue, kind: &Kind) {
     }
 }
 
-fn keys_of<'a>(members: &Members<'a>) -> Vec<Cow<'a, str>> {
+fn keys_of<'a>(members: &ObjectMembers<'a>) -> Vec<Cow<'a, str>> {
     members.iter().map(|&(key, _)| string(key).unwrap_or_default()).collect()
 }
 
 impl<'a> JsonFile<'a> {
     fn new(options: &'a Options, blocks: &mut Blocks, request: &Arc<Request>) -> Result<Self> {
         let (name, sample) = (blocks.name(), blocks.sample()?);
-        let (mut spelling, mut keys, mut objects) = (Spelling::new(options, true)?, Keys::default(), Vec::new());
+        let (mut spelling, mut keys, mut objects) = (Spelling::new(options, true)?, MemberNames::default(), Vec::new());
         for (_, line) in lines(sample) {
             let mut members = Vec::new();
             let _ = read_members(line, &mut members);
@@ -142,7 +142,7 @@ impl<'a> JsonFile<'a> {
     }
 
     /// Which of an object's several keys for a field is read. The rule is that for a header.
-    fn choose(&self, field: usize, members: &Members<'_>, place: &dyn Fn() -> String) -> Result<(usize, Match)> {
+    fn choose(&self, field: usize, members: &ObjectMembers<'_>, place: &dyn Fn() -> String) -> Result<(usize, Match)> {
         let keys = keys_of(members);
         let found = |(position, key): (usize, &Cow<'_, str>)| Some((position, self.keys.find(key, &self.request)?));
         let rivals: Vec<_> = keys.iter().enumerate().filter_map(found).filter(|(_, it)| it.field == field).collect();
@@ -152,7 +152,7 @@ impl<'a> JsonFile<'a> {
         locate("").or_else(|_| locate(&place())).map(|rival| rivals[rival])
     }
 
-    fn lacks(&self, field: usize, members: &Members<'_>, place: &str) -> Error {
+    fn lacks(&self, field: usize, members: &ObjectMembers<'_>, place: &str) -> Error {
         let keys = keys_of(members);
         self.request.locate_one(field, &keys, place).map_or_else(
             |error| error,
@@ -213,7 +213,7 @@ impl Parser for JsonFile<'_> {
         whole_lines(bytes)
     }
 
-    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<Batch> {
+    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<ColumnBatch> {
         let fields = &self.request.fields;
         let mut builders: Vec<_> = fields.iter().map(|field| field.is_used.then(|| Builder::new(&field.ty))).collect();
         let mut shortcuts: Vec<_> = fields.iter().map(|field| self.spelling.shortcut(&field.ty, answers)).collect();
@@ -276,6 +276,6 @@ impl Parser for JsonFile<'_> {
             }
             rows += 1;
         }
-        Ok(Batch { rows, columns: builders.into_iter().map(|builder| builder.map(Builder::finish)).collect() })
+        Ok(ColumnBatch { rows, columns: builders.into_iter().map(|builder| builder.map(Builder::finish)).collect() })
     }
 }

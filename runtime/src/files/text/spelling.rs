@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use super::agreement::{Answers, Question};
-use super::dates::{Order, Written};
+use super::dates::{DateOrder, Written};
 use super::{Options, dates, numbers};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::files::columns::Builder;
@@ -75,7 +75,7 @@ impl Shortcut {
 pub(super) struct Spelling<'a> {
     options: &'a Options,
     decimal: Evidence<char>,
-    order: Evidence<Order>,
+    order: Evidence<DateOrder>,
     /// Whether `1.234` has a decimal point, if nothing says otherwise.
     expects_point: bool,
     /// So that the quick parsers may read plain numbers.
@@ -105,7 +105,8 @@ impl<'a> Spelling<'a> {
             }
             Kind::Date | Kind::Timestamp if !text.get(4..).is_some_and(|rest| rest.starts_with('-')) => {
                 self.order.note(
-                    [Order::DayFirst, Order::MonthFirst].map(|order| (order, dates::read(text, Some(order)).is_some())),
+                    [DateOrder::DayFirst, DateOrder::MonthFirst]
+                        .map(|order| (order, dates::read(text, Some(order)).is_some())),
                 );
             }
             _ => {}
@@ -264,7 +265,7 @@ impl<'a> Spelling<'a> {
         if let Some(written) = dates::read(text, None) {
             return Ok(written);
         }
-        match ([Order::DayFirst, Order::MonthFirst].map(|order| dates::read(text, Some(order))), self.order) {
+        match ([DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| dates::read(text, Some(order))), self.order) {
             ([None, None], _) if text.parse::<f64>().is_ok() => {
                 Err("is a number and no date; in a spreadsheet, format the column as dates, and for seconds since \
                      1970 say `.date_format(\"%s\")`"
@@ -273,8 +274,8 @@ impl<'a> Spelling<'a> {
             ([None, None], _) => Err(format!(
                 "is no date that exists, or is spelt in an unknown way: {options}, where `%y` is a year of two digits"
             )),
-            ([Some(only), _], Evidence::Only(Order::DayFirst))
-            | ([_, Some(only)], Evidence::Only(Order::MonthFirst)) => Ok(only),
+            ([Some(only), _], Evidence::Only(DateOrder::DayFirst))
+            | ([_, Some(only)], Evidence::Only(DateOrder::MonthFirst)) => Ok(only),
             (_, Evidence::Only(_) | Evidence::Mixed) => {
                 Err("is in a file that has dates with the day first and with the month first".to_owned())
             }

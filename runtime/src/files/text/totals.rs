@@ -28,7 +28,7 @@ const WORDS: [&str; 15] = [
     "合计",
 ];
 
-pub(super) struct Column {
+pub(super) struct ColumnSum {
     pub name: String,
     pub is_used: bool,
     /// Whether it has a field that takes any text.
@@ -36,7 +36,7 @@ pub(super) struct Column {
 }
 
 pub(super) struct Totals {
-    pub columns: Vec<Column>,
+    pub columns: Vec<ColumnSum>,
     pub first_rows: Vec<u8>,
 }
 

@@ -5,7 +5,7 @@ use crate::base::simd::widest;
 use crate::key::bit_field::BitField;
 use crate::key::words::{Words, range};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 const VACANT: u32 = u32::MAX;
 
@@ -14,7 +14,7 @@ pub(super) struct DenseGroups {
     /// One per word of the key.
     fields: Vec<BitField>,
     /// The group of each packed key.
-    slots: Held<u32>,
+    slots: ChargedVec<u32>,
 }
 
 impl DenseGroups {

@@ -3,7 +3,7 @@
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::hash::WordHasher;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// The top bits of a hash choose the partition, and the next ones the slot.
 pub(crate) const PARTITION_BITS: u32 = 6;
@@ -27,13 +27,13 @@ pub(crate) struct HashedGroups {
     hasher: WordHasher,
     width: usize,
     /// At most half are taken.
-    slots: Held<u32>,
+    slots: ChargedVec<u32>,
     lookups: usize,
 }
 
 impl HashedGroups {
     pub fn new(hasher: WordHasher, width: usize) -> Self {
-        Self { hasher, width, slots: Held::new(), lookups: 0 }
+        Self { hasher, width, slots: ChargedVec::new(), lookups: 0 }
     }
 
     /// The rows whose key differed from that of the row before.
@@ -51,7 +51,7 @@ impl HashedGroups {
         &mut self,
         rows: &[i64],
         len: usize,
-        keys: &mut Held<i64>,
+        keys: &mut ChargedVec<i64>,
         groups: &mut Vec<u32>,
         context: &Context,
     ) -> Result<()> {
@@ -67,7 +67,13 @@ impl HashedGroups {
     }
 
     /// Finds or adds the group of each row. New groups are numbered in order.
-    pub fn assign(&mut self, rows: &[i64], keys: &mut Held<i64>, groups: &mut [u32], context: &Context) -> Result<()> {
+    pub fn assign(
+        &mut self,
+        rows: &[i64],
+        keys: &mut ChargedVec<i64>,
+        groups: &mut [u32],
+        context: &Context,
+    ) -> Result<()> {
         let keys = &mut *keys.reserve(rows.len(), context)?;
         let needed = (keys.len() + rows.len()) / self.width * 2;
         if self.slots.len() < needed {
@@ -88,8 +94,8 @@ impl HashedGroups {
     }
 
     fn grow(&mut self, len: usize, keys: &[i64], context: &Context) -> Result<()> {
-        self.slots = Held::new();
-        self.slots = Held::filled(VACANT, len, context)?;
+        self.slots = ChargedVec::new();
+        self.slots = ChargedVec::filled(VACANT, len, context)?;
         for (group, key) in keys.chunks_exact(self.width).enumerate() {
             context.pace(group)?;
             let mut slot = self.home(key);

@@ -15,7 +15,7 @@ use crate::base::hash::WordHasher;
 use crate::chunk::{Chunk, Scratch};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 pub(crate) const PARTITIONS: usize = 1 << PARTITION_BITS;
 
@@ -33,7 +33,7 @@ pub(crate) struct GroupTable {
     /// Of the keys as they are now. A dense index has them unpacked.
     width: usize,
     /// Of each group, word by word.
-    keys: Held<i64>,
+    keys: ChargedVec<i64>,
     index: Index,
     rows_seen: usize,
     /// The key, and then the group, of each row of the chunk.
@@ -55,7 +55,7 @@ impl GroupTable {
             hasher,
             width: packing.columns,
             packing,
-            keys: Held::new(),
+            keys: ChargedVec::new(),
             index: Index::Dense(DenseGroups::default()),
             rows_seen: 0,
             columns: Keys::default(),
@@ -72,7 +72,7 @@ impl GroupTable {
         self.width
     }
 
-    pub fn into_keys(mut self) -> Held<i64> {
+    pub fn into_keys(mut self) -> ChargedVec<i64> {
         self.pack_keys();
         self.keys
     }
@@ -146,7 +146,7 @@ impl GroupTable {
     }
 
     /// Empties the table. Returns the partition of each group, and the keys of each partition.
-    pub fn flush(&mut self, context: &Context) -> Result<(Vec<u8>, Vec<Held<i64>>)> {
+    pub fn flush(&mut self, context: &Context) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
         self.pack_keys();
         let scattered = match self.width {
             1 => scatter(&self.keys, 1, self.hasher, context)?,
@@ -167,7 +167,12 @@ impl GroupTable {
 }
 
 #[inline(always)]
-fn scatter(keys: &[i64], width: usize, hasher: WordHasher, context: &Context) -> Result<(Vec<u8>, Vec<Held<i64>>)> {
+fn scatter(
+    keys: &[i64],
+    width: usize,
+    hasher: WordHasher,
+    context: &Context,
+) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
     let mut sizes = [0; PARTITIONS];
     let place = |key: &[i64]| {
         let partition = (hasher.hash(key) >> (64 - PARTITION_BITS)) as u8;
@@ -175,9 +180,10 @@ fn scatter(keys: &[i64], width: usize, hasher: WordHasher, context: &Context) ->
         partition
     };
     let numbers: Vec<_> = keys.chunks_exact(width).map(place).collect();
-    let mut partitions: Vec<_> = sizes.iter().map(|&size| Held::with_capacity(size, context)).collect::<Result<_>>()?;
+    let mut partitions: Vec<_> =
+        sizes.iter().map(|&size| ChargedVec::with_capacity(size, context)).collect::<Result<_>>()?;
     for (key, &number) in keys.chunks_exact(width).zip(&numbers) {
-        let partition: &mut Held<_> = &mut partitions[usize::from(number)];
+        let partition: &mut ChargedVec<_> = &mut partitions[usize::from(number)];
         key.iter().for_each(|&word| partition.push_reserved(word));
     }
     Ok((numbers, partitions))

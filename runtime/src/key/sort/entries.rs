@@ -4,7 +4,7 @@ use super::KeyView;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// A key with its row's place in the input, which breaks ties and so makes the sort stable.
 pub(crate) struct Entry<K> {
@@ -25,7 +25,7 @@ impl<K: Ord> Entry<K> {
 }
 
 pub struct Entries<K> {
-    pub(crate) entries: Held<Entry<K>>,
+    pub(crate) entries: ChargedVec<Entry<K>>,
     /// The index of an entry that a later row must beat to be among the top N.
     pub(crate) threshold: usize,
     pub(crate) next_place: u64,
@@ -35,7 +35,7 @@ pub struct Entries<K> {
 
 impl<K> Entries<K> {
     pub(crate) fn new() -> Self {
-        Self { entries: Held::new(), threshold: usize::MAX, next_place: 0, taken: Vec::new() }
+        Self { entries: ChargedVec::new(), threshold: usize::MAX, next_place: 0, taken: Vec::new() }
     }
 
     /// For an operator that wants the key of every row.

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use self::order::{Order, Ordered, Rank};
 use crate::typing::missing::Presence;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// A key that is still borrowed, so that a row that misses the top N costs no copy.
 pub trait KeyView {
@@ -105,13 +105,13 @@ pub(crate) trait SortKey: Ord {
     /// The number of words that sort as it does, if all its parts have one.
     const WORDS: Option<usize>;
 
-    fn write_words(&self, columns: &mut [Held<i64>]);
+    fn write_words(&self, columns: &mut [ChargedVec<i64>]);
 }
 
 impl SortKey for () {
     const WORDS: Option<usize> = Some(0);
 
-    fn write_words(&self, _: &mut [Held<i64>]) {}
+    fn write_words(&self, _: &mut [ChargedVec<i64>]) {}
 }
 
 impl<K: Rank, P: Presence, Rest: SortKey, const D: bool, const N: bool> SortKey for Key<K, P, Rest, D, N> {
@@ -121,7 +121,7 @@ impl<K: Rank, P: Presence, Rest: SortKey, const D: bool, const N: bool> SortKey 
     };
 
     #[inline(always)]
-    fn write_words(&self, columns: &mut [Held<i64>]) {
+    fn write_words(&self, columns: &mut [ChargedVec<i64>]) {
         let (value, (own, rest)) = (P::as_option(&self.0), columns.split_at_mut(1 + usize::from(P::OPTIONAL)));
         if P::OPTIONAL {
             own[0].push_reserved(i64::from(value.is_some() == N));

@@ -172,9 +172,9 @@ impl<T: Ord + ToOwned<Owned: Send + Sync> + ?Sized, M: Measure<T>> Order for ByO
 }
 
 /// Stands in for a type that is not [`Sortable`](crate::rules::Sortable), so that one mistake is one error.
-pub struct Refused<T: ?Sized>(PhantomData<T>);
+pub struct Unordered<T: ?Sized>(PhantomData<T>);
 
-impl<T: ?Sized> Order for Refused<T> {
+impl<T: ?Sized> Order for Unordered<T> {
     type Item = T;
     type Key = ();
     type Cell<'a>

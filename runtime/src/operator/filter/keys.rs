@@ -6,13 +6,13 @@ use super::{Condition, Tools};
 use crate::base::error::Result;
 use crate::chunk::Chunk;
 use crate::key::part::KeyPart;
-use crate::key::set::Members;
+use crate::key::set::KeySet;
 
 /// The keys that a breaker has found.
 pub(crate) enum BuiltKeys {
     NoRows,
     /// By column.
-    Sets(Vec<Arc<Members>>),
+    Sets(Vec<Arc<KeySet>>),
     /// Its build has failed, and rows must reach its probe to show that.
     Unknown,
 }

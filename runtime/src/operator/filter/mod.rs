@@ -5,7 +5,7 @@ pub(crate) mod predicate;
 
 use std::time::Instant;
 
-use crate::base::buffers::{Few, sized};
+use crate::base::buffers::{ShortVec, sized};
 use crate::base::error::Result;
 use crate::chunk::selection::select;
 use crate::chunk::{Chunk, Scratch};
@@ -65,7 +65,7 @@ impl Operator for Filter<'_> {
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        let measured = self.conditions.iter().map(|&condition| Measured::new(condition)).collect();
+        let measured = self.conditions.iter().map(|&condition| TimedCondition::new(condition)).collect();
         Box::new(FilterStage {
             measured,
             chunks: 0,
@@ -78,7 +78,7 @@ impl Operator for Filter<'_> {
     }
 }
 
-struct Measured<'a> {
+struct TimedCondition<'a> {
     condition: &'a dyn Condition,
     /// These decay, so that the order follows the data.
     tested: f64,
@@ -89,7 +89,7 @@ struct Measured<'a> {
     done: bool,
 }
 
-impl<'a> Measured<'a> {
+impl<'a> TimedCondition<'a> {
     fn new(condition: &'a dyn Condition) -> Self {
         Self { condition, tested: 0.0, passed: 0.0, seconds: 0.0, dropped: false, done: false }
     }
@@ -111,7 +111,7 @@ impl<'a> Measured<'a> {
 }
 
 struct FilterStage<'a> {
-    measured: Few<Measured<'a>>,
+    measured: ShortVec<TimedCondition<'a>>,
     chunks: usize,
     mask: Vec<bool>,
     positions: Vec<u32>,

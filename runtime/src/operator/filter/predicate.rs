@@ -7,14 +7,14 @@ use super::{Condition, Tools};
 use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
-use crate::encoding::code_table::{BatchMemo, Memo};
+use crate::encoding::code_table::{BatchTable, CodeTable};
 use crate::encoding::codes::{Codes, TableCodes, for_each_code};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 
 pub struct Predicate<'a> {
     kernel: Kernel<'a, [bool]>,
-    memo: Memo<'a, Verdicts>,
+    code_table: CodeTable<'a, Verdicts>,
     /// See [`Early`].
     deferred: AtomicBool,
     is_replaced: bool,
@@ -31,7 +31,7 @@ impl<'a> Predicate<'a> {
     pub fn new(kernel: Kernel<'a, [bool]>, codes: Option<Codes<'a>>) -> Self {
         Self {
             kernel,
-            memo: Memo::new(codes),
+            code_table: CodeTable::new(codes),
             deferred: AtomicBool::new(cfg!(not(panic = "unwind"))),
             is_replaced: false,
         }
@@ -84,7 +84,7 @@ impl Condition for Predicate<'_> {
     }
 
     fn narrow(&self, chunk: &Chunk, mask: &mut [bool]) -> bool {
-        match self.memo.get() {
+        match self.code_table.get() {
             Some((codes, Verdicts::Range(range))) if codes.are_consecutive(chunk) => {
                 codes.mask_range(chunk, range, mask);
                 true
@@ -94,17 +94,17 @@ impl Condition for Predicate<'_> {
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        let of_batch = self.memo.for_batch(chunk, |entries, slot| {
+        let of_batch = self.code_table.for_batch(chunk, |entries, slot| {
             tools.context.note(Strategy::CodeTable);
             self.truth_table(entries, slot, chunk.worker, tools.scratch).map(Verdicts::Table)
         })?;
-        if let Some(BatchMemo { indexes, slot, table }) = of_batch
+        if let Some(BatchTable { indexes, slot, table }) = of_batch
             && let Verdicts::Table(table) = &*table
         {
             indexes.look_up(chunk, slot, table, mask);
             return Ok(());
         }
-        match self.memo.earn(chunk.len(), |codes| self.verdicts(codes, tools.scratch, tools.context))? {
+        match self.code_table.once_it_pays(chunk.len(), |codes| self.verdicts(codes, tools.scratch, tools.context))? {
             None => (self.kernel)(chunk, tools.scratch, mask)?,
             Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, table, mask),
             Some((codes, Verdicts::Range(range))) => {

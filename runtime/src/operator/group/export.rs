@@ -54,7 +54,7 @@ impl<S: Send + Sync, P: Presence> WordSource for KeyField<'_, S, Interner<String
 
 impl<S: Send + Sync, P: Presence> Exportable for KeyField<'_, S, Interner<Strings>, P> {
     fn export(&self) -> Option<Export<'_>> {
-        Some(Export::new(self.groups.slot, Exported::Interned(self, self.class)))
+        Some(Export::new(self.groups.slot, Exported::Interned(self, self.encoding)))
     }
 }
 

@@ -10,9 +10,9 @@ pub(crate) mod read;
 use std::sync::{Mutex, OnceLock};
 
 pub(crate) use self::read::EMPTY_GROUP;
-use self::read::Numbering;
+use self::read::GroupIds;
 use crate::aggregate::{Place, State, UpdateKernel};
-use crate::base::buffers::Few;
+use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::hash::WordHasher;
 use crate::base::locks::{lock, take};
@@ -25,7 +25,7 @@ use crate::memory::{Charge, Tally};
 use crate::pipeline::{Breaker, Flow, Local};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 pub struct Grouping<'a, S> {
     key: &'a [&'a KeyPart<'a>],
@@ -33,7 +33,7 @@ pub struct Grouping<'a, S> {
     hasher: WordHasher,
     packing: OnceLock<Packing>,
     partials: Mutex<Vec<Partial<S>>>,
-    numbering: Numbering,
+    numbering: GroupIds,
     /// By partition.
     merged: OnceLock<Vec<Groups<S>>>,
     /// What a row gets that a subquery has no group for.
@@ -44,8 +44,8 @@ pub struct Grouping<'a, S> {
 
 /// Keys, word by word, and a state for each. Until they are merged, keys may repeat.
 struct Groups<S> {
-    keys: Held<i64>,
-    states: Held<S>,
+    keys: ChargedVec<i64>,
+    states: ChargedVec<S>,
 }
 
 impl<S: State> Groups<S> {
@@ -80,7 +80,7 @@ fn total_key(parts: usize, grand_total: Option<usize>) -> Option<Vec<i64>> {
 /// What one worker has aggregated.
 struct Partial<S> {
     table: GroupTable,
-    states: Held<S>,
+    states: ChargedVec<S>,
     /// Each flush adds one for each partition.
     flushed: Vec<Groups<S>>,
     /// What the states own.
@@ -91,7 +91,8 @@ impl<S> Partial<S> {
     fn flush(&mut self, context: &Context) -> Result<()> {
         let ((partitions, keys), first) = (self.table.flush(context)?, self.flushed.len());
         for keys in keys {
-            self.flushed.push(Groups { states: Held::with_capacity(keys.len() / self.table.width(), context)?, keys });
+            self.flushed
+                .push(Groups { states: ChargedVec::with_capacity(keys.len() / self.table.width(), context)?, keys });
         }
         let flushed = &mut self.flushed[first..];
         for (state, partition) in self.states.drain().zip(partitions) {
@@ -103,7 +104,7 @@ impl<S> Partial<S> {
 
 impl<'a, S: State> Grouping<'a, S> {
     pub fn new(slot: Slot, key: &'a [&'a KeyPart<'a>], update: UpdateKernel<'a, S>) -> Self {
-        let (hasher, numbering) = (WordHasher::default(), Numbering::new(slot));
+        let (hasher, numbering) = (WordHasher::default(), GroupIds::new(slot));
         let (partials, merged) = (Mutex::new(Vec::new()), OnceLock::new());
         Self {
             key,
@@ -130,7 +131,7 @@ impl<'a, S: State> Grouping<'a, S> {
     }
 
     fn merge(&self, pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
-        let (mut keys, mut states, mut groups) = (Held::new(), Held::<S>::new(), Vec::new());
+        let (mut keys, mut states, mut groups) = (ChargedVec::new(), ChargedVec::<S>::new(), Vec::new());
         let mut index = HashedGroups::new(self.hasher, self.packing(context).width);
         for mut piece in pieces {
             context.check()?;
@@ -179,7 +180,7 @@ impl<S: State> Breaker for Grouping<'_, S> {
         Box::new(LocalGrouping {
             grouping: self,
             place: Place::default(),
-            partial: Partial { table, states: Held::new(), flushed: Vec::new(), heap: Charge::NONE },
+            partial: Partial { table, states: ChargedVec::new(), flushed: Vec::new(), heap: Charge::NONE },
         })
     }
 
@@ -198,8 +199,8 @@ impl<S: State> Breaker for Grouping<'_, S> {
             if let Some(mut keys) = total_key(self.key.len(), self.grand_total) {
                 let len = self.packing(context).pack_keys(&mut keys);
                 pieces.push(Groups {
-                    keys: Held::copy_of(&keys[..len], context)?,
-                    states: Held::filled(S::default(), 1, context)?,
+                    keys: ChargedVec::copy_of(&keys[..len], context)?,
+                    states: ChargedVec::filled(S::default(), 1, context)?,
                 });
             }
             if let [only] = &mut pieces[..] {
@@ -208,7 +209,7 @@ impl<S: State> Breaker for Grouping<'_, S> {
                 vec![self.merge(pieces, context)?]
             }
         };
-        let sizes = Few::from_iter(merged.iter().map(|partition| partition.states.len()));
+        let sizes = ShortVec::from_iter(merged.iter().map(|partition| partition.states.len()));
         let _ = self.merged.set(merged);
         self.numbering.set(&sizes)
     }

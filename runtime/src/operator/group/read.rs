@@ -8,8 +8,8 @@ use super::{Grouping, Groups};
 use crate::aggregate::Finish;
 use crate::base::error::{Error, Result};
 use crate::chunk::{Buffer, Chunk, Slot};
-use crate::key::encoder::Space;
-use crate::key::encoding::Class;
+use crate::key::encoder::KeyEncoder;
+use crate::key::encoding::KeyEncoding;
 use crate::key::group::hashed::{INDEX_BITS, check_partition};
 use crate::key::group::packing::{PackedColumn, Packing};
 use crate::key::part::width;
@@ -25,13 +25,13 @@ fn locate(id: u32) -> (usize, usize) {
 }
 
 /// Gives the groups their row ids.
-pub(super) struct Numbering {
+pub(super) struct GroupIds {
     slot: Slot,
     /// Of each partition, the positions of its groups among all.
     partitions: OnceLock<Vec<Range<usize>>>,
 }
 
-impl Numbering {
+impl GroupIds {
     pub fn new(slot: Slot) -> Self {
         Self { slot, partitions: OnceLock::new() }
     }
@@ -47,7 +47,7 @@ impl Numbering {
     }
 }
 
-impl Resident for Numbering {
+impl Resident for GroupIds {
     fn rows(&self) -> usize {
         self.partitions.get().and_then(|partitions| partitions.last()).map_or(0, |last| last.end)
     }
@@ -69,9 +69,9 @@ impl<S> Grouping<'_, S> {
     }
 
     #[inline]
-    pub fn key<'g, C, P>(&'g self, part: usize, space: &'g Space<C, P>) -> KeyField<'g, S, C, P> {
+    pub fn key<'g, C, P>(&'g self, part: usize, encoder: &'g KeyEncoder<C, P>) -> KeyField<'g, S, C, P> {
         let (groups, column) = (self.groups(), width(&self.key[..part]));
-        KeyField { groups, class: &space.class, packing: &self.packing, column, presence: PhantomData }
+        KeyField { groups, encoding: &encoder.encoding, packing: &self.packing, column, presence: PhantomData }
     }
 
     /// `expression` names the aggregate if it overflows.
@@ -99,7 +99,7 @@ impl<'a, S> Merged<'a, S> {
 
 pub struct KeyField<'a, S, C, P> {
     pub(super) groups: Merged<'a, S>,
-    pub(super) class: &'a C,
+    pub(super) encoding: &'a C,
     packing: &'a OnceLock<Packing>,
     column: usize,
     presence: PhantomData<P>,
@@ -111,12 +111,12 @@ impl<'a, S, C, P> KeyField<'a, S, C, P> {
         let packing = self.packing.get().expect("a group comes from a worker");
         let fields = [packing.field(self.column), packing.field(self.column + 1)];
         let (partitions, ids) = (self.groups.merged(), chunk.ids(self.groups.slot));
-        KeyReader { class: self.class, partitions, ids, width: packing.width, fields, presence: PhantomData }
+        KeyReader { encoding: self.encoding, partitions, ids, width: packing.width, fields, presence: PhantomData }
     }
 }
 
 pub struct KeyReader<'a, 'c, S, C, P> {
-    class: &'a C,
+    encoding: &'a C,
     partitions: &'a [Groups<S>],
     ids: &'c [u32],
     width: usize,
@@ -125,7 +125,7 @@ pub struct KeyReader<'a, 'c, S, C, P> {
     presence: PhantomData<P>,
 }
 
-impl<'a, S, C: Class, P: Presence> KeyReader<'a, '_, S, C, P> {
+impl<'a, S, C: KeyEncoding, P: Presence> KeyReader<'a, '_, S, C, P> {
     #[inline(always)]
     pub(super) fn word(&self, position: usize) -> Option<i64> {
         let (partition, index) = locate(self.ids[position]);
@@ -135,7 +135,7 @@ impl<'a, S, C: Class, P: Presence> KeyReader<'a, '_, S, C, P> {
 
     #[inline(always)]
     pub fn get(&self, position: usize) -> P::Of<C::Cell<'a>> {
-        P::from_option(self.word(position).map(|word| self.class.cell(word)))
+        P::from_option(self.word(position).map(|word| self.encoding.cell(word)))
     }
 }
 

@@ -4,9 +4,9 @@
 //! and places its own rows, in its own part of the output, which fits the cache.
 
 use crate::base::error::Result;
-use crate::key::rows::Piece;
+use crate::key::rows::KeyedRows;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::counting::scatter;
 
 /// The rows of a partition, on average.
@@ -16,20 +16,20 @@ const MAX_PARTITIONS: usize = 1 << 8;
 /// Build rows, in order of their bucket and then of their source.
 pub(super) struct Buckets {
     /// Bucket `b` holds the entries `starts[b]..starts[b + 1]`.
-    pub starts: Held<u32>,
-    pub ids: Vec<Held<u32>>,
-    pub words: Vec<Held<i64>>,
+    pub starts: ChargedVec<u32>,
+    pub ids: Vec<ChargedVec<u32>>,
+    pub words: Vec<ChargedVec<i64>>,
 }
 
 /// A piece's rows in order of partition, each with its bucket.
 struct Partitioned {
-    rows: Held<(u32, u32)>,
+    rows: ChargedVec<(u32, u32)>,
     starts: Vec<usize>,
 }
 
 impl Partitioned {
     fn new(buckets: &[u32], shift: u32, partitions: usize, context: &Context) -> Result<Self> {
-        let (mut starts, mut rows) = (vec![0; partitions + 1], Held::filled((0, 0), buckets.len(), context)?);
+        let (mut starts, mut rows) = (vec![0; partitions + 1], ChargedVec::filled((0, 0), buckets.len(), context)?);
         let of_rows = buckets.iter().map(|&bucket| (u64::from(bucket) >> shift) as usize);
         scatter(of_rows, &mut starts, |row, position| rows[position] = (buckets[row], row as u32));
         Ok(Self { rows, starts })
@@ -54,13 +54,13 @@ struct Share<'a> {
 impl Buckets {
     /// Keeps the first `width` words of each key.
     pub fn build(
-        pieces: &[Piece<'_>],
+        pieces: &[KeyedRows<'_>],
         (buckets, width): (usize, usize),
-        buckets_of: &(dyn Fn(&Piece<'_>) -> Vec<u32> + Sync),
+        buckets_of: &(dyn Fn(&KeyedRows<'_>) -> Vec<u32> + Sync),
         context: &Context,
     ) -> Result<Self> {
-        let rows: usize = Piece::count(pieces);
-        let threads = if context.is_parallel(rows) { context.crew().threads() * 2 } else { 1 };
+        let rows: usize = KeyedRows::count(pieces);
+        let threads = if context.is_parallel(rows) { context.team().threads() * 2 } else { 1 };
         let wanted = (rows / PARTITION_ROWS).max(threads).min(MAX_PARTITIONS);
         let shift = buckets.div_ceil(wanted).next_power_of_two().ilog2();
         let partitions = buckets.div_ceil(1 << shift);
@@ -68,9 +68,9 @@ impl Buckets {
         let partitioned = context.map(rows, pieces.iter().collect(), &partition)?;
 
         let mut out = Self {
-            starts: Held::filled(0, buckets + 1, context)?,
-            ids: pieces[0].rows.ids.iter().map(|_| Held::filled(0, rows, context)).collect::<Result<_>>()?,
-            words: (0..width).map(|_| Held::filled(0, rows, context)).collect::<Result<_>>()?,
+            starts: ChargedVec::filled(0, buckets + 1, context)?,
+            ids: pieces[0].rows.ids.iter().map(|_| ChargedVec::filled(0, rows, context)).collect::<Result<_>>()?,
+            words: (0..width).map(|_| ChargedVec::filled(0, rows, context)).collect::<Result<_>>()?,
         };
         let mut ids: Vec<_> = out.ids.iter_mut().map(|column| &mut column[..]).collect();
         let mut words: Vec<_> = out.words.iter_mut().map(|column| &mut column[..]).collect();
@@ -91,7 +91,7 @@ fn split_off<'a, T>(columns: &mut [&'a mut [T]], len: usize) -> Vec<&'a mut [T]>
 }
 
 impl Share<'_> {
-    fn fill(mut self, pieces: &[Piece<'_>], partitioned: &[Partitioned], context: &Context) -> Result<()> {
+    fn fill(mut self, pieces: &[KeyedRows<'_>], partitioned: &[Partitioned], context: &Context) -> Result<()> {
         for piece in partitioned {
             context.check()?;
             piece

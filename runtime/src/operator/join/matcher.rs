@@ -73,7 +73,7 @@ impl Operator for Matcher<'_, '_> {
 }
 
 /// The entries that a probe row has yet to meet.
-struct Candidates {
+struct OpenRow {
     position: u32,
     entries: Range<u32>,
     /// Of their rank in the second dimension.
@@ -93,7 +93,7 @@ struct Buffers {
     keys: Keys,
     other_keys: Keys,
     lookup: Lookup,
-    candidates: Vec<Candidates>,
+    candidates: Vec<OpenRow>,
     pairs: Pairs,
     out: Chunk,
     mask: Vec<bool>,
@@ -146,7 +146,7 @@ impl MatchStage<'_, '_> {
         keys.evaluate(key, chunk, next.scratch, next.context)?;
         let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
         candidates.clear();
-        let all = |(&position, &bucket)| Candidates { position, entries: table.entries(bucket), least: 0 };
+        let all = |(&position, &bucket)| OpenRow { position, entries: table.entries(bucket), least: 0 };
         candidates.extend(positions.iter().zip(buckets).map(all));
 
         for range in self.matcher.ranges.iter().filter(|range| join.is_searchable(range.dimension)) {
@@ -158,7 +158,7 @@ impl MatchStage<'_, '_> {
             is_known.fill(true);
             bounds.mask_unusable(is_known);
             let (ranks, bounds) = (&table.ids[join.build_side.slots.len()], bounds.columns[0].words());
-            candidates.retain_mut(|Candidates { position, entries, least }| {
+            candidates.retain_mut(|OpenRow { position, entries, least }| {
                 let bound = bounds[*position as usize] as u32;
                 if range.dimension > 0 {
                     *least = bound;
@@ -181,7 +181,7 @@ impl MatchStage<'_, '_> {
         sized(&mut self.buffers.pairs.positions, room);
         sized(&mut self.buffers.pairs.entries, room);
         while !candidates.is_empty() {
-            for Candidates { position, entries, least } in &mut candidates {
+            for OpenRow { position, entries, least } in &mut candidates {
                 for _ in 0..quota {
                     if let Some(tree) = tree {
                         entries.start = tree.first(entries.clone(), *least).unwrap_or(entries.end);

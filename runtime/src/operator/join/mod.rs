@@ -22,18 +22,18 @@ use crate::key::ranks::Ranks;
 use crate::pipeline::{Breaker, Local};
 use crate::run::context::Context;
 use crate::run::stop::Failure;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 pub struct Join<'a> {
     /// Its key has one more part for each scale.
     build_side: BuildSide<'a>,
-    scales: Vec<&'a dyn Ranks>,
+    rank_encoders: Vec<&'a dyn Ranks>,
     /// Stays unset if the build side has no rows. After the slots, its ids hold each scale's ranks.
     table: OnceLock<JoinTable>,
     /// Over the ranks of the second scale.
     tree: OnceLock<MaxTree>,
     /// By entry, for a right or full join.
-    matched: OnceLock<Held<AtomicBool>>,
+    matched: OnceLock<ChargedVec<AtomicBool>>,
     /// Of the build side, for the first row that is probed.
     failure: OnceLock<Mutex<Failure>>,
 }
@@ -44,7 +44,7 @@ impl<'a> Join<'a> {
         let (table, tree, matched, failure) = Default::default();
         Self {
             build_side: BuildSide::new(key.to_vec(), slots, keeps_unmatched),
-            scales: Vec::new(),
+            rank_encoders: Vec::new(),
             table,
             tree,
             matched,
@@ -54,9 +54,9 @@ impl<'a> Join<'a> {
 
     /// Adds a dimension that inequalities can search.
     #[must_use]
-    pub fn sorted_by(mut self, part: &'a KeyPart<'a>, scale: &'a dyn Ranks) -> Self {
+    pub fn sorted_by(mut self, part: &'a KeyPart<'a>, encoder: &'a dyn Ranks) -> Self {
         self.build_side.key.push(part);
-        self.scales.push(scale);
+        self.rank_encoders.push(encoder);
         self
     }
 
@@ -82,7 +82,7 @@ impl Breaker for Join<'_> {
         if pieces.is_empty() {
             return self.build_side.publish_keys(&[], context).map(drop);
         }
-        if !self.scales.is_empty() {
+        if !self.rank_encoders.is_empty() {
             pieces = self.sort_by_rank(pieces, context)?;
         }
         let table = JoinTable::build(&pieces, context)?;
@@ -90,9 +90,9 @@ impl Breaker for Join<'_> {
             let _ = self.tree.set(MaxTree::new(ranks, context)?);
         }
         if self.build_side.keyless.is_some() {
-            let _ = self.matched.set(Held::from_fn(table.rows, context, |_| AtomicBool::new(false))?);
+            let _ = self.matched.set(ChargedVec::from_fn(table.rows, context, |_| AtomicBool::new(false))?);
         }
-        let _ = self.build_side.keys.set(BuiltKeys::Sets(table.members.clone()));
+        let _ = self.build_side.keys.set(BuiltKeys::Sets(table.key_sets.clone()));
         let _ = self.table.set(table);
         Ok(())
     }

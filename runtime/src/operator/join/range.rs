@@ -7,10 +7,10 @@ use super::Join;
 use crate::base::error::Result;
 use crate::chunk::check_rows;
 use crate::key::part::KeyPart;
-use crate::key::rows::Piece;
-use crate::pipeline::row_ids::Kept;
+use crate::key::rows::KeyedRows;
+use crate::pipeline::row_ids::RowIds;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::counting::counting_order;
 
 pub struct Inequality<'a> {
@@ -24,49 +24,52 @@ pub struct Inequality<'a> {
 impl<'a> Join<'a> {
     pub(super) fn is_searchable(&self, dimension: usize) -> bool {
         let key = &self.build_side.key;
-        !key[key.len() - self.scales.len() + dimension].has_failed()
+        !key[key.len() - self.rank_encoders.len() + dimension].has_failed()
     }
 
     /// Turns the last words of the key into more columns of ids, and sorts stably by the first of those.
-    pub(super) fn sort_by_rank(&self, pieces: Vec<Piece<'a>>, context: &Context) -> Result<Vec<Piece<'a>>> {
+    pub(super) fn sort_by_rank(&self, pieces: Vec<KeyedRows<'a>>, context: &Context) -> Result<Vec<KeyedRows<'a>>> {
         let (mut parts, mut columns) = (Vec::new(), Vec::from_iter(pieces[0].words.iter().map(|_| Vec::new())));
         for piece in pieces {
             parts.push(piece.rows);
             columns.iter_mut().zip(piece.words).for_each(|(column, words)| column.push(words));
         }
-        let mut rows = Kept::concat(self.build_side.slots, parts, 0..usize::MAX, context)?;
+        let mut rows = RowIds::concat(self.build_side.slots, parts, 0..usize::MAX, context)?;
         check_rows(rows.len, "a join")?;
         let mut words: Vec<_> =
-            columns.into_iter().map(|column| Held::concat(column, context)).collect::<Result<_>>()?;
-        let indexes = words.split_off(words.len() - self.scales.len());
-        let rank = |(dimension, indexes): (usize, Held<i64>)| {
-            let ranks =
-                if self.is_searchable(dimension) { self.scales[dimension].ranks(context)?.0 } else { Held::new() };
-            Held::from_fn(indexes.len(), context, |row| ranks.get(indexes[row] as usize).copied().unwrap_or(0))
+            columns.into_iter().map(|column| ChargedVec::concat(column, context)).collect::<Result<_>>()?;
+        let indexes = words.split_off(words.len() - self.rank_encoders.len());
+        let rank = |(dimension, indexes): (usize, ChargedVec<i64>)| {
+            let ranks = if self.is_searchable(dimension) {
+                self.rank_encoders[dimension].ranks(context)?.0
+            } else {
+                ChargedVec::new()
+            };
+            ChargedVec::from_fn(indexes.len(), context, |row| ranks.get(indexes[row] as usize).copied().unwrap_or(0))
         };
         rows.ids.extend(context.map(rows.len, indexes.into_iter().enumerate().collect(), &rank)?);
 
         let ranks = &rows.ids[self.build_side.slots.len()];
         let mut order = counting_order(ranks, context)?;
         // An as-of join takes the first match. Looking back, the nearest of equal rows is the last.
-        if self.scales[0].is_descending() {
+        if self.rank_encoders[0].is_descending() {
             order.chunk_by_mut(|&a, &b| ranks[a as usize] == ranks[b as usize]).for_each(<[u32]>::reverse);
         }
         let piece = |order: &[u32]| {
             let words = words.iter().map(|words| words.gather(order, context)).collect::<Result<_>>()?;
-            Ok(Piece::new(rows.pick(order, context)?, words))
+            Ok(KeyedRows::new(rows.pick(order, context)?, words))
         };
         context.map(rows.len, order.chunks(context.tuning().morsel_rows).collect(), &piece)
     }
 }
 
 /// A binary tree in an array, each node holding the greatest leaf below it.
-pub(super) struct MaxTree(Held<u32>);
+pub(super) struct MaxTree(ChargedVec<u32>);
 
 impl MaxTree {
     pub fn new(leaves: &[u32], context: &Context) -> Result<Self> {
         let width = leaves.len().next_power_of_two();
-        let mut nodes = Held::filled(0, width * 2, context)?;
+        let mut nodes = ChargedVec::filled(0, width * 2, context)?;
         for node in (1..width + leaves.len()).rev() {
             context.pace(node)?;
             nodes[node] = if node < width { nodes[node * 2].max(nodes[node * 2 + 1]) } else { leaves[node - width] };

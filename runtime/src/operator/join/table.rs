@@ -11,11 +11,11 @@ use crate::base::hash::WordHasher;
 use crate::base::simd::widest;
 use crate::chunk::selection::select;
 use crate::key::keys::Keys;
-use crate::key::rows::Piece;
-use crate::key::set::{Bitmap, Members, members_of};
+use crate::key::rows::KeyedRows;
+use crate::key::set::{Bitmap, KeySet, key_sets_of};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// A key of several words is found by one of them alone, if no more rows than this share that word.
 const MOST_PARTLY_EQUAL: usize = 8;
@@ -24,21 +24,21 @@ const MOST_PARTLY_EQUAL: usize = 8;
 pub(super) struct JoinTable {
     pub rows: usize,
     /// One per word of the key.
-    pub members: Vec<Arc<Members>>,
+    pub key_sets: Vec<Arc<KeySet>>,
     directory: Directory,
     /// Bucket `b` holds the entries `starts[b]..starts[b + 1]`. If empty, it holds just entry `b`.
-    pub starts: Held<u32>,
+    pub starts: ChargedVec<u32>,
     /// By slot and entry.
-    pub ids: Vec<Held<u32>>,
+    pub ids: Vec<ChargedVec<u32>>,
     /// By column and entry. Empty if a bucket holds only one key.
-    pub words: Vec<Held<i64>>,
+    pub words: Vec<ChargedVec<i64>>,
 }
 
 enum Directory {
     /// A key's bucket is the rank of one of its words in that column's bitmap.
     Direct {
         column: usize,
-        ranks: Held<u32>,
+        ranks: ChargedVec<u32>,
     },
     Hashed {
         hasher: WordHasher,
@@ -56,26 +56,26 @@ pub(super) struct Lookup {
 }
 
 impl JoinTable {
-    pub fn build(pieces: &[Piece<'_>], context: &Context) -> Result<Self> {
-        Self::with_members(pieces, members_of(pieces, context)?, context)
+    pub fn build(pieces: &[KeyedRows<'_>], context: &Context) -> Result<Self> {
+        Self::with_key_sets(pieces, key_sets_of(pieces, context)?, context)
     }
 
-    pub fn with_members(pieces: &[Piece<'_>], members: Vec<Arc<Members>>, context: &Context) -> Result<Self> {
-        let rows = Piece::count(pieces);
+    pub fn with_key_sets(pieces: &[KeyedRows<'_>], key_sets: Vec<Arc<KeySet>>, context: &Context) -> Result<Self> {
+        let rows = KeyedRows::count(pieces);
         if context.is_parallel(rows) && pieces.len() > 1 {
             context.note(Strategy::ParallelBuild);
         }
-        let direct = match &members[..] {
-            [only] if let Members::Bitmap(bitmap) = &**only => Some(build_direct(pieces, bitmap, rows, context)?),
-            _ => build_partly_direct(pieces, &members, rows, context)?,
+        let direct = match &key_sets[..] {
+            [only] if let KeySet::Bitmap(bitmap) = &**only => Some(build_direct(pieces, bitmap, rows, context)?),
+            _ => build_partly_direct(pieces, &key_sets, rows, context)?,
         };
         let (directory, Buckets { starts, ids, words }) =
             direct.map_or_else(|| build_hashed(pieces, rows, context), Ok)?;
-        Ok(Self { rows, members, directory, starts, ids, words })
+        Ok(Self { rows, key_sets, directory, starts, ids, words })
     }
 
     fn bitmap(&self, column: usize) -> &Bitmap {
-        let Members::Bitmap(bitmap) = &*self.members[column] else { unreachable!("a direct column has a bitmap") };
+        let KeySet::Bitmap(bitmap) = &*self.key_sets[column] else { unreachable!("a direct column has a bitmap") };
         bitmap
     }
 
@@ -127,13 +127,18 @@ impl JoinTable {
     }
 }
 
-fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Context) -> Result<(Directory, Buckets)> {
+fn build_direct(
+    pieces: &[KeyedRows<'_>],
+    bitmap: &Bitmap,
+    rows: usize,
+    context: &Context,
+) -> Result<(Directory, Buckets)> {
     let ranks = bitmap.ranks(context)?;
     let keys = ranks[ranks.len() - 1] as usize;
     let buckets = if keys == rows {
         context.note(Strategy::DirectJoin);
         let ids = (0..pieces[0].rows.ids.len()).map(|column| {
-            let ids = Held::from_fn(rows, context, |_| AtomicU32::new(0))?;
+            let ids = ChargedVec::from_fn(rows, context, |_| AtomicU32::new(0))?;
             context.fan_out(rows, pieces.len(), &|piece| {
                 let rows = pieces[piece].words[0].iter().zip(pieces[piece].rows.ids[column].iter());
                 let (ids, ranks) = (&ids[..], &ranks[..]);
@@ -149,24 +154,24 @@ fn build_direct(pieces: &[Piece<'_>], bitmap: &Bitmap, rows: usize, context: &Co
             })?;
             Ok(ids.map(AtomicU32::into_inner))
         });
-        Buckets { starts: Held::new(), ids: ids.collect::<Result<_>>()?, words: Vec::new() }
+        Buckets { starts: ChargedVec::new(), ids: ids.collect::<Result<_>>()?, words: Vec::new() }
     } else {
         context.note(Strategy::DirectMultiJoin);
-        let buckets_of = |piece: &Piece<'_>| piece.words[0].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
+        let buckets_of = |piece: &KeyedRows<'_>| piece.words[0].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
         Buckets::build(pieces, (keys, 0), &buckets_of, context)?
     };
     Ok((Directory::Direct { column: 0, ranks }, buckets))
 }
 
 fn build_partly_direct(
-    pieces: &[Piece<'_>],
-    members: &[Arc<Members>],
+    pieces: &[KeyedRows<'_>],
+    key_sets: &[Arc<KeySet>],
     rows: usize,
     context: &Context,
 ) -> Result<Option<(Directory, Buckets)>> {
-    let bitmaps = members.iter().enumerate().filter_map(|(column, members)| match &**members {
-        Members::Bitmap(bitmap) => Some((members.count() as usize, column, bitmap)),
-        Members::Bloom(_) => None,
+    let bitmaps = key_sets.iter().enumerate().filter_map(|(column, key_sets)| match &**key_sets {
+        KeySet::Bitmap(bitmap) => Some((key_sets.count() as usize, column, bitmap)),
+        KeySet::Bloom(_) => None,
     });
     let Some((keys, column, bitmap)) =
         bitmaps.max_by_key(|best| best.0).filter(|best| rows <= best.0 * MOST_PARTLY_EQUAL)
@@ -174,8 +179,9 @@ fn build_partly_direct(
         return Ok(None);
     };
     let ranks = bitmap.ranks(context)?;
-    let buckets_of = |piece: &Piece<'_>| piece.words[column].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
-    let buckets = Buckets::build(pieces, (keys, members.len()), &buckets_of, context)?;
+    let buckets_of =
+        |piece: &KeyedRows<'_>| piece.words[column].iter().map(|&word| bitmap.rank(&ranks, word)).collect();
+    let buckets = Buckets::build(pieces, (keys, key_sets.len()), &buckets_of, context)?;
     let sizes = buckets.starts[1..].iter().zip(&*buckets.starts).map(|(end, start)| end - start);
     if sizes.fold(false, |is_long, size| is_long | (size > MOST_PARTLY_EQUAL as u32)) {
         return Ok(None);
@@ -184,12 +190,12 @@ fn build_partly_direct(
     Ok(Some((Directory::Direct { column, ranks }, buckets)))
 }
 
-fn build_hashed(pieces: &[Piece<'_>], rows: usize, context: &Context) -> Result<(Directory, Buckets)> {
+fn build_hashed(pieces: &[KeyedRows<'_>], rows: usize, context: &Context) -> Result<(Directory, Buckets)> {
     context.note(Strategy::HashJoin);
     let (hasher, bits) =
         (WordHasher::default(), if pieces[0].words.is_empty() { 1 } else { (rows.ilog2() + 2).min(31) });
     let shift = 64 - bits;
-    let buckets_of = |piece: &Piece<'_>| {
+    let buckets_of = |piece: &KeyedRows<'_>| {
         let mut hashes = vec![0; piece.rows.len];
         hasher.hash_columns(piece.words.iter().map(|words| &words[..]), &mut hashes);
         hashes.iter().map(|hash| (hash >> shift) as u32).collect()

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Join;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
-use crate::pipeline::row_ids::Kept;
+use crate::pipeline::row_ids::RowIds;
 use crate::pipeline::{Resident, Scan};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 pub struct Unmatched<'a, 'j> {
@@ -18,7 +18,7 @@ pub struct Unmatched<'a, 'j> {
     /// The slots of the probe side, and the one that says whether it is there.
     zeros: Vec<Slot>,
     ones: &'a [Slot],
-    rows: OnceLock<Kept<'j>>,
+    rows: OnceLock<RowIds<'j>>,
 }
 
 impl<'j> Join<'j> {
@@ -27,10 +27,10 @@ impl<'j> Join<'j> {
         Unmatched { join: self, zeros: [missing, &[probed]].concat(), ones: marker, rows: OnceLock::new() }
     }
 
-    fn unmatched_rows(&self, context: &Context) -> Result<Kept<'j>> {
-        let mut rows = Kept::new(self.build_side.slots);
+    fn unmatched_rows(&self, context: &Context) -> Result<RowIds<'j>> {
+        let mut rows = RowIds::new(self.build_side.slots);
         if let (Some(table), Some(matched)) = (self.table.get(), self.matched.get()) {
-            let entries = Held::positions(table.rows, context, |entry| !matched[entry].load(Relaxed))?;
+            let entries = ChargedVec::positions(table.rows, context, |entry| !matched[entry].load(Relaxed))?;
             for (ids, built) in rows.ids.iter_mut().zip(&table.ids) {
                 *ids = built.gather(&entries, context)?;
             }
@@ -48,7 +48,7 @@ impl<'j> Unmatched<'_, 'j> {
         Scan::Resident(self)
     }
 
-    fn get(&self) -> &Kept<'j> {
+    fn get(&self) -> &RowIds<'j> {
         self.rows.get().expect("a scan is opened first")
     }
 }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use crate::base::error::Result;
 use crate::base::hash::WordHasher;
 use crate::key::group::hashed::{HashedGroups, PARTITION_BITS};
-use crate::key::rows::Piece;
+use crate::key::rows::KeyedRows;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::counting::scatter;
 
 /// An array by key may have this many slots per row.
@@ -16,10 +16,10 @@ const SLOTS_PER_ROW: u64 = 4;
 const PARTITIONS: usize = 1 << PARTITION_BITS;
 
 /// The rows are numbered through all pieces.
-pub(super) fn first_of_each<'a>(pieces: Vec<Piece<'a>>, rows: usize, context: &Context) -> Result<Held<u32>> {
-    let firsts = Held::from_fn(rows, context, |_| AtomicU32::new(0))?;
+pub(super) fn first_of_each<'a>(pieces: Vec<KeyedRows<'a>>, rows: usize, context: &Context) -> Result<ChargedVec<u32>> {
+    let firsts = ChargedVec::from_fn(rows, context, |_| AtomicU32::new(0))?;
     let mut before = 0;
-    let number = |piece: Piece<'a>| {
+    let number = |piece: KeyedRows<'a>| {
         before += piece.rows.len as u32;
         (before - piece.rows.len as u32, piece)
     };
@@ -34,8 +34,14 @@ pub(super) fn first_of_each<'a>(pieces: Vec<Piece<'a>>, rows: usize, context: &C
     Ok(firsts.map(AtomicU32::into_inner))
 }
 
-fn by_array(pieces: &[(u32, Piece<'_>)], min: i64, max: i64, firsts: &[AtomicU32], context: &Context) -> Result<()> {
-    let slots = Held::from_fn(max.abs_diff(min) as usize + 1, context, |_| AtomicU32::new(u32::MAX))?;
+fn by_array(
+    pieces: &[(u32, KeyedRows<'_>)],
+    min: i64,
+    max: i64,
+    firsts: &[AtomicU32],
+    context: &Context,
+) -> Result<()> {
+    let slots = ChargedVec::from_fn(max.abs_diff(min) as usize + 1, context, |_| AtomicU32::new(u32::MAX))?;
     let rows_of = |piece: usize| {
         (pieces[piece].0..).zip(pieces[piece].1.words[0].iter().map(|word| &slots[word.abs_diff(min) as usize]))
     };
@@ -54,32 +60,32 @@ fn by_array(pieces: &[(u32, Piece<'_>)], min: i64, max: i64, firsts: &[AtomicU32
 /// A piece's rows in order of partition.
 struct Scattered {
     starts: [usize; PARTITIONS + 1],
-    numbers: Held<u32>,
+    numbers: ChargedVec<u32>,
     /// Word by word.
-    keys: Held<i64>,
+    keys: ChargedVec<i64>,
 }
 
-fn partition(first: u32, piece: &Piece<'_>, hasher: WordHasher, context: &Context) -> Result<Scattered> {
+fn partition(first: u32, piece: &KeyedRows<'_>, hasher: WordHasher, context: &Context) -> Result<Scattered> {
     let (rows, width) = (piece.rows.len, piece.words.len());
     let (mut hashes, mut places) = (vec![0; rows], vec![0_u32; rows]);
     hasher.hash_columns(piece.words.iter().map(|words| &words[..]), &mut hashes);
-    let (mut starts, mut numbers) = ([0; PARTITIONS + 1], Held::filled(0, rows, context)?);
+    let (mut starts, mut numbers) = ([0; PARTITIONS + 1], ChargedVec::filled(0, rows, context)?);
     let partitions = hashes.iter().map(|hash| (hash >> (64 - PARTITION_BITS)) as usize);
     scatter(partitions, &mut starts, |row, place| (numbers[place], places[row]) = (first + row as u32, place as u32));
-    let mut keys = Held::filled(0, rows * width, context)?;
+    let mut keys = ChargedVec::filled(0, rows * width, context)?;
     for (column, words) in piece.words.iter().enumerate() {
         places.iter().zip(words.iter()).for_each(|(&place, &word)| keys[place as usize * width + column] = word);
     }
     Ok(Scattered { starts, numbers, keys })
 }
 
-fn by_partition(pieces: Vec<(u32, Piece<'_>)>, firsts: &[AtomicU32], context: &Context) -> Result<()> {
+fn by_partition(pieces: Vec<(u32, KeyedRows<'_>)>, firsts: &[AtomicU32], context: &Context) -> Result<()> {
     let (hasher, width) = (WordHasher::default(), pieces[0].1.words.len());
     let pieces = context.map(firsts.len(), pieces, &|(first, piece)| partition(first, &piece, hasher, context))?;
     let tasks = if firsts.len() < context.tuning().parallel_rows { 1 } else { PARTITIONS };
     context.fan_out(firsts.len(), tasks, &|task| {
-        let (mut index, mut keys, mut groups) = (HashedGroups::new(hasher, width), Held::new(), Vec::new());
-        let mut first_rows = Held::new();
+        let (mut index, mut keys, mut groups) = (HashedGroups::new(hasher, width), ChargedVec::new(), Vec::new());
+        let mut first_rows = ChargedVec::new();
         for piece in &pieces {
             context.check()?;
             let rows = piece.starts[task * PARTITIONS / tasks]..piece.starts[(task + 1) * PARTITIONS / tasks];

@@ -14,13 +14,13 @@ use crate::base::error::Result;
 use crate::chunk::selection::gather;
 use crate::chunk::{Chunk, Slot, check_rows};
 use crate::key::part::KeyPart;
-use crate::key::rows::Piece;
-use crate::pipeline::row_ids::Kept;
+use crate::key::rows::KeyedRows;
+use crate::pipeline::row_ids::RowIds;
 use crate::pipeline::{Breaker, Local, Resident, Scan};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
-pub struct Classes<'a> {
+pub struct Numbering<'a> {
     build_side: BuildSide<'a>,
     /// Whether its keys filter other rows.
     is_filter: bool,
@@ -30,10 +30,10 @@ pub struct Classes<'a> {
 struct Numbered<'a> {
     class: Slot,
     number: Slot,
-    rows: OnceLock<(Kept<'a>, Held<u32>)>,
+    rows: OnceLock<(RowIds<'a>, ChargedVec<u32>)>,
 }
 
-impl<'a> Classes<'a> {
+impl<'a> Numbering<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot, is_filter: bool) -> Self {
         let numbered = Numbered { class, number, rows: OnceLock::new() };
         Self { build_side: BuildSide::new(key.to_vec(), slots, false), is_filter, numbered }
@@ -59,30 +59,30 @@ impl<'a> Classes<'a> {
     }
 }
 
-impl Breaker for Classes<'_> {
+impl Breaker for Numbering<'_> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         self.build_side.local()
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
         let mut pieces = self.build_side.pieces.take();
-        let count = Piece::count(&pieces);
+        let count = KeyedRows::count(&pieces);
         check_rows(count, "a window or subquery")?;
         if self.is_filter {
             self.build_side.publish_keys(&pieces, context)?;
         }
         let parts = pieces.iter_mut().map(|piece| piece.rows.take_ids()).collect();
-        let rows = Kept::concat(self.build_side.slots, parts, 0..count, context)?;
+        let rows = RowIds::concat(self.build_side.slots, parts, 0..count, context)?;
         let is_one_class = count == 0 || self.build_side.key.is_empty();
         let classes =
-            if is_one_class { Held::filled(0, count, context) } else { first_of_each(pieces, count, context) }?;
+            if is_one_class { ChargedVec::filled(0, count, context) } else { first_of_each(pieces, count, context) }?;
         let _ = self.numbered.rows.set((rows, classes));
         Ok(())
     }
 }
 
 impl<'a> Numbered<'a> {
-    fn get(&self) -> &(Kept<'a>, Held<u32>) {
+    fn get(&self) -> &(RowIds<'a>, ChargedVec<u32>) {
         self.rows.get().expect("rows are read after finalize")
     }
 }
@@ -102,7 +102,7 @@ impl Resident for Numbered<'_> {
 
 pub struct Firsts<'c, 'a> {
     all: &'c Numbered<'a>,
-    numbers: OnceLock<Held<u32>>,
+    numbers: OnceLock<ChargedVec<u32>>,
 }
 
 impl Firsts<'_, '_> {
@@ -123,7 +123,8 @@ impl Resident for Firsts<'_, '_> {
     fn open(&self, context: &Context) -> Result<usize> {
         if self.numbers.get().is_none() {
             let classes = &self.all.get().1;
-            let _ = self.numbers.set(Held::positions(classes.len(), context, |row| classes[row] as usize == row)?);
+            let _ =
+                self.numbers.set(ChargedVec::positions(classes.len(), context, |row| classes[row] as usize == row)?);
         }
         Ok(self.rows())
     }

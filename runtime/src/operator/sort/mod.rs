@@ -15,25 +15,25 @@ pub(crate) mod words;
 use std::sync::{Mutex, OnceLock};
 
 use self::boundary::{Boundary, Sorted};
-use self::merge::{Run, Runs};
+use self::merge::{SortedRun, SortedRuns};
 use super::limit::Bounds;
 use crate::base::error::Result;
 use crate::base::locks::{append, lock, take};
 use crate::chunk::{Chunk, Kernel, Scratch, Slot, check_rows};
-use crate::key::rows::Piece;
+use crate::key::rows::KeyedRows;
 use crate::key::sort::SortKey;
 use crate::key::sort::entries::{Entries, Entry};
 use crate::memory::{Charge, Tally};
-use crate::pipeline::row_ids::{Kept, Picked};
+use crate::pipeline::row_ids::{RowIdScan, RowIds};
 use crate::pipeline::{Breaker, Flow, Local, Scan, Transient};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 pub struct Sort<'a, K> {
     keys: Kernel<'a, Entries<K>>,
-    runs: Mutex<Vec<Run<K>>>,
+    runs: Mutex<Vec<SortedRun<K>>>,
     rows: SortedRows<'a>,
 }
 
@@ -42,13 +42,13 @@ struct SortedRows<'a> {
     slots: &'a [Slot],
     bounds: Bounds,
     /// With what that worker's keys own.
-    by_worker: Mutex<Vec<(Kept<'a>, Charge)>>,
+    by_worker: Mutex<Vec<(RowIds<'a>, Charge)>>,
     /// In place of those, for a key of words.
-    pieces: MorselList<Piece<'a>>,
-    picked: Picked<'a>,
+    pieces: MorselList<KeyedRows<'a>>,
+    result: RowIdScan<'a>,
     /// Of a window: the slot of the first part of the key.
     class: Option<Slot>,
-    boundaries: OnceLock<Held<Boundary>>,
+    boundaries: OnceLock<ChargedVec<Boundary>>,
 }
 
 impl<'a, K> Sort<'a, K> {
@@ -62,7 +62,7 @@ impl<'a, K> Sort<'a, K> {
     }
 
     pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(&self.rows.picked)
+        Scan::Resident(&self.rows.result)
     }
 }
 
@@ -72,31 +72,31 @@ impl Sorted for SortedRows<'_> {
     }
 
     fn ids(&self, slot: Slot) -> &[u32] {
-        self.picked.ids(slot)
+        self.result.ids(slot)
     }
 }
 
 impl<'a> SortedRows<'a> {
     fn new(slots: &'a [Slot], bounds: Bounds, class: Option<Slot>) -> Self {
-        let (by_worker, pieces, picked, boundaries) = Default::default();
-        Self { slots, bounds, by_worker, pieces, picked, class, boundaries }
+        let (by_worker, pieces, result, boundaries) = Default::default();
+        Self { slots, bounds, by_worker, pieces, result, class, boundaries }
     }
 
     /// Returns the worker's number.
-    fn add(&self, rows: Kept<'a>, heap: Charge) -> u32 {
+    fn add(&self, rows: RowIds<'a>, heap: Charge) -> u32 {
         let mut by_worker = lock(&self.by_worker);
         by_worker.push((rows, heap));
         by_worker.len() as u32 - 1
     }
 
     /// The rows in order, in consecutive parts.
-    fn merge(&self, runs: &dyn Runs, context: &Context) -> Result<Vec<Kept<'a>>> {
+    fn merge(&self, runs: &dyn SortedRuns, context: &Context) -> Result<Vec<RowIds<'a>>> {
         let by_worker = take(&self.by_worker);
         let gather = |part: &[(u32, u32)]| {
-            let mut kept = Kept::new(self.slots);
+            let mut kept = RowIds::new(self.slots);
             for (column, ids) in kept.ids.iter_mut().enumerate() {
                 let id = |(worker, row): (u32, u32)| by_worker[worker as usize].0.ids[column][row as usize];
-                *ids = Held::from_fn(part.len(), context, |position| id(part[position]))?;
+                *ids = ChargedVec::from_fn(part.len(), context, |position| id(part[position]))?;
             }
             kept.len = part.len();
             Ok(kept)
@@ -104,13 +104,13 @@ impl<'a> SortedRows<'a> {
         merge::merge(runs, &gather, context)
     }
 
-    fn finalize(&self, runs: &dyn Runs, context: &Context) -> Result<()> {
+    fn finalize(&self, runs: &dyn SortedRuns, context: &Context) -> Result<()> {
         let pieces = self.pieces.take();
         if !pieces.is_empty() {
             return self.sort_words(pieces, context);
         }
         let parts = self.merge(runs, context)?;
-        Kept::concat(self.slots, parts, self.bounds.range(), context).map(|rows| self.picked.set(rows))
+        RowIds::concat(self.slots, parts, self.bounds.range(), context).map(|rows| self.result.set(rows))
     }
 }
 
@@ -134,7 +134,7 @@ impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
         }
         Box::new(LocalSort {
             sort: self,
-            rows: Kept::new(self.rows.slots),
+            rows: RowIds::new(self.rows.slots),
             open: Entries::new(),
             runs: Vec::new(),
             heap: Charge::NONE,
@@ -148,9 +148,9 @@ impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
 
 struct LocalSort<'s, 'a, K> {
     sort: &'s Sort<'a, K>,
-    rows: Kept<'a>,
+    rows: RowIds<'a>,
     open: Entries<K>,
-    runs: Vec<Run<K>>,
+    runs: Vec<SortedRun<K>>,
     heap: Charge,
 }
 
@@ -163,7 +163,7 @@ impl<K: Ord> LocalSort<'_, '_, K> {
 
     fn close_run(&mut self) {
         self.sort_open();
-        self.runs.push(Run { worker: 0, entries: std::mem::take(&mut self.open.entries) });
+        self.runs.push(SortedRun { worker: 0, entries: std::mem::take(&mut self.open.entries) });
     }
 
     /// Drops all but the top N, with their rows.

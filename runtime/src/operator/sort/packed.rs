@@ -5,7 +5,7 @@ use std::ops::{BitXor, Shl, Shr};
 
 use crate::base::simd::widest;
 use crate::key::bit_field::BitField;
-use crate::key::rows::Piece;
+use crate::key::rows::KeyedRows;
 use crate::key::words::bits_for;
 
 pub(super) trait Packed:
@@ -51,7 +51,7 @@ impl Packed for u128 {
 
 /// How the keys of these pieces are packed. Each word takes the bits that its range needs, for as long as they last.
 pub(super) struct KeyLayout<'p, 'a> {
-    pub pieces: &'p [Piece<'a>],
+    pub pieces: &'p [KeyedRows<'a>],
     /// Each with the number of low bits that there was no room for.
     fields: Vec<(BitField, u32)>,
     /// A place is the number of a piece, and then a row of it in this many bits.
@@ -63,12 +63,12 @@ pub(super) struct KeyLayout<'p, 'a> {
 
 impl<'p, 'a> KeyLayout<'p, 'a> {
     /// There is at least one piece.
-    pub fn new(pieces: &'p [Piece<'a>], mut room: u32) -> Self {
+    pub fn new(pieces: &'p [KeyedRows<'a>], mut room: u32) -> Self {
         let row_bits = bits_for(pieces.iter().map(|piece| piece.rows.len as u64 - 1).max().unwrap_or(0));
         let place_bits = row_bits + bits_for(pieces.len() as u64 - 1);
         let (mut fields, mut is_exact) = (Vec::new(), true);
         for column in 0..pieces[0].words.len() {
-            let (min, max) = Piece::range(pieces, column);
+            let (min, max) = KeyedRows::range(pieces, column);
             let needed = bits_for(max.abs_diff(min));
             let bits = needed.min(room - place_bits);
             (room, is_exact) = (room - bits, is_exact && bits == needed);

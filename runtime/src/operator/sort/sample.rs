@@ -6,9 +6,9 @@ use super::packed::{KeyLayout, Packed};
 use crate::base::buffers::sized;
 use crate::base::error::Result;
 use crate::base::hash::mix;
-use crate::key::rows::Piece;
+use crate::key::rows::KeyedRows;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::quick;
 
 const MOST_BUCKETS: usize = 1 << 10;
@@ -21,17 +21,17 @@ const MOST_TASKS: usize = 1 << 8;
 /// Keys are packed in blocks that fit the first cache.
 const BLOCK_ROWS: usize = 1 << 10;
 
-pub(super) fn sort<T: Packed>(layout: &KeyLayout<'_, '_>, context: &Context) -> Result<Held<T>> {
-    let rows = Piece::count(layout.pieces);
+pub(super) fn sort<T: Packed>(layout: &KeyLayout<'_, '_>, context: &Context) -> Result<ChargedVec<T>> {
+    let rows = KeyedRows::count(layout.pieces);
     let buckets = (rows * BUCKETS_PER_RUN / context.tuning().run_rows)
         .next_power_of_two()
         .min(MOST_BUCKETS)
         .min(rows.next_power_of_two());
     let splitters = splitters::<T>(layout, rows, buckets);
     let tasks =
-        context.map(rows, tasks(layout.pieces, rows), &|pieces| Task::new(layout, pieces, &splitters, context))?;
+        context.map(rows, tasks(layout.pieces, rows), &|pieces| Bucketed::new(layout, pieces, &splitters, context))?;
 
-    let mut sorted = Held::filled(T::default(), rows, context)?;
+    let mut sorted = ChargedVec::filled(T::default(), rows, context)?;
     let (mut rest, mut shares) = (&mut sorted[..], Vec::from_iter(tasks.iter().map(|task| (task, Vec::new()))));
     for bucket in 0..buckets {
         for (task, shares) in &mut shares {
@@ -89,7 +89,7 @@ fn splitters<T: Packed>(layout: &KeyLayout<'_, '_>, rows: usize, buckets: usize)
     samples.into_iter().step_by(SAMPLES_PER_BUCKET).map(|key| key >> open_bits << open_bits).collect()
 }
 
-fn tasks(pieces: &[Piece<'_>], rows: usize) -> Vec<Range<usize>> {
+fn tasks(pieces: &[KeyedRows<'_>], rows: usize) -> Vec<Range<usize>> {
     let (mut tasks, mut start, mut taken) = (Vec::new(), 0, 0);
     for (index, piece) in pieces.iter().enumerate() {
         taken += piece.rows.len;
@@ -102,20 +102,20 @@ fn tasks(pieces: &[Piece<'_>], rows: usize) -> Vec<Range<usize>> {
 }
 
 /// Consecutive pieces, with the bucket of each of their rows.
-struct Task {
+struct Bucketed {
     pieces: Range<usize>,
-    buckets: Held<u16>,
+    buckets: ChargedVec<u16>,
     sizes: Vec<usize>,
 }
 
-impl Task {
+impl Bucketed {
     fn new<T: Packed>(
         layout: &KeyLayout<'_, '_>,
         pieces: Range<usize>,
         splitters: &[T],
         context: &Context,
     ) -> Result<Self> {
-        let mut buckets = Held::filled(0_u16, Piece::count(&layout.pieces[pieces.clone()]), context)?;
+        let mut buckets = ChargedVec::filled(0_u16, KeyedRows::count(&layout.pieces[pieces.clone()]), context)?;
         let (mut sizes, mut rest) = (vec![0; splitters.len()], &mut buckets[..]);
         for_blocks(layout, pieces.clone(), context, |keys: &[T]| {
             let buckets = rest.split_off_mut(..keys.len()).expect("the blocks add up");

@@ -11,10 +11,10 @@ use crate::key::sort::entries::Entries;
 use crate::memory::{Charge, Tally};
 use crate::operator::filter::{Condition, Tools};
 use crate::operator::limit::Bounds;
-use crate::operator::numbering::Classes;
+use crate::operator::numbering::Numbering;
 use crate::pipeline::{Breaker, Flow, Local};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::quick;
 
 const PARTITIONS: usize = 256;
@@ -24,14 +24,14 @@ const FIRST_PRUNING: usize = 1 << 9;
 
 struct Partition<K> {
     /// The class, key and number of each.
-    rows: Held<(u32, K, u32)>,
+    rows: ChargedVec<(u32, K, u32)>,
     /// Its length after the last pruning.
     pruned: usize,
 }
 
 impl<K: Ord> Partition<K> {
     fn new() -> Self {
-        Self { rows: Held::new(), pruned: 0 }
+        Self { rows: ChargedVec::new(), pruned: 0 }
     }
 
     /// Leaves the rows that are within the bounds in their class.
@@ -47,7 +47,7 @@ impl<K: Ord> Partition<K> {
     }
 }
 
-/// The sink of a scan of [`Classes`], and then a condition on a second scan of them.
+/// The sink of a scan of [`Numbering`], and then a condition on a second scan of them.
 pub struct TopPer<'a, K> {
     keys: Kernel<'a, Entries<K>>,
     slots: (Slot, Slot),
@@ -55,12 +55,12 @@ pub struct TopPer<'a, K> {
     /// By partition of the classes, and by worker.
     partitions: Vec<Mutex<Vec<Partition<K>>>>,
     /// By number; none beyond its end.
-    chosen: OnceLock<Held<AtomicBool>>,
+    chosen: OnceLock<ChargedVec<AtomicBool>>,
     rows: Mutex<usize>,
 }
 
 impl<'a, K> TopPer<'a, K> {
-    pub fn new(keys: Kernel<'a, Entries<K>>, rows: &Classes<'_>, bounds: Bounds) -> Self {
+    pub fn new(keys: Kernel<'a, Entries<K>>, rows: &Numbering<'_>, bounds: Bounds) -> Self {
         Self {
             keys,
             slots: rows.slots(),
@@ -88,10 +88,10 @@ impl<K: Ord + Send + Sync> Breaker for TopPer<'_, K> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        let chosen = Held::from_fn(take(&self.rows), context, |_| AtomicBool::new(false))?;
+        let chosen = ChargedVec::from_fn(take(&self.rows), context, |_| AtomicBool::new(false))?;
         context.fan_out(chosen.len(), PARTITIONS, &|partition| {
             let parts = take(&self.partitions[partition]).into_iter().map(|part| part.rows).collect();
-            let mut all = Partition { rows: Held::concat(parts, context)?, pruned: 0 };
+            let mut all = Partition { rows: ChargedVec::concat(parts, context)?, pruned: 0 };
             all.prune(self.bounds.range(), context)?;
             all.rows.iter().for_each(|row| chosen[row.2 as usize].store(true, Relaxed));
             Ok(())

@@ -10,18 +10,18 @@ use crate::key::sort::entries::Entries;
 use crate::memory::{Charge, Tally};
 use crate::operator::limit::Bounds;
 use crate::pipeline::{Downstream, Flow, Operator, Stage};
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 /// With a greater `N`, all rows pass.
 const MOST_KEPT: usize = 16;
 
-pub struct Contenders<'a, K> {
+pub struct TopPerFilter<'a, K> {
     pub key: &'a [&'a KeyPart<'a>],
     pub order: Kernel<'a, Entries<K>>,
     pub bounds: Bounds,
 }
 
-impl<K: Ord + Send> Operator for Contenders<'_, K> {
+impl<K: Ord + Send> Operator for TopPerFilter<'_, K> {
     fn rejects_all(&self) -> bool {
         self.bounds.is_empty()
     }
@@ -29,21 +29,21 @@ impl<K: Ord + Send> Operator for Contenders<'_, K> {
     fn stage(&self) -> Box<dyn Stage + '_> {
         let table = GroupTable::new(WordHasher::default(), Packing::of(self.key));
         let (best, heap, positions) = Default::default();
-        Box::new(ContendersStage { operator: self, table, keys: Entries::new(), best, heap, positions })
+        Box::new(TopPerFilterStage { operator: self, table, keys: Entries::new(), best, heap, positions })
     }
 }
 
-struct ContendersStage<'a, K> {
-    operator: &'a Contenders<'a, K>,
+struct TopPerFilterStage<'a, K> {
+    operator: &'a TopPerFilter<'a, K>,
     table: GroupTable,
     keys: Entries<K>,
     /// `N` for each group, from the worst to the best.
-    best: Held<Option<K>>,
+    best: ChargedVec<Option<K>>,
     heap: Charge,
     positions: Vec<u32>,
 }
 
-impl<K: Ord + Send> Stage for ContendersStage<'_, K> {
+impl<K: Ord + Send> Stage for TopPerFilterStage<'_, K> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let (Self { operator, table, keys, best, heap, positions }, context) = (self, next.context);
         let (kept, mut mark) = (operator.bounds.end, Tally::States.mark());

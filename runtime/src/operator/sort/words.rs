@@ -5,23 +5,23 @@ use super::packed::{KeyLayout, Packed};
 use super::{SortedRows, sample};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, check_rows};
-use crate::key::rows::Piece;
-use crate::pipeline::row_ids::Kept;
+use crate::key::rows::KeyedRows;
+use crate::pipeline::row_ids::RowIds;
 use crate::pipeline::{Flow, Local, Morsel, Transient};
 use crate::run::context::{Context, STRIDE};
 use crate::run::tuning::Strategy;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 /// Appends the words of a chunk's keys to their columns, which have the room.
 pub(super) type WriteWords<'s> =
-    Box<dyn FnMut(&Chunk, &mut Scratch, &mut [Held<i64>], &Context) -> Result<()> + Send + 's>;
+    Box<dyn FnMut(&Chunk, &mut Scratch, &mut [ChargedVec<i64>], &Context) -> Result<()> + Send + 's>;
 
 struct LocalWords<'s, 'a> {
-    shared: &'s MorselList<Piece<'a>>,
+    shared: &'s MorselList<KeyedRows<'a>>,
     write: WriteWords<'s>,
-    rows: Kept<'a>,
-    words: Vec<Held<i64>>,
+    rows: RowIds<'a>,
+    words: Vec<ChargedVec<i64>>,
 }
 
 impl Local for LocalWords<'_, '_> {
@@ -37,18 +37,18 @@ impl Local for LocalWords<'_, '_> {
 
     fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
         let rows = self.rows.take();
-        Piece::cut(morsel.number, rows, &mut self.words, self.shared, context).map(|()| Flow::Continue)
+        KeyedRows::cut(morsel.number, rows, &mut self.words, self.shared, context).map(|()| Flow::Continue)
     }
 }
 
 impl<'a> SortedRows<'a> {
     pub(super) fn local_words<'s>(&'s self, width: usize, write: WriteWords<'s>) -> Box<dyn Local + 's> {
-        let (rows, words) = (Kept::new(self.slots), (0..width).map(|_| Held::new()).collect());
+        let (rows, words) = (RowIds::new(self.slots), (0..width).map(|_| ChargedVec::new()).collect());
         Box::new(LocalWords { shared: &self.pieces, write, rows, words })
     }
 
-    pub(super) fn sort_words(&self, pieces: Vec<Piece<'a>>, context: &Context) -> Result<()> {
-        check_rows(Piece::count(&pieces), "a sort")?;
+    pub(super) fn sort_words(&self, pieces: Vec<KeyedRows<'a>>, context: &Context) -> Result<()> {
+        check_rows(KeyedRows::count(&pieces), "a sort")?;
         let narrow = KeyLayout::new(&pieces, u64::BITS);
         if narrow.is_exact {
             context.note(Strategy::PackedSort);
@@ -62,12 +62,12 @@ impl<'a> SortedRows<'a> {
     fn pick_sorted<T: Packed>(&self, layout: &KeyLayout<'_, 'a>, context: &Context) -> Result<()> {
         let sorted = sample::sort::<T>(layout, context)?;
         let sorted = &sorted[self.bounds.start.min(sorted.len())..self.bounds.end.min(sorted.len())];
-        let mut rows = Kept::new(self.slots);
+        let mut rows = RowIds::new(self.slots);
         rows.len = sorted.len();
         for (column, ids) in rows.ids.iter_mut().enumerate() {
             // Only the search for boundaries reads a window's class, and that is done here.
             *ids = if self.class == Some(self.slots[column]) {
-                Held::filled(0, sorted.len(), context)
+                ChargedVec::filled(0, sorted.len(), context)
             } else {
                 ids_of(layout, column, sorted, context)
             }?;
@@ -79,12 +79,17 @@ impl<'a> SortedRows<'a> {
                 Boundary::new(position == 0 || !layout.begin_alike(a, b), !are_peers)
             })?);
         }
-        self.picked.set(rows);
+        self.result.set(rows);
         Ok(())
     }
 }
 
-fn ids_of<T: Packed>(layout: &KeyLayout<'_, '_>, column: usize, sorted: &[T], context: &Context) -> Result<Held<u32>> {
+fn ids_of<T: Packed>(
+    layout: &KeyLayout<'_, '_>,
+    column: usize,
+    sorted: &[T],
+    context: &Context,
+) -> Result<ChargedVec<u32>> {
     // Ids that count up, as those of a plain scan do, need not be fetched from all over memory.
     let firsts = context.map(sorted.len(), layout.pieces.iter().collect(), &|piece| {
         let ids = &piece.rows.ids[column];
@@ -102,8 +107,8 @@ fn in_parallel<T: Copy + Default + Send>(
     len: usize,
     context: &Context,
     item: impl Fn(usize) -> T + Sync,
-) -> Result<Held<T>> {
-    let mut items = Held::filled(T::default(), len, context)?;
+) -> Result<ChargedVec<T>> {
+    let mut items = ChargedVec::filled(T::default(), len, context)?;
     context.map(len, items.chunks_mut(STRIDE).enumerate().collect(), &|(part, items)| {
         items.iter_mut().zip(part * STRIDE..).for_each(|(out, position)| *out = item(position));
         Ok(())

@@ -13,7 +13,7 @@ use crate::run::context::Context;
 use crate::source::slice::SliceRelation;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
 use crate::value::word::Word;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 const DEFAULT_LIMIT: usize = 10_000;
 
@@ -23,22 +23,22 @@ const SHARDS: usize = 64;
 type IsNew<'a, T> = Box<dyn FnMut(&T, &Context) -> Result<bool> + 'a>;
 
 /// The rows of the seed or of one round.
-pub struct Round<T>(pub(crate) Held<T>);
+pub struct Round<T>(pub(crate) ChargedVec<T>);
 
 pub struct Fixpoint<'a, T> {
     name: &'static str,
-    rows: Held<T>,
+    rows: ChargedVec<T>,
     /// The rows from here on are the last round's.
     frontier: usize,
     /// Not among the rows yet.
-    added: Held<T>,
+    added: ChargedVec<T>,
     rounds: usize,
     is_new: Option<IsNew<'a, T>>,
 }
 
 impl<'a, T> Fixpoint<'a, T> {
     pub fn new(name: &'static str, seed: Round<T>) -> Self {
-        Self { name, rows: Held::new(), frontier: 0, added: seed.0, rounds: 0, is_new: None }
+        Self { name, rows: ChargedVec::new(), frontier: 0, added: seed.0, rounds: 0, is_new: None }
     }
 
     /// For `union`: drops each row whose identity has been seen.

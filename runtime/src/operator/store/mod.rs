@@ -14,13 +14,13 @@ use crate::pipeline::{Breaker, Flow, Local, Morsel, Resident, Scan};
 use crate::run::context::Context;
 use crate::source::Unpruned;
 use crate::source::slice::RowReader;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 pub struct Store<T> {
     slot: Slot,
-    pieces: MorselList<Held<T>>,
-    items: OnceLock<Held<T>>,
+    pieces: MorselList<ChargedVec<T>>,
+    items: OnceLock<ChargedVec<T>>,
 }
 
 impl<T: Send + Sync> Store<T> {
@@ -70,13 +70,13 @@ pub struct StoreSink<'s, T> {
 
 impl<T: Send + Sync> Breaker for StoreSink<'_, T> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalStore { store: self.store, kernel: self.kernel, items: Held::new() })
+        Box::new(LocalStore { store: self.store, kernel: self.kernel, items: ChargedVec::new() })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
         let pieces = self.store.pieces.take();
         check_rows(pieces.iter().map(|piece| piece.len()).sum(), "a union or `with`")?;
-        let _ = self.store.items.set(Held::concat(pieces, context)?);
+        let _ = self.store.items.set(ChargedVec::concat(pieces, context)?);
         Ok(())
     }
 }
@@ -84,7 +84,7 @@ impl<T: Send + Sync> Breaker for StoreSink<'_, T> {
 struct LocalStore<'s, T> {
     store: &'s Store<T>,
     kernel: Kernel<'s, Vec<T>>,
-    items: Held<T>,
+    items: ChargedVec<T>,
 }
 
 impl<T: Send + Sync> Local for LocalStore<'_, T> {
@@ -105,7 +105,7 @@ impl<T: Send + Sync> Local for LocalStore<'_, T> {
 }
 
 pub struct StoreRelation<'a, T> {
-    items: &'a OnceLock<Held<T>>,
+    items: &'a OnceLock<ChargedVec<T>>,
     slot: Slot,
 }
 
@@ -135,7 +135,7 @@ impl<T: Send + Sync> Resident for StoreRelation<'_, T> {
 }
 
 pub struct StoreField<'a, T, A> {
-    items: &'a OnceLock<Held<T>>,
+    items: &'a OnceLock<ChargedVec<T>>,
     slot: Slot,
     access: A,
 }

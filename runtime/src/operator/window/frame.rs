@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::peers::Layout;
+use super::peers::Boundaries;
 use crate::base::error::Result;
 use crate::chunk::Kernel;
 use crate::run::context::Context;
@@ -12,7 +12,7 @@ use crate::value::decimal::{Decimal, Decimal128};
 use crate::value::duration::SignedDuration;
 use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 #[derive(Clone, Copy)]
 pub enum Frame<'a> {
@@ -48,11 +48,11 @@ impl Frame<'_> {
     pub(super) fn cover(
         self,
         positions: Range<usize>,
-        layout: &Layout,
+        layout: &Boundaries,
         reaches: &[Reach],
         context: &Context,
-    ) -> Result<(Held<Range<usize>>, Held<u32>)> {
-        let (mut frames, mut indexes) = (Held::new(), Held::with_capacity(positions.len(), context)?);
+    ) -> Result<(ChargedVec<Range<usize>>, ChargedVec<u32>)> {
+        let (mut frames, mut indexes) = (ChargedVec::new(), ChargedVec::with_capacity(positions.len(), context)?);
         let (mut start, mut end, mut partition) = (positions.start, positions.start, 0..0);
         let reach = |position: usize| reaches[position - positions.start];
         for position in positions.clone() {

@@ -16,7 +16,7 @@ use crate::chunk::{Buffer, Chunk, Scratch, Slot};
 use crate::memory::{Charge, Tally};
 use crate::pipeline::{Breaker, Flow, Local, Morsel};
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 pub struct Frames<'a, S> {
     partitions: &'a Partitions<'a>,
@@ -25,18 +25,18 @@ pub struct Frames<'a, S> {
     /// For `distinct`: the slot of the argument's class.
     distinct: Option<Slot>,
     /// By morsel: the state of each different frame.
-    states: Mutex<Vec<Held<S>>>,
-    results: OnceLock<Vec<Held<S>>>,
+    states: Mutex<Vec<ChargedVec<S>>>,
+    results: OnceLock<Vec<ChargedVec<S>>>,
     places: Places,
 }
 
 /// By row number: the morsel of the row's frame in the high half, and its index there in the low.
 #[derive(Default)]
-struct Places(OnceLock<Result<Held<AtomicU64>>>);
+struct Places(OnceLock<Result<ChargedVec<AtomicU64>>>);
 
 impl Places {
     fn set(&self, rows: usize, morsel: usize, numbers: &[u32], indexes: &[u32], context: &Context) -> Result<()> {
-        let places = self.0.get_or_init(|| Ok(Held::filled(0, rows, context)?.map(AtomicU64::new)));
+        let places = self.0.get_or_init(|| Ok(ChargedVec::filled(0, rows, context)?.map(AtomicU64::new)));
         let places = &places.as_ref().map_err(Clone::clone)?[..];
         context.in_strides(numbers.len(), |part| {
             for (&number, &index) in numbers[part.clone()].iter().zip(&indexes[part]) {
@@ -54,10 +54,10 @@ impl Places {
 /// Those of the morsel in hand.
 #[derive(Default)]
 struct MorselRows<S> {
-    states: Held<S>,
-    reaches: Held<Reach>,
-    classes: Held<u32>,
-    numbers: Held<u32>,
+    states: ChargedVec<S>,
+    reaches: ChargedVec<Reach>,
+    classes: ChargedVec<u32>,
+    numbers: ChargedVec<u32>,
     /// What the states own.
     heap: Charge,
 }
@@ -95,7 +95,7 @@ impl<'a, S: State> Frames<'a, S> {
         FrameField { number: self.partitions.number, results: &self.results, places: &self.places, expression }
     }
 
-    fn evaluate(&self, morsel: &Morsel, rows: &MorselRows<S>, context: &Context) -> Result<Held<S>> {
+    fn evaluate(&self, morsel: &Morsel, rows: &MorselRows<S>, context: &Context) -> Result<ChargedVec<S>> {
         let (layout, positions) = (self.partitions.layout(), morsel.start..morsel.start + rows.numbers.len());
         let (frames, indexes) = self.frame.cover(positions, layout, &rows.reaches, context)?;
         self.places.set(layout.partitions.positions(), morsel.number, &rows.numbers, &indexes, context)?;
@@ -160,7 +160,7 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
         let states = self.frames.evaluate(morsel, &self.rows, context)?;
         let mut all = lock(&self.frames.states);
         let morsels = all.len().max(morsel.number + 1);
-        all.resize_with(morsels, Held::new);
+        all.resize_with(morsels, ChargedVec::new);
         all[morsel.number] = states;
         drop(all);
         self.rows.clear();
@@ -170,7 +170,7 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
 
 pub struct FrameField<'a, S> {
     number: Slot,
-    results: &'a OnceLock<Vec<Held<S>>>,
+    results: &'a OnceLock<Vec<ChargedVec<S>>>,
     places: &'a Places,
     expression: &'static str,
 }
@@ -183,7 +183,7 @@ impl<S> FrameField<'_, S> {
 }
 
 pub struct FrameReader<'a, S> {
-    states: &'a [Held<S>],
+    states: &'a [ChargedVec<S>],
     places: &'a [AtomicU64],
     numbers: &'a [u32],
     expression: &'static str,

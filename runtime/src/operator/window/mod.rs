@@ -1,6 +1,6 @@
 //! Window functions.
 //!
-//! The rows are numbered by [`Classes`](crate::operator::numbering::Classes) and sorted by class and
+//! The rows are numbered by [`Numbering`](crate::operator::numbering::Classes) and sorted by class and
 //! order. [`peers`] finds the boundaries in that order, and [`frames`] computes one aggregate over
 //! it. A later kernel reads the results by row number, so the rows keep their own order.
 

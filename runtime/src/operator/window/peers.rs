@@ -4,14 +4,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::ranking::{Ranking, RankingField};
-use super::runs::Runs;
+use super::runs::Segments;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::key::sort::entries::Entries;
 use crate::operator::sort::boundary::{Boundary, Sorted};
 use crate::pipeline::{Breaker, Flow, Local, Morsel};
 use crate::run::context::{Context, STRIDE};
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 use crate::vector::morsel_list::MorselList;
 
 pub struct Peers<'a, K> {
@@ -22,13 +22,13 @@ pub struct Peers<'a, K> {
 }
 
 /// A piece with its first key, and its last if it has several.
-type Ended<K> = (Piece, Vec<K>);
+type Ended<K> = (MorselBoundaries, Vec<K>);
 
 /// The rows of one morsel.
 #[derive(Default)]
-struct Piece {
+struct MorselBoundaries {
     /// That of the first row is settled in `finalize`.
-    boundaries: Held<Boundary>,
+    boundaries: ChargedVec<Boundary>,
     /// Of the first row and of the last.
     classes: (u32, u32),
 }
@@ -38,19 +38,19 @@ pub struct Partitions<'a> {
     /// None if the rows need no sort.
     sorted: Option<&'a dyn Sorted>,
     has_ranking: bool,
-    layout: OnceLock<Layout>,
+    layout: OnceLock<Boundaries>,
 }
 
 /// A *position* is a row's place in the sorted order.
-pub(super) struct Layout {
+pub(super) struct Boundaries {
     /// By row number. Only a ranking needs them, and only if the rows were sorted.
-    pub positions: Held<u32>,
-    pub partitions: Runs,
-    pub peers: Runs,
+    pub positions: ChargedVec<u32>,
+    pub partitions: Segments,
+    pub peers: Segments,
 }
 
 impl Partitions<'_> {
-    pub(super) fn layout(&self) -> &Layout {
+    pub(super) fn layout(&self) -> &Boundaries {
         self.layout.get().expect("partitions are read after finalize")
     }
 
@@ -58,20 +58,20 @@ impl Partitions<'_> {
         self.sorted?.boundaries()
     }
 
-    fn lay_out(&self, pieces: Vec<Piece>, context: &Context) -> Result<()> {
-        let scanned = Held::concat(pieces.into_iter().map(|piece| piece.boundaries).collect(), context)?;
+    fn lay_out(&self, pieces: Vec<MorselBoundaries>, context: &Context) -> Result<()> {
+        let scanned = ChargedVec::concat(pieces.into_iter().map(|piece| piece.boundaries).collect(), context)?;
         let boundaries = self.found().unwrap_or(&scanned);
-        let runs = |least| Runs::new(boundaries, |boundary| boundary >= least, context);
+        let runs = |least| Segments::new(boundaries, |boundary| boundary >= least, context);
         let mut runs = context.map(boundaries.len(), vec![Boundary::Peers, Boundary::Partition], &runs)?;
         let numbers = self.sorted.filter(|_| self.has_ranking).map_or(&[][..], |sorted| sorted.ids(self.number));
-        let positions = Held::filled(0, numbers.len(), context)?.map(AtomicU32::new);
+        let positions = ChargedVec::filled(0, numbers.len(), context)?.map(AtomicU32::new);
         context.fan_out(numbers.len(), numbers.len().div_ceil(STRIDE), &|part| {
             let numbers = numbers[part * STRIDE..].iter().take(STRIDE).zip(part * STRIDE..);
             numbers.for_each(|(&number, position)| positions[number as usize].store(position as u32, Relaxed));
             Ok(())
         })?;
         let (partitions, peers) = (runs.remove(1), runs.remove(0));
-        let _ = self.layout.set(Layout { positions: positions.map(AtomicU32::into_inner), partitions, peers });
+        let _ = self.layout.set(Boundaries { positions: positions.map(AtomicU32::into_inner), partitions, peers });
         Ok(())
     }
 }
@@ -102,7 +102,7 @@ impl<K: Eq + Send + Sync> Breaker for Peers<'_, K> {
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalPeers { peers: self, keys: Entries::new(), piece: Piece::default(), ends: Vec::new() })
+        Box::new(LocalPeers { peers: self, keys: Entries::new(), piece: MorselBoundaries::default(), ends: Vec::new() })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
@@ -118,13 +118,13 @@ impl<K: Eq + Send + Sync> Breaker for Peers<'_, K> {
 struct LocalPeers<'p, 'a, K> {
     peers: &'p Peers<'a, K>,
     keys: Entries<K>,
-    piece: Piece,
+    piece: MorselBoundaries,
     ends: Vec<K>,
 }
 
 impl<K: Eq + Send + Sync> Local for LocalPeers<'_, '_, K> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        let Piece { boundaries, classes: (first, last) } = &mut self.piece;
+        let MorselBoundaries { boundaries, classes: (first, last) } = &mut self.piece;
         for (key, &class) in
             self.keys.of_each(self.peers.keys, chunk, scratch, context)?.zip(chunk.ids(self.peers.class))
         {

@@ -1,6 +1,6 @@
 //! The window functions that depend only on a row's position.
 
-use super::peers::{Layout, Partitions};
+use super::peers::{Boundaries, Partitions};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::chunk::{Buffer, Chunk};
 
@@ -40,7 +40,7 @@ impl RankingField<'_> {
 }
 
 pub struct RankingReader<'a> {
-    layout: &'a Layout,
+    layout: &'a Boundaries,
     ranking: Ranking,
     numbers: &'a [u32],
 }
@@ -48,7 +48,7 @@ pub struct RankingReader<'a> {
 impl RankingReader<'_> {
     #[inline]
     pub fn get(&self, position: usize) -> Result<i64> {
-        let Layout { positions, partitions, peers } = self.layout;
+        let Boundaries { positions, partitions, peers } = self.layout;
         let number = self.numbers[position];
         let position = *positions.get(number as usize).unwrap_or(&number) as usize;
         let partition = partitions.around(position);

@@ -4,28 +4,28 @@ use std::ops::Range;
 
 use crate::base::error::Result;
 use crate::run::context::Context;
-use crate::vector::charged::Held;
+use crate::vector::charged::ChargedVec;
 
 const BLOCK: usize = u32::BITS as usize;
 
-pub(super) struct Runs {
+pub(super) struct Segments {
     /// For each block of positions: a bit for each that starts a run, and the number of runs that start before it.
-    blocks: Held<(u32, u32)>,
+    blocks: ChargedVec<(u32, u32)>,
     /// The last one is the end.
-    starts: Held<u32>,
+    starts: ChargedVec<u32>,
 }
 
-impl Runs {
+impl Segments {
     /// The first item starts a run.
     pub fn new<T: Copy>(items: &[T], starts_run: impl Fn(T) -> bool, context: &Context) -> Result<Self> {
         let mut runs = 0;
-        let blocks = Held::from_fn(items.len().div_ceil(BLOCK), context, |block| {
+        let blocks = ChargedVec::from_fn(items.len().div_ceil(BLOCK), context, |block| {
             let items = &items[block * BLOCK..items.len().min((block + 1) * BLOCK)];
             let bits = items.iter().enumerate().fold(0, |bits, (bit, &item)| bits | u32::from(starts_run(item)) << bit);
             runs += bits.count_ones();
             (bits, runs - bits.count_ones())
         })?;
-        let mut starts = Held::with_capacity(runs as usize + 1, context)?;
+        let mut starts = ChargedVec::with_capacity(runs as usize + 1, context)?;
         for (block, &(mut bits, _)) in blocks.iter().enumerate() {
             context.pace(block)?;
             while bits != 0 {

@@ -21,34 +21,35 @@ pub(in crate::query) struct Card {
 }
 
 /// A line as it is drawn.
-struct Row<'a> {
+struct CardRow<'a> {
     indent: usize,
     text: String,
     rows: &'a str,
     ink: &'static str,
 }
 
-fn wrapped<'a>(text: &str, rows: &'a str, ink: &'static str) -> Vec<Row<'a>> {
-    let mut lines = vec![Row { indent: 0, text: String::new(), rows, ink }];
+fn wrapped<'a>(text: &str, rows: &'a str, ink: &'static str) -> Vec<CardRow<'a>> {
+    let mut lines = vec![CardRow { indent: 0, text: String::new(), rows, ink }];
     for word in text.split_inclusive(' ') {
         match lines.last_mut() {
             Some(line) if line.text.is_empty() || line.text.width() + word.width() <= COLUMNS => line.text += word,
-            _ => lines.push(Row { indent: 2, text: word.to_owned(), rows: "", ink }),
+            _ => lines.push(CardRow { indent: 2, text: word.to_owned(), rows: "", ink }),
         }
     }
     lines
 }
 
 impl Card {
-    fn rows(&self) -> Vec<Row<'_>> {
+    fn rows(&self) -> Vec<CardRow<'_>> {
         let lines = self.lines.iter().flat_map(|(text, rows)| wrapped(text, rows, INK));
         lines.chain(self.notes.iter().flat_map(|note| wrapped(note, "", FAINT))).collect()
     }
 
     fn size(&self) -> [f64; 2] {
         let rows = self.rows();
-        let width =
-            |row: &Row<'_>| row.indent + row.text.width() + if row.rows.is_empty() { 0 } else { row.rows.len() + 2 };
+        let width = |row: &CardRow<'_>| {
+            row.indent + row.text.width() + if row.rows.is_empty() { 0 } else { row.rows.len() + 2 }
+        };
         let columns = rows.iter().map(width).fold(self.title.len(), usize::max);
         [columns as f64 * CHARACTER + PADDING * 2.0, (rows.len() + 1) as f64 * LINE + PADDING * 3.0]
     }

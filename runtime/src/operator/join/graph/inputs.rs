@@ -4,13 +4,13 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{JoinGraph, JoinInput};
-use crate::base::buffers::Few;
+use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::locks::lock;
 use crate::chunk::{Chunk, Scratch};
 use crate::driver::schedule;
 use crate::key::part::KeyPart;
-use crate::key::rows::Piece;
+use crate::key::rows::KeyedRows;
 use crate::operator::filter::keys::{BuiltKeys, KeyFilter};
 use crate::operator::filter::{Condition, Filter, Tools};
 use crate::operator::keyed::BuildSide;
@@ -36,7 +36,7 @@ pub(super) struct Inputs<'a> {
 pub(super) struct Gathering<'a> {
     pub build_side: BuildSide<'a>,
     /// In source order, once it is finalized.
-    pub pieces: Mutex<Vec<Piece<'a>>>,
+    pub pieces: Mutex<Vec<KeyedRows<'a>>>,
 }
 
 impl Gathering<'_> {
@@ -61,7 +61,7 @@ impl Breaker for Gathering<'_> {
 impl<'a> Inputs<'a> {
     pub fn new(graph: &'a JoinGraph<'a>) -> Self {
         let gathering = |input: &JoinInput<'a>| {
-            // A key is read again only where its input brings a new class into the joined rows.
+            // A key is read again only where its input brings a new variable into the joined rows.
             let slots = if graph.is_connected && input.keys.len() == 1 { input.slots } else { input.keyed };
             let key = input.keys.iter().map(|key| key.1).collect();
             Gathering { build_side: BuildSide::new(key, slots, false), pieces: Mutex::default() }
@@ -70,12 +70,12 @@ impl<'a> Inputs<'a> {
     }
 
     /// Returns the inputs that it has built, in that order, and the one that is left to stream.
-    pub fn build(&self, context: &Context) -> Result<(Few<usize>, usize)> {
-        let scanned: Few<_> =
+    pub fn build(&self, context: &Context) -> Result<(ShortVec<usize>, usize)> {
+        let scanned: ShortVec<_> =
             (0..self.graph.inputs.len()).map(|input| self.size(input, context)).collect::<Result<_>>()?;
         let unnested = |input: usize| self.unnested_size(input, &scanned, context);
-        let sizes: Few<_> = (0..scanned.len()).map(unnested).collect::<Result<_>>()?;
-        let mut order = Few::from_iter((0..sizes.len()).rev());
+        let sizes: ShortVec<_> = (0..scanned.len()).map(unnested).collect::<Result<_>>()?;
+        let mut order = ShortVec::from_iter((0..sizes.len()).rev());
         order.sort_by_key(|&input| sizes[input]);
         // Small inputs keep their written order, which is the least surprising.
         if sizes.iter().all(|&size| size < context.tuning().parallel_rows) {
@@ -133,21 +133,21 @@ impl<'a> Inputs<'a> {
 
     /// Runs the inputs from this position on. Each waits for the earlier ones whose keys filter it.
     fn gather(&self, order: &[usize], from: usize, context: &Context) -> Result<()> {
-        let filters: Few<_> = (from..order.len()).map(|at| self.key_filters(order[at], &order[..at])).collect();
+        let filters: ShortVec<_> = (from..order.len()).map(|at| self.key_filters(order[at], &order[..at])).collect();
         let inputs = || order[from..].iter().map(|&input| &self.graph.inputs[input]);
-        let conditions: Few<_> =
+        let conditions: ShortVec<_> =
             inputs().zip(&filters).map(|(input, filters)| filters.after(input.conditions)).collect();
-        let last: Few<_> = conditions.iter().map(|conditions| Filter { conditions }).collect();
+        let last: ShortVec<_> = conditions.iter().map(|conditions| Filter { conditions }).collect();
         let wiring = |((input, last), filters): ((&JoinInput<'a>, _), &KeyFilters<'_, 'a>)| {
             let after = filters.0.iter().filter_map(|(position, _)| position.checked_sub(from));
-            (input.operators_with(last), Few::from_iter(after))
+            (input.operators_with(last), ShortVec::from_iter(after))
         };
-        let wirings: Few<_> = inputs().zip(&last).zip(&filters).map(wiring).collect();
+        let wirings: ShortVec<_> = inputs().zip(&last).zip(&filters).map(wiring).collect();
         let pipelines = order[from..].iter().zip(&wirings).map(|(&input, (operators, after))| Pipeline {
             after,
             ..self.pipeline(input, operators, &self.gatherings[input])
         });
-        schedule::run_inputs(&Few::from_iter(pipelines), context)
+        schedule::run_inputs(&ShortVec::from_iter(pipelines), context)
     }
 
     fn pipeline<'p>(&'p self, input: usize, operators: &'p [&'p dyn Operator], sink: &'p dyn Breaker) -> Pipeline<'p> {
@@ -172,11 +172,11 @@ impl<'a> Inputs<'a> {
         Ok((passed.rows.load(Relaxed) + SAMPLE_CHUNKS) as f64 * rows as f64 / (SAMPLE_CHUNKS * chunk_rows) as f64)
     }
 
-    /// For each of an input's keys, the last of the `built` inputs with that class. It has the fewest words.
+    /// For each of an input's keys, the last of the `built` inputs with that variable. It has the fewest words.
     pub fn key_filters(&self, input: usize, built: &[usize]) -> KeyFilters<'_, 'a> {
-        let filter = |&(class, value): &(usize, &'a KeyPart<'a>)| {
+        let filter = |&(variable, value): &(usize, &'a KeyPart<'a>)| {
             let column =
-                |(position, &other): (usize, &usize)| Some((position, self.graph.inputs[other].column_of(class)?));
+                |(position, &other): (usize, &usize)| Some((position, self.graph.inputs[other].column_of(variable)?));
             let (position, column) = built.iter().enumerate().rev().find_map(column)?;
             Some((position, self.gatherings[built[position]].build_side.filter(column, value)))
         };
@@ -185,10 +185,10 @@ impl<'a> Inputs<'a> {
 }
 
 /// Each with the position of its input in the order of building.
-pub(super) struct KeyFilters<'g, 'a>(Few<(usize, KeyFilter<'g>)>, AnyEmpty<'g, 'a>);
+pub(super) struct KeyFilters<'g, 'a>(ShortVec<(usize, KeyFilter<'g>)>, AnyEmpty<'g, 'a>);
 
 impl KeyFilters<'_, '_> {
-    pub fn after<'c>(&'c self, conditions: &[&'c dyn Condition]) -> Few<&'c dyn Condition> {
+    pub fn after<'c>(&'c self, conditions: &[&'c dyn Condition]) -> ShortVec<&'c dyn Condition> {
         let filters = self.0.iter().map(|(_, filter)| filter as &dyn Condition);
         conditions.iter().copied().chain(filters).chain([&self.1 as &dyn Condition]).collect()
     }

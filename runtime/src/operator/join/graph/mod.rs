@@ -9,10 +9,10 @@ mod route;
 use self::inputs::Inputs;
 use self::route::Route;
 use super::probe::TableProbe;
-use crate::base::buffers::Few;
+use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::chunk::Slot;
-use crate::key::encoder::Phase;
+use crate::key::encoder::BuildPhase;
 use crate::key::part::KeyPart;
 use crate::operator::filter::{Condition, Filter};
 use crate::pipeline::{Joins, Operator, Pipeline, Scan};
@@ -27,7 +27,7 @@ pub struct JoinGraph<'a> {
     pub is_connected: bool,
     /// Whether no other input may be streamed.
     pub streams_first: bool,
-    pub phase: &'a Phase,
+    pub phase: &'a BuildPhase,
 }
 
 /// A pipeline without its sink.
@@ -40,7 +40,7 @@ pub struct JoinInput<'a> {
     pub may_sample: bool,
     /// Of a last filter, to which the keys of other inputs are added.
     pub conditions: &'a [&'a dyn Condition],
-    /// Each with its *class*. The keys of one class must be equal, and have the same words.
+    /// Each with its *variable*. The keys of one variable must be equal, and have the same words.
     pub keys: &'a [(usize, &'a KeyPart<'a>)],
     /// Those that are read after the joins.
     pub slots: &'a [Slot],
@@ -49,11 +49,11 @@ pub struct JoinInput<'a> {
 }
 
 impl<'a> JoinInput<'a> {
-    fn column_of(&self, class: usize) -> Option<usize> {
-        self.keys.iter().position(|key| key.0 == class)
+    fn column_of(&self, variable: usize) -> Option<usize> {
+        self.keys.iter().position(|key| key.0 == variable)
     }
 
-    fn operators_with<'b>(&self, filter: &'b Filter<'b>) -> Few<&'b dyn Operator>
+    fn operators_with<'b>(&self, filter: &'b Filter<'b>) -> ShortVec<&'b dyn Operator>
     where
         'a: 'b,
     {
@@ -86,7 +86,7 @@ impl Joins for JoinGraph<'_> {
             let probe = TableProbe { table: &step.table, slots: step.slots, key: &step.key, carried: &step.carried };
             (probe, Filter { conditions: &step.conditions })
         });
-        let (steps, mut operators): (Few<_>, _) = (steps.collect(), input.operators_with(&filter));
+        let (steps, mut operators): (ShortVec<_>, _) = (steps.collect(), input.operators_with(&filter));
         for (probe, filter) in &steps {
             operators.push(probe);
             operators.extend((!filter.conditions.is_empty()).then_some(filter as &dyn Operator));

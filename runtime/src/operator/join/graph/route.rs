@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::JoinGraph;
 use super::inputs::{Gathering, Inputs};
-use crate::base::buffers::Few;
+use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::locks::{lock, take};
 use crate::chunk::Slot;
 use crate::key::part::KeyPart;
-use crate::key::rows::Piece;
+use crate::key::rows::KeyedRows;
 use crate::operator::filter::Condition;
 use crate::operator::join::table::JoinTable;
 use crate::run::context::Context;
@@ -17,17 +17,17 @@ use crate::run::recorder::Activity;
 
 pub(super) struct Route<'a> {
     /// None if an input is empty, and so nothing is streamed.
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<ProbeStep<'a>>,
 }
 
 /// One probe.
-pub(super) struct Step<'a> {
+pub(super) struct ProbeStep<'a> {
     input: usize,
     pub table: JoinTable,
     pub slots: &'a [Slot],
     /// Over the rows so far.
-    pub key: Few<&'a KeyPart<'a>>,
-    pub carried: Few<Slot>,
+    pub key: ShortVec<&'a KeyPart<'a>>,
+    pub carried: ShortVec<Slot>,
     /// Those whose last input this is.
     pub conditions: Vec<&'a dyn Condition>,
 }
@@ -39,12 +39,12 @@ impl<'a> Route<'a> {
             return Ok(Self { steps });
         }
         let (mut known, mut carried) =
-            (Few::from_slice(graph.inputs[streamed].keys), Few::from_slice(graph.inputs[streamed].keyed));
+            (ShortVec::from_slice(graph.inputs[streamed].keys), ShortVec::from_slice(graph.inputs[streamed].keyed));
         let mut conditions = graph.conditions.to_vec();
         loop {
-            // The columns of an input's key whose class the rows so far have, each with their part for it.
-            let shared = |input: usize| -> Few<(usize, &'a KeyPart<'a>)> {
-                let part = |class: usize| known.iter().find(|known| known.0 == class).map(|known| known.1);
+            // The columns of an input's key whose variable the rows so far have, each with their part for it.
+            let shared = |input: usize| -> ShortVec<(usize, &'a KeyPart<'a>)> {
+                let part = |variable: usize| known.iter().find(|known| known.0 == variable).map(|known| known.1);
                 graph.inputs[input]
                     .keys
                     .iter()
@@ -62,13 +62,13 @@ impl<'a> Route<'a> {
                 if waiting.clone().count() > 1 { waiting.min_by_key(|&input| cost(input)) } else { waiting.min() };
             let Some(input) = next else { return Ok(Self { steps }) };
 
-            let ((columns, key), gathering): ((Few<_>, _), _) =
+            let ((columns, key), gathering): ((ShortVec<_>, _), _) =
                 (shared(input).into_iter().unzip(), &inputs.gatherings[input]);
             let table = build_table(gathering, &columns, &context.of(graph.inputs[input].number))?;
             joined |= 1 << input;
             let conditions =
                 conditions.extract_if(.., |(inputs, _)| *inputs & !joined == 0).map(|(_, test)| test).collect();
-            steps.push(Step {
+            steps.push(ProbeStep {
                 input,
                 table,
                 slots: gathering.build_side.slots,
@@ -92,16 +92,16 @@ impl<'a> Route<'a> {
 
 /// The matches of a row that has any, as a power of two, if the most telling column alone decided.
 fn fan_out(gathering: &Gathering<'_>, columns: &[(usize, &KeyPart<'_>)]) -> u32 {
-    let (rows, members) = (Piece::count(&lock(&gathering.pieces)), gathering.build_side.key_sets());
-    let keys = columns.iter().map(|&(column, _)| members[column].count()).fold(1.0, f64::max);
+    let (rows, key_sets) = (KeyedRows::count(&lock(&gathering.pieces)), gathering.build_side.key_sets());
+    let keys = columns.iter().map(|&(column, _)| key_sets[column].count()).fold(1.0, f64::max);
     (rows as f64 / keys).log2().round() as u32
 }
 
 fn build_table(gathering: &Gathering<'_>, columns: &[usize], context: &Context) -> Result<JoinTable> {
     let _timer = context.time(Activity::Finalize);
-    let (mut pieces, members) = (take(&gathering.pieces), gathering.build_side.key_sets());
+    let (mut pieces, key_sets) = (take(&gathering.pieces), gathering.build_side.key_sets());
     for piece in &mut pieces {
         piece.words = columns.iter().map(|&column| std::mem::take(&mut piece.words[column])).collect();
     }
-    JoinTable::with_members(&pieces, columns.iter().map(|&column| Arc::clone(&members[column])).collect(), context)
+    JoinTable::with_key_sets(&pieces, columns.iter().map(|&column| Arc::clone(&key_sets[column])).collect(), context)
 }
