@@ -7,7 +7,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use super::{Emitter, Symbol};
 use crate::pipelines::Breaker;
 use crate::plan::{Access, Expr, Inlined, Memo, Risk, Value, ValueId, WindowFunction};
-use crate::tokens::code::{local, propagate, seen};
+use crate::tokens::code::{local, option, propagate, seen};
 
 /// The code around a kernel's reading. It writes to `__out`.
 #[derive(Default)]
@@ -88,8 +88,9 @@ impl Emitter<'_> {
     fn lazy(&self, memo: ValueId, code: &TokenStream) -> Option<TokenStream> {
         let (values, reader) = (&self.program.values, memo.reader());
         values[memo].slot()?;
+        let each = option(values.has_each(memo).then(|| values.text(memo)));
         Some(code_at!(values.span(memo)=>
-            __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes())))
+            __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes(), #each)))
     }
 
     fn unmarked(&self, code: TokenStream) -> TokenStream {

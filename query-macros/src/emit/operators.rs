@@ -53,12 +53,13 @@ impl Emitter<'_> {
         let owned = together(parts.iter().map(|part| code_at!(items.span=> __pw::moved(#part).own())).collect());
         let (code, flatten) = (items.code(), items.label.is_some().then(|| code!(.flatten())));
         let is_wanted = propagate(&code_at!(items.span=> __out.push(__i, #owned)));
+        let checked = propagate(&code!(__out.check()));
         // The call keeps rustc from warning of a loop over an `Option`.
         let per_row = code_at!(items.span=> for #pattern in ::core::iter::IntoIterator::into_iter(#code) #flatten {
             if !#is_wanted {
                 return __pw::Ok(());
             }
-        });
+        } #checked;);
         let body = Body { before: code!(#rows.takes(__out);), ..Body::per_row(per_row) };
         let (kernel, carried) = (self.kernel(&code!(unnest_kernel), [items], body), slot_list(carried));
         code!(#rows.unnest(&#kernel, #carried, |#pattern| #(__pw::probe(#parts).heap_bytes())+*))

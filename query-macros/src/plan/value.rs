@@ -182,6 +182,12 @@ impl Values {
         self.closure(expr.values.iter().copied()).into_iter().filter_map(memo)
     }
 
+    /// Whether the memo is that of an expression with an `each`.
+    pub fn has_each(&self, memo: ValueId) -> bool {
+        let is_each = |entry: &Entry| matches!(&entry.value, Value::Computed(expr) if expr.risk == Risk::Each);
+        self.entries.iter().any(|entry| entry.memo == Some(memo) && is_each(entry))
+    }
+
     /// Whether it, or a value that it is computed from, is pinned.
     pub fn has_pinned(&self, expr: &Expr) -> bool {
         expr.is_pinned() || self.memos(expr).any(|(_, memo)| matches!(memo, Memo::Undecided { is_pinned: true, .. }))

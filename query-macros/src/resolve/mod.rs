@@ -41,6 +41,8 @@ struct Resolver {
     level: Level,
     /// The scopes of the queries around this one, the innermost last.
     outer: Vec<Scope>,
+    /// In a subquery of an expression: a slot of the rows that it is evaluated for.
+    outer_row: Option<Slot>,
     withs: Vec<with::Named>,
     subqueries: usize,
     clauses: usize,
@@ -83,7 +85,9 @@ impl Resolver {
 
     fn query(&mut self, query: &Query, role: Role) -> Result<Level> {
         let withs = self.withs.len();
+        let outer_row = self.outer_row.take();
         query.withs.iter().try_for_each(|with| self.with(with))?;
+        self.outer_row = outer_row;
         let level = self.clauses(&query.clauses, role);
         self.withs.truncate(withs);
         level

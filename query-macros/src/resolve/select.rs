@@ -65,7 +65,12 @@ impl Resolver {
     }
 
     /// It is evaluated at most once per row if it is pinned, or if it `is_shared` and depends on the row.
-    pub fn computed(&mut self, value: Expr, is_shared: bool) -> ValueId {
+    pub fn computed(&mut self, mut value: Expr, is_shared: bool) -> ValueId {
+        // A borrow cannot be stored, and an `each` cannot be evaluated again.
+        if value.risk == Risk::Each && value.value().is_none() && !value.has_open_type() {
+            let body = &value.body;
+            value.body = code_at!(value.span=> __pw::moved(#body).detach());
+        }
         let row = self.level.plan.slots();
         if value.value().is_none() && (value.is_pinned() || is_shared && value.risk == Risk::Row) {
             self.values().memoized(value, row)

@@ -14,6 +14,7 @@ use crate::parse::marked;
 use crate::parse::syntax::{Alias, Marked, Side, Source};
 use crate::plan::{Expr, Form, Join, JoinKind, Op, Origin, Plan, Value};
 use crate::tokens::code::{last_span, seen};
+use crate::tokens::each::has_each;
 use crate::tokens::marks::{has_aggregate, has_subquery, has_window, unmark};
 use crate::tokens::names::bare_names;
 use crate::tokens::text::{list, text};
@@ -190,7 +191,7 @@ impl Resolver {
                 .chain([&self.level.scope])
                 .any(|scope| scope.get(name).or(scope.expression_with(name)).is_some())
         };
-        if bare_names(rows.to_token_stream()).iter().any(is_bound) {
+        if bare_names(rows.to_token_stream()).iter().any(is_bound) || has_each(rows.to_token_stream()) {
             return self.unnest(rows, &source.alias);
         }
         let (slot, origin) = (self.values().new_slot(), Origin::Source(self.program.sources.len()));

@@ -7,12 +7,17 @@ use quote::ToTokens;
 use syn::{Result, UnOp};
 
 use super::row::Row;
-use super::{Resolver, Role, bare};
+use super::{Level, Resolver, Role, bare};
 use crate::parse::marked;
 use crate::parse::syntax::{Marked, Query};
 use crate::plan::{Expr, JoinKind, Op, Plan, Risk};
 
 impl Resolver {
+    fn for_each_row(&mut self, query: &Query, role: Role) -> Result<Level> {
+        let around = std::mem::replace(&mut self.outer_row, self.level.plan.slots().first().copied());
+        (self.nested(query, role), self.outer_row = around).0
+    }
+
     fn apply(&mut self, subquery: Plan, kind: JoinKind, guard: Option<Expr>) -> String {
         self.subqueries += 1;
         let (name, inputs) = (format!("subquery {}", self.subqueries), vec![take(&mut self.level.plan), subquery]);
@@ -28,13 +33,13 @@ impl Resolver {
         };
         let syn::Expr::Macro(call) = test else { return Ok(false) };
         let Some(Marked::Exists(query)) = marked(&call.mac).transpose()? else { return Ok(false) };
-        let level = self.nested(&query, Role::Rows)?;
+        let level = self.for_each_row(&query, Role::Rows)?;
         self.apply(level.plan, kind, None);
         Ok(true)
     }
 
     pub fn exists(&mut self, query: &Query, guard: Option<Expr>) -> Result<Expr> {
-        let (level, slot) = (self.nested(query, Role::Rows)?, self.values().new_slot());
+        let (level, slot) = (self.for_each_row(query, Role::Rows)?, self.values().new_slot());
         let name = self.apply(level.plan, JoinKind::Mark(slot), guard);
         let marker = self.values().id(slot, &name);
         let matches = marker.code();
@@ -48,7 +53,7 @@ impl Resolver {
         guard: Option<Expr>,
         written: &impl ToTokens,
     ) -> Result<(Expr, Option<Expr>)> {
-        let (level, slot) = (self.nested(query, Role::Scalar)?, self.values().new_slot());
+        let (level, slot) = (self.for_each_row(query, Role::Scalar)?, self.values().new_slot());
         let row = match level.row()?.spread() {
             Row::Record { path: None, fields } if fields.len() == 1 => fields[0].row.clone(),
             Row::Record { path: None, .. } => {

@@ -6,5 +6,6 @@ pub(crate) mod early;
 pub(crate) mod error;
 pub(crate) mod hash;
 pub(crate) mod locks;
+pub(crate) mod raise;
 pub(crate) mod simd;
 pub(crate) mod text;

@@ -153,6 +153,13 @@ impl Chunk {
         self.len += other.len;
     }
 
+    /// Becomes these rows of `other`.
+    pub(crate) fn copy_from(&mut self, other: &Chunk, positions: Range<usize>) {
+        self.reset(positions.len());
+        (self.morsel, self.worker) = (other.morsel, other.worker);
+        other.slots.iter().for_each(|&slot| self.add_slot(slot).copy_from_slice(&other.ids(slot)[positions.clone()]));
+    }
+
     /// Becomes these slots of the rows of `other` at these positions.
     pub(crate) fn gather_from(&mut self, other: &Chunk, slots: &[Slot], positions: &[u32]) {
         self.reset(positions.len());

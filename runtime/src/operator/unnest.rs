@@ -5,7 +5,7 @@
 
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::pipeline::{Downstream, Flow, Operator, Stage, Transient};
+use crate::pipeline::{BYTES_IN_HAND, Downstream, Flow, Operator, Stage, Transient};
 use crate::run::context::Context;
 use crate::source::transient::TransientRows;
 
@@ -38,7 +38,11 @@ impl<T> TransientRows<T> {
 /// Where a kernel puts the items of its rows.
 pub struct Items<'a, T> {
     batch: &'a mut UnnestedItems<T>,
+    context: &'a Context<'a>,
     room: usize,
+    heap: fn(&T) -> usize,
+    /// What the batch owns.
+    bytes: usize,
     push_on: &'a mut dyn FnMut(&mut UnnestedItems<T>) -> Result<Flow>,
     flow: Flow,
 }
@@ -53,14 +57,23 @@ impl<T> Items<'_, T> {
     /// Returns whether more items are wanted.
     #[inline(always)]
     pub fn push(&mut self, position: usize, item: T) -> Result<bool> {
+        if std::mem::needs_drop::<T>() {
+            self.bytes += (self.heap)(&item);
+        }
         self.batch.items.push(item);
         self.batch.positions.push(position as u32);
-        if self.batch.items.len() < self.room { Ok(true) } else { self.flush() }
+        if self.batch.items.len() < self.room && self.bytes < BYTES_IN_HAND { Ok(true) } else { self.flush() }
+    }
+
+    /// Runs after each row, since an iterator may be slow to give nothing.
+    #[inline(always)]
+    pub fn check(&self) -> Result<()> {
+        self.context.check()
     }
 
     fn flush(&mut self) -> Result<bool> {
         if !self.batch.items.is_empty() {
-            self.flow = (self.push_on)(self.batch)?;
+            (self.flow, self.bytes) = ((self.push_on)(self.batch)?, 0);
         }
         Ok(self.flow == Flow::Continue)
     }
@@ -105,7 +118,7 @@ struct UnnestStage<'s, 'a, T> {
 
 impl<T: Send + Sync> Stage for UnnestStage<'_, '_, T> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
-        let (Self { unnest, batch, scratch, out }, room) = (self, next.context.tuning().chunk_rows);
+        let (Self { unnest, batch, scratch, out }, context) = (self, next.context);
         let push_on = &mut |batch: &mut UnnestedItems<T>| {
             out.gather_from(chunk, unnest.carried, &batch.positions);
             out.add_range(unnest.items.slot, 0);
@@ -116,7 +129,8 @@ impl<T: Send + Sync> Stage for UnnestStage<'_, '_, T> {
             batch.positions.clear();
             Ok(flow)
         };
-        let mut items = Items { batch, room, push_on, flow: Flow::Continue };
+        let (room, heap) = (context.tuning().chunk_rows, unnest.heap);
+        let mut items = Items { batch, context, room, heap, bytes: 0, push_on, flow: Flow::Continue };
         (unnest.kernel)(chunk, scratch, &mut items)?;
         items.flush().map(|_| items.flow)
     }

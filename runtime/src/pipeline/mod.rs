@@ -11,6 +11,9 @@ use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::run::context::Context;
 
+/// About the most that the values own which an operator makes for the rows in hand.
+pub(crate) const BYTES_IN_HAND: usize = 1 << 17;
+
 /// A source, streaming operators and a sink.
 pub struct Pipeline<'a> {
     /// Its position among all those of the query.

@@ -7,3 +7,9 @@ pub const CALL_RUNS_ONCE: () = ();
 #[deprecated(note = "clauses run top to bottom, so this skips rows that the `limit` has already counted. \
     For a page of rows, write `offset` first")]
 pub const OFFSET_AFTER_LIMIT: () = ();
+
+#[deprecated(
+    note = "this subquery runs for every row, whatever the closure or the variables around it decide, and so \
+    does its `unsafe` block. Put the guard in a `where`, or name it with the query's `let`"
+)]
+pub const UNGUARDED_UNSAFE: () = ();

@@ -9,6 +9,7 @@ use std::time::Instant;
 use super::settings::Settings;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::{lock, take};
+use crate::base::raise::Raised;
 
 pub(crate) struct Stop<'a> {
     settings: &'a Settings,
@@ -106,25 +107,4 @@ impl<'a> Stop<'a> {
     pub fn recover(&self) -> Option<Failure> {
         self.has_failed.swap(false, Relaxed).then(|| take(&self.failure)).flatten()
     }
-}
-
-/// An error on its way out of a user's closure, from which a kernel cannot return.
-struct Raised(Error);
-
-/// Stops the query from inside a user's closure, by unwinding without the panic hook.
-#[inline(always)]
-pub fn raise<T>(result: Result<T>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => unwind(error),
-    }
-}
-
-#[cold]
-fn unwind(error: Error) -> ! {
-    // Without unwinding the process ends here, and should say why.
-    if cfg!(not(panic = "unwind")) {
-        panic!("{error}");
-    }
-    resume_unwind(Box::new(Raised(error)))
 }

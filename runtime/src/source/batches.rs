@@ -46,6 +46,7 @@ pub(crate) struct WorkerBatches<B> {
 }
 
 impl<B: Default> WorkerBatches<B> {
+    #[cfg(feature = "arrow")]
     pub fn of(&self, worker: usize) -> Arc<B> {
         self.get(worker).expect("a chunk comes from a batch")
     }

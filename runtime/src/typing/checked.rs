@@ -1,28 +1,22 @@
 //! The methods of our value types that panic outside a query, as a query calls them: with an [`Error`] in its place.
 //!
 //! The macro knows them by their names. It passes the receiver through a probe, which wraps one of our types in
-//! [`Checked`] and leaves any other as it is, and then the result through another.
+//! [`Checked`] and leaves any other as it is. The result is not probed, since its type may still be open.
 
 use super::probe::{Arm0, Arm1, Moved};
-use crate::base::error::{Error, Result};
+use crate::base::error::Error;
+use crate::base::raise::raise;
 use crate::value::date::Date;
 use crate::value::decimal::{Decimal, Decimal128, Scaled};
 use crate::value::duration::SignedDuration;
 use crate::value::timestamp::Timestamp;
 
-pub struct Checked<T>(T);
+/// With the text of the call.
+pub struct Checked<T>(T, &'static str);
 
-pub enum Outcome<T> {
-    Value(T),
-    Overflow,
-    DivisionByZero,
-}
-
-impl<T> From<Option<T>> for Outcome<T> {
-    #[inline(always)]
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Overflow, Self::Value)
-    }
+#[inline(always)]
+fn fits<T>(value: Option<T>, call: &str) -> T {
+    raise(value.ok_or_else(|| Error::overflow(call)))
 }
 
 /// One of our value types, or a reference to one.
@@ -58,14 +52,14 @@ impl<T: Ours> Ours for &T {
 
 impl<T: Ours> Arm0<Moved<T>> {
     #[inline(always)]
-    pub fn checked(&self) -> Checked<T::Value> {
-        Checked(self.get().take().value())
+    pub fn checked(&self, call: &'static str) -> Checked<T::Value> {
+        Checked(self.get().take().value(), call)
     }
 }
 
 impl<T> Arm1<Moved<T>> {
     #[inline(always)]
-    pub fn checked(&self) -> T {
+    pub fn checked(&self, _call: &str) -> T {
         self.get().take()
     }
 }
@@ -73,81 +67,47 @@ impl<T> Arm1<Moved<T>> {
 impl<T: Ours> Arm0<&T> {
     /// For a receiver that must not be moved unless its method takes it. Only one of ours is `Some`.
     #[inline(always)]
-    pub fn checked_copy(&self) -> Option<Checked<T::Value>> {
-        Some(Checked(T::value(**self.get())))
+    pub fn checked_copy(&self, call: &'static str) -> Option<Checked<T::Value>> {
+        Some(Checked(T::value(**self.get()), call))
     }
 }
 
 impl<T> Arm1<&T> {
     #[inline(always)]
-    pub fn checked_copy(&self) -> Option<T> {
+    pub fn checked_copy(&self, _call: &str) -> Option<T> {
         None
     }
 }
 
-impl<T> Arm0<Moved<Outcome<T>>> {
-    #[inline(always)]
-    pub fn outcome(&self, expression: &str) -> Result<T> {
-        match self.get().take() {
-            Outcome::Value(value) => Ok(value),
-            Outcome::Overflow => Err(Error::overflow(expression)),
-            Outcome::DivisionByZero => Err(Error::division_by_zero(expression)),
-        }
-    }
-}
-
-impl<T> Arm1<Moved<T>> {
-    #[inline(always)]
-    pub fn outcome(&self, _expression: &str) -> Result<T> {
-        Ok(self.get().take())
-    }
-}
-
-impl<F: Copy, C: Copy> Arm0<(F, (F, C))> {
+impl<F: Fn(i64) -> SignedDuration + Copy> Arm0<(F, F)> {
     /// The function that a path names, or its checked twin if it is that constructor of ours.
     #[inline(always)]
-    pub fn constructor(&self) -> C {
-        self.get().1.1
+    pub fn constructor(&self, call: &'static str) -> impl Fn(i64) -> SignedDuration + use<F> {
+        let unit = self.get().0(1).as_micros();
+        move |count| SignedDuration::from_micros(fits(count.checked_mul(unit), call))
     }
 }
 
 impl<F: Copy, Ours> Arm1<(F, Ours)> {
     #[inline(always)]
-    pub fn constructor(&self) -> F {
+    pub fn constructor(&self, _call: &str) -> F {
         self.get().0
     }
-}
-
-/// The checked twins of the constructors of [`SignedDuration`].
-pub mod checked_constructors {
-    use super::Outcome;
-    pub use crate::value::duration::SignedDuration;
-
-    macro_rules! constructors {
-        ($($name:ident)*) => {$(
-            #[inline(always)]
-            pub fn $name(count: i64) -> Outcome<SignedDuration> {
-                count.checked_mul(SignedDuration::$name(1).as_micros()).map(SignedDuration::from_micros).into()
-            }
-        )*};
-    }
-
-    constructors!(from_millis from_secs from_minutes from_hours from_days);
 }
 
 macro_rules! calendars {
     ($($method:ident: $checked:ident),*) => {$(
         impl Checked<Date> {
             #[inline]
-            pub fn $method(self, count: i64) -> Outcome<Date> {
-                self.0.$checked(count).into()
+            pub fn $method(self, count: i64) -> Date {
+                fits(self.0.$checked(count), self.1)
             }
         }
 
         impl Checked<Timestamp> {
             #[inline]
-            pub fn $method(self, count: i64) -> Outcome<Timestamp> {
-                self.0.date().$checked(count).map(|date| self.0.on(date)).into()
+            pub fn $method(self, count: i64) -> Timestamp {
+                self.0.on(fits(self.0.date().$checked(count), self.1))
             }
         }
     )*};
@@ -157,8 +117,8 @@ calendars!(add_days: checked_add_days, add_months: checked_add_months);
 
 impl Checked<SignedDuration> {
     #[inline]
-    pub fn abs(self) -> Outcome<SignedDuration> {
-        self.0.as_micros().checked_abs().map(SignedDuration::from_micros).into()
+    pub fn abs(self) -> SignedDuration {
+        SignedDuration::from_micros(fits(self.0.as_micros().checked_abs(), self.1))
     }
 }
 
@@ -166,18 +126,19 @@ macro_rules! decimals {
     ($($decimal:ident),*) => {$(
         impl<const SCALE: u32> Checked<$decimal<SCALE>> {
             #[inline]
-            pub fn abs(self) -> Outcome<$decimal<SCALE>> {
-                self.0.units().checked_abs().map($decimal::from_units).into()
+            pub fn abs(self) -> $decimal<SCALE> {
+                $decimal::from_units(fits(self.0.units().checked_abs(), self.1))
             }
 
             #[inline]
-            pub fn round<const S: u32>(self) -> Outcome<$decimal<S>> {
+            pub fn round<const S: u32>(self) -> $decimal<S> {
                 self.div_round(1)
             }
 
             #[inline]
-            pub fn div_round<const S: u32>(self, divisor: impl Scaled) -> Outcome<$decimal<S>> {
-                if divisor.wide_units() == 0 { Outcome::DivisionByZero } else { self.0.checked_div_round(divisor).into() }
+            pub fn div_round<const S: u32>(self, divisor: impl Scaled) -> $decimal<S> {
+                raise(if divisor.wide_units() == 0 { Err(Error::division_by_zero(self.1)) } else { Ok(()) });
+                fits(self.0.checked_div_round(divisor), self.1)
             }
         }
     )*};

@@ -277,3 +277,55 @@ fn other_types_keep_their_methods_of_those_names() {
 fn an_offset_after_a_limit_skips_the_limited_rows() {
     runs(query! { from n in 0..99 order by n limit 10 offset 8 }).are([8, 9]);
 }
+
+#[test]
+fn few_named_values_are_alive_at_once() {
+    struct Handle(Arc<()>);
+    let (open, most) = (Arc::new(()), AtomicI64::new(0));
+    let note = |handle: &Handle| most.fetch_max(Arc::strong_count(&handle.0) as i64, SeqCst) >= 0;
+    let make = |_: i32| Handle(Arc::clone(&open));
+    let query = query! { from n in 0..5000 let handle = make(n) where note(&handle) select count(where note(&handle)) };
+    assert_eq!(query.threads(1).one().unwrap(), 5000);
+    assert_eq!(most.into_inner(), 9);
+}
+
+#[test]
+fn a_value_with_each_is_never_made_again() {
+    struct Unique(i64);
+    let calls = Calls::default();
+    let arms = query! {
+        from n in 0..900 let arm = if each calls.fresh() % 3 == 0 { "a" } else { "b" }
+        where arm == "a" group by arm select (arm, count())
+    };
+    assert_eq!(calls.are(900, arms), [("a".to_owned(), 300)]);
+    let twice = query! { from n in 0..3 let t = Unique(each calls.fresh()) select u: t.0, t }.run();
+    assert_eq!(twice.err().map(|error| error.kind()), Some(ErrorKind::InvalidArgument));
+}
+
+#[test]
+fn each_runs_for_every_outer_row_and_in_a_source() {
+    let calls = Calls::default();
+    let picks = calls.are(4, query! { from a in 0..4 select (from b in 0..1 select each calls.fresh()) });
+    assert_eq!(distinct(picks.into_iter().flatten()), 4);
+    let kept = query! { from a in 0..10 where exists(from b in 0..1 where each calls.fresh() % 2 == 0) };
+    assert_eq!(calls.are(10, kept).len(), 5);
+    assert_eq!(distinct(calls.are(3, query! { from a in 0..3 from x in [each calls.fresh()] select x })), 3);
+}
+
+#[test]
+fn a_method_with_one_of_our_names_may_have_an_open_type() {
+    #[derive(Clone, Copy)]
+    struct Own(i32);
+    impl Own {
+        fn abs<T: From<i32>>(&self) -> T {
+            self.0.abs().into()
+        }
+
+        fn from_secs<T: From<i32>>(count: i32) -> T {
+            count.into()
+        }
+    }
+    let (rows, wide) = ([Own(-2)], |n: i64| n);
+    runs(query! { from a in &rows select (wide(a.abs()), wide(Own(a.0).abs()), wide(Own::from_secs(a.0))) })
+        .are([(2, 2, -2)]);
+}

@@ -1,7 +1,7 @@
 //! Calls that would panic if they are those of our value types. The runtime's `typing::checked` makes that an error.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::Result;
 
 use super::calls::is_among;
@@ -27,11 +27,11 @@ impl Lowering<'_> {
         let (receiver, form) = self.lower(receiver, if is_place { Position::Borrowed } else { Position::Value })?;
         let arguments = self.arguments(&call.args)?;
         let arguments = quote_spanned!(call.paren_token.span.join()=> (#(#arguments),*));
-        let rest = quote!(#dot_token #method #turbofish #arguments);
+        let (rest, text) = (quote!(#dot_token #method #turbofish #arguments), text(call));
         Ok(Some(if is_place && !matches!(form, Form::Value(_)) {
-            self.if_ours(call, method, &receiver, &rest, &quote!(#receiver #rest))
+            if_ours(&text, method, &receiver, &rest, &quote!(#receiver #rest))
         } else {
-            self.outcome(call, method, &code_at!(method.span()=> __pw::moved(#receiver).checked() #rest))
+            code_at!(method.span()=> __pw::moved(#receiver).checked(#text) #rest)
         }))
     }
 
@@ -40,38 +40,24 @@ impl Lowering<'_> {
         let syn::Expr::Path(path) = &*call.func else { return None };
         let mut segments = path.path.segments.iter().rev();
         let (function, owner, (first, others)) = (segments.next()?, segments.next()?, arguments.split_first()?);
-        let name = &function.ident;
+        let (name, text) = (&function.ident, text(call));
         if is_among(CONSTRUCTORS, name) {
-            let ours = code!((__pw::checked::SignedDuration::#name, __pw::checked::#name));
-            let chosen = code_at!(name.span()=> __pw::probe((#path, #ours)).constructor()(#(#arguments),*));
-            return Some(self.outcome(call, name, &chosen));
+            let both = code!((#path, __pw::SignedDuration::#name));
+            return Some(code_at!(name.span()=> __pw::probe(#both).constructor(#text)(#(#arguments),*)));
         }
         (is_among(METHODS, name) && is_among(TYPES, &owner.ident)).then(|| {
             let (rest, plain) = (quote!(.#function(#(#others),*)), code!(#path(__first, #(#others),*)));
-            let either = self.if_ours(call, name, &code!(__first), &rest, &plain);
+            let either = if_ours(&text, name, &code!(__first), &rest, &plain);
             code!((match #first { __first => #either }))
         })
     }
+}
 
-    /// Leaves a `place` of another type to the `plain` call, which alone knows whether to move or to borrow it.
-    fn if_ours(
-        &self,
-        call: &impl ToTokens,
-        name: &Ident,
-        place: &TokenStream,
-        rest: &TokenStream,
-        plain: &TokenStream,
-    ) -> TokenStream {
-        let checked = self.outcome(call, name, &code_at!(name.span()=> __ours #rest));
-        code_at!(name.span()=> (match __pw::probe(&#place).checked_copy() {
-            #[allow(unused_mut)]
-            __pw::Some(mut __ours) => #checked,
-            __pw::None => #plain,
-        }))
-    }
-
-    fn outcome(&self, call: &impl ToTokens, name: &Ident, result: &TokenStream) -> TokenStream {
-        let text = text(call);
-        self.unwrap(&code_at!(name.span()=> __pw::moved(#result).outcome(#text)))
-    }
+/// Leaves a `place` of another type to the `plain` call, which alone knows whether to move or to borrow it.
+fn if_ours(text: &str, name: &Ident, place: &TokenStream, rest: &TokenStream, plain: &TokenStream) -> TokenStream {
+    code_at!(name.span()=> (match __pw::probe(&#place).checked_copy(#text) {
+        #[allow(unused_mut)]
+        __pw::Some(mut __ours) => __ours #rest,
+        __pw::None => #plain,
+    }))
 }

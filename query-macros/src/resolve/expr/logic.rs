@@ -44,14 +44,17 @@ impl Lowering<'_> {
             None => holds,
         };
         let text = if unless == Some(true) { format!("!({})", condition.text) } else { condition.text.clone() };
-        let outer = self.guards.len();
+        let outer = (self.guards.len(), self.lost_guard);
         // A guard is tested in a kernel of its own, where the expression's variables do not exist, and an `each`
         // would give another value.
         if self.locals.is_empty() && !self.in_closure && condition.risk != Risk::Each {
             self.guards.push(Expr::derived(guard, text, &[condition]));
+        } else {
+            self.lost_guard = self.lost_guard.max(Some(condition.risk));
         }
         let lowered = lower(self);
-        self.guards.truncate(outer);
+        self.guards.truncate(outer.0);
+        self.lost_guard = outer.1;
         lowered
     }
 

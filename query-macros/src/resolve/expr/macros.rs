@@ -1,16 +1,18 @@
 //! Macro calls in an expression: our own marks, and the user's, whose arguments may name columns.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
 use syn::parse::Parser;
 use syn::parse::discouraged::Speculative;
 use syn::{Pat, Result, Token};
 
+use super::names::has_unsafe;
 use super::{Lowered, Lowering, Position};
 use crate::parse::marked;
 use crate::parse::syntax::Marked;
-use crate::plan::{Expr, Form};
+use crate::plan::{Expr, Form, Risk};
+use crate::tokens::code::{at, last_span};
 use crate::tokens::marks::{MARK, is_bare, is_parenthesized, is_punct, is_word, regrouped, unmark};
 use crate::tokens::names::{bare_names, captured_names};
 use crate::tokens::text::text;
@@ -66,6 +68,17 @@ impl Lowering<'_> {
                 "an aggregate, window or subquery cannot use `{local}`, which is bound inside the expression around it"
             );
         }
+        if !matches!(marked, Marked::Call(_)) {
+            if self.lost_guard == Some(Risk::Each) {
+                refuse!(
+                    unmark(written.to_token_stream()),
+                    "to guard a subquery by an `each`, name that with `let` first"
+                );
+            }
+            let is_unguarded = (self.in_closure || self.lost_guard.is_some()) && has_unsafe(written.tokens.clone());
+            let warning = is_unguarded.then(|| Ident::new("UNGUARDED_UNSAFE", at(last_span(&written.tokens))));
+            self.resolver.program.warnings.extend(warning);
+        }
         let guard = (!self.guards.is_empty()).then(|| Expr::all(&self.guards));
         let value = match marked {
             Marked::Exists(query) => self.resolver.exists(query, guard)?,
@@ -82,7 +95,7 @@ impl Lowering<'_> {
                 None => self.resolver.aggregate(call, written)?,
             },
         };
-        let span = crate::tokens::code::last_span(&written.tokens.clone().into_iter().next());
+        let span = last_span(&written.tokens.clone().into_iter().next());
         let value = value.value().map_or(value, |value| self.resolver.program.values.name_at(value, span));
         Ok(self.embed(value))
     }

@@ -35,6 +35,8 @@ pub struct Lowering<'r> {
     locals: Vec<Ident>,
     /// The conditions under which the part in hand is reached.
     guards: Vec<Expr>,
+    /// The greatest risk of those conditions that cannot be among the guards.
+    lost_guard: Option<Risk>,
     /// The number of `?` boundaries around the part in hand.
     depth: usize,
     in_closure: bool,
@@ -79,6 +81,7 @@ impl<'r> Lowering<'r> {
             resolver,
             locals,
             guards,
+            lost_guard: None,
             depth,
             in_closure,
             in_constant,

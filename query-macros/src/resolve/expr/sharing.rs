@@ -24,6 +24,11 @@ impl Lowering<'_> {
         if !Calls::of(operand).has_any {
             refuse!(operand, "`each` goes directly before the call that is to run for each row");
         }
+        // In a subquery it runs anew for each outer row, as if it named that.
+        if let Some(slot) = self.resolver.outer_row {
+            let row = self.resolver.values().id(slot, "outer row");
+            self.note(&row);
+        }
         self.pinned(Risk::Each, |lowering| lowering.code(operand, position))
     }
 

@@ -2,13 +2,14 @@
 
 use std::convert::identity;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
 
 use super::erased::{Erased, Erasure};
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::read;
 use crate::memory::{Meter, block_bytes};
+use crate::pipeline::BYTES_IN_HAND;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Moved, moved};
 use crate::value::word::Word;
 
@@ -27,18 +28,47 @@ impl Cell {
     }
 }
 
+/// What the values so far have owned.
+#[derive(Default)]
+pub(super) struct Weight {
+    most_bytes: AtomicUsize,
+    needs_drop: AtomicBool,
+}
+
+impl Weight {
+    #[inline]
+    fn note(&self, bytes: usize, needs_drop: bool) {
+        if bytes > self.most_bytes.load(Relaxed) || needs_drop != self.needs_drop.load(Relaxed) {
+            self.most_bytes.fetch_max(bytes, Relaxed);
+            self.needs_drop.store(needs_drop, Relaxed);
+        }
+    }
+
+    pub fn rows_at_once(&self) -> usize {
+        let is_unmeasured = self.needs_drop.load(Relaxed);
+        BYTES_IN_HAND.checked_div(self.most_bytes.load(Relaxed)).unwrap_or(if is_unmeasured { 0 } else { usize::MAX })
+    }
+}
+
 pub struct CellReader<'c> {
     cells: Arc<Vec<Cell>>,
     ids: &'c [u32],
     /// Whether other workers read these cells too.
     is_shared: bool,
     meter: Meter<'c>,
+    weight: &'c Weight,
     erasure: Erasure,
 }
 
 impl<'c> CellReader<'c> {
-    pub(super) fn new(cells: Arc<Vec<Cell>>, ids: &'c [u32], is_shared: bool, meter: Meter<'c>) -> Self {
-        Self { cells, ids, is_shared, meter, erasure: Erasure::default() }
+    pub(super) fn new(
+        cells: Arc<Vec<Cell>>,
+        ids: &'c [u32],
+        is_shared: bool,
+        meter: Meter<'c>,
+        weight: &'c Weight,
+    ) -> Self {
+        Self { cells, ids, is_shared, meter, weight, erasure: Erasure::default() }
     }
 }
 
@@ -48,6 +78,8 @@ pub struct Lazy<'r, T, F> {
     cell: &'r Cell,
     evaluate: F,
     heap: fn(&T) -> usize,
+    /// Its text, if it has an `each`.
+    each: Option<&'static str>,
 }
 
 /// `heap` gives the bytes that the value owns.
@@ -57,8 +89,9 @@ pub fn lazy<'r, T, F: Fn() -> Result<T>>(
     position: usize,
     evaluate: F,
     heap: fn(&T) -> usize,
+    each: Option<&'static str>,
 ) -> Arm0<Moved<Lazy<'r, T, F>>> {
-    moved(Lazy { reader, cell: &reader.cells[reader.ids[position] as usize], evaluate, heap })
+    moved(Lazy { reader, cell: &reader.cells[reader.ids[position] as usize], evaluate, heap, each })
 }
 
 /// A value where a kernel borrows it.
@@ -86,7 +119,9 @@ impl<'r, T, F: Fn() -> Result<T>> Lazy<'r, T, F> {
     fn stored<S: Send + Sync + 'r>(&self, wrap: fn(T) -> S) -> Result<Option<&'r S>> {
         let (Some(erase), mut failure) = (self.reader.erasure.of::<S>(), None) else { return Ok(None) };
         let store = |value: T| {
-            let bytes = block_bytes(size_of::<S>()) + (self.heap)(&value);
+            let owned = (self.heap)(&value);
+            self.reader.weight.note(owned, std::mem::needs_drop::<T>());
+            let bytes = block_bytes(size_of::<S>()) + owned;
             self.reader.meter.map_or(Ok(()), |account| account.add(bytes)).map(|()| (erase(wrap(value)), bytes))
         };
         let fill = || (self.evaluate)().and_then(store).map_err(|error| failure = Some(error)).ok();
@@ -95,7 +130,14 @@ impl<'r, T, F: Fn() -> Result<T>> Lazy<'r, T, F> {
     }
 
     fn or_fresh(&self, stored: Option<Memoized<'r, T>>) -> Result<Memoized<'r, T>> {
-        stored.map_or_else(|| (self.evaluate)().map(Memoized::Fresh), Ok)
+        stored.map_or_else(|| self.afresh().map(Memoized::Fresh), Ok)
+    }
+
+    /// Other expressions are taken to be pure, but an `each` would give its row a second value.
+    fn afresh(&self) -> Result<T> {
+        let Some(text) = self.each else { return (self.evaluate)() };
+        let needs = "is used more than once, so its value must be `Clone + Send + Sync` and borrow nothing";
+        Err(Error::new(ErrorKind::InvalidArgument, format!("`{text}` {needs}")))
     }
 }
 
@@ -125,7 +167,7 @@ impl<'r, T: Word + 'r, F: Fn() -> Result<T>> Arm0<Moved<Lazy<'r, T, F>>> {
 impl<'r, T: Clone + Send + Sync + 'r, F: Fn() -> Result<T>> Arm1<Moved<Lazy<'r, T, F>>> {
     pub fn owned(&self) -> Result<T> {
         let lazy = self.get().take();
-        lazy.stored(identity)?.cloned().map_or_else(lazy.evaluate, Ok)
+        lazy.stored(identity)?.cloned().map_or_else(|| lazy.afresh(), Ok)
     }
 
     pub fn borrowed(&self) -> Result<Memoized<'r, T>> {
@@ -138,8 +180,8 @@ impl<'r, T: Clone + Send + Sync + 'r, F: Fn() -> Result<T>> Arm1<Moved<Lazy<'r, 
 impl<'r, T: Send + Sync + 'r, F: Fn() -> Result<T>> Arm2<Moved<Lazy<'r, T, F>>> {
     pub fn owned(&self) -> Result<T> {
         let lazy = self.get().take();
-        let stored = lazy.cell.boxed.get().and_then(|filled| filled.as_ref()?.0.get::<RwLock<Option<T>>>());
-        stored.and_then(|value| value.try_write().ok()?.take()).map_or_else(lazy.evaluate, Ok)
+        let stored = lazy.stored(|value| RwLock::new(Some(value)))?;
+        stored.and_then(|value| value.try_write().ok()?.take()).map_or_else(|| lazy.afresh(), Ok)
     }
 
     pub fn borrowed(&self) -> Result<Memoized<'r, T>> {
@@ -152,7 +194,7 @@ impl<'r, T: Send + Sync + 'r, F: Fn() -> Result<T>> Arm2<Moved<Lazy<'r, T, F>>> 
 impl<'r, T, F: Fn() -> Result<T>> Arm3<Moved<Lazy<'r, T, F>>> {
     #[inline(always)]
     pub fn owned(&self) -> Result<T> {
-        (self.get().take().evaluate)()
+        self.get().take().afresh()
     }
 
     #[inline(always)]

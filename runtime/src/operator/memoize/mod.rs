@@ -9,7 +9,7 @@ mod erased;
 use std::sync::{Arc, OnceLock};
 
 pub use self::cell::lazy;
-use self::cell::{Cell, CellReader};
+use self::cell::{Cell, CellReader, Weight};
 use crate::base::error::Result;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::memory::Account;
@@ -21,16 +21,23 @@ pub struct Memoize {
     cells: TransientRows<Cell>,
     /// That of the breaker that keeps cells. It also pays for the values that they get later.
     account: OnceLock<Arc<Account>>,
+    weight: Weight,
 }
 
 impl Memoize {
     pub fn new(slot: Slot) -> Self {
-        Self { cells: TransientRows::new(slot), account: OnceLock::new() }
+        Self { cells: TransientRows::new(slot), account: OnceLock::new(), weight: Weight::default() }
     }
 
     pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> CellReader<'c> {
         let (cells, is_shared) = (self.cells.of(chunk.worker), self.cells.is_closed());
-        CellReader::new(cells, chunk.ids(self.cells.slot), is_shared, self.account.get().filter(|_| is_shared))
+        CellReader::new(
+            cells,
+            chunk.ids(self.cells.slot),
+            is_shared,
+            self.account.get().filter(|_| is_shared),
+            &self.weight,
+        )
     }
 }
 
@@ -55,17 +62,42 @@ impl Operator for Memoize {
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        Box::new(MemoizeStage { memoize: self, spare: Vec::new() })
+        Box::new(MemoizeStage { memoize: self, spare: Vec::new(), part: Chunk::default(), seen: 0 })
     }
 }
 
 struct MemoizeStage<'a> {
     memoize: &'a Memoize,
     spare: Vec<Cell>,
+    part: Chunk,
+    /// The rows so far.
+    seen: usize,
 }
+
+/// Values live until their rows have gone through the pipeline. So the first rows go on in parts of this size, and so
+/// do all whose values are large, or may hold something as scarce as a file.
+const FEWEST_ROWS: usize = 8;
 
 impl Stage for MemoizeStage<'_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let (mut start, mut flow) = (0, Flow::Continue);
+        while start < chunk.len() && flow == Flow::Continue {
+            let rows = self.memoize.weight.rows_at_once().min(self.seen * 4).max(FEWEST_ROWS).min(chunk.len() - start);
+            self.seen += rows;
+            if rows == chunk.len() {
+                return self.push_with_cells(chunk, next);
+            }
+            let mut part = std::mem::take(&mut self.part);
+            part.copy_from(chunk, start..start + rows);
+            (flow, start) = (self.push_with_cells(&mut part, next)?, start + rows);
+            self.part = part;
+        }
+        Ok(flow)
+    }
+}
+
+impl MemoizeStage<'_> {
+    fn push_with_cells(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let cells = &self.memoize.cells;
         self.spare.resize_with(chunk.len(), Cell::default);
         cells.replace(chunk.worker, std::mem::take(&mut self.spare));

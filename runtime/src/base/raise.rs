@@ -1,0 +1,26 @@
+//! Stops a query from code that cannot return an error.
+
+use std::panic::resume_unwind;
+
+use super::error::{Error, Result};
+
+/// An error on its way out of a closure or a method, from which a kernel cannot return.
+pub(crate) struct Raised(pub Error);
+
+/// Unwinds to the driver, without the panic hook.
+#[inline(always)]
+pub fn raise<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => unwind(error),
+    }
+}
+
+#[cold]
+fn unwind(error: Error) -> ! {
+    // Without unwinding the process ends here, and should say why.
+    if cfg!(not(panic = "unwind")) {
+        panic!("{error}");
+    }
+    resume_unwind(Box::new(Raised(error)))
+}
