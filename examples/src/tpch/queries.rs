@@ -1,6 +1,6 @@
 //! The 22 queries, with the specification's validation parameters.
 //!
-//! Each has the joins and subqueries of its SQL.
+//! Each is as its SQL has it: the same tables, subqueries and conditions, in the same order.
 #![allow(missing_docs)]
 
 use pipewright::{Plan, Query, date, dec, query};
@@ -25,13 +25,12 @@ pub fn q1(db: &Database) -> Query<impl Plan> {
     query! {
         from l in &db.lineitem
         where l.shipdate <= date!(1998-12-01).add_days(-90)
-        let discounted = l.extendedprice * (1 - l.discount)
         group by l.returnflag, l.linestatus
         select returnflag, linestatus,
             sum_qty: sum(l.quantity),
             sum_base_price: sum(l.extendedprice),
-            sum_disc_price: sum(discounted),
-            sum_charge: sum(discounted * (1 + l.tax)),
+            sum_disc_price: sum(l.extendedprice * (1 - l.discount)),
+            sum_charge: sum(l.extendedprice * (1 - l.discount) * (1 + l.tax)),
             avg_qty: avg(l.quantity),
             avg_price: avg(l.extendedprice),
             avg_disc: avg(l.discount),
@@ -42,18 +41,20 @@ pub fn q1(db: &Database) -> Query<impl Plan> {
 
 pub fn q2(db: &Database) -> Query<impl Plan> {
     query! {
+        from p in &db.part
+        from s in &db.supplier
         from ps in &db.partsupp
-        join p in &db.part on p.partkey == ps.partkey
-        join s in &db.supplier on s.suppkey == ps.suppkey
-        join n in &db.nation on n.nationkey == s.nationkey
-        join r in &db.region on r.regionkey == n.regionkey
-        where p.size == 15 && p.kind.like("%BRASS") && r.name == "EUROPE"
+        from n in &db.nation
+        from r in &db.region
+        where p.partkey == ps.partkey && s.suppkey == ps.suppkey && p.size == 15 && p.kind.like("%BRASS")
+        where s.nationkey == n.nationkey && n.regionkey == r.regionkey && r.name == "EUROPE"
         where ps.supplycost == (
             from ps in &db.partsupp
-            join s in &db.supplier on s.suppkey == ps.suppkey
-            join n in &db.nation on n.nationkey == s.nationkey
-            join r in &db.region on r.regionkey == n.regionkey
-            where ps.partkey == p.partkey && r.name == "EUROPE"
+            from s in &db.supplier
+            from n in &db.nation
+            from r in &db.region
+            where p.partkey == ps.partkey && s.suppkey == ps.suppkey && s.nationkey == n.nationkey
+            where n.regionkey == r.regionkey && r.name == "EUROPE"
             select min(ps.supplycost)
         )?
         select s.acctbal, s.name, nation: n.name, p.partkey, p.mfgr, s.address, s.phone, s.comment
@@ -64,10 +65,11 @@ pub fn q2(db: &Database) -> Query<impl Plan> {
 
 pub fn q3(db: &Database) -> Query<impl Plan> {
     query! {
+        from c in &db.customer
+        from o in &db.orders
         from l in &db.lineitem
-        join o in &db.orders on o.orderkey == l.orderkey
-        join c in &db.customer on c.custkey == o.custkey
-        where c.mktsegment == "BUILDING" && o.orderdate < date!(1995-03-15) && l.shipdate > date!(1995-03-15)
+        where c.mktsegment == "BUILDING" && c.custkey == o.custkey && l.orderkey == o.orderkey
+        where o.orderdate < date!(1995-03-15) && l.shipdate > date!(1995-03-15)
         group by l.orderkey, o.orderdate, o.shippriority
         select orderkey, revenue: sum(l.extendedprice * (1 - l.discount)), orderdate, shippriority
         order by revenue desc, orderdate
@@ -78,7 +80,7 @@ pub fn q3(db: &Database) -> Query<impl Plan> {
 pub fn q4(db: &Database) -> Query<impl Plan> {
     query! {
         from o in &db.orders
-        where o.orderdate >= date!(1993-07-01) && o.orderdate < date!(1993-10-01)
+        where o.orderdate >= date!(1993-07-01) && o.orderdate < date!(1993-07-01).add_months(3)
         where exists(from l in &db.lineitem where l.orderkey == o.orderkey && l.commitdate < l.receiptdate)
         group by o.orderpriority
         select orderpriority, order_count: count()
@@ -88,13 +90,15 @@ pub fn q4(db: &Database) -> Query<impl Plan> {
 
 pub fn q5(db: &Database) -> Query<impl Plan> {
     query! {
+        from c in &db.customer
+        from o in &db.orders
         from l in &db.lineitem
-        join o in &db.orders on o.orderkey == l.orderkey
-        join c in &db.customer on c.custkey == o.custkey
-        join s in &db.supplier on s.suppkey == l.suppkey && s.nationkey == c.nationkey
-        join n in &db.nation on n.nationkey == s.nationkey
-        join r in &db.region on r.regionkey == n.regionkey
-        where r.name == "ASIA" && o.orderdate >= date!(1994-01-01) && o.orderdate < date!(1995-01-01)
+        from s in &db.supplier
+        from n in &db.nation
+        from r in &db.region
+        where c.custkey == o.custkey && l.orderkey == o.orderkey && l.suppkey == s.suppkey
+        where c.nationkey == s.nationkey && s.nationkey == n.nationkey && n.regionkey == r.regionkey
+        where r.name == "ASIA" && o.orderdate >= date!(1994-01-01) && o.orderdate < date!(1994-01-01).add_months(12)
         group by n.name
         select name, revenue: sum(l.extendedprice * (1 - l.discount))
         order by revenue desc
@@ -104,69 +108,87 @@ pub fn q5(db: &Database) -> Query<impl Plan> {
 pub fn q6(db: &Database) -> Query<impl Plan> {
     query! {
         from l in &db.lineitem
-        where l.shipdate >= date!(1994-01-01) && l.shipdate < date!(1995-01-01)
-        where l.discount >= dec!(0.05) && l.discount <= dec!(0.07) && l.quantity < 24
+        where l.shipdate >= date!(1994-01-01) && l.shipdate < date!(1994-01-01).add_months(12)
+        where l.discount >= dec!(0.06) - dec!(0.01) && l.discount <= dec!(0.06) + dec!(0.01) && l.quantity < 24
         select revenue: sum(l.extendedprice * l.discount)
     }
 }
 
 pub fn q7(db: &Database) -> Query<impl Plan> {
     query! {
-        from l in &db.lineitem
-        join s in &db.supplier on s.suppkey == l.suppkey
-        join n1 in &db.nation on n1.nationkey == s.nationkey
-        join o in &db.orders on o.orderkey == l.orderkey
-        join c in &db.customer on c.custkey == o.custkey
-        join n2 in &db.nation on n2.nationkey == c.nationkey
-        where n1.name == "FRANCE" && n2.name == "GERMANY" || n1.name == "GERMANY" && n2.name == "FRANCE"
-        where l.shipdate >= date!(1995-01-01) && l.shipdate <= date!(1996-12-31)
-        group by supp_nation: n1.name, cust_nation: n2.name, year: l.shipdate.year()
-        select supp_nation, cust_nation, year, revenue: sum(l.extendedprice * (1 - l.discount))
+        from shipping in (
+            from s in &db.supplier
+            from l in &db.lineitem
+            from o in &db.orders
+            from c in &db.customer
+            from n1 in &db.nation
+            from n2 in &db.nation
+            where s.suppkey == l.suppkey && o.orderkey == l.orderkey && c.custkey == o.custkey
+            where s.nationkey == n1.nationkey && c.nationkey == n2.nationkey
+            where n1.name == "FRANCE" && n2.name == "GERMANY" || n1.name == "GERMANY" && n2.name == "FRANCE"
+            where l.shipdate >= date!(1995-01-01) && l.shipdate <= date!(1996-12-31)
+            select supp_nation: n1.name, cust_nation: n2.name, year: l.shipdate.year(),
+                volume: l.extendedprice * (1 - l.discount)
+        )
+        group by shipping.supp_nation, shipping.cust_nation, shipping.year
+        select supp_nation, cust_nation, year, revenue: sum(shipping.volume)
         order by supp_nation, cust_nation, year
     }
 }
 
 pub fn q8(db: &Database) -> Query<impl Plan> {
     query! {
-        from l in &db.lineitem
-        join p in &db.part on p.partkey == l.partkey
-        join o in &db.orders on o.orderkey == l.orderkey
-        join c in &db.customer on c.custkey == o.custkey
-        join n1 in &db.nation on n1.nationkey == c.nationkey
-        join r in &db.region on r.regionkey == n1.regionkey
-        join s in &db.supplier on s.suppkey == l.suppkey
-        join n2 in &db.nation on n2.nationkey == s.nationkey
-        where r.name == "AMERICA" && p.kind == "ECONOMY ANODIZED STEEL"
-        where o.orderdate >= date!(1995-01-01) && o.orderdate <= date!(1996-12-31)
-        let volume = l.extendedprice * (1 - l.discount)
-        group by year: o.orderdate.year()
-        select year, mkt_share: sum(volume where n2.name == "BRAZIL").to_f64() / sum(volume).to_f64()
+        from a in (
+            from p in &db.part
+            from s in &db.supplier
+            from l in &db.lineitem
+            from o in &db.orders
+            from c in &db.customer
+            from n1 in &db.nation
+            from n2 in &db.nation
+            from r in &db.region
+            where p.partkey == l.partkey && s.suppkey == l.suppkey && l.orderkey == o.orderkey && o.custkey == c.custkey
+            where c.nationkey == n1.nationkey && n1.regionkey == r.regionkey && r.name == "AMERICA"
+            where s.nationkey == n2.nationkey && o.orderdate >= date!(1995-01-01) && o.orderdate <= date!(1996-12-31)
+            where p.kind == "ECONOMY ANODIZED STEEL"
+            select year: o.orderdate.year(), volume: l.extendedprice * (1 - l.discount), nation: n2.name
+        )
+        group by a.year
+        select year,
+            mkt_share: sum(if a.nation == "BRAZIL" { a.volume } else { dec!(0.0000) }).to_f64() / sum(a.volume).to_f64()
         order by year
     }
 }
 
 pub fn q9(db: &Database) -> Query<impl Plan> {
     query! {
-        from l in &db.lineitem
-        join p in &db.part on p.partkey == l.partkey
-        join ps in &db.partsupp on ps.partkey == l.partkey && ps.suppkey == l.suppkey
-        join s in &db.supplier on s.suppkey == l.suppkey
-        join n in &db.nation on n.nationkey == s.nationkey
-        join o in &db.orders on o.orderkey == l.orderkey
-        where p.name.like("%green%")
-        group by nation: n.name, year: o.orderdate.year()
-        select nation, year, sum_profit: sum(l.extendedprice * (1 - l.discount) - ps.supplycost * l.quantity)
+        from profit in (
+            from p in &db.part
+            from s in &db.supplier
+            from l in &db.lineitem
+            from ps in &db.partsupp
+            from o in &db.orders
+            from n in &db.nation
+            where s.suppkey == l.suppkey && ps.suppkey == l.suppkey && ps.partkey == l.partkey && p.partkey == l.partkey
+            where o.orderkey == l.orderkey && s.nationkey == n.nationkey && p.name.like("%green%")
+            select nation: n.name, year: o.orderdate.year(),
+                amount: l.extendedprice * (1 - l.discount) - ps.supplycost * l.quantity
+        )
+        group by profit.nation, profit.year
+        select nation, year, sum_profit: sum(profit.amount)
         order by nation, year desc
     }
 }
 
 pub fn q10(db: &Database) -> Query<impl Plan> {
     query! {
+        from c in &db.customer
+        from o in &db.orders
         from l in &db.lineitem
-        join o in &db.orders on o.orderkey == l.orderkey
-        join c in &db.customer on c.custkey == o.custkey
-        join n in &db.nation on n.nationkey == c.nationkey
-        where o.orderdate >= date!(1993-10-01) && o.orderdate < date!(1994-01-01) && l.returnflag == "R"
+        from n in &db.nation
+        where c.custkey == o.custkey && l.orderkey == o.orderkey
+        where o.orderdate >= date!(1993-10-01) && o.orderdate < date!(1993-10-01).add_months(3)
+        where l.returnflag == "R" && c.nationkey == n.nationkey
         group by c.custkey, c.name, c.acctbal, c.phone, nation: n.name, c.address, c.comment
         select custkey, name, revenue: sum(l.extendedprice * (1 - l.discount)), acctbal, nation, address, phone, comment
         order by revenue desc
@@ -178,42 +200,46 @@ pub fn q11(db: &Database) -> Query<impl Plan> {
     let fraction = 0.0001 / db.scale;
     query! {
         move from ps in &db.partsupp
-        join s in &db.supplier on s.suppkey == ps.suppkey
-        join n in &db.nation on n.nationkey == s.nationkey
-        where n.name == "GERMANY"
+        from s in &db.supplier
+        from n in &db.nation
+        where ps.suppkey == s.suppkey && s.nationkey == n.nationkey && n.name == "GERMANY"
         group by ps.partkey
-        select partkey, value: sum(ps.supplycost * ps.availqty as i64)
-        where value.to_f64() > (
+        where sum(ps.supplycost * ps.availqty as i64).to_f64() > (
             from ps in &db.partsupp
-            join s in &db.supplier on s.suppkey == ps.suppkey
-            join n in &db.nation on n.nationkey == s.nationkey
-            where n.name == "GERMANY"
+            from s in &db.supplier
+            from n in &db.nation
+            where ps.suppkey == s.suppkey && s.nationkey == n.nationkey && n.name == "GERMANY"
             select sum(ps.supplycost * ps.availqty as i64)?.to_f64() * fraction
         )?
+        select partkey, value: sum(ps.supplycost * ps.availqty as i64)
         order by value desc
     }
 }
 
 pub fn q12(db: &Database) -> Query<impl Plan> {
     query! {
+        from o in &db.orders
         from l in &db.lineitem
-        join o in &db.orders on o.orderkey == l.orderkey
-        where matches!(l.shipmode, "MAIL" | "SHIP") && l.commitdate < l.receiptdate && l.shipdate < l.commitdate
-        where l.receiptdate >= date!(1994-01-01) && l.receiptdate < date!(1995-01-01)
-        let is_high = matches!(o.orderpriority, "1-URGENT" | "2-HIGH")
+        where o.orderkey == l.orderkey && matches!(l.shipmode, "MAIL" | "SHIP")
+        where l.commitdate < l.receiptdate && l.shipdate < l.commitdate
+        where l.receiptdate >= date!(1994-01-01) && l.receiptdate < date!(1994-01-01).add_months(12)
         group by l.shipmode
-        select shipmode, high_line_count: count(where is_high), low_line_count: count(where !is_high)
+        select shipmode,
+            high_line_count: sum(if o.orderpriority == "1-URGENT" || o.orderpriority == "2-HIGH" { 1 } else { 0 }),
+            low_line_count: sum(if o.orderpriority != "1-URGENT" && o.orderpriority != "2-HIGH" { 1 } else { 0 })
         order by shipmode
     }
 }
 
 pub fn q13(db: &Database) -> Query<impl Plan> {
     query! {
-        from c in &db.customer
-        left join o in &db.orders on o.custkey == c.custkey && !o.comment.like("%special%requests%")
-        group by c.custkey
-        select c_count: count(o.orderkey)
-        group by c_count
+        from c_orders in (
+            from c in &db.customer
+            left join o in &db.orders on c.custkey == o.custkey && !o.comment.like("%special%requests%")
+            group by c.custkey
+            select custkey, c_count: count(o.orderkey)
+        )
+        group by c_orders.c_count
         select c_count, custdist: count()
         order by custdist desc, c_count desc
     }
@@ -222,10 +248,11 @@ pub fn q13(db: &Database) -> Query<impl Plan> {
 pub fn q14(db: &Database) -> Query<impl Plan> {
     query! {
         from l in &db.lineitem
-        join p in &db.part on p.partkey == l.partkey
-        where l.shipdate >= date!(1995-09-01) && l.shipdate < date!(1995-10-01)
-        let revenue = l.extendedprice * (1 - l.discount)
-        select promo_revenue: 100.0 * sum(revenue where p.kind.like("PROMO%")).to_f64() / sum(revenue).to_f64()
+        from p in &db.part
+        where l.partkey == p.partkey && l.shipdate >= date!(1995-09-01) && l.shipdate < date!(1995-09-01).add_months(1)
+        select promo_revenue: 100.0
+            * sum(if p.kind.like("PROMO%") { l.extendedprice * (1 - l.discount) } else { dec!(0.0000) }).to_f64()
+            / sum(l.extendedprice * (1 - l.discount)).to_f64()
     }
 }
 
@@ -233,13 +260,13 @@ pub fn q15(db: &Database) -> Query<impl Plan> {
     query! {
         with revenue = (
             from l in &db.lineitem
-            where l.shipdate >= date!(1996-01-01) && l.shipdate < date!(1996-04-01)
+            where l.shipdate >= date!(1996-01-01) && l.shipdate < date!(1996-01-01).add_months(3)
             group by l.suppkey
             select suppkey, total: sum(l.extendedprice * (1 - l.discount))
         )
         from s in &db.supplier
-        join r in revenue on r.suppkey == s.suppkey
-        where r.total == (from r in revenue select max(r.total))?
+        from r in revenue
+        where s.suppkey == r.suppkey && r.total == (from r in revenue select max(r.total))?
         select s.suppkey, s.name, s.address, s.phone, r.total
         order by suppkey
     }
@@ -248,8 +275,8 @@ pub fn q15(db: &Database) -> Query<impl Plan> {
 pub fn q16(db: &Database) -> Query<impl Plan> {
     query! {
         from ps in &db.partsupp
-        join p in &db.part on p.partkey == ps.partkey
-        where p.brand != "Brand#45" && !p.kind.like("MEDIUM POLISHED%")
+        from p in &db.part
+        where p.partkey == ps.partkey && p.brand != "Brand#45" && !p.kind.like("MEDIUM POLISHED%")
         where [49, 14, 23, 45, 19, 3, 36, 9].contains(&p.size)
         where !exists(from s in &db.supplier where s.suppkey == ps.suppkey && s.comment.like("%Customer%Complaints%"))
         group by p.brand, p.kind, p.size
@@ -261,8 +288,8 @@ pub fn q16(db: &Database) -> Query<impl Plan> {
 pub fn q17(db: &Database) -> Query<impl Plan> {
     query! {
         from l in &db.lineitem
-        join p in &db.part on p.partkey == l.partkey
-        where p.brand == "Brand#23" && p.container == "MED BOX"
+        from p in &db.part
+        where p.partkey == l.partkey && p.brand == "Brand#23" && p.container == "MED BOX"
         where l.quantity.to_f64() < (from l in &db.lineitem where l.partkey == p.partkey select 0.2 * avg(l.quantity)?)?
         select avg_yearly: sum(l.extendedprice).to_f64() / 7.0
     }
@@ -270,13 +297,14 @@ pub fn q17(db: &Database) -> Query<impl Plan> {
 
 pub fn q18(db: &Database) -> Query<impl Plan> {
     query! {
+        from c in &db.customer
+        from o in &db.orders
         from l in &db.lineitem
-        join o in &db.orders on o.orderkey == l.orderkey
-        join c in &db.customer on c.custkey == o.custkey
         where exists(
             from large in (from l in &db.lineitem group by l.orderkey where sum(l.quantity) > 300 select orderkey)
             where large == o.orderkey
         )
+        where c.custkey == o.custkey && o.orderkey == l.orderkey
         group by c.name, c.custkey, o.orderkey, o.orderdate, o.totalprice
         select name, custkey, orderkey, orderdate, totalprice, quantity: sum(l.quantity)
         order by totalprice desc, orderdate
@@ -287,7 +315,8 @@ pub fn q18(db: &Database) -> Query<impl Plan> {
 pub fn q19(db: &Database) -> Query<impl Plan> {
     query! {
         from l in &db.lineitem
-        join p in &db.part on p.partkey == l.partkey
+        from p in &db.part
+        where p.partkey == l.partkey
         where matches!(l.shipmode, "AIR" | "AIR REG") && l.shipinstruct == "DELIVER IN PERSON"
         where p.brand == "Brand#12" && matches!(p.container, "SM CASE" | "SM BOX" | "SM PACK" | "SM PKG")
                 && l.quantity >= 1 && l.quantity <= 11 && matches!(p.size, 1..=5)
@@ -302,8 +331,7 @@ pub fn q19(db: &Database) -> Query<impl Plan> {
 pub fn q20(db: &Database) -> Query<impl Plan> {
     query! {
         from s in &db.supplier
-        join n in &db.nation on n.nationkey == s.nationkey
-        where n.name == "CANADA"
+        from n in &db.nation
         where exists(
             from ps in &db.partsupp
             where ps.suppkey == s.suppkey
@@ -311,10 +339,11 @@ pub fn q20(db: &Database) -> Query<impl Plan> {
             where ps.availqty as i64 > (
                 from l in &db.lineitem
                 where l.partkey == ps.partkey && l.suppkey == ps.suppkey
-                where l.shipdate >= date!(1994-01-01) && l.shipdate < date!(1995-01-01)
+                where l.shipdate >= date!(1994-01-01) && l.shipdate < date!(1994-01-01).add_months(12)
                 select dec!(0.5) * sum(l.quantity)?
             )?
         )
+        where s.nationkey == n.nationkey && n.name == "CANADA"
         select s.name, s.address
         order by name
     }
@@ -322,16 +351,18 @@ pub fn q20(db: &Database) -> Query<impl Plan> {
 
 pub fn q21(db: &Database) -> Query<impl Plan> {
     query! {
+        from s in &db.supplier
         from l1 in &db.lineitem
-        join s in &db.supplier on s.suppkey == l1.suppkey
-        join n in &db.nation on n.nationkey == s.nationkey
-        join o in &db.orders on o.orderkey == l1.orderkey
-        where o.orderstatus == "F" && l1.receiptdate > l1.commitdate && n.name == "SAUDI ARABIA"
+        from o in &db.orders
+        from n in &db.nation
+        where s.suppkey == l1.suppkey && o.orderkey == l1.orderkey
+        where o.orderstatus == "F" && l1.receiptdate > l1.commitdate
         where exists(from l2 in &db.lineitem where l2.orderkey == l1.orderkey && l2.suppkey != l1.suppkey)
         where !exists(
             from l3 in &db.lineitem
             where l3.orderkey == l1.orderkey && l3.suppkey != l1.suppkey && l3.receiptdate > l3.commitdate
         )
+        where s.nationkey == n.nationkey && n.name == "SAUDI ARABIA"
         group by s.name
         select name, numwait: count()
         order by numwait desc, name
@@ -342,14 +373,17 @@ pub fn q21(db: &Database) -> Query<impl Plan> {
 pub fn q22(db: &Database) -> Query<impl Plan> {
     const CODES: [&str; 7] = ["13", "31", "23", "29", "30", "18", "17"];
     query! {
-        from c in &db.customer
-        where CODES.contains(&&c.phone[..2])
-        where c.acctbal.to_f64() > (
-            from c in &db.customer where c.acctbal > 0 && CODES.contains(&&c.phone[..2]) select avg(c.acctbal)
-        )?
-        where !exists(from o in &db.orders where o.custkey == c.custkey)
-        group by cntrycode: &c.phone[..2]
-        select cntrycode, numcust: count(), totacctbal: sum(c.acctbal)
+        from custsale in (
+            from c in &db.customer
+            where CODES.contains(&&c.phone[..2])
+            where c.acctbal.to_f64() > (
+                from c in &db.customer where c.acctbal > 0 && CODES.contains(&&c.phone[..2]) select avg(c.acctbal)
+            )?
+            where !exists(from o in &db.orders where o.custkey == c.custkey)
+            select cntrycode: &c.phone[..2], c.acctbal
+        )
+        group by custsale.cntrycode
+        select cntrycode, numcust: count(), totacctbal: sum(custsale.acctbal)
         order by cntrycode
     }
 }
