@@ -74,7 +74,7 @@ class JoinOrder(Tpch):
             return variant
 
         ours, *theirs = super().contenders(threads, peers)
-        others = [(label, "pipewright", written(f"{label}-runner"), threads) for label in ["sql-order", "smallest-first"]]
+        others = [(label, "pipewright", written(f"{label}-runner"), threads) for label in ["smallest-first", "largest-first"]]
         return [ours, *others, *theirs]
 
 
