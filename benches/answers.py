@@ -1,24 +1,29 @@
 """Whether two engines gave the same answer."""
 
 import math
+from itertools import zip_longest
 
 import duckdb
 import pyarrow as pa
 
+# Engines round quotients differently, so numbers may differ by this.
+CENT = 0.011
 
 duckdb.execute("set enable_progress_bar = false")
 
 
-def agree(ours, theirs):
-    """Engines round quotients differently, so numbers may differ by a cent."""
+def agree(ours, theirs, slack=CENT):
     try:
-        return math.isclose(float(ours), float(theirs), rel_tol=1e-9, abs_tol=0.011)
+        return math.isclose(float(ours), float(theirs), rel_tol=1e-9, abs_tol=slack)
     except (TypeError, ValueError):
         return str(ours).strip() == str(theirs).strip()
 
 
-def are_same(ours, theirs):
-    return len(ours) == len(theirs) and all(len(a) == len(b) and all(map(agree, a, b)) for a, b in zip(ours, theirs))
+def difference(ours, theirs, slack):
+    """The first rows that differ, if any do."""
+    for number, (a, b) in enumerate(zip_longest(ours, theirs, fillvalue=()), 1):
+        if len(a) != len(b) or not all(agree(*cells, slack) for cells in zip(a, b)):
+            return f"row {number} is\n{[cell.strip() for cell in a]}, not\n{[cell.strip() for cell in b]}"
 
 
 def digest(table, is_ordered):

@@ -47,11 +47,14 @@ class Engine:
 
 class Pipewright(Engine):
     def open(self, threads):
-        command = [ROOT / "target/release" / self.suite.runner, self.directory, str(threads), str(self.suite.scale)]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        self.process.stdout.readline()
+        self.arguments, self.runner, self.process = [self.directory, str(threads), str(self.suite.scale)], None, None
 
     def ask(self, verb, name):
+        if (runner := self.suite.programs / self.suite.runner.format(name=name)) != self.runner:
+            self.close()
+            self.runner = runner
+            self.process = subprocess.Popen([runner, *self.arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            self.process.stdout.readline()
         print(verb, name, file=self.process.stdin, flush=True)
         return [self.process.stdout.readline() for _ in range(int(self.process.stdout.readline()))]
 
@@ -62,14 +65,12 @@ class Pipewright(Engine):
 
         return float(self.ask("time", name)[0]), answer
 
-    def profile(self, name):
-        return "".join(self.ask("profile", name))
-
     def peak(self):
-        return peak_megabytes(self.process.pid)
+        return self.process and peak_megabytes(self.process.pid)
 
     def close(self):
-        self.process.communicate()
+        if self.process:
+            self.process.communicate()
 
 
 class DuckDB(Engine):

@@ -4,6 +4,7 @@
 //! its input is a verb and the name of a query. Each answer is a number of lines, and then those lines.
 
 use std::error::Error;
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -19,7 +20,7 @@ pub struct Setting {
     pub directory: PathBuf,
     /// For each query.
     pub threads: usize,
-    /// Of TPC-H.
+    /// Of TPC-H or TPC-DS.
     pub scale: f64,
 }
 
@@ -29,6 +30,8 @@ pub trait Job {
     fn time(&self) -> Outcome<Duration>;
     /// Its rows, or the path of a file of them.
     fn answer(&self, setting: &Setting) -> Outcome<String>;
+    /// Its pipelines.
+    fn explain(&self) -> String;
     /// What its pipelines do.
     fn profile(&self) -> Outcome<Profile>;
 }
@@ -67,6 +70,7 @@ impl Setting {
             let answer = match verb {
                 "time" => format!("{}\n", job.time()?.as_secs_f64() * 1e3),
                 "answer" => job.answer(self)?,
+                "explain" => job.explain(),
                 _ => job.profile()?.to_string(),
             };
             print!("{}\n{answer}", answer.lines().count());
@@ -76,21 +80,28 @@ impl Setting {
 
     /// [`Self::serve`] for the queries of TPC-H.
     pub fn serve_tpch<'a>(&self, numbered: impl Fn(usize) -> Option<Box<dyn Timed + 'a>>) -> Outcome {
-        self.serve(|name| Some(Box::new(numbered(name.parse().ok()?)?)))
+        self.serve(|name| Some(Box::new(Printed(numbered(name.parse().ok()?)?))))
     }
 }
 
-impl Job for Box<dyn Timed + '_> {
+/// A query whose rows are few enough to print.
+pub struct Printed<Q>(pub Q);
+
+impl<Q: Deref<Target: Timed>> Job for Printed<Q> {
     fn time(&self) -> Outcome<Duration> {
-        Ok(Timed::time(&**self)?.0)
+        Ok(self.0.time()?.0)
     }
 
     fn answer(&self, _: &Setting) -> Outcome<String> {
-        Ok(Timed::time(&**self)?.1.to_string())
+        Ok(self.0.time()?.1.to_string())
+    }
+
+    fn explain(&self) -> String {
+        self.0.plan()
     }
 
     fn profile(&self) -> Outcome<Profile> {
-        Ok(self.measure()?)
+        Ok(self.0.measure()?)
     }
 }
 
@@ -108,6 +119,10 @@ impl<P: Plan<Row: Record + WriteRow>> Job for Columnar<P> {
         let path = setting.directory.join("pipewright-answer.parquet");
         query! { from row in self.0.to_table()? }.write_parquet(&path)?;
         Ok(format!("{}\n", path.display()))
+    }
+
+    fn explain(&self) -> String {
+        self.0.explain().to_string()
     }
 
     fn profile(&self) -> Outcome<Profile> {

@@ -1,6 +1,6 @@
 """The suites of the comparison, by name."""
 
-from . import db_benchmark, tpch, weblog
+from . import db_benchmark, tpcds, tpch, weblog
 
 SUITES = {
     "tpch": tpch.Tpch(),
@@ -8,6 +8,7 @@ SUITES = {
     "join-order": tpch.JoinOrder(),
     "scale-10": tpch.Scale10(),
     "parquet": tpch.Parquet(),
+    "tpcds": tpcds.Tpcds(),
     "group-by": db_benchmark.GroupBy(),
     "join": db_benchmark.Join(),
     "weblog": weblog.Weblog(),
