@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -109,6 +110,9 @@ def main():
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()}")
 
+    # The engines have sessions of their own, which these signals do not reach. An orderly exit ends them.
+    for number in [signal.SIGTERM, signal.SIGHUP]:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
     SUITES["tpcds"].scale = options.scale
     build = ["cargo", "build", "--quiet", *([] if options.debug else ["--release"])]
     tables, bars, faults = [], {}, []
