@@ -10,7 +10,6 @@ impl Generator {
     pub fn clause(&mut self, query: &mut Relation) {
         let choice = self.random.u8(..22);
         if choice < 8 && query.joins < MOST_JOINS {
-            query.joins += 1;
             query.is_selected = false;
             return match choice {
                 0 => self.asof_join(query),
@@ -25,26 +24,21 @@ impl Generator {
                 self.bind(query, value, kind);
             }
             13..=15 => self.group(query),
-            16 | 17 => self.window(query),
+            16 | 17 => _ = self.window(query),
             18 => {
-                self.features.insert("distinct");
                 self.select(query);
-                query.add("distinct", format!("select distinct * from ({})", query.sql));
+                self.distinct(query);
             }
             19 => self.limit(query),
             20 | 21 if self.may_nest() => self.set_operation(query),
             _ => {
                 self.features.insert("where");
-                let condition = self.condition(&query.visible(), 2);
-                query.add(
-                    &format!("where {}", condition.rust),
-                    format!("select * from ({}) where {}", query.sql, condition.sql),
-                );
+                query.filter(&self.condition(&query.visible(), 2));
             }
         }
     }
 
-    fn bind(&mut self, query: &mut Relation, value: Expr, kind: Type) {
+    pub fn bind(&mut self, query: &mut Relation, value: Expr, kind: Type) {
         let column = self.column(kind, value.optional, value.origin.as_deref());
         query.add(
             &format!("let {} = {}", column.rust, value.rust),
@@ -54,14 +48,14 @@ impl Generator {
         query.is_selected = false;
     }
 
-    fn named(&mut self, values: Vec<(Expr, Type)>) -> Vec<(Column, Expr)> {
+    pub fn named(&mut self, values: Vec<(Expr, Type)>) -> Vec<(Column, Expr)> {
         values
             .into_iter()
             .map(|(value, kind)| (self.column(kind, value.optional, value.origin.as_deref()), value))
             .collect()
     }
 
-    fn project(query: &mut Relation, items: Vec<(Column, Expr)>) {
+    pub fn project(query: &mut Relation, items: Vec<(Column, Expr)>) {
         let rust = list(&items, |(column, value)| format!("{}: {}", column.rust, value.rust));
         let sql = list(&items, |(column, value)| format!("{} as {}", value.sql, column.sql));
         query.add(&format!("select {rust}"), format!("select {sql} from ({})", query.sql));
@@ -82,63 +76,16 @@ impl Generator {
         }
     }
 
-    fn group(&mut self, query: &mut Relation) {
-        let keys = (0..self.pick(&[0, 1, 1, 1, 2])).map(|_| self.value(&query.columns)).collect();
-        let mut keys = self.named(keys);
-        let is_rollup = !keys.is_empty() && query.outer.is_empty() && self.chance(20);
-        self.features.insert(if is_rollup {
-            "rollup"
-        } else if keys.is_empty() {
-            "aggregate"
-        } else {
-            "group by"
-        });
-        let sum_is_optional = keys.is_empty() && query.is_scalar;
-        let aggregates = (0..self.random.usize(1..=2))
-            .map(|_| self.aggregate(&query.columns, keys.is_empty() || is_rollup, sum_is_optional, ("", "")))
-            .collect();
-        let aggregates = self.named(aggregates);
-
-        let input = keys
-            .iter()
-            .fold("select *".to_owned(), |sql, (column, key)| format!("{sql}, {} as key_{}", key.sql, column.sql));
-        let level = |count: usize| {
-            let key = |(position, (column, _)): (usize, &(Column, _))| {
-                if position < count { format!("key_{0} as {0}", column.sql) } else { format!("null as {}", column.sql) }
-            };
-            let items = keys
-                .iter()
-                .enumerate()
-                .map(key)
-                .chain(aggregates.iter().map(|(column, value)| format!("{} as {}", value.sql, column.sql)));
-            let by = if count == 0 {
-                String::new()
-            } else {
-                format!(" group by {}", list(&keys[..count], |(column, _)| format!("key_{}", column.sql)))
-            };
-            format!("select {} from ({input} from ({})){by}", list(items, |item| item), query.sql)
-        };
-        let sql =
-            (if is_rollup { 0 } else { keys.len() }..=keys.len()).map(level).collect::<Vec<_>>().join(" union all ");
-        let by = list(&keys, |(column, key)| format!("{}: {}", column.rust, key.rust));
-        let by = if is_rollup {
-            format!("group by rollup({by}) ")
-        } else if keys.is_empty() {
-            by
-        } else {
-            format!("group by {by} ")
-        };
-        let items = keys
-            .iter()
-            .map(|(column, _)| column.rust.clone())
-            .chain(aggregates.iter().map(|(column, value)| format!("{}: {}", column.rust, value.rust)));
-        query.add(&format!("{by}select {}", list(items, |item| item)), sql);
-        keys.iter_mut().for_each(|(column, _)| column.optional |= is_rollup);
-        (query.columns, query.is_selected) =
-            (keys.into_iter().chain(aggregates).map(|(column, _)| column).collect(), true);
+    pub fn select_columns(&mut self, query: &mut Relation, columns: &[Column]) {
+        Self::project(query, self.named(columns.iter().map(|column| (column.raw(), column.kind)).collect()));
     }
 
-    fn order(&mut self, columns: &[Column]) -> (String, String) {
+    pub fn distinct(&mut self, query: &mut Relation) {
+        self.features.insert("distinct");
+        query.add("distinct", format!("select distinct * from ({})", query.sql));
+    }
+
+    pub fn order(&mut self, columns: &[Column]) -> (String, String) {
         let key = |column: &Column| {
             let (direction, nulls) = (self.pick(&["", " desc"]), self.pick(&["first", "last"]));
             (format!("{}{direction} nulls {nulls}", column.rust), format!("{}{direction} nulls {nulls}", column.sql))
@@ -153,7 +100,7 @@ impl Generator {
         self.order(&columns)
     }
 
-    fn limit(&mut self, query: &mut Relation) {
+    pub fn limit(&mut self, query: &mut Relation) {
         self.ensure_selected(query);
         let ((rust, sql), count, skipped) = (self.total_order(query), self.random.usize(1..5), self.random.usize(..2));
         if self.chance(50) {
@@ -173,11 +120,12 @@ impl Generator {
         );
     }
 
-    fn window(&mut self, query: &mut Relation) {
+    /// Gives the key of its partitions.
+    pub fn window(&mut self, query: &mut Relation) -> Option<Column> {
         self.features.insert("window");
         self.ensure_selected(query);
-        let partition = self.chance(60).then(|| self.scalar_column(&query.columns));
-        let (rust_by, sql_by) = partition.map_or_else(Default::default, |key| {
+        let partition = self.chance(70).then(|| self.scalar_column(&query.columns));
+        let (rust_by, sql_by) = partition.as_ref().map_or_else(Default::default, |key| {
             (format!("partition by {} ", key.rust), format!("partition by {} ", key.sql))
         });
         let (choice, key) = (self.random.u8(..9), self.scalar_column(&query.columns));
@@ -217,6 +165,7 @@ impl Generator {
             _ => self.aggregate(&query.columns, true, false, (&rust, &sql)),
         };
         self.bind(query, value, kind);
+        partition
     }
 
     fn frame(&mut self, unit: &str) -> (String, String) {
@@ -237,11 +186,15 @@ impl Generator {
 
     fn set_operation(&mut self, query: &mut Relation) {
         self.ensure_selected(query);
-        let (mut other, (operation, all)) = (
-            self.query(&query.outer, 1),
-            (self.pick(&["union", "union", "intersect", "except"]), self.pick(&["", " all"])),
-        );
-        self.features.insert(operation);
+        let (mut other, operation) =
+            (self.query(&query.outer, 1), self.pick(&["union", "union", "intersect", "except"]));
+        self.select_like(&mut other, &query.columns, &[]);
+        let all = self.pick(&["", " all"]);
+        self.combine(query, operation, all, &other);
+    }
+
+    /// Selects `fixed`, and values with the names and types of `columns`.
+    pub fn select_like(&mut self, other: &mut Relation, columns: &[Column], fixed: &[(Column, Expr)]) {
         let like = |column: &Column| {
             let mut value = self.operand(&other.columns, column.kind, 0);
             match (column.optional, value.optional) {
@@ -251,8 +204,12 @@ impl Generator {
             }
             (column.clone(), value)
         };
-        let items = query.columns.iter().map(like).collect();
-        Self::project(&mut other, items);
+        let items = fixed.iter().cloned().chain(columns.iter().map(like)).collect();
+        Self::project(other, items);
+    }
+
+    pub fn combine(&mut self, query: &mut Relation, operation: &'static str, all: &str, other: &Relation) {
+        self.features.insert(operation);
         let names = query.names();
         // SQLite has no `intersect all` or `except all`, so the copies of a row are numbered.
         let sql = if operation == "union" || all.is_empty() {

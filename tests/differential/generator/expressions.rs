@@ -2,6 +2,7 @@
 
 use crate::relation::{Column, Generator, Relation, Type};
 
+#[derive(Clone)]
 pub struct Expr {
     pub rust: String,
     pub sql: String,
@@ -10,7 +11,7 @@ pub struct Expr {
     pub origin: Option<String>,
 }
 
-fn expr(rust: String, sql: String, optional: bool) -> Expr {
+pub fn expr(rust: String, sql: String, optional: bool) -> Expr {
     Expr { rust, sql, optional, origin: None }
 }
 
@@ -90,6 +91,7 @@ impl Generator {
                 self.features.insert("guard");
                 (format!("({0} != 0 && 12 / {0} > 2)", known.rust), format!("{name} != 0 and 12 / {name} > 2"))
             }
+            3 if column.kind == Type::Integer && self.chance(50) => return self.within_constants(&column),
             8..=10 => {
                 let (left, right) = (self.condition(columns, depth - 1), self.condition(columns, depth - 1));
                 let (rust, sql) = self.pick(&[("||", "or"), ("||", "or"), ("&&", "and")]);
@@ -100,12 +102,8 @@ impl Generator {
                 (format!("!{}", negated.rust), format!("not {}", negated.sql))
             }
             12..=14 if self.may_nest() => {
-                self.features.insert("exists");
-                let (Relation { rust, sql, .. }, is_negated) = (self.correlated(columns, false), self.chance(40));
-                (
-                    format!("{}exists({rust})", if is_negated { "!" } else { "" }),
-                    format!("{}exists({sql})", if is_negated { "not " } else { "" }),
-                )
+                let (query, is_negated) = (self.correlated(columns, false), self.chance(40));
+                return self.exists(&query, is_negated);
             }
             _ => {
                 let (op, mut other) = (
@@ -120,6 +118,12 @@ impl Generator {
             }
         };
         expr(rust, format!("({sql})"), false)
+    }
+
+    pub fn exists(&mut self, Relation { rust, sql, .. }: &Relation, is_negated: bool) -> Expr {
+        self.features.insert("exists");
+        let (rust_not, sql_not) = if is_negated { ("!", "not ") } else { ("", "") };
+        expr(format!("{rust_not}exists({rust})"), format!("({sql_not}exists({sql}))"), false)
     }
 
     /// A conjunct between two sides of a join or correlation.
@@ -211,8 +215,13 @@ impl Generator {
     }
 
     fn scalar_subquery(&mut self, outer: &[Column]) -> Expr {
+        let query = self.correlated(outer, true);
+        self.scalar_of(query)
+    }
+
+    /// Reduces the query to one integer.
+    pub fn scalar_of(&mut self, mut query: Relation) -> Expr {
         self.features.insert("scalar subquery");
-        let mut query = self.correlated(outer, true);
         let column = self.column_of(&query.columns, Type::Integer);
         let (rust, sql, is_total) = match (column, self.random.u8(..4)) {
             (Some(Column { rust, sql, .. }), 0) => (

@@ -1,8 +1,11 @@
 //! Writes the random queries that `tests/sqlite.rs` includes. Each depends only on its own seed.
 
 mod clauses;
+mod conditions;
 mod expressions;
+mod groups;
 mod relation;
+mod shapes;
 mod sources;
 
 use std::collections::BTreeSet;
@@ -21,7 +24,7 @@ fn main() {
     let (mut code, mut cases) = (String::new(), String::new());
     for seed in first..first + count {
         let mut generator = Generator::new(seed);
-        let (Relation { rust, sql, columns, .. }, is_ordered) = generator.whole_query();
+        let (Relation { rust, sql, columns, .. }, is_ordered) = generator.whole_query(shapes::of_seed(seed));
         let cells: Vec<_> = columns.iter().map(|column| format!("row.{}.cell()", column.rust)).collect();
         let features: Vec<_> = BTreeSet::into_iter(generator.features).collect();
         let cells = cells.join(", ");

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::expressions::Expr;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Type {
     Integer,
@@ -30,6 +32,8 @@ pub struct Relation {
     /// Whether its columns are exactly those of a `select`.
     pub is_selected: bool,
     pub is_scalar: bool,
+    /// Whether the whole query must end in an `order by`.
+    pub wants_order: bool,
     pub joins: usize,
 }
 
@@ -37,6 +41,10 @@ impl Relation {
     pub fn add(&mut self, rust: &str, sql: String) {
         self.rust = format!("{}\n{rust}", self.rust);
         self.sql = sql;
+    }
+
+    pub fn filter(&mut self, condition: &Expr) {
+        self.add(&format!("where {}", condition.rust), format!("select * from ({}) where {}", self.sql, condition.sql));
     }
 
     pub fn visible(&self) -> Vec<Column> {
@@ -57,6 +65,8 @@ pub struct Generator {
     pub features: BTreeSet<&'static str>,
     /// By name.
     pub withs: Vec<(String, Vec<Column>)>,
+    /// That of the `with`, in Rust and in SQL.
+    pub definition: Option<(String, String)>,
     /// How many more subqueries there may be.
     pub subqueries: usize,
     names: usize,
@@ -68,6 +78,7 @@ impl Generator {
             random: fastrand::Rng::with_seed(seed),
             features: BTreeSet::new(),
             withs: Vec::new(),
+            definition: None,
             subqueries: 3,
             names: 0,
         }
@@ -98,6 +109,14 @@ impl Generator {
 
     pub fn scalar_column(&mut self, columns: &[Column]) -> Column {
         self.pick(&Vec::from_iter(columns.iter().filter(|column| column.kind != Type::List).cloned()))
+    }
+
+    /// Different ones, and fewer only if there are no more.
+    pub fn scalar_columns(&mut self, columns: &[Column], count: usize) -> Vec<Column> {
+        let mut columns = Vec::from_iter(columns.iter().filter(|column| column.kind != Type::List).cloned());
+        self.random.shuffle(&mut columns);
+        columns.truncate(count);
+        columns
     }
 
     pub fn may_nest(&mut self) -> bool {

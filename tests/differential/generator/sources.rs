@@ -1,6 +1,8 @@
 //! Random sources, joins and whole queries.
 
+use crate::expressions::Expr;
 use crate::relation::{Column, Generator, Relation, Type, list};
+use crate::shapes::Shape;
 
 const FIELDS: [(&str, Type, bool); 7] = [
     ("id", Type::Integer, false),
@@ -13,10 +15,40 @@ const FIELDS: [(&str, Type, bool); 7] = [
 ];
 
 /// `NAME in SOURCE`, and its SQL.
-struct Source {
+pub struct Source {
     rust: String,
     sql: String,
-    columns: Vec<Column>,
+    pub columns: Vec<Column>,
+}
+
+impl Source {
+    pub fn start(self, outer: &[Column]) -> Relation {
+        let Self { rust, sql, columns } = self;
+        Relation { rust: format!("from {rust}"), sql, columns, outer: outer.to_vec(), ..Relation::default() }
+    }
+}
+
+impl Relation {
+    /// The kind `from` is a cross join, with the conditions in a `where`.
+    pub fn join(&mut self, kind: &str, mut source: Source, conditions: &[Expr]) {
+        let on = conditions.iter().cloned().reduce(Expr::and);
+        if kind == "from" {
+            self.add(&format!("from {}", source.rust), format!("select * from ({}), ({})", self.sql, source.sql));
+            on.iter().for_each(|on| self.filter(on));
+        } else {
+            let (rust, sql) = on.map_or(("true".into(), "1".into()), |on| (on.rust, on.sql));
+            // The limit keeps SQLite from flattening a right join, after which it refuses some queries.
+            self.add(
+                &format!("{kind} {} on {rust}", source.rust),
+                format!("select * from ({}) {kind} ({}) on {sql} limit -1 offset 0", self.sql, source.sql),
+            );
+        }
+        self.columns.iter_mut().for_each(|column| column.optional |= matches!(kind, "right join" | "full join"));
+        source.columns.iter_mut().for_each(|column| column.optional |= matches!(kind, "left join" | "full join"));
+        self.columns.extend(source.columns);
+        self.is_selected = false;
+        self.joins += 1;
+    }
 }
 
 impl Generator {
@@ -36,7 +68,7 @@ impl Generator {
         Source { rust: format!("{alias} in {rust}"), sql: format!("select {renamed} from {sql}"), columns }
     }
 
-    fn table(&mut self, may_stream: bool) -> Source {
+    pub fn table(&mut self, may_stream: bool) -> Source {
         let table = self.random.usize(..3);
         let forms =
             [format!("&db.rows[{table}]"), format!("&db.tables[{table}]"), format!("Batches(&db.rows[{table}])")];
@@ -53,23 +85,38 @@ impl Generator {
 
     fn source(&mut self, outer: &[Column]) -> Source {
         if !self.withs.is_empty() && self.chance(50) {
-            let (name, columns) = self.pick(&self.withs.clone());
-            return self.aliased(&name, &name, &columns);
+            return self.use_with();
         }
         if self.chance(15) && self.may_nest() {
-            self.features.insert("derived table");
-            let mut query = self.query(outer, 2);
-            self.ensure_selected(&mut query);
-            let mut source = self.aliased(&format!("({})", query.rust), &format!("({})", query.sql), &query.columns);
-            source.columns.iter_mut().zip(query.columns).for_each(|(column, inner)| column.origin = inner.origin);
-            return source;
+            let query = self.query(outer, 2);
+            return self.derived(query);
         }
         self.table(true)
     }
 
+    pub fn derived(&mut self, mut query: Relation) -> Source {
+        self.features.insert("derived table");
+        self.ensure_selected(&mut query);
+        let mut source = self.aliased(&format!("({})", query.rust), &format!("({})", query.sql), &query.columns);
+        source.columns.iter_mut().zip(query.columns).for_each(|(column, inner)| column.origin = inner.origin);
+        source
+    }
+
+    pub fn define_with(&mut self, mut query: Relation) {
+        self.features.insert("with");
+        self.ensure_selected(&mut query);
+        let name = self.name("w");
+        self.definition = Some((format!("with {name} = ({})", query.rust), format!("{name} as ({})", query.sql)));
+        self.withs.push((name, query.columns));
+    }
+
+    pub fn use_with(&mut self) -> Source {
+        let (name, columns) = self.pick(&self.withs.clone());
+        self.aliased(&name, &name, &columns)
+    }
+
     fn start(&mut self, outer: &[Column]) -> Relation {
-        let Source { rust, sql, columns } = self.source(outer);
-        Relation { rust: format!("from {rust}"), sql, columns, outer: outer.to_vec(), ..Relation::default() }
+        self.source(outer).start(outer)
     }
 
     pub fn query(&mut self, outer: &[Column], most_clauses: usize) -> Relation {
@@ -96,7 +143,7 @@ impl Generator {
                 && let Some(link) = self.link(&own, outer, is_equality)
             {
                 self.features.insert("correlation");
-                query.add(&format!("where {}", link.rust), format!("select * from ({}) where {}", query.sql, link.sql));
+                query.filter(&link);
             }
         }
         (0..self.random.usize(..=2)).for_each(|_| self.clause(&mut query));
@@ -105,7 +152,7 @@ impl Generator {
 
     pub fn join(&mut self, query: &mut Relation) {
         let kind = self.pick(&["join", "join", "left join", "left join", "right join", "full join", "from"]);
-        let mut source = self.source(&query.outer);
+        let source = self.source(&query.outer);
         self.features.insert(if kind == "from" { "cross join" } else { kind });
         let mut conditions = Vec::new();
         for (percent, is_equality) in [(75, true), (15, true), (25, false), (15, false)] {
@@ -118,37 +165,20 @@ impl Generator {
             let position = self.random.usize(..=conditions.len());
             conditions.insert(position, self.condition(&all, u8::from(kind == "join")));
         }
-        let on =
-            conditions.iter().map(|condition| condition.rust.clone()).reduce(|all, next| format!("{all} && {next}"));
-        let sql = conditions.iter().fold("1".to_owned(), |sql, condition| format!("{sql} and {}", condition.sql));
         if kind == "from" {
-            query.add(&format!("from {}", source.rust), format!("select * from ({}), ({})", query.sql, source.sql));
-            if let (Some(a), Some(b)) =
-                (self.column_of(&query.columns, Type::Integer), self.column_of(&source.columns, Type::Integer))
-                && a.origin != b.origin
-            {
-                query.add(
-                    &format!("where {} == {}", a.known().rust, b.known().rust),
-                    format!("{} where {} = {}", query.sql, a.sql, b.sql),
-                );
-            }
-        } else {
-            // The limit keeps SQLite from flattening a right join, after which it refuses some queries.
-            let rust = format!("{kind} {} on {}", source.rust, on.as_deref().unwrap_or("true"));
-            query.add(
-                &rust,
-                format!("select * from ({}) {kind} ({}) on {sql} limit -1 offset 0", query.sql, source.sql),
-            );
+            let pair =
+                self.column_of(&query.columns, Type::Integer).zip(self.column_of(&source.columns, Type::Integer));
+            let pair = pair.filter(|(a, b)| a.origin != b.origin);
+            conditions = Vec::from_iter(pair.map(|(a, b)| a.known().compare("==", &b.known())));
         }
-        query.columns.iter_mut().for_each(|column| column.optional |= matches!(kind, "right join" | "full join"));
-        source.columns.iter_mut().for_each(|column| column.optional |= matches!(kind, "left join" | "full join"));
-        query.columns.extend(source.columns);
+        query.join(kind, source, &conditions);
     }
 
     /// By `id`, which is unique, since the winner of a tie is unspecified.
     pub fn asof_join(&mut self, query: &mut Relation) {
         let Some(time) = self.column_of(&query.columns, Type::Integer) else { return };
         self.features.insert("asof join");
+        query.joins += 1;
         let (mut source, side, (op, nearest)) = (
             self.table(true),
             self.pick(&["", "left "]),
@@ -171,6 +201,7 @@ impl Generator {
     pub fn unnest(&mut self, query: &mut Relation) {
         let Some(lists) = self.column_of(&query.columns, Type::List) else { return };
         self.features.insert("unnest");
+        query.joins += 1;
         let (item, in_place) = (self.column(Type::Integer, false, None), self.chance(60));
         let rust = format!(
             "from {} in {}",
@@ -217,29 +248,35 @@ impl Generator {
         )
     }
 
-    /// Also gives whether the order of its rows is fixed.
-    pub fn whole_query(&mut self) -> (Relation, bool) {
-        let (name, mut with) = (self.name("w"), None);
-        if self.chance(8) {
-            with = Some(self.recursive(&name));
+    fn free_query(&mut self) -> Relation {
+        if self.chance(16) {
+            let name = self.name("w");
+            let (rust, sql, columns) = self.recursive(&name);
+            self.definition = Some((rust, sql));
+            self.withs.push((name, columns));
         } else if self.chance(12) {
-            self.features.insert("with");
-            let mut query = self.query(&[], 2);
-            self.ensure_selected(&mut query);
-            with =
-                Some((format!("with {name} = ({})", query.rust), format!("{name} as ({})", query.sql), query.columns));
+            let query = self.query(&[], 2);
+            self.define_with(query);
         }
-        self.withs.extend(with.iter().map(|(_, _, columns)| (name.clone(), columns.clone())));
         let mut query = self.start(&[]);
         (0..self.random.usize(2..=4)).for_each(|_| self.clause(&mut query));
+        query
+    }
+
+    /// Also gives whether the order of its rows is fixed.
+    pub fn whole_query(&mut self, shape: Option<Shape>) -> (Relation, bool) {
+        let mut query = match shape {
+            Some(shape) => self.shaped_query(shape),
+            None => self.free_query(),
+        };
         self.ensure_selected(&mut query);
-        let is_ordered = self.chance(25);
+        let is_ordered = query.wants_order || self.chance(25);
         if is_ordered {
             self.features.insert("order by");
             let (rust, sql) = self.total_order(&query);
             query.add(&format!("order by {rust}"), format!("select * from ({}) order by {sql}", query.sql));
         }
-        if let Some((rust, sql, _)) = with {
+        if let Some((rust, sql)) = self.definition.take() {
             (query.rust, query.sql) =
                 (format!("{rust}\n{}", query.rust), format!("with recursive {sql} {}", query.sql));
         }

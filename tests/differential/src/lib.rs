@@ -1,9 +1,12 @@
 //! The tables that the generated queries run on, here and in SQLite.
 #![allow(missing_docs)]
 
-use pipewright::{Error, Plan, Query, Record, Table};
+mod statistics;
+
+use pipewright::{Aggregate, Error, Plan, Query, Record, Table};
 use rusqlite::types::Value;
 use rusqlite::{Connection, params};
+pub use statistics::coarse;
 
 #[derive(Clone, Debug, Record)]
 pub struct Row {
@@ -57,6 +60,7 @@ impl Db {
         };
         let (rows, sqlite) =
             (sizes.map(|size| (0..size).map(&mut row).collect::<Vec<_>>()), Connection::open_in_memory()?);
+        statistics::register(&sqlite)?;
         for (number, rows) in rows.iter().enumerate() {
             sqlite.execute(&format!("create table table{number} (id, k, g, v, s, t, xs)"), [])?;
             for Row { id, k, g, v, s, t, xs } in rows {
@@ -89,6 +93,31 @@ impl<T: Into<Value>> Cell for T {}
 /// As SQLite's `group_concat`.
 pub fn joined(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// A sum, as a user's aggregate.
+pub struct Total;
+
+impl Aggregate for Total {
+    type Input = i64;
+    type State = i64;
+    type Output = i64;
+
+    fn empty(&self) -> i64 {
+        0
+    }
+
+    fn update(&self, total: &mut i64, value: &i64) {
+        *total += value;
+    }
+
+    fn merge(&self, total: &mut i64, other: i64) {
+        *total += other;
+    }
+
+    fn finish(&self, total: i64) -> i64 {
+        total
+    }
 }
 
 pub fn results<P: Plan>(query: Query<P>, cells: fn(P::Row) -> Vec<String>) -> Results {
