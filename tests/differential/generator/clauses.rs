@@ -193,11 +193,15 @@ impl Generator {
         self.combine(query, operation, all, &other);
     }
 
-    /// Selects `fixed`, and values with the names and types of `columns`.
+    /// Selects `fixed`, and values with the names and types of `columns`, but for an `Option` more or less.
     pub fn select_like(&mut self, other: &mut Relation, columns: &[Column], fixed: &[(Column, Expr)]) {
         let like = |column: &Column| {
             let mut value = self.operand(&other.columns, column.kind, 0);
             match (column.optional, value.optional) {
+                (left, right) if left != right && self.chance(50) => {
+                    self.features.insert("T with Option<T>");
+                    return (Column { optional: right, ..column.clone() }, value);
+                }
                 (true, false) => value.rust = format!("Some({})", value.rust),
                 (false, true) => value = self.literal(column.kind),
                 _ => {}
@@ -210,6 +214,7 @@ impl Generator {
 
     pub fn combine(&mut self, query: &mut Relation, operation: &'static str, all: &str, other: &Relation) {
         self.features.insert(operation);
+        query.columns.iter_mut().zip(&other.columns).for_each(|(column, other)| column.optional |= other.optional);
         let names = query.names();
         // SQLite has no `intersect all` or `except all`, so the copies of a row are numbered.
         let sql = if operation == "union" || all.is_empty() {

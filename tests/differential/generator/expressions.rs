@@ -171,7 +171,11 @@ impl Generator {
         };
         let ((rust, sql), optional, kind) = match self.random.u8(..9) {
             0 | 1 if is_integer && sum_is_optional => (call("sum"), true, Type::Integer),
-            0 | 1 if is_integer => ((call("sum").0, format!("coalesce({}, 0)", call("sum").1)), false, Type::Integer),
+            0 if is_integer => {
+                self.features.insert("sum?");
+                ((call("sum").0 + "?", call("sum").1), true, Type::Integer)
+            }
+            1 if is_integer => ((call("sum").0, format!("coalesce({}, 0)", call("sum").1)), false, Type::Integer),
             2 if is_integer => {
                 let (rust, sql) = call("avg");
                 (

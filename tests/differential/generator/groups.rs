@@ -8,6 +8,8 @@ pub enum Grouping {
     Plain,
     Rollup,
     Cube,
+    /// Two or three sets, which have the keys between them.
+    Sets,
 }
 
 /// Whether a set, which has a bit for each key, has this one.
@@ -34,6 +36,18 @@ impl Generator {
                 ("rollup", format!("group by rollup({by}) "), (0..=keys.len()).map(|count| (1 << count) - 1).collect())
             }
             Grouping::Cube => ("cube", format!("group by cube({by}) "), (0..=all).collect()),
+            Grouping::Sets => {
+                let mut sets = Vec::from_iter(0..=all);
+                self.random.shuffle(&mut sets);
+                sets.truncate(self.random.usize(2..=3));
+                sets[0] |= all & !sets.iter().fold(0, |used, set| used | set);
+                let set = |&set: &usize| {
+                    format!("({})", list((0..keys.len()).filter(|&key| has(set, key)), |key| keys[key].0.rust.clone()))
+                };
+                let lets =
+                    String::from_iter(keys.iter().map(|(name, key)| format!("let {} = {}\n", name.rust, key.rust)));
+                ("grouping sets", format!("{lets}group by sets({}) ", list(&sets, set)), sets)
+            }
         };
         self.features.insert(feature);
         (clause, sets)
@@ -51,14 +65,18 @@ impl Generator {
         let mut keys = self.named(keys);
         let (clause, sets) = self.grouping_sets(grouping, &keys);
         let (may_be_empty, sum_is_optional) = (sets.contains(&0), keys.is_empty() && query.is_scalar);
+        // Aggregates of an `Option` have the same type whether or not a group can be empty.
+        let is_fit = |column: &&Column| grouping != Grouping::Sets || may_be_empty || column.optional;
+        let arguments = &Vec::from_iter(arguments.iter().filter(is_fit).cloned());
+        let totalled = Vec::from_iter((0..keys.len()).filter(|&key| sets.iter().any(|&set| !has(set, key))));
         let aggregate = |_| {
             let rare = self.chance(40).then(|| self.rare_aggregate(arguments, may_be_empty)).flatten();
             rare.unwrap_or_else(|| self.aggregate(arguments, may_be_empty, sum_is_optional, ("", "")))
         };
         let aggregates = (0..count).map(aggregate).collect();
         let aggregates = self.named(aggregates);
-        let total = (grouping != Grouping::Plain && self.chance(60))
-            .then(|| (self.column(Type::Integer, false, None), self.random.usize(..keys.len())));
+        let total = (!totalled.is_empty() && self.chance(60))
+            .then(|| (self.column(Type::Integer, false, None), self.pick(&totalled)));
 
         let input = keys
             .iter()
@@ -82,9 +100,7 @@ impl Generator {
                 total.iter().map(|(column, key)| format!("{}: is_total({}) as i64", column.rust, keys[*key].0.rust)),
             );
         query.add(&format!("{clause}select {}", list(items, |item| item)), sql);
-        for (key, (column, _)) in keys.iter_mut().enumerate() {
-            column.optional |= sets.iter().any(|&set| !has(set, key));
-        }
+        totalled.iter().for_each(|&key| keys[key].0.optional = true);
         let columns = keys.into_iter().chain(aggregates).map(|(column, _)| column);
         (query.columns, query.is_selected) = (columns.chain(total.map(|(column, _)| column)).collect(), true);
     }

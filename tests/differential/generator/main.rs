@@ -28,8 +28,17 @@ fn main() {
         let cells: Vec<_> = columns.iter().map(|column| format!("row.{}.cell()", column.rust)).collect();
         let features: Vec<_> = BTreeSet::into_iter(generator.features).collect();
         let cells = cells.join(", ");
-        writeln!(code, "mod case{seed} {{ use super::*; pub fn run(db: &Db) -> Results {{ results(query! {{\n{rust}\n}}, |row| vec![{cells}]) }} }}").unwrap();
-        writeln!(cases, "Case {{ seed: {seed}, rust: {rust:?}, sql: {sql:?}, is_ordered: {is_ordered}, features: &{features:?}, run: case{seed}::run }},").unwrap();
+        let function = |name: &str, query: &str| {
+            format!("pub fn {name}(db: &Db) -> Results {{ results({query}\n{rust}\n}}, |row| vec![{cells}]) }}\n")
+        };
+        let (mut functions, mut as_written) = (function("run", "query! {"), "None".to_owned());
+        // A second plan doubles the time that a query takes to build.
+        if seed.is_multiple_of(3) {
+            functions += &function("as_written", "pipewright::__private::query_as_written! { pipewright");
+            as_written = format!("Some(case{seed}::as_written)");
+        }
+        writeln!(code, "mod case{seed} {{ use super::*; {functions} }}").unwrap();
+        writeln!(cases, "Case {{ seed: {seed}, rust: {rust:?}, sql: {sql:?}, is_ordered: {is_ordered}, features: &{features:?}, run: case{seed}::run, as_written: {as_written} }},").unwrap();
     }
     let path = std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("cases.rs");
     std::fs::write(path, format!("{code}\npub const CASES: &[Case] = &[\n{cases}];")).unwrap();

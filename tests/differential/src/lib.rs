@@ -35,6 +35,8 @@ pub struct Case {
     pub is_ordered: bool,
     pub features: &'static [&'static str],
     pub run: fn(&Db) -> Results,
+    /// The same query without the optional rewrites.
+    pub as_written: Option<fn(&Db) -> Results>,
 }
 
 impl Db {

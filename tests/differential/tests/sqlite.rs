@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pipewright_differential::{Case, Cells, Db};
+use pipewright_differential::{Case, Cells, Db, Results};
 
 #[allow(unused, clippy::all, reason = "generated")]
 mod cases {
@@ -15,6 +15,15 @@ mod cases {
 
 /// Gives whether the query has rows on these tables.
 fn compare(case: &Case, db: &Db) -> Result<bool, String> {
+    let Some(as_written) = case.as_written else { return compare_plan(case, case.run, db) };
+    match (compare_plan(case, case.run, db), compare_plan(case, as_written, db)) {
+        (Err(difference), Ok(_)) => Err(format!("only with the rewrites, {difference}")),
+        (Ok(_), Err(difference)) => Err(format!("only as written, {difference}")),
+        (both, _) => both,
+    }
+}
+
+fn compare_plan(case: &Case, run: fn(&Db) -> Results, db: &Db) -> Result<bool, String> {
     let arranged = |mut rows: Cells| {
         if !case.is_ordered {
             rows.sort();
@@ -22,8 +31,7 @@ fn compare(case: &Case, db: &Db) -> Result<bool, String> {
         rows
     };
     let expected = arranged(db.sql(case.sql).map_err(|error| format!("SQLite failed: {error}"))?);
-    let results =
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (case.run)(db))).map_err(|_| "it panicked")?;
+    let results = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(db))).map_err(|_| "it panicked")?;
     for result in results {
         let found = arranged(result.map_err(|error| error.to_string())?);
         if found != expected {

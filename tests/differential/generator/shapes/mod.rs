@@ -40,6 +40,8 @@ const SHAPES: &[Shape] = &[
     ("outer join in a scalar", Generator::outer_join_in_scalar),
     ("wide rollup", |g| g.subtotals(Grouping::Rollup)),
     ("wide cube", |g| g.subtotals(Grouping::Cube)),
+    ("wide grouping sets", |g| g.subtotals(Grouping::Sets)),
+    ("above grouping sets", |g| g.above(|g| (g.subtotals(Grouping::Sets), 0..1))),
     ("top rows per key", Generator::top_per_key),
     ("top row under an inequality", Generator::nearest),
     ("exists with !=", Generator::witness),
