@@ -316,14 +316,18 @@ pub fn q19(db: &Database) -> Query<impl Plan> {
     query! {
         from l in &db.lineitem
         from p in &db.part
-        where p.partkey == l.partkey
-        where matches!(l.shipmode, "AIR" | "AIR REG") && l.shipinstruct == "DELIVER IN PERSON"
-        where p.brand == "Brand#12" && matches!(p.container, "SM CASE" | "SM BOX" | "SM PACK" | "SM PKG")
-                && l.quantity >= 1 && l.quantity <= 11 && matches!(p.size, 1..=5)
-            || p.brand == "Brand#23" && matches!(p.container, "MED BAG" | "MED BOX" | "MED PKG" | "MED PACK")
-                && l.quantity >= 10 && l.quantity <= 20 && matches!(p.size, 1..=10)
-            || p.brand == "Brand#34" && matches!(p.container, "LG CASE" | "LG BOX" | "LG PACK" | "LG PKG")
-                && l.quantity >= 20 && l.quantity <= 30 && matches!(p.size, 1..=15)
+        where p.partkey == l.partkey && p.brand == "Brand#12"
+                && matches!(p.container, "SM CASE" | "SM BOX" | "SM PACK" | "SM PKG")
+                && l.quantity >= 1 && l.quantity <= 1 + 10 && p.size >= 1 && p.size <= 5
+                && matches!(l.shipmode, "AIR" | "AIR REG") && l.shipinstruct == "DELIVER IN PERSON"
+            || p.partkey == l.partkey && p.brand == "Brand#23"
+                && matches!(p.container, "MED BAG" | "MED BOX" | "MED PKG" | "MED PACK")
+                && l.quantity >= 10 && l.quantity <= 10 + 10 && p.size >= 1 && p.size <= 10
+                && matches!(l.shipmode, "AIR" | "AIR REG") && l.shipinstruct == "DELIVER IN PERSON"
+            || p.partkey == l.partkey && p.brand == "Brand#34"
+                && matches!(p.container, "LG CASE" | "LG BOX" | "LG PACK" | "LG PKG")
+                && l.quantity >= 20 && l.quantity <= 20 + 10 && p.size >= 1 && p.size <= 15
+                && matches!(l.shipmode, "AIR" | "AIR REG") && l.shipinstruct == "DELIVER IN PERSON"
         select revenue: sum(l.extendedprice * (1 - l.discount))
     }
 }
