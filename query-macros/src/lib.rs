@@ -16,11 +16,16 @@ mod tests;
 
 use proc_macro::TokenStream;
 
+use self::plan::Program;
+
 /// The stages of `query!`. What each gives can be printed.
-fn compile(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStream> {
+fn compile(
+    input: proc_macro2::TokenStream,
+    rewrite: fn(Program) -> syn::Result<Program>,
+) -> syn::Result<proc_macro2::TokenStream> {
     let invocation = parse::parse(input)?;
     let written = resolve::resolve(&invocation.query)?;
-    let rewritten = rewrite::rewrite(written)?;
+    let rewritten = rewrite(written)?;
     let graph = pipelines::build(&rewritten);
     Ok(emit::emit(&invocation, &rewritten, &graph))
 }
@@ -28,7 +33,8 @@ fn compile(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStr
 fn expand(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStream> {
     parse::check_size(input.clone())?;
     let explain = |error| parse::sql_habit(input.clone().into_iter().skip(1).collect()).unwrap_or(error);
-    let expansion = compile(input.clone()).map_err(explain).unwrap_or_else(syn::Error::into_compile_error);
+    let expansion =
+        compile(input.clone(), rewrite::rewrite).map_err(explain).unwrap_or_else(syn::Error::into_compile_error);
     Ok(emit::editor::with_mirror(input, &expansion))
 }
 
@@ -40,6 +46,13 @@ fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 #[proc_macro]
 pub fn __query(input: TokenStream) -> TokenStream {
     finish(expand(input.into()))
+}
+
+/// For tests, which compare the rows with and without the rewrites that only make a query faster.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __query_as_written(input: TokenStream) -> TokenStream {
+    finish(compile(input.into(), rewrite::as_written))
 }
 
 #[doc(hidden)]

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 const RUNTIME: &str = "base value memory typing run vector chunk encoding pipeline driver key aggregate table source \
     files operator sink query rules private macros";
-const OPERATORS: &str = "filter keyed limit repeat unnest memoize store group numbering join sort window";
+const OPERATORS: &str =
+    "filter keyed collect limit repeat unnest project memoize store group numbering join sort window";
 const MACROS: &str = "tokens derive literals parse plan resolve rewrite pipelines emit";
 
 fn files(path: &Path) -> Vec<PathBuf> {

@@ -5,7 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use super::kernel::Body;
 use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::{Breaker, BreakerId};
-use crate::plan::{Aggregate, Bound, Expr, Frame, Grouping, Numbering, Output, Slot, SortKey, WindowFunction};
+use crate::plan::{Aggregate, Bound, Expr, Frame, Grouping, Numbering, Output, Slot, SortKey, Union, WindowFunction};
 use crate::tokens::code::{local, option, propagate};
 
 pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
@@ -23,13 +23,9 @@ impl Emitter<'_> {
             let breaker = emitter.new_breaker(id);
             emitter.declare("sink", &breaker)
         });
-        let Breaker::Union { columns, .. } = &self.graph.breakers[id] else { return breaker };
+        let Breaker::Union(union) = self.graph.breakers[id] else { return breaker };
         self.once(Symbol::Branch(id, branch), |emitter| {
-            let codes = columns[branch].iter().map(Expr::code);
-            let span = columns[branch].first().map_or_else(proc_macro2::Span::call_site, |first| first.span);
-            let per_row = code_at!(span=> __out.push((#(#codes,)*)););
-            let body = Body { before: code!(#breaker.takes(__out);), ..Body::per_row(per_row) };
-            let kernel = emitter.kernel(&code!(project_kernel), &columns[branch], body);
+            let kernel = emitter.union_kernel(union, branch, &code!(#breaker.takes));
             emitter.declare("sink", &code!(#breaker.sink(&#kernel)))
         })
     }
@@ -37,7 +33,7 @@ impl Emitter<'_> {
     fn new_breaker(&mut self, id: BreakerId) -> TokenStream {
         match &self.graph.breakers[id] {
             Breaker::Build { join, slots } => self.build(id, join, slots),
-            Breaker::Group(Grouping { slot, keys, aggregates, grand_total }) => {
+            Breaker::Group(Grouping { slot, keys, aggregates, grand_total, .. }) => {
                 let key = self.key_parts(id, keys.iter().map(|key| (key, None)));
                 let (update, total) = (self.update(aggregates, keys.is_empty()), grand_total.iter());
                 code!(__pw::Grouping::new(#slot, &#key, &#update) #(.with_grand_total(#total))*)
@@ -51,7 +47,16 @@ impl Emitter<'_> {
                 let (bounds, slots) = (limits.map_or(code!(__pw::Bounds::ALL.limit(1)), bounds), slot_list(slots));
                 code!(__pw::Limit::new(#slots, #bounds))
             }
-            Breaker::Union { slot, .. } => code!(__pw::Store::new(#slot)),
+            Breaker::Union(Union { slot, .. }) => code!(__pw::Store::new(#slot)),
+            Breaker::Collect(keys) => {
+                let key = self.key_parts(id, keys.iter().map(|(key, equality)| (key, Some(*equality))));
+                code!(__pw::KeyCollector::new(&#key))
+            }
+            Breaker::TopPerFilter { classes, order, bounds: limits, slots } => {
+                let (key, order, slots, bounds) =
+                    (self.class_key(classes), self.class_order(classes, order), slot_list(slots), bounds(limits));
+                code!(__pw::TopPerFilter::new(&#key, &#order, #slots, #bounds))
+            }
             Breaker::Numbering { classes: classes @ Numbering { class, number, is_filter, .. }, slots } => {
                 let (key, slots) = (self.class_key(classes), slot_list(slots));
                 code!(__pw::Numbering::new(&#key, #slots, #class, #number, #is_filter))
@@ -110,14 +115,14 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn class_key(&mut self, classes: &Numbering) -> Ident {
+    fn class_key(&mut self, classes: &Numbering) -> Ident {
         let breaker = self.graph.owners[&classes.class];
         self.once(Symbol::ClassKey(classes.class), |emitter| {
             emitter.key_parts(breaker, classes.keys.iter().map(|key| (key, None)))
         })
     }
 
-    pub(super) fn class_order(&mut self, classes: &Numbering, order: &[SortKey]) -> Ident {
+    fn class_order(&mut self, classes: &Numbering, order: &[SortKey]) -> Ident {
         self.once(Symbol::ClassOrder(classes.class), |emitter| emitter.sort_kernel(None, order))
     }
 
@@ -147,11 +152,15 @@ impl Emitter<'_> {
         }
         for (aggregate, state) in aggregates.iter().zip(&states) {
             match &aggregate.update {
+                Some(unread @ Expr { body: update, .. }) if aggregate.is_unread => {
+                    body.per_row.extend(self.never_run(unread, &code!(let __state = &mut *#state; #update)))
+                }
                 Some(Expr { body: update, .. }) => body.per_row.extend(code!({ let __state = &mut *#state; #update })),
                 None if is_one_group => body.before.extend(code!(__pw::Count::add(#state, __len);)),
                 None => body.per_row.extend(code!(__pw::Count::add(#state, 1);)),
             }
         }
-        self.kernel(&code!(update_kernel::<#types, _>), aggregates.iter().flat_map(|aggregate| &aggregate.update), body)
+        let read = aggregates.iter().filter(|aggregate| !aggregate.is_unread);
+        self.kernel(&code!(update_kernel::<#types, _>), read.flat_map(|aggregate| &aggregate.update), body)
     }
 }

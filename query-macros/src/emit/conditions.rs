@@ -39,7 +39,7 @@ impl Emitter<'_> {
             _ => side.values.is_empty(),
         };
         let compares = |part: &Expr| match &part.form {
-            Form::Less { sides, .. } | Form::Equal(_, sides) => sides.iter().all(is_operand),
+            Form::Less { sides, .. } | Form::Equal(_, sides) | Form::Unequal(sides) => sides.iter().all(is_operand),
             _ => is_operand(part),
         };
         matches!(condition, Condition::Test(test)

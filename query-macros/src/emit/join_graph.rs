@@ -6,31 +6,39 @@ use super::joins::{joined_key, key};
 use super::kernel::Body;
 use super::{Emitter, slot_list};
 use crate::pipelines::{Breaker, BreakerId};
-use crate::plan::JoinGraph;
-use crate::tokens::code::propagate;
+use crate::plan::{JoinGraph, Outer};
+use crate::tokens::code::{option, propagate};
 
 impl Emitter<'_> {
     pub(super) fn join_graph(&mut self, graph: &JoinGraph, sinks: &[BreakerId]) -> Ident {
         let (all, mut inputs, mut input_slots) = (self.graph, Vec::new(), Vec::new());
         for &sink in sinks {
-            let number =
-                all.pipelines.iter().position(|pipeline| pipeline.sink == sink).expect("an input has a pipeline");
             let Breaker::JoinInput { input, slots, keyed, may_sample, .. } = &all.breakers[sink] else {
                 unreachable!("it is an input")
             };
-            let (source, (operators, conditions)) =
-                (self.scan(&all.pipelines[number]), all.split_last_filter(&all.pipelines[number]));
-            let operators: Vec<_> = operators.iter().map(|&operator| self.operator(operator)).collect();
-            let conditions = self.conditions(conditions);
+            let (mut branches, mut last) = (Vec::new(), &[][..]);
+            for (number, pipeline) in all.pipelines.iter().enumerate().filter(|(_, pipeline)| pipeline.sink == sink) {
+                let ((source, joins), (operators, conditions)) = (self.start(number), all.split_last_filter(pipeline));
+                let operators: Vec<_> = operators.iter().map(|&operator| self.operator(operator)).collect();
+                branches.push(code!(number: #number, source: #source, joins: #joins, operators: &[#(&#operators),*]));
+                last = conditions;
+            }
+            let conditions = self.conditions(last);
             input_slots.push(slots);
             let (name, slots, keyed) = (&graph.names[*input], slot_list(slots), slot_list(keyed));
             inputs.push(code!(
-                number: #number, name: #name, source: #source, operators: &[#(&#operators),*],
+                name: #name, branches: &[#(__pw::Branch { #branches }),*],
                 conditions: &[#(&#conditions),*], slots: #slots, keyed: #keyed, may_sample: #may_sample,
             ));
         }
         let phase = self.declare("phase", &code!(__pw::BuildPhase::new()));
         let keys = self.variable_keys(graph, &phase);
+        let inputs = code!(&[#(__pw::JoinInput { #inputs keys: &[#keys] }),*]);
+        if let Some(Outer { markers, scratch }) = graph.outer {
+            let (markers, tests) = (markers.map(option), graph.conditions.iter().map(|test| self.condition(test)));
+            let fields = code!(markers: [#(#markers),*], conditions: &[#(&#tests),*], scratch: #scratch);
+            return self.declare("joins", &code!(__pw::OuterJoin { inputs: #inputs, phase: &#phase, #fields }));
+        }
         let mut conditions = Vec::new();
         for condition in &graph.conditions {
             let (reads, test) = (self.program.values.slots([condition.expr()]), self.condition(condition));
@@ -42,7 +50,7 @@ impl Emitter<'_> {
         self.declare(
             "joins",
             &code!(__pw::JoinGraph {
-                inputs: &[#(__pw::JoinInput { #inputs keys: &[#keys] }),*],
+                inputs: #inputs,
                 conditions: &[#(#conditions),*],
                 is_connected: #is_connected,
                 streams_first: #streams_first,

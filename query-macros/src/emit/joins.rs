@@ -5,7 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use super::kernel::Body;
 use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::{Breaker, BreakerId};
-use crate::plan::{Equality, Expr, Join, JoinKind, JoinRange, Risk, Slots, Value};
+use crate::plan::{Access, Equality, Expr, Form, Join, JoinKind, JoinRange, Risk, Slots, Value, ValueId};
 use crate::tokens::code::{option, propagate, seen};
 
 pub(super) fn key(value: &Expr, equality: Equality) -> TokenStream {
@@ -44,7 +44,7 @@ impl Emitter<'_> {
     pub(super) fn key_part(&mut self, value: &Expr, body: Body, keeps_missing: &TokenStream) -> TokenStream {
         let kernel = self.kernel(&code!(key_kernel), [value], body);
         // A column of integers is its own key already.
-        let is_column = value.value().is_some_and(|value| self.program.values[value].slot().is_some());
+        let is_column = value.operand().is_some_and(|value| self.program.values[value].slot().is_some());
         let codes = self.codes(value, Risk::None, !is_column);
         code!(__pw::KeyPart::new(&#kernel, #codes, #keeps_missing))
     }
@@ -97,7 +97,7 @@ impl Emitter<'_> {
 
     pub(super) fn build(&mut self, breaker: BreakerId, join: &Join, slots: &Slots) -> TokenStream {
         let key = self.key_parts(breaker, join.keys.iter().map(|key| (&key.build, Some(key.equality))));
-        let (slots, mut encoders) = (slot_list(slots), Vec::new());
+        let mut encoders = Vec::new();
         for (dimension, range) in dimensions(join).into_iter().enumerate() {
             let (value, descending) = (if_known(&range.build), !range.build_is_greater);
             let encoder = self.once(Symbol::RankEncoder(breaker, dimension), |emitter| {
@@ -112,17 +112,45 @@ impl Emitter<'_> {
                 after: propagate(&code!(__out.publish())).into_iter().chain(code!(;)).collect(),
                 ..Body::default()
             };
-            let part = self.range_part(join, &range.build, body);
+            let part = self.range_part(join, range, &range.build, body);
             encoders.push(code!(.sorted_by(&#part, &#encoder)));
         }
-        let keeps_unmatched = join.unmatched.is_some();
+        if let Some(first) = join.ranges.first().filter(|_| join.asof) {
+            let takes_last = !first.build_is_greater && !join.is_stable;
+            encoders.push(code!(.nearest(#takes_last)));
+        }
+        if let Some(value) = self.differing(join, slots) {
+            let (value, name) = (self.program.values.name(value), value.name());
+            let body = Body {
+                before: code!(let mut __last = __pw::None;),
+                ..Body::per_row(code!(__out[__i] = __pw::probe((__last.replace(#name), #name)).repeats();))
+            };
+            let kernel = self.kernel(&code!(predicate_kernel), [&value], body);
+            encoders.push(code!(.skipping(&#kernel)));
+        }
+        let (slots, keeps_unmatched) = (slot_list(slots), join.unmatched.is_some());
         code!(__pw::Join::new(&#key, #slots, #keeps_unmatched) #(#encoders)*)
     }
 
+    /// The column of the build side, if the join only asks whether some row has another value in it than the probe.
+    fn differing(&self, join: &Join, slots: &Slots) -> Option<ValueId> {
+        let ([Expr { form: Form::Unequal(sides), risk: Risk::None, .. }], values) =
+            (&join.conditions[..], &self.program.values)
+        else {
+            return None;
+        };
+        let own = sides.iter().position(|side| !values.slots([side]).is_disjoint(slots))?;
+        let value = sides[own]
+            .operand()
+            .filter(|&value| matches!(values[value], Value::Column { access: Access::Field(_), .. }));
+        value.filter(|_| !join.kind.adds_rows() && values.slots([&sides[1 - own]]).is_disjoint(slots))
+    }
+
     /// A range that fails is ignored, and its condition then fails in its written place, if at all.
-    fn range_part(&mut self, join: &Join, value: &Expr, body: Body) -> Ident {
+    fn range_part(&mut self, join: &Join, range: &JoinRange, value: &Expr, body: Body) -> Ident {
         let kernel = self.kernel(&code!(key_kernel), [value], body);
-        let advisory = (value.risk != Risk::None && !join.asof).then(|| code!(.advisory()));
+        let advisory = (value.risk != Risk::None && !(join.asof && std::ptr::eq(range, &join.ranges[0])))
+            .then(|| code!(.advisory()));
         self.declare("part", &code!(__pw::KeyPart::new(&#kernel, __pw::None, false) #advisory))
     }
 
@@ -140,6 +168,7 @@ impl Emitter<'_> {
         let ranges: Vec<_> = join.ranges.iter().map(|range| self.inequality(join, breaker, range)).collect();
         let conditions: Vec<_> =
             join.conditions.iter().map(|condition| self.predicate(condition, Risk::None)).collect();
+        let finals = (0..conditions.len()).map(|position| join.finals.contains(&position));
         let kind = match join.kind {
             JoinKind::Inner => code!(Inner),
             JoinKind::Left(marker) => code!(Left(#marker)),
@@ -155,7 +184,7 @@ impl Emitter<'_> {
             probe: __pw::Probe { join: &#build, key: &[#(&#parts),*], carried: #carried },
             kind: __pw::JoinKind::#kind,
             ranges: &[#(#ranges),*],
-            conditions: &[#(&#conditions),*],
+            conditions: &[#((&#conditions, #finals)),*],
             nearest: #nearest,
             probed: #probed,
             scratch: #scratch,
@@ -178,7 +207,7 @@ impl Emitter<'_> {
                 __pw::None => __out.insert(__i, __pw::None),
             }))
         };
-        let part = self.range_part(join, &range.probe, body);
+        let part = self.range_part(join, range, &range.probe, body);
         code!(__pw::Inequality { dimension: #dimension, bound: &#part, suffix: #suffix })
     }
 }

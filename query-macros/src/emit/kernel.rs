@@ -48,23 +48,11 @@ impl Emitter<'_> {
         Body { parameters, before, per_row, after }: Body,
     ) -> (TokenStream, TokenStream) {
         let values = &self.program.values;
-        let (mut readers, mut buffers) = (TokenStream::new(), Vec::new());
-        for value in values.closure(named.iter().copied()) {
-            self.checked.insert(value);
-            let reader = value.reader();
-            if let Value::Id(slot) = values[value] {
-                readers.extend(code!(let #reader = __chunk.ids(#slot);));
-            } else if values[value].slot().is_some() {
-                let (field, buffer) = (self.field(value), local("buffer", buffers.len()));
-                readers.extend(code!(let #reader = #field.read(__chunk, #buffer);));
-                buffers.push(buffer);
-            }
-        }
+        let readers = self.readers(named);
         let lets = self.lets(named.iter().copied());
         let body = code!(
             let __len = __chunk.len();
             #before
-            let [#(#buffers),*] = __scratch.buffers();
             #readers
             let mut __i = 0;
             while __i < __len {
@@ -79,6 +67,37 @@ impl Emitter<'_> {
         (code!(__chunk, __scratch, #parameters __out), if has_memo { self.unmarked(body) } else { body })
     }
 
+    /// Declares what reads the stored values among these, and among those that they are computed from.
+    fn readers(&mut self, named: &BTreeSet<ValueId>) -> TokenStream {
+        let (values, mut readers, mut buffers) = (&self.program.values, TokenStream::new(), Vec::new());
+        for value in values.closure(named.iter().copied()) {
+            self.checked.insert(value);
+            let reader = value.reader();
+            match values[value] {
+                Value::Id(slot) => readers.extend(code!(let #reader = __chunk.ids(#slot);)),
+                Value::Hint => _ = self.field(value),
+                Value::Memo(_) if self.is_never_run => {}
+                ref stored if stored.slot().is_some() => {
+                    let (field, buffer) = (self.field(value), local("buffer", buffers.len()));
+                    readers.extend(code!(let #reader = #field.read(__chunk, #buffer);));
+                    buffers.push(buffer);
+                }
+                _ => {}
+            }
+        }
+        code!(let [#(#buffers),*] = __scratch.buffers(); #readers)
+    }
+
+    /// An `if false` around code that names the values of this expression, for use in a kernel that does not read them.
+    pub(super) fn never_run(&mut self, expr: &Expr, code: &TokenStream) -> TokenStream {
+        self.is_never_run = true;
+        let (readers, lets) = (self.readers(&expr.values), self.lets(expr.values.iter().copied()));
+        let code =
+            self.unmarked(code!(if false { let mut __scratch = __pw::Scratch::default(); #readers #lets #code }));
+        self.is_never_run = false;
+        code
+    }
+
     /// Binds these values for the row in hand, after those that they are computed from.
     fn lets(&self, named: impl IntoIterator<Item = ValueId>) -> TokenStream {
         self.program.values.bound(named).into_iter().map(|value| self.binding(value)).collect()
@@ -87,7 +106,7 @@ impl Emitter<'_> {
     /// The code of the runtime's `Lazy`, if the memo has cells.
     fn lazy(&self, memo: ValueId, code: &TokenStream) -> Option<TokenStream> {
         let (values, reader) = (&self.program.values, memo.reader());
-        values[memo].slot()?;
+        values[memo].slot().filter(|_| !self.is_never_run)?;
         let each = option(values.has_each(memo).then(|| values.text(memo)));
         Some(code_at!(values.span(memo)=>
             __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes(), #each)))
@@ -114,6 +133,10 @@ impl Emitter<'_> {
             Value::Column { access: Access::Whole, .. } => {
                 let reader = id.reader();
                 bound(code_at!(span=> #reader.get(__i)), code_at!(span=> &*#cell))
+            }
+            Value::Hint => {
+                let hint = &self.declared[&Symbol::Field(id)];
+                code!(let #name = &#hint;)
             }
             Value::View(view) => {
                 let view = view.code();
@@ -179,6 +202,9 @@ impl Emitter<'_> {
                         emitter.declare("rows", &code!(#store.relation(#slot)))
                     });
                     match access {
+                        Access::Field(member) if values.is_unread(id) => {
+                            code_at!(span=> #rows.field(|__row| __row.#member.witness()))
+                        }
                         Access::Field(member) => code_at!(span=> #rows.field(|__row| &__row.#member)),
                         Access::Whole | Access::Reader => code_at!(span=> #rows.whole()),
                     }
@@ -207,6 +233,7 @@ impl Emitter<'_> {
                         _ => code!(#results.field(#text)),
                     }
                 }
+                Value::Hint => code!(__pw::Hint::new()),
                 _ => unreachable!("only a stored value has a field"),
             };
             emitter.declare("field", &field)

@@ -11,6 +11,7 @@ mod joins;
 mod kernel;
 mod operators;
 mod prune;
+mod unions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +19,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use crate::parse::syntax::Invocation;
-use crate::pipelines::{Breaker, BreakerId, Graph, Pipeline, Source, Step, StepKind};
+use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step, StepKind};
 use crate::plan::{Identity, Origin, Output, Program, Slots, ValueId};
 use crate::tokens::code::{last_span, local, propagate};
 
@@ -30,6 +31,7 @@ pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> To
         declared: BTreeMap::new(),
         checked: BTreeSet::new(),
         names: 0,
+        is_never_run: false,
     };
     for warning in &program.warnings {
         emitter.code.extend(code_at!(warning.span()=> let () = __pw::warnings::#warning;));
@@ -41,12 +43,14 @@ pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> To
     graph.steps.iter().for_each(|step| emitter.step(step));
     emitter.check_unused();
 
-    let Some(Output { names, print, .. }) = &program.output else { unreachable!("a resolved query has an output") };
+    let Some(Output { names, column, print, .. }) = &program.output else {
+        unreachable!("a resolved query has an output")
+    };
     let (runtime, body, sources) = (&invocation.runtime, emitter.code, &program.sources);
     let explain = graph.outlines(&code!(#runtime));
     let moves = invocation.moves.then(|| quote!(move));
     // No block encloses the sources, since it would drop their temporaries.
-    code!(#runtime::__private::compiled((#(#sources,)*), #explain, #moves |__sources, __run| {
+    code!(#runtime::__private::compiled((#(#sources,)*), #explain, #column, #moves |__sources, __run| {
         use #runtime::__private::{self as __pw, Unresolved as _, rules::refusals::methods::*};
         #body
         __pw::Ok(__pw::Layout { names: &[#(#names),*], print: |__row, __grid| { #print } })
@@ -62,6 +66,8 @@ struct Emitter<'a> {
     /// The values that rustc has seen in some kernel.
     checked: BTreeSet<ValueId>,
     names: usize,
+    /// Whether the code in hand is only type-checked, and so needs no cells.
+    is_never_run: bool,
 }
 
 /// What is declared once, and then used by name.
@@ -72,6 +78,14 @@ enum Symbol {
     Breaker(BreakerId),
     /// One input of a store.
     Branch(BreakerId, usize),
+    /// The source of a pipeline.
+    Start(usize),
+    /// A relation with what lets it skip rows.
+    Scan(usize),
+    /// Of the union with this slot: whether each input's column is an `Option`, an input's kernel, and a row's size.
+    Presences(usize, usize),
+    Projection(usize, usize),
+    Heap(usize),
     Operator(usize),
     Predicate(usize),
     /// Of the `Numbering` with this slot, and the order within each.
@@ -145,15 +159,13 @@ impl Emitter<'_> {
         let mut pipelines = Vec::new();
         for &index in &indexes {
             let pipeline = &graph.pipelines[index];
-            let (source, joins) = match &pipeline.source {
-                Source::Joins { graph, inputs } => {
-                    let joins = self.join_graph(graph, inputs);
-                    (code!(#joins.inputs[0].source), code!(__pw::Some(&#joins)))
-                }
-                _ => (self.scan(pipeline), code!(__pw::None)),
-            };
+            let (mut source, joins) = self.start(index);
             let operators: Vec<_> = pipeline.operators.iter().map(|&operator| self.operator(operator)).collect();
             let sink = self.sink(pipeline.sink, pipeline.branch);
+            if matches!(graph.breakers[pipeline.sink], Breaker::Collect(_)) {
+                let is_filtered = !operators.is_empty();
+                source = code!(#sink.scan(#source, #is_filtered));
+            }
             let after = graph.after(index).into_iter().filter_map(|other| indexes.binary_search(&other).ok());
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
             pipelines.push(code!(__pw::Pipeline {
@@ -171,17 +183,23 @@ impl Emitter<'_> {
         self.code.extend(code!(#driven;));
     }
 
-    fn scan(&mut self, pipeline: &Pipeline<'_>) -> TokenStream {
-        let mut rows = self.source(&pipeline.source);
-        if matches!(pipeline.source, Source::Relation { .. }) {
-            rows = self.pruned(&rows, pipeline);
+    /// The code of a pipeline's source, and of its joins.
+    fn start(&mut self, index: usize) -> (TokenStream, TokenStream) {
+        let pipeline = &self.graph.pipelines[index];
+        let rows = self.once(Symbol::Start(index), |emitter| {
+            let rows = emitter.source(&pipeline.source);
+            let Source::Relation { slot, .. } = pipeline.source else { return rows };
+            emitter.once(Symbol::Scan(slot), |emitter| emitter.pruned(&rows, pipeline))
+        });
+        match pipeline.source {
+            Source::Joins { .. } => (code!(#rows.inputs[0].branches[0].source), code!(__pw::Some(&#rows))),
+            _ => (code!(#rows.scan()), code!(__pw::None)),
         }
-        code!(#rows.scan())
     }
 
     fn source(&mut self, source: &Source<'_>) -> Ident {
         match *source {
-            Source::Joins { .. } => unreachable!("its inputs are scanned"),
+            Source::Joins { graph, ref inputs } => self.join_graph(graph, inputs),
             Source::Unit => self.declare("rows", &code!(__pw::one_row())),
             Source::Relation { slot, origin, .. } => self.relation(slot, origin),
             Source::Breaker(breaker) => self.breaker(breaker),

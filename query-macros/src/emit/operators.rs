@@ -2,7 +2,6 @@
 
 use proc_macro2::{Ident, TokenStream};
 
-use super::breakers::bounds;
 use super::kernel::Body;
 use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::Operator;
@@ -30,11 +29,7 @@ impl Emitter<'_> {
                         emitter.declare("operator", &code!(__pw::Memoize::new(#slot)))
                     });
                 }
-                Operator::TopPerFilter { classes, order, bounds: limits } => {
-                    let (key, order, bounds) =
-                        (emitter.class_key(classes), emitter.class_order(classes, order), bounds(limits));
-                    code!(__pw::TopPerFilter { key: &#key, order: &#order, bounds: #bounds })
-                }
+                Operator::Project { union, branch } => emitter.project(union, *branch),
                 Operator::Gate(breaker) | Operator::Chosen(breaker) => {
                     let breaker = emitter.breaker(*breaker);
                     code!(__pw::Filter { conditions: &[&#breaker] })

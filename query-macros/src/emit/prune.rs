@@ -32,7 +32,7 @@ impl Emitter<'_> {
         let (Form::Less { sides, .. } | Form::Equal(Equality::Rust, sides)) = &conjunct.form else { return None };
         let side = sides.iter().position(|side| !side.values.is_empty())?;
         let (column, constant) = (&sides[side], &sides[1 - side]);
-        let value = column.value().or(if let Form::Known(value) = column.form { Some(value) } else { None })?;
+        let value = self.program.values.underlying(column.operand()?);
         if !constant.values.is_empty()
             || !matches!(self.program.values[value], Value::Column { access: Access::Field(_), .. })
         {

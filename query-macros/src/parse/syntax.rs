@@ -74,6 +74,7 @@ pub enum GroupItem {
     Key(Item),
     Rollup(Vec<Item>),
     Cube(Vec<Item>),
+    Sets(Vec<Vec<Item>>),
 }
 
 pub struct SortKey {

@@ -81,13 +81,16 @@ impl Graph<'_> {
             Operator::Filter(conditions) => format!("filter {}", conditions_text(conditions)),
             Operator::Probe { join, .. } => {
                 let keys = join.keys.iter().map(|key| &key.probe).chain(join.ranges.iter().map(|range| &range.probe));
-                with(with(format!("{} {}", join.kind_text(), join.name), " by ", keys), " where ", &join.conditions)
+                let is_looped = join.keys.is_empty() && join.ranges.is_empty() && !join.conditions.is_empty();
+                let head =
+                    format!("{} {}{}", join.kind_text(), join.name, if is_looped { " as a nested loop" } else { "" });
+                with(with(head, " by ", keys), " where ", &join.conditions)
             }
             Operator::Repeat { count, .. } => format!("repeat for {}", count.text),
             Operator::Unnest { items, .. } => format!("unnest {}", items.text),
             Operator::Memoize { text, .. } => format!("memoize {text}"),
             Operator::Gate(gate) => format!("skip if {} is empty", self.result(*gate)),
-            Operator::TopPerFilter { .. } => "drop rows that are already beaten".to_owned(),
+            Operator::Project { union, branch } => with("pass on".to_owned(), " ", union.read(*branch)),
             Operator::Chosen(top) => format!("keep {}", self.result(*top)),
         }
     }
@@ -108,7 +111,9 @@ impl Graph<'_> {
             Breaker::Sort { keys, bounds: [], .. } => format!("sort{}", by(keys)),
             Breaker::Sort { keys, bounds, .. } => format!("top{}, {}", by(keys), bounds_text(bounds)),
             Breaker::Limit { bounds, .. } => bounds.map_or("limit 1".to_owned(), bounds_text),
-            Breaker::Union { columns, .. } => with("store".to_owned(), " ", &columns[pipeline.branch]),
+            Breaker::Union(union) => with("store".to_owned(), " ", union.read(pipeline.branch)),
+            Breaker::Collect(keys) => with("collect the keys".to_owned(), " ", keys.iter().map(|(key, _)| key)),
+            Breaker::TopPerFilter { .. } => "keep the rows that are not yet beaten".to_owned(),
             Breaker::Numbering { classes, .. } => with("number the rows".to_owned(), " by ", &classes.keys),
             Breaker::TopPer { order, bounds, .. } => format!("top of each key{}, {}", by(order), bounds_text(bounds)),
             Breaker::Peers { window, .. } => {

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::plan::{
-    Bound, Condition, Expr, Grouping, Join, JoinGraph, Numbering, Origin, Slot, Slots, SortKey, ValueId, Window,
+    Bound, Condition, Equality, Expr, Grouping, Join, JoinGraph, Numbering, Origin, Slot, Slots, SortKey, Union,
+    ValueId, Window,
 };
 
 /// An index into [`Graph::breakers`].
@@ -42,6 +43,7 @@ pub enum StepKind {
     Defers(BreakerId),
 }
 
+#[derive(Clone)]
 pub struct Pipeline<'p> {
     pub source: Source<'p>,
     /// Indexes into [`Graph::operators`].
@@ -53,6 +55,7 @@ pub struct Pipeline<'p> {
     pub needs: BTreeSet<BreakerId>,
 }
 
+#[derive(Clone)]
 pub enum Source<'p> {
     Unit,
     Relation {
@@ -104,11 +107,10 @@ pub enum Operator<'p> {
     },
     /// Skips the pipeline if that limit has no rows.
     Gate(BreakerId),
-    /// Drops rows that a later `TopPer` is sure not to choose.
-    TopPerFilter {
-        classes: &'p Numbering,
-        order: &'p [SortKey],
-        bounds: &'p [Bound],
+    /// Makes the rows of one input of a union that is not stored.
+    Project {
+        union: &'p Union,
+        branch: usize,
     },
     /// Passes the rows that a `TopPer` chose.
     Chosen(BreakerId),
@@ -142,9 +144,14 @@ pub enum Breaker<'p> {
         bounds: Option<&'p [Bound]>,
         slots: Slots,
     },
-    Union {
-        slot: Slot,
-        columns: &'p [Vec<Expr>],
+    Union(&'p Union),
+    Collect(&'p [(Expr, Equality)]),
+    /// Drops rows that a later `TopPer` is sure not to choose.
+    TopPerFilter {
+        classes: &'p Numbering,
+        order: &'p [SortKey],
+        bounds: &'p [Bound],
+        slots: Slots,
     },
     Numbering {
         classes: &'p Numbering,

@@ -105,15 +105,26 @@ impl<'p> Builder<'p> {
             Op::Join(join) => return self.join(join, &plan.inputs, later),
             Op::JoinGraph(graph) => return self.join_graph(graph, &plan.inputs, later),
             Op::Gate => return self.gate(&plan.inputs, later),
-            Op::Union { .. } => return scan(self.store(plan)),
-            Op::Number(classes) => return scan(self.number_rows(classes, &plan.inputs[0], &slots, None)),
+            Op::Union(union) if union.is_streamed => {
+                let project = |(branch, input)| {
+                    let open = self.open(input, &self.values.slots(union.read(branch)));
+                    self.operate(open, Operator::Project { union, branch }, None)
+                };
+                return plan.inputs.iter().enumerate().flat_map(project).collect();
+            }
+            Op::Union(_) => return scan(self.store(plan)),
+            Op::Collect { id, keys } => {
+                let open = self.open(&plan.inputs[0], &reads);
+                let collector = self.close_into(open.clone(), Breaker::Collect(keys));
+                self.graph.owners.insert(*id, collector);
+                return open;
+            }
+            Op::Number(classes) => return scan(self.number_rows(classes, &plan.inputs[0], &slots)),
             Op::LimitPer { classes, order, bounds } => {
-                let rows = self.number_rows(
-                    classes,
-                    &plan.inputs[0],
-                    &reads,
-                    Some(Operator::TopPerFilter { classes, order, bounds }),
-                );
+                let filter = Breaker::TopPerFilter { classes, order, bounds, slots: reads.clone() };
+                let survivors = self.sink(&plan.inputs[0], &reads, filter);
+                let rows = self.close_into(scan(survivors), Breaker::Numbering { classes, slots: reads });
+                self.graph.owners.insert(classes.class, rows);
                 let top = self.close_into(scan(rows), Breaker::TopPer { classes, order, bounds });
                 return self.operate(scan(rows), Operator::Chosen(top), Some(top));
             }
@@ -128,28 +139,21 @@ impl<'p> Builder<'p> {
         scan(sink)
     }
 
-    fn store(&mut self, union: &'p Plan) -> BreakerId {
-        let &Op::Union { slot, ref columns } = &union.op else { unreachable!("only a union is stored") };
-        let sink = self.breaker(Breaker::Union { slot, columns });
-        self.graph.owners.insert(slot, sink);
-        for (branch, (input, columns)) in union.inputs.iter().zip(columns).enumerate() {
-            let open = self.open(input, &self.values.slots(columns));
+    fn store(&mut self, plan: &'p Plan) -> BreakerId {
+        let Op::Union(union) = &plan.op else { unreachable!("only a union is stored") };
+        let sink = self.breaker(Breaker::Union(union));
+        self.graph.owners.insert(union.slot, sink);
+        for (branch, input) in plan.inputs.iter().enumerate() {
+            let open = self.open(input, &self.values.slots(union.read(branch)));
             self.close(open, sink, branch);
         }
         sink
     }
 
-    fn number_rows(
-        &mut self,
-        classes: &'p Numbering,
-        input: &'p Plan,
-        later: &Slots,
-        last: Option<Operator<'p>>,
-    ) -> BreakerId {
+    fn number_rows(&mut self, classes: &'p Numbering, input: &'p Plan, later: &Slots) -> BreakerId {
         let slots = later | &classes.shared;
-        let open = self.open(input, &(&slots | &self.values.slots(&classes.keys)));
-        let open = last.into_iter().fold(open, |open, last| self.operate(open, last, None));
-        let sink = self.close_into(open, Breaker::Numbering { classes, slots });
+        let sink =
+            self.sink(input, &(&slots | &self.values.slots(&classes.keys)), Breaker::Numbering { classes, slots });
         self.graph.owners.insert(classes.class, sink);
         sink
     }
@@ -218,7 +222,7 @@ impl<'p> Builder<'p> {
             WindowFunction::Aggregate(aggregate, _) => aggregate.distinct,
             WindowFunction::Ranking(..) => None,
         }));
-        let rows = self.number_rows(classes, input, &(later | &slots), None);
+        let rows = self.number_rows(classes, input, &(later | &slots));
         slots.extend([classes.class, classes.number]);
         let sort = Breaker::Sort { class: Some(classes.class), keys: order, bounds: &[], slots };
         let sort = (!classes.keys.is_empty() || !order.is_empty()).then(|| self.close_into(scan(rows), sort));

@@ -21,9 +21,13 @@ pub struct Expr {
     pub span: Span,
     /// The values that the body names.
     pub values: BTreeSet<ValueId>,
+    /// Those of them without which it is unknown, since a `?` follows them.
+    pub required: BTreeSet<ValueId>,
     /// Those of its values included.
     pub risk: Risk,
     pub form: Form,
+    /// Whether the planner has inferred this condition, so that the user does not expect it to be a key.
+    pub is_implied: bool,
 }
 
 pub type Identity = (BTreeSet<ValueId>, Rc<Shape>);
@@ -49,6 +53,10 @@ pub enum Form {
     Value(ValueId),
     /// A value with a `?` after it.
     Known(ValueId),
+    /// That value in another form: owned, or as it would be read back.
+    Same(ValueId),
+    Minus(Rc<[Expr; 2]>),
+    Unequal(Rc<[Expr; 2]>),
     And(Rc<[Expr; 2]>),
     Or(Rc<[Expr; 2]>),
     Equal(Equality, Rc<[Expr; 2]>),
@@ -57,6 +65,16 @@ pub enum Form {
         inclusive: bool,
         sides: Rc<[Expr; 2]>,
     },
+}
+
+impl Form {
+    pub fn sides(&mut self) -> Option<&mut Rc<[Expr; 2]>> {
+        match self {
+            Self::Minus(sides) | Self::Unequal(sides) | Self::And(sides) | Self::Or(sides) => Some(sides),
+            Self::Equal(_, sides) | Self::Less { sides, .. } => Some(sides),
+            Self::Other | Self::Value(_) | Self::Known(_) | Self::Same(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,8 +97,10 @@ impl Expr {
             written: None,
             span: parts.first().map_or_else(Span::call_site, |part| part.span),
             values: parts.iter().flat_map(|part| &part.values).copied().collect(),
+            required: BTreeSet::new(),
             risk: parts.iter().map(|part| part.risk).max().unwrap_or_default(),
             form: Form::Other,
+            is_implied: false,
         }
     }
 
@@ -147,6 +167,16 @@ impl Expr {
         if let Form::Value(value) = self.form { Some(value) } else { None }
     }
 
+    /// The value that it is, with or without a `?`.
+    pub fn operand(&self) -> Option<ValueId> {
+        if let Form::Value(value) | Form::Known(value) = self.form { Some(value) } else { None }
+    }
+
+    /// As [`Self::is_same`], for keys under which `None` matches nothing.
+    pub fn is_same_key(&self, other: &Self) -> bool {
+        self.operand().is_some() && self.operand() == other.operand() || self.is_same(other)
+    }
+
     /// The condition that holds if all of these do.
     pub fn all(conditions: &[Self]) -> Self {
         let both = |first: Self, second: Self| {
@@ -160,8 +190,33 @@ impl Expr {
 
     /// The condition that holds if one of these does.
     pub fn any(conditions: &[Self]) -> Self {
-        let (codes, texts) = (conditions.iter().map(Self::holds), conditions.iter().map(|part| part.text.as_str()));
-        Self::derived(code!(#(#codes)||*), texts.collect::<Vec<_>>().join(" || "), &Vec::from_iter(conditions))
+        let either = |first: Self, second: Self| {
+            let (codes, text) = ([first.holds(), second.holds()], format!("{} || {}", first.text, second.text));
+            let either = Self::derived(code!(#(#codes)||*), text, &[&first, &second]);
+            Self { form: Form::Or(Rc::new([first, second])), ..either }
+        };
+        conditions.iter().cloned().reduce(either).unwrap_or_else(|| Self::derived(code!(false), "false", &[]))
+    }
+
+    /// A condition that holds wherever this one does, made of what `keep` gives for its parts.
+    pub fn weakened(&self, keep: &mut dyn FnMut(&Self) -> Option<Self>) -> Option<Self> {
+        let mut parts = Vec::new();
+        let mut add = |part: Self| {
+            let is_new = !parts.iter().any(|known| part.is_same(known));
+            parts.extend(is_new.then_some(part));
+        };
+        match self.form {
+            _ if let Some(whole) = keep(self) => Some(whole),
+            Form::And(_) => {
+                self.conjuncts().into_iter().filter_map(|part| part.weakened(keep)).for_each(add);
+                (!parts.is_empty()).then(|| Self::all(&parts))
+            }
+            Form::Or(_) => {
+                self.disjuncts().into_iter().try_for_each(|arm| arm.weakened(keep).map(&mut add))?;
+                Some(Self::any(&parts))
+            }
+            _ => None,
+        }
     }
 
     fn operand_text(&self) -> String {

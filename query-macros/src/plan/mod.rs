@@ -4,6 +4,7 @@ mod expr;
 mod memo;
 mod op;
 mod print;
+mod substitute;
 mod value;
 
 use proc_macro2::{Ident, TokenStream};
@@ -45,6 +46,8 @@ pub struct Recursion {
 pub struct Output {
     pub row: Expr,
     pub names: Vec<String>,
+    /// What a file calls it if it is a single value.
+    pub column: String,
     /// Adds the cells of `__row` to `__grid`.
     pub print: TokenStream,
     /// If the row is a struct whose fields are all stored values: each with the marker of its outer join.
@@ -88,6 +91,17 @@ impl Plan {
         test(&self.op) || self.inputs.iter().any(|input| input.contains(test))
     }
 
+    /// Calls `each` with it and all plans beneath it, from the top.
+    pub fn visit<'p>(&'p self, each: &mut dyn FnMut(&'p Self)) {
+        each(self);
+        self.inputs.iter().for_each(|input| input.visit(each));
+    }
+
+    /// Whether it has an `each` or an `unsafe` block.
+    pub fn has_pinned(&self, values: &Values) -> bool {
+        self.contains(&|op| op.exprs().iter().any(|expr| values.has_pinned(expr)))
+    }
+
     pub fn reads_frontier(&self) -> bool {
         self.contains(&|op| matches!(op, Op::Scan { origin: Origin::Frontier(_), .. }))
     }
@@ -100,14 +114,25 @@ impl Plan {
             slots.extend(kind.adds_rows().then(|| self.inputs[1].slots()).into_iter().flatten());
         };
         match &self.op {
-            Op::Scan { slot, .. } | Op::Union { slot, .. } | Op::Group(Grouping { slot, .. }) => return [*slot].into(),
-            Op::JoinGraph(_) => return self.inputs.iter().flat_map(Self::slots).collect(),
+            Op::Scan { slot, .. } | Op::Union(Union { slot, .. }) | Op::Group(Grouping { slot, .. }) => {
+                return [*slot].into();
+            }
+            Op::JoinGraph(graph) => {
+                let markers = graph.outer.iter().flat_map(|outer| outer.markers).flatten();
+                return self.inputs.iter().flat_map(Self::slots).chain(markers).collect();
+            }
             Op::Rescan { slots, .. } => return slots.clone(),
             Op::Join(join) => joined(join.kind, join.unmatched),
             Op::Apply { kind, .. } => joined(*kind, None),
             Op::Repeat { slot, .. } | Op::Unnest { slot, .. } | Op::Memoize { slot, .. } => slots.extend([slot]),
             Op::Window(Window { classes, .. }) | Op::Number(classes) => slots.extend([classes.class, classes.number]),
-            Op::Unit | Op::Filter(_) | Op::Gate | Op::Sort { .. } | Op::Limit(_) | Op::LimitPer { .. } => {}
+            Op::Collect { .. }
+            | Op::Unit
+            | Op::Filter(_)
+            | Op::Gate
+            | Op::Sort { .. }
+            | Op::Limit(_)
+            | Op::LimitPer { .. } => {}
         }
         slots
     }

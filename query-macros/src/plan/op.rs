@@ -1,5 +1,7 @@
 //! The operators of a plan. Unless it says otherwise, each has one input.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::TokenStream;
 
 use super::{Equality, Expr, Risk, Slot, Slots, ValueId, Values};
@@ -46,10 +48,11 @@ pub enum Op {
         memo: ValueId,
         text: String,
     },
-    /// The rows of all inputs, stored in `slot` as tuples of each input's columns.
-    Union {
-        slot: Slot,
-        columns: Vec<Vec<Expr>>,
+    Union(Union),
+    /// Its rows, whose `keys` a `Member` with this `id` tests other rows against. They are scanned twice for that.
+    Collect {
+        id: Slot,
+        keys: Vec<(Expr, Equality)>,
     },
     Group(Grouping),
     Sort {
@@ -73,6 +76,16 @@ pub enum Op {
     },
 }
 
+/// The rows of all inputs, as tuples of each input's columns in `slot`.
+pub struct Union {
+    pub slot: Slot,
+    pub columns: Vec<Vec<Expr>>,
+    /// The positions of the columns that nothing reads, and that are only type-checked.
+    pub unread: BTreeSet<usize>,
+    /// Whether the rows go on a chunk at a time, or else are stored.
+    pub is_streamed: bool,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     /// An index into the query's sources.
@@ -90,7 +103,7 @@ pub enum Condition {
     /// the `Late` with the same number tests the rows in the place where it was written.
     Early(usize, Expr),
     Late(usize, Expr),
-    /// Whether a value is among one part of the keys of a join's build side, or of a `Number`.
+    /// Whether a value is among one part of the keys of a join's build side, a `Number` or a `Collect`.
     Member {
         of: Slot,
         name: String,
@@ -108,6 +121,14 @@ pub struct JoinGraph {
     pub conditions: Vec<Condition>,
     /// Whether the first input must be the one that is streamed, so that it is skipped if another is empty.
     pub streams_first: bool,
+    /// If it is a left, right or full join, of two inputs.
+    pub outer: Option<Outer>,
+}
+
+pub struct Outer {
+    /// By input, if it can be missing: the slot that is zero where it is.
+    pub markers: [Option<Slot>; 2],
+    pub scratch: Slot,
 }
 
 /// Expressions that are equal in every joined row.
@@ -125,6 +146,8 @@ pub struct Join {
     /// If the build rows without a match are kept: the slot that is zero for those.
     pub unmatched: Option<Slot>,
     pub asof: bool,
+    /// Whether the first of equally near rows is the match, though the join looks back.
+    pub is_stable: bool,
     /// Whether a failure of the build side is held back until a row reaches the probe.
     pub defers_failure: bool,
     /// Whether a later operator counts on the order of the probe side.
@@ -133,6 +156,8 @@ pub struct Join {
     pub conditions: Vec<Expr>,
     pub keys: Vec<JoinKey>,
     pub ranges: Vec<JoinRange>,
+    /// The positions of the conditions that a row cannot meet with any later entry once it has failed them.
+    pub finals: Vec<usize>,
 }
 
 /// A slot here is the *marker*, which counts a probe row's matches up to one, or two for `Single`.
@@ -168,6 +193,15 @@ pub struct Grouping {
     pub aggregates: Vec<Aggregate>,
     /// With `rollup` or `cube`: the last key's value in the grand total, which exists even without rows.
     pub grand_total: Option<usize>,
+    pub sets: Option<GroupingSets>,
+}
+
+/// What the keys are made from, if each row is repeated once for each grouping set.
+pub struct GroupingSets {
+    /// The number of the set, which is the last key.
+    pub number: Expr,
+    /// Each of the others, with whether each set has it.
+    pub keys: Vec<(Expr, Vec<bool>)>,
 }
 
 pub struct Aggregate {
@@ -177,6 +211,10 @@ pub struct Aggregate {
     pub distinct: Option<Slot>,
     /// Its only input, if it cannot fail, passes over the rows where that is missing, and takes the others in any order.
     pub skips: Option<ValueId>,
+    /// Whether the states of parts of its rows can be copied and merged in any order.
+    pub merges: bool,
+    /// It is then only type-checked.
+    pub is_unread: bool,
     pub text: String,
 }
 
@@ -233,11 +271,13 @@ impl Join {
             kind,
             unmatched: None,
             asof: false,
+            is_stable: false,
             defers_failure: false,
             keeps_order: false,
             conditions,
             keys,
             ranges,
+            finals: Vec::new(),
         }
     }
 
@@ -247,9 +287,17 @@ impl Join {
     }
 }
 
+impl JoinRange {
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.build_is_greater, self.inclusive) == (other.build_is_greater, other.inclusive)
+            && self.probe.is_same(&other.probe)
+            && self.build.is_same(&other.build)
+    }
+}
+
 impl JoinGraph {
     pub fn is_connected(&self) -> bool {
-        let mut reached = std::collections::BTreeSet::from([0]);
+        let mut reached = BTreeSet::from([0]);
         for variable in self.variables.iter().cycle().take(self.variables.len().pow(2)) {
             if variable.members.iter().any(|(input, _)| reached.contains(input)) {
                 reached.extend(variable.members.iter().map(|(input, _)| input));
@@ -281,9 +329,44 @@ impl JoinKind {
     }
 }
 
+impl Union {
+    pub fn new(slot: Slot, columns: Vec<Vec<Expr>>) -> Self {
+        Self { slot, columns, unread: BTreeSet::new(), is_streamed: false }
+    }
+
+    /// Those of one input that are made.
+    pub fn read(&self, input: usize) -> impl Iterator<Item = &Expr> {
+        let columns = self.columns[input].iter().enumerate();
+        columns.filter(|(index, _)| !self.unread.contains(index)).map(|(_, column)| column)
+    }
+}
+
+impl Grouping {
+    pub fn new(slot: Slot, keys: Vec<Expr>, aggregates: Vec<Aggregate>) -> Self {
+        Self { slot, keys, aggregates, grand_total: None, sets: None }
+    }
+
+    /// Those that are run.
+    pub fn updates(&self) -> impl Iterator<Item = &Expr> {
+        self.aggregates.iter().filter(|aggregate| !aggregate.is_unread).flat_map(|aggregate| &aggregate.update)
+    }
+}
+
+impl GroupingSets {
+    /// The key that is missing in the sets that do not have it.
+    pub fn masked(&self, key: &Expr, present: &[bool]) -> Expr {
+        if !present.contains(&false) {
+            return key.clone();
+        }
+        let (number, lifted) = (self.number.code(), key.lifted());
+        let code = code!(if [#(#present),*][#number as usize] { #lifted } else { __pw::None });
+        Expr::derived(code, &key.text, &[key, &self.number])
+    }
+}
+
 impl Aggregate {
     pub fn new(update: Option<Expr>, text: &str) -> Self {
-        Self { update, distinct: None, skips: None, text: text.to_owned() }
+        Self { update, distinct: None, skips: None, merges: false, is_unread: false, text: text.to_owned() }
     }
 }
 
@@ -307,6 +390,19 @@ impl Condition {
     /// Whether it can be tested on rows that the written order would not have shown it.
     pub fn moves_freely(&self) -> bool {
         matches!(self, Self::Early(..)) || self.expr().risk == Risk::None
+    }
+
+    pub fn keeps_missing(&self) -> bool {
+        matches!(self, Self::Member { equality: Equality::SameAs, .. })
+    }
+
+    /// The same kind of condition on another expression.
+    pub fn with_value(&self, value: Expr) -> Self {
+        let mut new = self.clone();
+        let (Self::Test(expr) | Self::Early(_, expr) | Self::Late(_, expr) | Self::Member { value: expr, .. }) =
+            &mut new;
+        *expr = value;
+        new
     }
 
     pub fn expr(&self) -> &Expr {
@@ -344,10 +440,9 @@ impl Op {
             }
             Self::Apply { guard, .. } => guard.iter().collect(),
             Self::Repeat { count: expr, .. } | Self::Unnest { items: expr, .. } => vec![expr],
-            Self::Union { columns, .. } => columns.iter().flatten().collect(),
-            Self::Group(Grouping { keys, aggregates, .. }) => {
-                keys.iter().chain(aggregates.iter().flat_map(|aggregate| &aggregate.update)).collect()
-            }
+            Self::Union(union) => (0..union.columns.len()).flat_map(|input| union.read(input)).collect(),
+            Self::Collect { keys, .. } => keys.iter().map(|(key, _)| key).collect(),
+            Self::Group(grouping) => grouping.keys.iter().chain(grouping.updates()).collect(),
             Self::Sort { keys, .. } => sorted(keys).collect(),
             Self::LimitPer { classes, order, .. } => classes.keys.iter().chain(sorted(order)).collect(),
             Self::Window(Window { classes, order, functions, .. }) => classes

@@ -55,7 +55,7 @@ impl Join {
     pub fn kind_text(&self) -> &'static str {
         match (self.kind, self.unmatched.is_some(), self.asof) {
             (JoinKind::Inner, false, false) if !self.ranges.is_empty() => "range join",
-            (JoinKind::Inner, false, false) if self.keys.is_empty() && self.conditions.is_empty() => "cross join",
+            (JoinKind::Inner, false, false) if self.keys.is_empty() => "cross join",
             (JoinKind::Inner, false, false) => "join",
             (JoinKind::Inner, true, _) => "right join",
             (JoinKind::Inner, _, true) => "as-of join",
@@ -89,7 +89,8 @@ impl fmt::Display for Op {
             Self::Repeat { count, .. } => write!(f, "repeat for {}", count.text),
             Self::Unnest { items, .. } => write!(f, "unnest {}", items.text),
             Self::Memoize { text, .. } => write!(f, "memoize {text}"),
-            Self::Union { columns, .. } => write!(f, "store {}", texts(&columns[0])),
+            Self::Union(union) => write!(f, "store {}", texts(&union.columns[0])),
+            Self::Collect { keys, .. } => write!(f, "collect {}", list(keys, |(key, _)| key.text.clone())),
             Self::Group(grouping) => grouping.fmt(f),
             Self::Sort { keys, bounds } if bounds.is_empty() => write!(f, "sort by {}", order_text(keys)),
             Self::Sort { keys, bounds } => write!(f, "top by {}, {}", order_text(keys), bounds_text(bounds)),
@@ -109,7 +110,14 @@ impl fmt::Display for Op {
 
 impl fmt::Display for JoinGraph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "join {}", self.names.join(", "))?;
+        let kind = match self.outer.as_ref().map(|outer| outer.markers) {
+            None if self.is_connected() => "join",
+            None => "cross join",
+            Some([None, _]) => "left join",
+            Some([_, None]) => "right join",
+            Some(_) => "full join",
+        };
+        write!(f, "{kind} {}", self.names.join(", "))?;
         if !self.variables.is_empty() {
             let equal =
                 |members: &[(usize, Expr)]| Vec::from_iter(members.iter().map(|(_, key)| &*key.text)).join(" = ");
@@ -130,7 +138,8 @@ impl fmt::Display for WindowFunction {
 
 impl fmt::Display for Grouping {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (texts(&self.keys), list(&self.aggregates, |aggregate| aggregate.text.clone())) {
+        let read = self.aggregates.iter().filter(|aggregate| !aggregate.is_unread);
+        match (texts(&self.keys), list(read, |aggregate| aggregate.text.clone())) {
             (keys, aggregates) if keys.is_empty() => write!(f, "aggregate {aggregates}"),
             (keys, aggregates) if aggregates.is_empty() => write!(f, "group by {keys}"),
             (keys, aggregates) => write!(f, "group by {keys}: {aggregates}"),

@@ -50,6 +50,8 @@ pub enum Value {
     Computed(Expr),
     /// Where a computed value is kept between kernels. That value names it, and no code does.
     Memo(Memo),
+    /// The runtime's `Hint`, which both sides of a derived key name.
+    Hint,
     /// `None` where the id in `marker` is zero, since an outer join found no match.
     Nullable {
         marker: ValueId,
@@ -70,6 +72,8 @@ struct Entry {
     text: String,
     span: Span,
     inlined: bool,
+    /// Of a union's column that is not made.
+    unread: bool,
     memo: Option<ValueId>,
 }
 
@@ -118,7 +122,7 @@ impl Value {
             | Self::Window { slot, .. }
             | Self::Id(slot)
             | Self::Memo(Memo::Cells(slot)) => Some(slot),
-            Self::View(_) | Self::Computed(_) | Self::Memo(_) | Self::Nullable { .. } => None,
+            Self::View(_) | Self::Computed(_) | Self::Memo(_) | Self::Hint | Self::Nullable { .. } => None,
         }
     }
 
@@ -143,7 +147,7 @@ impl Values {
 
     pub fn add(&mut self, value: Value, text: impl Into<String>, span: Span) -> ValueId {
         ValueId(self.entries.iter().position(|entry| entry.value.is_same(&value)).unwrap_or_else(|| {
-            self.entries.push(Entry { value, text: text.into(), span, inlined: false, memo: None });
+            self.entries.push(Entry { value, text: text.into(), span, inlined: false, unread: false, memo: None });
             self.entries.len() - 1
         }))
     }
@@ -172,6 +176,44 @@ impl Values {
         self.entries[id.0].memo
     }
 
+    pub fn mark_unread(&mut self, id: ValueId) {
+        self.entries[id.0].unread = true;
+    }
+
+    pub fn is_unread(&self, id: ValueId) -> bool {
+        self.entries[id.0].unread
+    }
+
+    /// Notes that every row has a match in the join of this marker, whose slot then no longer exists.
+    pub fn always_match(&mut self, marker: Slot) {
+        for entry in &mut self.entries {
+            match &mut entry.value {
+                Value::Id(slot) if *slot == marker => {
+                    (entry.value, entry.inlined) = (Value::View(Expr::derived(code!(1_u32), "matched", &[])), true)
+                }
+                Value::Memo(Memo::Undecided { row, reads, .. }) => _ = (row.remove(&marker), reads.remove(&marker)),
+                _ => {}
+            }
+        }
+    }
+
+    /// The value that this one is another form of.
+    pub fn underlying(&self, id: ValueId) -> ValueId {
+        match self[id] {
+            Value::View(Expr { form: Form::Same(value), .. }) => self.underlying(value),
+            Value::Nullable { marker, value } if matches!(self[marker], Value::View(_)) => self.underlying(value),
+            _ => id,
+        }
+    }
+
+    /// A value of the planner's own, which needs no check.
+    pub fn derived(&mut self, value: Value, like: ValueId) -> ValueId {
+        let (known, text, span) = (self.entries.len(), self.text(like).to_owned(), self.span(like));
+        let id = self.add(value, text, span);
+        self.entries[id.0].inlined |= id.0 >= known;
+        id
+    }
+
     pub fn decide(&mut self, memo: ValueId, decision: Memo) {
         self.entries[memo.0].value = Value::Memo(decision);
     }
@@ -186,6 +228,11 @@ impl Values {
     pub fn has_each(&self, memo: ValueId) -> bool {
         let is_each = |entry: &Entry| matches!(&entry.value, Value::Computed(expr) if expr.risk == Risk::Each);
         self.entries.iter().any(|entry| entry.memo == Some(memo) && is_each(entry))
+    }
+
+    /// Whether some value must be evaluated for exactly the rows where it was written.
+    pub fn has_pinned_memo(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(entry.value, Value::Memo(Memo::Undecided { is_pinned: true, .. })))
     }
 
     /// Whether it, or a value that it is computed from, is pinned.
@@ -232,6 +279,8 @@ impl Values {
             values,
             risk: self.risk(id),
             form: Form::Value(id),
+            required: BTreeSet::new(),
+            is_implied: false,
         }
     }
 

@@ -38,14 +38,14 @@ enum Finish {
 
 /// Where an aggregate's rows come from.
 pub enum Over<'a> {
-    Group { keys: &'a [Expr], may_be_empty: bool, none_if_empty: bool },
+    Group { keys: &'a [Expr], may_be_empty: bool },
     Window,
 }
 
 impl Resolver {
     /// One that is written again is the same, unless it has an `each`.
-    pub fn aggregate(&mut self, call: &Call, written: &syn::Macro) -> Result<Expr> {
-        let (name, text, shape) = (&call.name, text(written), Shape::of(written));
+    pub fn aggregate(&mut self, call: &Call, written: &syn::Macro, none_if_empty: bool) -> Result<Expr> {
+        let (name, text, shape) = (&call.name, text(written), (Shape::of(written), none_if_empty));
         if WINDOW_FUNCTIONS.iter().any(|window| name == window) {
             refuse!(name, "`{name}` is a window function: write `over (..)` after it");
         }
@@ -73,9 +73,9 @@ impl Resolver {
         let (keys, below) = (grouping.keys.clone(), take(input));
         let (above, scope) = (replace(&mut self.level.plan, below), replace(&mut self.level.scope, open.before));
         (self.level.scope.grouping, self.level.in_aggregate) = (None, true);
-        let none_if_empty = open.is_keyless && self.level.role == Role::Scalar;
+        let none_if_empty = none_if_empty || open.is_keyless && self.level.role == Role::Scalar;
         let mut recipe =
-            self.recipe(call, &text, Over::Group { keys: &keys, may_be_empty: open.may_be_empty, none_if_empty })?;
+            self.recipe(call, &text, Over::Group { keys: &keys, may_be_empty: open.may_be_empty }, none_if_empty)?;
         let below = replace(&mut self.level.plan, above);
         (self.level.scope, self.level.in_aggregate) = (scope, false);
 
@@ -98,7 +98,7 @@ impl Resolver {
         let key = Lowering::new(self).place(&call.arguments[0])?.and_then(|row| row.columns().into_iter().next());
         match totals.iter().find(|(total, _)| matches!(key, Some(Row::Value(key)) if key == *total)) {
             Some((_, is_total)) => Ok(is_total.clone()),
-            None => refuse!(&call.arguments[0], "`is_total` takes a key of `rollup` or `cube`"),
+            None => refuse!(&call.arguments[0], "`is_total` takes a key of `rollup`, `cube` or `sets`"),
         }
     }
 
@@ -110,7 +110,7 @@ impl Resolver {
         })
     }
 
-    pub fn recipe(&mut self, call: &Call, text: &str, over: Over<'_>) -> Result<Recipe> {
+    pub fn recipe(&mut self, call: &Call, text: &str, over: Over<'_>, none_if_empty: bool) -> Result<Recipe> {
         check_arity(call)?;
         let name = call.name.to_string();
         let mut filter = call.filter.as_ref().map(|filter| self.lower(filter)).transpose()?;
@@ -129,7 +129,6 @@ impl Resolver {
         let inputs: Vec<_> = inputs.iter().map(|input| self.argument(input, filter.as_ref())).collect::<Result<_>>()?;
         let order = self.sort_keys(&call.order)?;
         let optional = filter.is_some() || !matches!(over, Over::Group { may_be_empty: false, .. });
-        let none_if_empty = matches!(over, Over::Group { none_if_empty: true, .. });
 
         let mut distinct = None;
         if call.distinct && !["min", "max", "any", "all", "arg_min", "arg_max"].contains(&name.as_str()) {
@@ -189,8 +188,7 @@ impl Resolver {
         };
 
         let parts: Vec<_> = inputs.iter().chain(&filter).chain(order.iter().map(|key| &key.value)).collect();
-        // Not `sum`, which may run a type's own `Sum`, and so panic on rows that the query drops.
-        let is_plain = ["count", "avg", "min", "max", "variance", "stddev"].contains(&name.as_str());
+        let is_plain = ["count", "sum", "avg", "min", "max", "variance", "stddev"].contains(&name.as_str());
         let skips = if let [only] = parts[..]
             && is_plain
             && filter.is_none()
@@ -199,6 +197,7 @@ impl Resolver {
         } else {
             None
         };
+        let merges = (is_plain || ["any", "all", "corr"].contains(&name.as_str())) && !call.distinct;
         let state = |update: TokenStream| {
             let test = filter.as_ref().map(Expr::holds);
             let mut update =
@@ -206,7 +205,7 @@ impl Resolver {
             if matches!(name.as_str(), "aggregate" | "quantile") {
                 update.risk = update.risk.max(Risk::Row);
             }
-            Aggregate { distinct, skips, ..Aggregate::new((!parts.is_empty()).then_some(update), text) }
+            Aggregate { distinct, skips, merges, ..Aggregate::new((!parts.is_empty()).then_some(update), text) }
         };
         Ok(Recipe { states: updates.into_iter().map(state).collect(), can_overflow: name == "sum", finish })
     }

@@ -9,7 +9,7 @@ use super::row::Row;
 use super::scope::Scope;
 use super::select::{Naming, implicit_name};
 use crate::parse::syntax::{GroupItem, Item};
-use crate::plan::{Expr, Grouping, Op, Slot, Value, ValueId};
+use crate::plan::{Expr, Grouping, GroupingSets, Op, Slot, Value, ValueId};
 use crate::tokens::code::last_span;
 use crate::tokens::shape::Shape;
 
@@ -27,7 +27,8 @@ pub struct OpenGrouping {
     pub is_keyless: bool,
     /// The keys under `rollup` or `cube`, each with its `is_total`.
     pub totals: Vec<(ValueId, Expr)>,
-    pub aggregates: Vec<(Shape, Expr)>,
+    /// By how they are written, and whether a `?` follows.
+    pub aggregates: Vec<((Shape, bool), Expr)>,
 }
 
 impl Resolver {
@@ -35,20 +36,19 @@ impl Resolver {
         let (items, sets) = grouping_sets(items)?;
         let rows: Vec<_> = items.iter().map(|item| self.item(&item.value, Naming::Unnamed)).collect::<Result<_>>()?;
         let mut grouping = self.grouping();
-        let set = (sets.len() > 1).then(|| self.number_sets(sets.len()));
+        let mut repeated =
+            (sets.len() > 1).then(|| GroupingSets { number: self.number_sets(sets.len()), keys: Vec::new() });
         let (mut scope, mut keys, mut subtotalled) = (self.level.scope.successor("group by"), Vec::new(), Vec::new());
         for (position, (item, row)) in items.iter().zip(&rows).enumerate() {
             let present: Vec<_> = sets.iter().map(|set| set.contains(&position)).collect();
-            let set = set.as_ref().filter(|_| present.contains(&false));
             let key = row.map_columns(&mut |column| {
                 let mut key = self.inlined(column, last_span(&item.value));
-                if let Some(set) = set {
-                    let (number, lifted) = (set.code(), key.lifted());
-                    let code = code!(if [#(#present),*][#number as usize] { #lifted } else { __pw::None });
-                    key = Expr::derived(code, &key.text, &[&key, set]);
+                if let Some(repeated) = &mut repeated {
+                    let masked = repeated.masked(&key, &present);
+                    repeated.keys.push((std::mem::replace(&mut key, masked), present.clone()));
                 }
                 let key = self.add_key(&mut grouping, key);
-                subtotalled.extend(set.map(|_| (key, present.clone())));
+                subtotalled.extend(present.contains(&false).then(|| (key, present.clone())));
                 Ok(Row::Value(key))
             })?;
             if let Some(name) = item.name.as_ref().or(implicit_name(&item.value)) {
@@ -58,15 +58,15 @@ impl Resolver {
         }
         items.iter().zip(keys).for_each(|(item, key)| scope.remember(item.value.to_token_stream(), key));
 
-        let (may_be_empty, mut totals) = (items.is_empty() || set.is_some(), Vec::new());
-        if let Some(set) = set {
-            let set = self.add_key(&mut grouping, set);
+        let (may_be_empty, mut totals) = (items.is_empty() || repeated.is_some(), Vec::new());
+        if let Some(repeated) = repeated {
+            let set = self.add_key(&mut grouping, repeated.number.clone());
             let set = self.values().name(set);
             let number = set.code();
             let is_total =
                 |present: Vec<bool>| Expr::derived(code!(![#(#present),*][#number as usize]), "is_total", &[&set]);
             totals = subtotalled.into_iter().map(|(key, present)| (key, is_total(present))).collect();
-            grouping.grand_total = sets.iter().position(Vec::is_empty);
+            (grouping.grand_total, grouping.sets) = (sets.iter().position(Vec::is_empty), Some(repeated));
         }
         let (slot, before, is_keyless) = (grouping.slot, std::mem::take(&mut self.level.scope), items.is_empty());
         scope.grouping =
@@ -86,7 +86,7 @@ impl Resolver {
     }
 
     pub fn grouping(&mut self) -> Grouping {
-        Grouping { slot: self.values().new_slot(), keys: Vec::new(), aggregates: Vec::new(), grand_total: None }
+        Grouping::new(self.values().new_slot(), Vec::new(), Vec::new())
     }
 
     pub fn add_key(&mut self, grouping: &mut Grouping, key: Expr) -> ValueId {
@@ -135,7 +135,7 @@ impl Resolver {
 }
 
 /// The keys, and the positions of those in each grouping set.
-fn grouping_sets(items: &[GroupItem]) -> Result<(Vec<&Item>, Vec<Vec<usize>>)> {
+fn grouping_sets<'i>(items: &'i [GroupItem]) -> Result<(Vec<&'i Item>, Vec<Vec<usize>>)> {
     let (mut keys, mut sets) = (Vec::new(), vec![Vec::new()]);
     for item in items {
         let first = keys.len();
@@ -144,6 +144,17 @@ fn grouping_sets(items: &[GroupItem]) -> Result<(Vec<&Item>, Vec<Vec<usize>>)> {
             GroupItem::Rollup(levels) => {
                 keys.extend(levels);
                 (first..=keys.len()).rev().map(|end| (first..end).collect()).collect()
+            }
+            GroupItem::Sets(written) => {
+                let mut position = |key: &'i Item| {
+                    let is_same = |known: &&Item| {
+                        Shape::of(&known.value) == Shape::of(&key.value) && known.name == key.name
+                            || key.name.is_none()
+                                && known.name.as_ref().is_some_and(|name| Shape::of(name) == Shape::of(&key.value))
+                    };
+                    keys.iter().position(is_same).unwrap_or_else(|| (keys.len(), keys.push(key)).0)
+                };
+                written.iter().map(|set| set.iter().map(&mut position).collect()).collect()
             }
             GroupItem::Cube(sides) => {
                 keys.extend(sides);
@@ -156,8 +167,12 @@ fn grouping_sets(items: &[GroupItem]) -> Result<(Vec<&Item>, Vec<Vec<usize>>)> {
             }
         };
         sets = sets.iter().flat_map(|set| choices.iter().map(move |choice| [&set[..], choice].concat())).collect();
+        let place = keys.get(first).or(keys.last()).map(|key| &key.value);
         if sets.len() > MAX_GROUPING_SETS {
-            refuse!(&keys[first].value, "this makes more than {MAX_GROUPING_SETS} grouping sets, which is the limit");
+            refuse!(place, "this makes more than {MAX_GROUPING_SETS} grouping sets, which is the limit");
+        }
+        if sets.iter().filter(|set| set.is_empty()).count() > 1 {
+            refuse!(place, "the grand total `()` can be among the grouping sets only once");
         }
     }
     Ok((keys, sets))

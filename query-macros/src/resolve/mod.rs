@@ -31,7 +31,7 @@ const MAX_TABLES: usize = 64;
 pub fn resolve(query: &Query) -> Result<Program> {
     let mut resolver = Resolver::default();
     let level = resolver.query(query, Role::Rows)?;
-    let output = resolver.output(level.row()?)?;
+    let output = resolver.output(level.row()?, &level.scope)?;
     Ok(Program { root: level.plan, output: Some(output), ..resolver.program })
 }
 

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Member, Result};
 
 use super::Resolver;
-use crate::plan::{Access, Expr, Slot, Value, ValueId};
+use crate::plan::{Access, Expr, Form, Slot, Value, ValueId};
 use crate::tokens::code::{local, seen};
 use crate::tokens::text::{list, text};
 
@@ -194,12 +194,12 @@ impl Resolver {
             Row::Record { path: Some(path), fields } => self.user_struct(path, fields, None),
             Row::Record { path: None, fields } => self.anonymous_struct(fields),
             Row::Value(_) | Row::Outer { .. } => {
-                let value = self.inlined(row, span);
+                let (id, value) = (self.whole(row, span), self.inlined(row, span));
                 let code = value.code();
                 // The type of a bare `None` comes from elsewhere, so no method can be chosen by it.
                 let is_none = value.written.as_ref().is_some_and(|written| written.is_word("None"));
                 let owned = if is_none { code } else { code_at!(value.span=> __pw::moved(#code).own()) };
-                Expr::derived(owned, &value.text, &[&value])
+                Expr { form: Form::Same(id), ..Expr::derived(owned, &value.text, &[&value]) }
             }
         }
     }

@@ -140,7 +140,7 @@ impl Resolver {
         Ok(())
     }
 
-    pub fn output(&mut self, row: &Row) -> Result<Output> {
+    pub fn output(&mut self, row: &Row, scope: &Scope) -> Result<Output> {
         let print = |place| code!(__pw::probe(#place).peel().print(__grid););
         let label = |field: &Field| field.name.unraw().to_string();
         let owned = self.owned(row, self.span_of(row));
@@ -170,7 +170,8 @@ impl Resolver {
             Row::Record { fields, .. } => fields.iter().map(|field| self.export(field)).collect(),
             _ => None,
         };
-        Ok(Output { row: owned, names, print, exports })
+        let column = if let [(name, _)] = &scope.names[..] { name.unraw().to_string() } else { "value".to_owned() };
+        Ok(Output { row: owned, names, column, print, exports })
     }
 
     fn export(&self, field: &Field) -> Option<(String, ValueId, Option<Slot>)> {

@@ -8,7 +8,7 @@ use syn::Result;
 use super::row::{Field, Row};
 use super::{Resolver, Role};
 use crate::parse::syntax::{Query, SetOperation};
-use crate::plan::{Access, Aggregate, Expr, Op, Plan, Slot, Value};
+use crate::plan::{Access, Aggregate, Expr, Op, Plan, Slot, Union, Value};
 use crate::tokens::text::list;
 
 impl Resolver {
@@ -25,7 +25,7 @@ impl Resolver {
         let (left, right): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
         let mut right = self.owned_columns(&right);
         if operation == SetOperation::Union && self.is_whole_union(&left) {
-            if let Op::Union { columns, .. } = &mut self.level.plan.op {
+            if let Op::Union(Union { columns, .. }) = &mut self.level.plan.op {
                 columns.push(right);
             }
             self.level.plan.inputs.push(other.plan);
@@ -39,7 +39,7 @@ impl Resolver {
             right.push(Expr::derived(code!(true), "side", &[]));
         }
         let inputs = vec![take(&mut self.level.plan), other.plan];
-        self.level.plan = Plan { op: Op::Union { slot, columns: vec![columns, right] }, inputs };
+        self.level.plan = Plan { op: Op::Union(Union::new(slot, vec![columns, right])), inputs };
         if operation != SetOperation::Union {
             stored = self.compare_counts(operation, all, slot, &stored);
         }
@@ -61,7 +61,7 @@ impl Resolver {
 
     /// Whether the rows so far are exactly those of a union, which can then take another input.
     fn is_whole_union(&self, row: &[Row]) -> bool {
-        let Op::Union { slot: union, columns } = &self.level.plan.op else { return false };
+        let Op::Union(Union { slot: union, columns, .. }) = &self.level.plan.op else { return false };
         let is_column = |(index, column): (usize, &Row)| {
             let Row::Value(value) = column else { return false };
             let wanted = Access::Field(index.into());

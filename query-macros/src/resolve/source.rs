@@ -128,11 +128,8 @@ impl Resolver {
             }
             _ => false,
         };
-        if join.conditions.iter().filter(is_inequality).count() != 1 {
-            refuse!(
-                on,
-                "an as-of join needs exactly one `<`, `<=`, `>` or `>=` between its two sides; put others in a `where`"
-            );
+        if join.conditions.iter().filter(is_inequality).count() == 0 {
+            refuse!(on, "an as-of join needs a `<`, `<=`, `>` or `>=` between its two sides");
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::tokens::code::{option, propagate};
 use crate::tokens::marks::WINDOW_FUNCTIONS;
 
 impl Resolver {
-    pub fn window(&mut self, call: &Call, over: &syntax::Over, text: String) -> Result<Expr> {
+    pub fn window(&mut self, call: &Call, over: &syntax::Over, text: String, none_if_empty: bool) -> Result<Expr> {
         check_arity(call)?;
         let name = &call.name;
         if name == "is_total" {
@@ -20,10 +20,13 @@ impl Resolver {
         }
         let (partition, order) = (self.keys(&over.partition)?, self.sort_keys(&over.order)?);
         if !WINDOW_FUNCTIONS.iter().any(|window| name == window) {
-            let mut recipe = self.recipe(call, &text, Over::Window)?;
-            let function = WindowFunction::Aggregate(recipe.states.remove(0).into(), self.frame(over, &order)?);
-            let result = self.add_window(partition, order, over, function, recipe.can_overflow);
-            return Ok(self.finish(recipe, vec![result], call, &text));
+            let mut recipe = self.recipe(call, &text, Over::Window, none_if_empty)?;
+            let mut results = Vec::new();
+            for state in std::mem::take(&mut recipe.states) {
+                let function = WindowFunction::Aggregate(state.into(), self.frame(over, &order)?);
+                results.push(self.add_window(partition.clone(), order.clone(), over, function, recipe.can_overflow));
+            }
+            return Ok(self.finish(recipe, results, call, &text));
         }
         if call.distinct || call.filter.is_some() || !call.order.is_empty() {
             refuse!(name, "`{name}` takes no `distinct`, `where` or `order by` among its arguments");

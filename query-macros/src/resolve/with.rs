@@ -8,7 +8,7 @@ use super::sets::{pair_columns, reshape};
 use super::{Level, Resolver, Role};
 use crate::parse::syntax;
 use crate::parse::syntax::{Clause, ClauseKind, SetOperation};
-use crate::plan::{Expr, Op, Origin, Plan, Recursion, With};
+use crate::plan::{Expr, Op, Origin, Plan, Recursion, Union, With};
 use crate::tokens::names::bare_names;
 
 /// A `with` that is in scope.
@@ -67,7 +67,7 @@ impl Resolver {
     }
 
     fn store(&mut self, level: Level, columns: Vec<Expr>, name: &Ident) -> Result<Plan> {
-        let plan = level.plan.then(Op::Union { slot: self.values().new_slot(), columns: vec![columns] });
+        let plan = level.plan.then(Op::Union(Union::new(self.values().new_slot(), vec![columns])));
         if !plan.free_slots(&self.program.values).is_empty() {
             refuse!(name, "a `with` runs once, so it cannot name the columns of an outer query");
         }

@@ -17,6 +17,8 @@ pub struct Above {
     pub is_limited: bool,
     /// It is in a subquery or in a recursion.
     pub is_nested: bool,
+    /// Whether the plan may be more than the plain join.
+    pub derives: bool,
 }
 
 pub fn decorrelate(plan: Plan, values: &mut Values, mut above: Above) -> Result<Plan> {
@@ -37,13 +39,23 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
     let (Op::Apply { kind, guard, name }, [outer, subquery]) = plan.split() else { unreachable!("it is an apply") };
     let mut join = Join::new(values.new_slot(), name, kind, Vec::new());
     let (mut subquery, is_single) = (subquery, matches!(kind, JoinKind::Single(_)));
+    if above.derives
+        && let Some(inequality) = nearest(&subquery, &outer.slots(), values)
+    {
+        subquery = subquery.inputs.remove(0).inputs.remove(0);
+        (join.asof, join.is_stable, join.conditions) = (true, true, vec![inequality]);
+        join.kind = kind.marker().filter(|_| is_single).map_or(kind, JoinKind::Left);
+    }
     // A scalar's value is computed on the outer side, and may fail there.
     let guard = guard.filter(|_| is_single || can_fail(&subquery));
 
+    let first = join.conditions.len();
     while let Op::Filter(conditions) = &subquery.op
         && !subquery.free_slots(values).is_empty()
     {
-        join.conditions.splice(0..0, conditions.iter().map(|condition| condition.expr().clone()));
+        let is_new = |test: &&Expr| !join.conditions[..first].iter().any(|known| known.is_same(test));
+        let tests = Vec::from_iter(conditions.iter().map(Condition::expr).filter(is_new).cloned());
+        join.conditions.splice(first..first, tests);
         subquery = subquery.inputs.remove(0);
     }
     let needs_guard = guard.is_some() && join.conditions.iter().any(|condition| condition.risk != Risk::None);
@@ -69,7 +81,7 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
         }
     }
     join.conditions.extend(guard.clone());
-    let is_pinned = subquery.contains(&|op| op.exprs().iter().any(|expr| values.has_pinned(expr)));
+    let is_pinned = subquery.has_pinned(values);
     // Holding a failure back costs nothing, where a gate has to keep the outer rows.
     join.defers_failure = is_gated && keys.is_empty() && guard.is_none() && !above.is_nested && !is_pinned;
     if keys.is_empty() && (!is_gated || join.defers_failure) {
@@ -99,6 +111,31 @@ fn over_domain(outer: Plan, subquery: Plan, mut join: Join, guard: Option<Expr>,
     let subquery = domain.run(subquery, values)?;
     join.keys.push(domain.key(domain.class.clone()));
     Ok(outer.then(Op::Number(classes)).join(if is_gated { domain.gate(subquery) } else { subquery }, join))
+}
+
+/// If the subquery takes the one row that is nearest under an inequality with the outer row: that inequality.
+fn nearest(subquery: &Plan, outer: &Slots, values: &Values) -> Option<Expr> {
+    let (Op::Limit(bounds), [sorted]) = (&subquery.op, &subquery.inputs[..]) else { return None };
+    let ([Bound::Limit(rows)], Op::Sort { keys, .. }) = (&bounds[..], &sorted.op) else { return None };
+    let ([order], true) = (&keys[..], rows.written.as_ref()?.is_word("1")) else { return None };
+    let (mut rest, mut tests) = (&sorted.inputs[0], Vec::new());
+    while matches!(rest.op, Op::Filter(_)) && !rest.free_slots(values).is_empty() {
+        tests.extend(rest.op.exprs());
+        rest = &rest.inputs[0];
+    }
+    let is_towards = |test: &&Expr| {
+        let Form::Less { sides, .. } = &test.form else { return false };
+        let (own, other) = (&sides[usize::from(!order.descending)], &sides[usize::from(order.descending)]);
+        let is_outer = !other.values.is_empty() && values.slots([other]).is_subset(outer);
+        own.is_same_key(&order.value)
+            && is_outer
+            && values.slots([own]).is_subset(&rest.slots())
+            && !own.values.is_empty()
+    };
+    let is_plain = rest.free_slots(values).is_empty()
+        && rest.slots().is_disjoint(outer)
+        && tests.iter().all(|test| test.risk == Risk::None && !values.has_pinned(test));
+    tests.into_iter().find(is_towards).filter(|_| is_plain).cloned()
 }
 
 /// Returns whether the plan sees the outer row only through the sides of equalities.

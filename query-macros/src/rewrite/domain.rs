@@ -6,7 +6,9 @@
 
 use syn::{Error, Result};
 
-use crate::plan::{Access, Equality, Expr, Join, JoinKey, JoinKind, Numbering, Op, Plan, Slot, Slots, Value, Values};
+use crate::plan::{
+    Access, Equality, Expr, Join, JoinKey, JoinKind, Numbering, Op, Plan, Slot, Slots, Union, Value, Values,
+};
 
 pub struct Domain {
     /// A row's class.
@@ -63,7 +65,7 @@ impl Domain {
             return self.run_join(plan, values);
         }
         let Plan { mut op, mut inputs } = plan;
-        let dependent = if matches!(op, Op::Union { .. }) { inputs.len() } else { 1 };
+        let dependent = if matches!(op, Op::Union(_)) { inputs.len() } else { 1 };
         for input in &mut inputs[..dependent] {
             *input = self.run(std::mem::take(input), values)?;
         }
@@ -77,7 +79,7 @@ impl Domain {
                 grouping.keys.push(class);
                 Some(Value::Key { slot: grouping.slot, part: grouping.keys.len() - 1 })
             }
-            Op::Union { slot, columns } => {
+            Op::Union(Union { slot, columns, .. }) => {
                 columns.iter_mut().for_each(|columns| columns.push(class.clone()));
                 Some(Value::Column { slot: *slot, access: Access::Field((columns[0].len() - 1).into()) })
             }

@@ -95,7 +95,7 @@ impl Uses<'_> {
         let apart = |exprs: &mut dyn Iterator<Item = &Expr>| exprs.map(|expr| self.in_kernel(&[expr])).sum::<usize>();
         match op {
             Op::Group(grouping) => {
-                let updates = Vec::from_iter(grouping.aggregates.iter().flat_map(|aggregate| &aggregate.update));
+                let updates = Vec::from_iter(grouping.updates());
                 apart(&mut grouping.keys.iter()) + self.in_kernel(&updates)
             }
             Op::Join(join) => {
@@ -108,7 +108,7 @@ impl Uses<'_> {
                 apart(&mut window.classes.keys.iter().chain(order.clone()).chain(order).chain(functions))
             }
             Op::LimitPer { .. } => 2 * apart(&mut op.exprs().into_iter()),
-            Op::Sort { .. } | Op::Union { .. } => self.in_kernel(&op.exprs()),
+            Op::Sort { .. } | Op::Union(_) => self.in_kernel(&op.exprs()),
             _ => apart(&mut op.exprs().into_iter()),
         }
     }

@@ -1,14 +1,21 @@
 //! Stage three: changes the plan into one that gives the same rows sooner.
 
+mod beneath;
 mod decorrelate;
+mod disjunctions;
 mod domain;
 mod early_groups;
 mod graphs;
+mod hints;
 mod joins;
 mod limits;
 mod memoize;
+mod outer_joins;
 mod pushdown;
+mod sideways;
 mod transfer;
+mod unread;
+mod withs;
 
 use std::mem::take;
 
@@ -17,8 +24,41 @@ use syn::Result;
 use crate::plan::{Plan, Program, Values, With};
 
 pub fn rewrite(mut program: Program) -> Result<Program> {
+    withs::inline(&mut program);
+    let Program { withs, root, values, output, .. } = &mut program;
+    for plan in plans(withs, root) {
+        let mut matched = Vec::new();
+        outer_joins::make_inner(plan, values, &mut matched);
+        // A column of a matched row is still an `Option`, which the source does not have.
+        let is_lost = |exports: &mut Vec<(_, _, Option<_>)>| {
+            exports.iter().any(|(.., marker)| matched.iter().any(|&slot| Some(slot) == *marker))
+        };
+        output.iter_mut().for_each(|output| _ = output.exports.take_if(is_lost));
+    }
+    // The users of a `with` go first, so that their conditions are known.
+    *root = simplify(take(root), true, values)?;
+    for index in (0..withs.len()).rev() {
+        let demand = withs::demand(index, withs, root, values);
+        let With { plan, recursion, .. } = &mut withs[index];
+        *plan = withs::narrow(simplify(take(plan), true, values)?, demand, values);
+        if let Some(recursion) = recursion {
+            recursion.step = simplify(take(&mut recursion.step), true, values)?;
+        }
+    }
+    unread::mark(&mut program);
+    let Program { withs, root, values, .. } = &mut program;
+    let stored = withs.len() + withs.iter().filter(|with| with.recursion.is_some()).count();
+    for (position, plan) in plans(withs, root).enumerate() {
+        *plan = arrange(take(plan), position < stored, values);
+    }
+    memoize::add_cells(&mut program);
+    Ok(program)
+}
+
+/// Only what every plan needs to run at all.
+pub fn as_written(mut program: Program) -> Result<Program> {
     for plan in plans(&mut program.withs, &mut program.root) {
-        *plan = rewrite_plan(take(plan), &mut program.values)?;
+        *plan = simplify(take(plan), false, &mut program.values)?;
     }
     memoize::add_cells(&mut program);
     Ok(program)
@@ -32,16 +72,27 @@ fn plans<'p>(withs: &'p mut [With], root: &'p mut Plan) -> impl Iterator<Item = 
     steps.flatten().chain([root])
 }
 
-fn rewrite_plan(plan: Plan, values: &mut Values) -> Result<Plan> {
-    let above = decorrelate::Above { is_limited: false, is_nested: plan.reads_frontier() };
+/// Turns subqueries into joins, and conditions into keys and early filters.
+fn simplify(plan: Plan, derives: bool, values: &mut Values) -> Result<Plan> {
+    let above = decorrelate::Above { is_limited: false, is_nested: plan.reads_frontier(), derives };
     let plan = limits::merge(plan);
+    let plan = if derives { early_groups::group_before_sets(plan, values) } else { plan };
     let plan = decorrelate::decorrelate(plan, values, above)?;
-    let plan = pushdown::push(plan, Vec::new(), values);
-    let plan = limits::fuse_with_sorts(plan);
-    let plan = early_groups::group_before_joins(plan, values);
+    let plan = pushdown::Pushdown { values, derives }.push(plan, Vec::new());
+    Ok(limits::fuse_with_sorts(plan))
+}
+
+/// Chooses the order of the operators, and what they tell each other at run time.
+fn arrange(plan: Plan, is_stored: bool, values: &mut Values) -> Plan {
+    let mut plan = early_groups::group_before_joins(plan, values);
     // A recursion builds its tables once, and probes them in every round.
-    let plan = if above.is_nested { plan } else { graphs::form_graphs(plan, values) };
-    Ok(transfer::transfer(plan, values))
+    if !plan.reads_frontier() {
+        plan = outer_joins::move_up(plan, values);
+        plan = graphs::form_graphs(plan, values);
+        withs::stream_unions(&mut plan, is_stored);
+        sideways::pass_keys(&mut plan, values);
+    }
+    transfer::transfer(plan, values)
 }
 
 impl Plan {

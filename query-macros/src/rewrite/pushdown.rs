@@ -1,6 +1,10 @@
 //! Moves conditions towards the sources, under the guard rule: one that can fail stays behind all
 //! that was written before it.
 
+use std::mem::take;
+
+use super::beneath::beneath;
+use super::disjunctions::implied;
 use crate::plan::{Condition, Expr, Op, Plan, Risk, Slots, ValueId, Values};
 
 /// The conditions of one place in the plan, in written order, as they are sorted out.
@@ -51,41 +55,62 @@ pub fn is_transparent(plan: &Plan, slots: &Slots) -> bool {
     passes && slots.is_subset(&plan.inputs[0].slots())
 }
 
-/// The plan with the `moving` conditions applied, each as early as it can be.
-pub fn push(mut plan: Plan, mut moving: Vec<Condition>, values: &mut Values) -> Plan {
-    let mut written = Vec::new();
-    while let Op::Filter(conditions) = plan.op {
-        for condition in conditions {
-            match condition {
-                Condition::Test(test) => written.insert(0, test),
-                member => moving.push(member),
+pub struct Pushdown<'v> {
+    pub values: &'v mut Values,
+    /// Whether conditions and keys that nobody wrote are derived too.
+    pub derives: bool,
+}
+
+impl Pushdown<'_> {
+    /// The plan with the `moving` conditions applied, each as early as it can be.
+    pub fn push(&mut self, mut plan: Plan, mut moving: Vec<Condition>) -> Plan {
+        let mut written = Vec::new();
+        while let Op::Filter(conditions) = plan.op {
+            for condition in conditions {
+                match condition {
+                    Condition::Test(test) => written.insert(0, test),
+                    member => moving.push(member),
+                }
             }
+            plan = plan.inputs.remove(0);
         }
-        plan = plan.inputs.remove(0);
+        if let Op::Join(join) = &mut plan.op
+            && join.is_inner()
+        {
+            join.conditions.append(&mut written);
+        }
+        let mut sorted = Sorted::default();
+        for condition in written {
+            if self.derives {
+                moving.extend(implied(&condition, self.values).into_iter().map(Condition::Test));
+            }
+            moving.extend(sorted.take(condition, self.values));
+        }
+        if matches!(plan.op, Op::Join(_)) {
+            return sorted.stack_on(self.push_into_join(plan, moving));
+        }
+        let (mut below, above): (Vec<_>, Vec<_>) =
+            moving.into_iter().partition(|condition| is_transparent(&plan, &self.values.slots([condition.expr()])));
+        for input in 0..plan.inputs.len() {
+            let carried =
+                above.iter().filter(|_| self.derives).flat_map(|test| beneath(&plan, input, test, self.values));
+            let moving = take(&mut below).into_iter().chain(carried).collect();
+            plan.inputs[input] = self.push(take(&mut plan.inputs[input]), moving);
+        }
+        sorted.stack_on(place(plan, above, self.values))
     }
-    if let Op::Join(join) = &mut plan.op
-        && join.is_inner()
-    {
-        join.conditions.append(&mut written);
-    }
-    let mut sorted = Sorted::default();
-    for condition in written {
-        moving.extend(implied(&condition, values).into_iter().map(Condition::Test));
-        moving.extend(sorted.take(condition, values));
-    }
-    if matches!(plan.op, Op::Join(_)) {
-        return sorted.stack_on(super::joins::push_into_join(plan, moving, values));
-    }
-    let (mut below, above) =
-        moving.into_iter().partition(|condition| is_transparent(&plan, &values.slots([condition.expr()])));
-    let plan = plan.map_inputs(|input| push(input, std::mem::take(&mut below), values));
-    sorted.stack_on(place(plan, above, values))
 }
 
 /// One filter. Conditions on the same column become one, which a table can then decide by its codes.
 pub fn place(plan: Plan, conditions: Vec<Condition>, values: &Values) -> Plan {
-    let mut merged: Vec<(Option<ValueId>, Condition)> = Vec::new();
+    let (mut merged, mut seen): (Vec<(Option<ValueId>, Condition)>, Vec<Expr>) = Default::default();
     for condition in conditions {
+        if let Condition::Test(test) = &condition {
+            if seen.iter().any(|earlier| earlier.is_same(test)) {
+                continue;
+            }
+            seen.push(test.clone());
+        }
         let column = if let Condition::Test(test) = &condition { values.only_column(test) } else { None };
         match merged.iter_mut().find(|(other, _)| column.is_some() && *other == column) {
             Some((_, earlier)) => {
@@ -99,25 +124,4 @@ pub fn place(plan: Plan, conditions: Vec<Condition>, values: &Values) -> Plan {
     } else {
         plan.then(Op::Filter(merged.into_iter().map(|(_, condition)| condition).collect()))
     }
-}
-
-/// What an `||` over several tables demands of single columns, in whichever way it holds.
-pub fn implied(condition: &Expr, values: &Values) -> Vec<Expr> {
-    let branches = condition.disjuncts();
-    if branches.len() < 2 || condition.risk != Risk::None || values.slots([condition]).len() < 2 {
-        return Vec::new();
-    }
-    let mut columns: Vec<_> = branches[0].conjuncts().into_iter().filter_map(|part| values.only_column(part)).collect();
-    columns.sort_unstable();
-    columns.dedup();
-    let demand = |column| {
-        let of_branch = |branch: &&Expr| {
-            let parts = branch.conjuncts().into_iter().filter(|part| values.only_column(part) == Some(column));
-            Some(Vec::from_iter(parts.cloned())).filter(|parts| !parts.is_empty()).map(|parts| Expr::all(&parts))
-        };
-        let mut demands: Vec<_> = branches.iter().map(of_branch).collect::<Option<_>>()?;
-        demands.dedup_by(|later, earlier| later.is_same(earlier));
-        Some(Expr::any(&demands))
-    };
-    columns.into_iter().filter_map(demand).collect()
 }

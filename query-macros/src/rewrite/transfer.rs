@@ -4,8 +4,9 @@
 //! their keys also shrink the builds that follow, in either direction along the chain. Among the
 //! inputs of a join graph, the runtime does this.
 
+use super::beneath::beneath;
 use super::pushdown::is_transparent;
-use crate::plan::{Condition, Equality, Expr, Join, JoinKind, Op, Plan, Risk, Slots, ValueId, Values};
+use crate::plan::{Condition, Equality, Expr, Join, JoinGraph, JoinKind, Op, Plan, Risk, Slots, ValueId, Values};
 
 /// An operator above the chain's first table, with the build side if it is a join.
 struct Link {
@@ -33,7 +34,7 @@ fn is_in_chain(plan: &Plan) -> bool {
     }
 }
 
-pub fn transfer(mut plan: Plan, values: &Values) -> Plan {
+pub fn transfer(mut plan: Plan, values: &mut Values) -> Plan {
     let mut links = Vec::new();
     while is_in_chain(&plan) {
         let Plan { op, mut inputs } = plan;
@@ -104,39 +105,58 @@ fn equal_values(links: &[Link]) -> Vec<Vec<ValueId>> {
 }
 
 /// The input of an operator that a filter on these slots can move to.
-fn passage(plan: &Plan, slots: &Slots) -> Option<usize> {
+pub fn passage(plan: &Plan, slots: &Slots) -> Option<usize> {
     match &plan.op {
         // The sender's build may be waiting for these rows.
         Op::Number(_) => None,
         _ if is_transparent(plan, slots) => Some(0),
         Op::Join(join) if join.is_inner() && slots.is_subset(&plan.inputs[1].slots()) => Some(1),
-        Op::JoinGraph(_) => plan.inputs.iter().position(|input| slots.is_subset(&input.slots())),
+        Op::JoinGraph(graph) => {
+            let is_always_there =
+                |input: usize| graph.outer.as_ref().is_none_or(|outer| outer.markers[input].is_none());
+            (0..plan.inputs.len()).find(|&input| is_always_there(input) && slots.is_subset(&plan.inputs[input].slots()))
+        }
         _ => None,
     }
 }
 
-fn insert(plan: &mut Plan, member: Condition, values: &Values) {
-    if let (
-        Op::JoinGraph(graph),
-        Condition::Member { of, name, part, value, equality: equality @ (Equality::Key | Equality::Rust) },
-    ) = (&plan.op, &member)
+/// Adds a condition that only spares work, since a later operator drops the same rows, as low in the plan as it goes.
+pub fn insert(plan: &mut Plan, condition: Condition, values: &mut Values) {
+    if let (Op::JoinGraph(graph @ JoinGraph { outer: None, .. }), Condition::Member { value, .. }) =
+        (&plan.op, &condition)
+        && !condition.keeps_missing()
         && let Some(variable) =
-            graph.variables.iter().find(|variable| variable.members.iter().any(|(_, key)| key.is_same(value)))
+            graph.variables.iter().find(|variable| variable.members.iter().any(|(_, key)| key.is_same_key(value)))
     {
         for (input, key) in &variable.members {
-            let member =
-                Condition::Member { of: *of, name: name.clone(), part: *part, value: key.clone(), equality: *equality };
-            insert(&mut plan.inputs[*input], member, values);
+            insert(&mut plan.inputs[*input], condition.with_value(key.clone()), values);
         }
         return;
     }
-    let slots = values.slots([member.expr()]);
-    let Some(input) = passage(plan, &slots) else { return plan.push(Op::Filter(vec![member])) };
+    let slots = values.slots([condition.expr()]);
+    let Some(input) = passage(plan, &slots) else {
+        if insert_beneath(plan, &condition, values) {
+            plan.push(Op::Filter(vec![condition]));
+        }
+        return;
+    };
     let is_lowest = passage(&plan.inputs[input], &slots).is_none();
     match &mut plan.op {
         Op::Filter(conditions) if is_lowest && conditions.iter().all(Condition::moves_freely) => {
-            conditions.push(member)
+            let is_left = insert_beneath(&mut plan.inputs[input], &condition, values);
+            conditions.extend(is_left.then_some(condition));
         }
-        _ => insert(&mut plan.inputs[input], member, values),
+        _ => insert(&mut plan.inputs[input], condition, values),
     }
+}
+
+/// Returns whether the condition is still worth testing above the operator.
+fn insert_beneath(plan: &mut Plan, condition: &Condition, values: &mut Values) -> bool {
+    let mut is_left = plan.inputs.is_empty() || matches!(condition, Condition::Test(_));
+    for input in 0..plan.inputs.len() {
+        let carried = beneath(plan, input, condition, values);
+        is_left |= carried.is_empty();
+        carried.into_iter().for_each(|carried| insert(&mut plan.inputs[input], carried, values));
+    }
+    is_left
 }

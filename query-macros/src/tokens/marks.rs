@@ -7,6 +7,7 @@ use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTre
 use super::each;
 
 pub const MARK: &str = "__pipewright";
+pub const ESCAPE: &str = "__pipewright_escape";
 
 /// The words that start a clause.
 pub const CLAUSE_WORDS: &[&str] = &[
@@ -113,6 +114,11 @@ fn mark_with(tokens: TokenStream, allows_each: bool) -> TokenStream {
                 index += 1;
                 continue;
             }
+            TokenTree::Group(group) if let Some(marked) = mark_escape(&tokens[..index], group) => {
+                out.push(regrouped(group, mark_with(marked, allows_each)));
+                index += 1;
+                continue;
+            }
             TokenTree::Ident(name) if is_parenthesized(next(1)) && is_bare(&tokens[..index]) => {
                 let name = name.to_string();
                 let follows_set_word = ["union", "intersect", "except"].iter().any(|word| is_word(out.last(), word));
@@ -143,6 +149,16 @@ fn mark_with(tokens: TokenStream, allows_each: bool) -> TokenStream {
     out.into_iter().collect()
 }
 
+/// The arguments of `.like(pattern escape 'c')`, with an assignment for syn to parse in place of the word.
+fn mark_escape(before: &[TokenTree], arguments: &Group) -> Option<TokenStream> {
+    let [.., dot, method] = before else { return None };
+    let tokens =
+        Vec::from_iter((is_punct(Some(dot), '.') && is_word(Some(method), "like")).then(|| arguments.stream())?);
+    let [pattern @ .., word, character @ TokenTree::Literal(_)] = &tokens[..] else { return None };
+    let escape = Ident::new(ESCAPE, word.span());
+    (is_word(Some(word), "escape") && !pattern.is_empty()).then(|| quote::quote!(#(#pattern)* = #escape(#character)))
+}
+
 /// Whether these tokens end with the name and the `!` of a macro whose syntax is unknown.
 fn ends_with_foreign_macro(tokens: &[TokenTree]) -> bool {
     let [.., TokenTree::Ident(name), bang] = tokens else { return false };
@@ -157,6 +173,13 @@ pub fn unmark(tokens: TokenStream) -> TokenStream {
         let is_each = each::is_marked(tokens.as_slice());
         match tokens.next() {
             Some(_) if is_each => out.extend(tokens.nth(1).map(|star| Ident::new("each", star.span()).into())),
+            Some(TokenTree::Ident(name)) if name == ESCAPE => {
+                out.pop();
+                out.push(Ident::new("escape", name.span()).into());
+                if let Some(TokenTree::Group(character)) = tokens.next() {
+                    out.extend(character.stream());
+                }
+            }
             Some(TokenTree::Ident(name)) if name == MARK => {
                 if let Some(TokenTree::Group(group)) = tokens.nth(1) {
                     out.extend(unmark(group.stream()));

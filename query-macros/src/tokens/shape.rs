@@ -60,6 +60,10 @@ impl Shape {
         })
     }
 
+    pub fn is_text(&self) -> bool {
+        matches!(&self.0[..], [Node::Token(only)] if only.starts_with('"'))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,10 +1,14 @@
 //! `sum` and `avg`.
 
+use std::any::Any;
 use std::iter;
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, Mutex};
 
 use super::total::Summand;
 use super::{Finish, State};
+use crate::base::locks::lock;
 use crate::typing::missing::Presence;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 use crate::value::duration::SignedDuration;
@@ -87,19 +91,24 @@ impl<P> Arm0<Peeled<'_, SignedDuration, P>> {
 }
 
 /// The sum of another type, such as `Duration`, by its own rules.
+///
+/// A panic waits until the sum is read, since rows are summed ahead of a join that may drop them.
 #[derive(Clone)]
-pub struct OtherSum<T>(T);
+pub struct OtherSum<T>(Result<T, Arc<Mutex<Box<dyn Any + Send>>>>);
 
 impl<T: iter::Sum> Default for OtherSum<T> {
     fn default() -> Self {
-        Self(iter::empty().sum())
+        Self(Ok(iter::empty().sum()))
     }
 }
 
 impl<T: iter::Sum + Clone + Send + Sync> State for OtherSum<T> {
     #[inline]
     fn merge(&mut self, other: Self) {
-        self.0 = [std::mem::take(self).0, other.0].into_iter().sum();
+        self.0 = std::mem::take(self).0.and_then(|sum| {
+            let both = [sum, other.0?];
+            catch_unwind(AssertUnwindSafe(|| both.into_iter().sum())).map_err(|panic| Arc::new(Mutex::new(panic)))
+        });
     }
 }
 
@@ -110,7 +119,10 @@ impl<T> Finish for OtherSum<T> {
         T: 'a;
 
     fn finish(&self) -> Option<&T> {
-        Some(&self.0)
+        match &self.0 {
+            Ok(sum) => Some(sum),
+            Err(panic) => resume_unwind(std::mem::replace(&mut lock(panic), Box::new("a sum panicked"))),
+        }
     }
 }
 
@@ -118,7 +130,7 @@ impl<T: iter::Sum + Clone + Send + Sync, P> Arm2<Peeled<'_, T, P>> {
     #[inline]
     pub fn sum(&self, state: &mut OtherSum<T>) {
         if let Some(value) = self.get().value {
-            state.merge(OtherSum(value.clone()));
+            state.merge(OtherSum(Ok(value.clone())));
         }
     }
 }

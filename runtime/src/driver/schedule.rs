@@ -10,7 +10,7 @@ use super::worker::{Morsels, Worker};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::locks::lock;
-use crate::pipeline::{Flow, Pipeline, Scan};
+use crate::pipeline::{Flow, Joins, Pipeline, Scan};
 use crate::run::context::Context;
 use crate::run::recorder::Activity;
 use crate::run::spans::Span;
@@ -26,23 +26,36 @@ pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
         let scans = pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source)).chain(inputs);
         progress.weigh(&Vec::from_iter(scans), Scan::estimated_rows);
     }
+    run_unweighed(pipelines, context)
+}
+
+/// As [`run`], for pipelines whose share of the progress is known.
+pub(crate) fn run_unweighed(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
     let (morsels, mut first) = (ShortVec::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
     for batch in pipelines.chunk_by(|a, b| a.joins.is_none() && b.joins.is_none()) {
-        let run = |batch: &[Pipeline<'_>]| run_batch(batch, first, &morsels[first..], context);
         match batch[0].joins {
             Some(joins) if !batch[0].is_futile() && !morsels[first].is_satisfied() => {
-                joins.run(&batch[0], &run, &context.of(batch[0].number))?
+                run_joined(joins, &batch[0], &morsels[first..], context)?
             }
-            _ => run(batch)?,
+            _ => run_batch(batch, first, &morsels[first..], context)?,
         }
         first += batch.len();
     }
     Ok(())
 }
 
-/// Runs the pipelines that build the inputs of a join graph.
-pub(crate) fn run_inputs(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
-    run_batch(pipelines, 0, &ShortVec::from_iter(pipelines.iter().map(|_| Morsels::default())), context)
+/// The joins may stream several pipelines into the sink, whose morsels are numbered in one sequence.
+fn run_joined(joins: &dyn Joins, pipeline: &Pipeline<'_>, morsels: &[Morsels], context: &Context) -> Result<()> {
+    let run = |part: &Pipeline<'_>| {
+        let own = [Morsels::default(), Morsels::default()];
+        own[0].follow(&morsels[0]);
+        run_batch(std::slice::from_ref(part), 0, &own, context).map(|()| morsels[0].follow(&own[1]))
+    };
+    joins.run(pipeline, &run, &context.of(pipeline.number))?;
+    if pipeline.continued {
+        morsels[1].follow(&morsels[0]);
+    }
+    Ok(())
 }
 
 /// Pushes these rows through a pipeline on the calling thread, and neither combines nor finalizes.

@@ -30,7 +30,7 @@ pub trait Field: Sized {
     fn to_cell(&self) -> Cell<'_>;
 }
 
-/// Rows that can be written: anonymous ones, and [`Record`]s whose fields are all [`Field`]s.
+/// Rows that can be written: anonymous ones, [`Record`]s whose fields are all [`Field`]s, and single values.
 #[diagnostic::on_unimplemented(
     message = "rows of `{Self}` have no named columns to write",
     note = "select named items, or a struct with `#[derive(Record)]` whose fields are all `Field`s"
@@ -41,6 +41,9 @@ pub trait WriteRow {
 
     #[doc(hidden)]
     fn cells(&self, each: &mut dyn FnMut(Cell<'_>));
+
+    #[doc(hidden)]
+    const IS_SINGLE: bool = false;
 
     /// The name of each column's field, if a gathered column can stand for it.
     #[doc(hidden)]
@@ -231,9 +234,31 @@ pub fn variant(text: &str, names: &[&str]) -> Result<usize, String> {
     found.ok_or_else(|| format!("is none of {}", names.join(", ")))
 }
 
+/// The column has no name here, and gets that of the query's `select`.
+macro_rules! single_column {
+    ([$($generics:tt)*] $type:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> WriteRow for $type {
+            const IS_SINGLE: bool = true;
+
+            fn columns() -> Vec<(&'static str, Type)> {
+                vec![("", Self::file_type())]
+            }
+
+            fn cells(&self, each: &mut dyn FnMut(Cell<'_>)) {
+                each(self.to_cell());
+            }
+        }
+    };
+}
+
+single_column!([T: Field] Option<T>);
+
 macro_rules! fields {
     ($([$($generics:tt)*] $type:ty: $kind:expr, $variant:ident,
         |$cell:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
+        single_column!([$($generics)*] $type);
+
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Field for $type {
             fn file_type() -> Type {

@@ -25,8 +25,6 @@ type Staged<T> = (Vec<T>, Charge);
 pub struct Ranked(pub(crate) ChargedVec<u32>);
 
 pub trait Ranks: Sync {
-    fn is_descending(&self) -> bool;
-
     /// Sorts the values, and gives the rank of each.
     fn ranks(&self, context: &Context) -> Result<Ranked>;
 }
@@ -44,10 +42,6 @@ impl<T: PartialOrd> RankEncoder<T> {
 }
 
 impl<T: PartialOrd + Send + Sync> Ranks for RankEncoder<T> {
-    fn is_descending(&self) -> bool {
-        self.descending
-    }
-
     fn ranks(&self, context: &Context) -> Result<Ranked> {
         let (chunks, count) = take(&self.values);
         let mut values = ChargedVec::with_capacity(count, context)?;

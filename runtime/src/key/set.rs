@@ -31,7 +31,7 @@ pub(crate) enum KeySet {
 }
 
 impl KeySet {
-    fn build(pieces: &[KeyedRows<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
+    pub fn build(pieces: &[KeyedRows<'_>], column: usize, rows: usize, context: &Context) -> Result<Self> {
         let (min, max) = KeyedRows::range(pieces, column);
         let span = max.abs_diff(min);
         let allowed = rows as u64 * BITMAP_BITS_PER_ROW;

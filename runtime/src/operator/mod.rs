@@ -2,6 +2,7 @@
 //!
 //! An operator may import only those that come before it in the layer test.
 
+pub(crate) mod collect;
 pub(crate) mod filter;
 pub(crate) mod group;
 pub(crate) mod join;
@@ -9,6 +10,7 @@ pub(crate) mod keyed;
 pub(crate) mod limit;
 pub(crate) mod memoize;
 pub(crate) mod numbering;
+pub(crate) mod project;
 pub(crate) mod repeat;
 pub(crate) mod sort;
 pub(crate) mod store;

@@ -48,9 +48,14 @@ pub trait Joins: Sync {
     /// The number and the source of each input's pipeline.
     fn scans(&self) -> Vec<(usize, Scan<'_>)>;
 
-    /// Builds the tables, and calls `run` with the pipeline that streams through them into `rest`.
-    fn run(&self, rest: &Pipeline<'_>, run: &dyn Fn(&[Pipeline<'_>]) -> Result<()>, context: &Context) -> Result<()>;
+    /// The rows of the largest input.
+    fn size(&self, context: &Context) -> Result<usize>;
+
+    /// Builds the tables, and calls `run` with each pipeline that goes through them into `rest`.
+    fn run(&self, rest: &Pipeline<'_>, run: RunPipeline<'_>, context: &Context) -> Result<()>;
 }
+
+pub type RunPipeline<'a> = &'a dyn Fn(&Pipeline<'_>) -> Result<()>;
 
 /// The source of a pipeline.
 #[derive(Clone, Copy)]

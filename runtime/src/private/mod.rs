@@ -2,7 +2,7 @@
 
 pub(crate) mod kernels;
 
-pub use pipewright_macros::{__date as date, __dec as dec, __query as query};
+pub use pipewright_macros::{__date as date, __dec as dec, __query as query, __query_as_written as query_as_written};
 #[cfg(feature = "serde")]
 pub use serde;
 
@@ -15,16 +15,21 @@ pub use crate::__if_external as if_external;
 pub use crate::aggregate::user::fold;
 pub use crate::aggregate::{Count, merge, merge_rows};
 pub use crate::base::raise::raise;
+pub use crate::chunk::Scratch;
 #[cfg(feature = "arrow")]
 pub use crate::files::field::{Cell, Type, variant};
 pub use crate::key::encoder::{BuildPhase, KeyEncoder};
+pub use crate::key::hint::Hint;
 pub use crate::key::part::KeyPart;
 pub use crate::key::ranks::RankEncoder;
+pub use crate::operator::collect::KeyCollector;
 pub use crate::operator::filter::Filter;
 pub use crate::operator::filter::predicate::Predicate;
 pub use crate::operator::group::Grouping;
 pub use crate::operator::join::Join;
-pub use crate::operator::join::graph::{JoinGraph, JoinInput};
+pub use crate::operator::join::graph::JoinGraph;
+pub use crate::operator::join::graph::input::{Branch, JoinInput};
+pub use crate::operator::join::graph::outer::OuterJoin;
 pub use crate::operator::join::matcher::{JoinKind, Matcher, at_most_one};
 pub use crate::operator::join::probe::Probe;
 pub use crate::operator::join::range::Inequality;
@@ -57,6 +62,7 @@ pub use crate::typing::missing::{and, or};
 pub use crate::typing::own::{Target, fitted};
 pub use crate::typing::print::Layout;
 pub use crate::typing::probe::{moved, probe};
+pub use crate::typing::union::{Unread, united};
 pub use crate::typing::unresolved::Unresolved;
 pub use crate::value::date::date_literal;
 pub use crate::value::duration::SignedDuration;

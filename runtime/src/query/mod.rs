@@ -38,6 +38,8 @@ use crate::typing::print::Layout;
 pub struct Query<P> {
     pub(crate) plan: P,
     pub(crate) explain: Explain,
+    /// The name of a row that is a single value.
+    column: &'static str,
     pub(crate) settings: Settings,
 }
 
@@ -204,10 +206,15 @@ impl<S, F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan fo
 
 /// What `query!` expands to.
 #[inline]
-pub fn compiled<S, F, R>(sources: S, outlines: &'static [Outline], body: F) -> Query<Compiled<S, F, R>>
+pub fn compiled<S, F, R>(
+    sources: S,
+    outlines: &'static [Outline],
+    column: &'static str,
+    body: F,
+) -> Query<Compiled<S, F, R>>
 where
     F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>,
 {
     let plan = Compiled { sources, body, row: PhantomData };
-    Query { plan, explain: Explain { outlines }, settings: Settings::default() }
+    Query { plan, explain: Explain { outlines }, column, settings: Settings::default() }
 }

@@ -97,7 +97,7 @@ impl Profile {
             (format!("- {text}"), format!("{} in, {} out", thousands(*rows), thousands(out)))
         };
         lines.splice(1..1, counts.joins.iter().zip(outs).map(join));
-        if let Some(joins) = self.counts.iter().position(|other| other.streamed == Some(position)) {
+        if let Some(joins) = self.counts.iter().position(|other| other.streamed.contains(&position)) {
             notes = vec![format!("streamed into pipeline {}", joins + 1)];
         }
         Card { title: outline.title(position), lines, notes, after: outline.after }

@@ -73,7 +73,12 @@ impl<P: Plan> Query<P> {
     }
 
     fn borrowing<L>(self, setting: L) -> Query<WithBorrowed<P, L>> {
-        Query { plan: WithBorrowed { plan: self.plan, setting }, explain: self.explain, settings: self.settings }
+        Query {
+            plan: WithBorrowed { plan: self.plan, setting },
+            explain: self.explain,
+            column: self.column,
+            settings: self.settings,
+        }
     }
 }
 

@@ -101,3 +101,24 @@ pub trait JoinsWith<Other: ?Sized> {}
     note = "write a decimal as `dec!(0.5)`, or convert one with `.to_f64()`"
 )]
 pub trait ComparesWithDecimal<const SCALE: u32> {}
+
+#[diagnostic::on_unimplemented(
+    message = "this value may be missing, and what it is compared with is not",
+    label = "this is an `Option<{Self}>`",
+    note = "write `?` after it, so that a missing value makes the comparison unknown, or compare it with `Some(..)`"
+)]
+pub trait EqualToValue {}
+
+#[diagnostic::on_unimplemented(
+    message = "`+` and `-` do not take a `Date` and `{Self}`",
+    label = "a date has no unit to count in",
+    note = "write `date.add_days(n)` or `date.add_months(n)`, and `a.days_since(b)` for the days between two dates"
+)]
+pub trait DateOperand {}
+
+#[diagnostic::on_unimplemented(
+    message = "`/` does not take a decimal, since the quotient need not be exact",
+    label = "this would have to round",
+    note = "write `a.div_round::<2>(b)` for two decimal places, or `a.to_f64() / b.to_f64()` for a float"
+)]
+pub trait Divisor {}

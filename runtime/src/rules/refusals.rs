@@ -6,8 +6,8 @@
 use std::cmp::Ordering;
 
 use super::{
-    Addable, ComparesWithDecimal, Correlated, Countable, EqualWhenMissing, HasUnits, IsSource, JoinsWith, Key,
-    MayBeMissing, Operand, OrderedWhenMissing, Owned, Sortable,
+    Addable, ComparesWithDecimal, Correlated, Countable, DateOperand, Divisor, EqualToValue, EqualWhenMissing,
+    HasUnits, IsSource, JoinsWith, Key, MayBeMissing, Operand, OrderedWhenMissing, Owned, Sortable,
 };
 use crate::aggregate::Count;
 use crate::aggregate::moments::{Comoment, Correlation};
@@ -22,14 +22,15 @@ use crate::key::sort::order;
 use crate::key::sort::order::Ordered;
 use crate::operator::window::frame::Reach;
 use crate::typing::compare::Anything;
-use crate::typing::probe::{Arm0, Arm2, Arm4, Moved, Peeled};
+use crate::typing::probe::{Arm0, Arm2, Arm3, Arm4, Moved, Peeled};
+use crate::value::date::Date;
 use crate::value::decimal::{Decimal, Decimal128};
 
 /// Brings the methods into an expansion's scope, and no name.
 pub mod methods {
     pub use super::{
-        BoolValue as _, BorrowedValue as _, Expression as _, JoinKey as _, Operator as _, OptionalValue as _,
-        TwoValues as _, Value as _,
+        BoolValue as _, BorrowedValue as _, DateOperator as _, DecimalOperator as _, Expression as _, JoinKey as _,
+        Operator as _, OptionalValue as _, TwoValues as _, Value as _,
     };
 }
 
@@ -128,6 +129,13 @@ pub trait OptionalValue<'a> {
     fn equated(&self) -> &'a Anything
     where
         Self::Inner: EqualWhenMissing,
+    {
+        refused()
+    }
+
+    fn equated_with_value(&self) -> &'a Self::Inner
+    where
+        Self::Inner: EqualToValue,
     {
         refused()
     }
@@ -268,6 +276,50 @@ pub trait Operator {
     {
         refused()
     }
+}
+
+pub trait DateOperator {
+    type Right;
+
+    fn plus(&self, _: &str) -> Result<Date>
+    where
+        Self::Right: DateOperand,
+    {
+        refused()
+    }
+
+    fn minus(&self, _: &str) -> Result<Date>
+    where
+        Self::Right: DateOperand,
+    {
+        refused()
+    }
+}
+
+impl<B> DateOperator for Arm3<Moved<(Date, B)>> {
+    type Right = B;
+}
+
+pub trait DecimalOperator {
+    type Left;
+    type Right;
+
+    fn over(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Right: Divisor,
+    {
+        refused()
+    }
+}
+
+impl<const S: u32, B> DecimalOperator for Arm3<Moved<(Decimal<S>, B)>> {
+    type Left = Decimal<S>;
+    type Right = B;
+}
+
+impl<const S: u32, B> DecimalOperator for Arm3<Moved<(Decimal128<S>, B)>> {
+    type Left = Decimal128<S>;
+    type Right = B;
 }
 
 impl<A, B> Operator for Arm4<Moved<(A, B)>> {

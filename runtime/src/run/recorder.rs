@@ -1,6 +1,7 @@
 //! Gathers what a profiled run does, from all of its threads.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -32,8 +33,10 @@ pub(crate) struct Event {
 pub(crate) struct Counts {
     /// The rows that entered each operator, and then the sink.
     pub rows: Vec<u64>,
-    /// Of a pipeline that starts with joins: the one whose rows were streamed into it.
-    pub streamed: Option<usize>,
+    /// Of a pipeline that starts with joins: those whose rows were streamed into it.
+    pub streamed: Vec<usize>,
+    /// Whether rows come from the last of those.
+    is_joining: bool,
     /// Likewise: the operators that the runtime chose, and the rows that entered each.
     pub joins: Vec<(String, u64)>,
     pub strategies: BTreeSet<Strategy>,
@@ -68,12 +71,22 @@ impl Recorder {
 
     pub fn add_joins(&self, pipeline: usize, streamed: usize, joins: impl Iterator<Item = String>) {
         let mut counts = lock(&self.counts[pipeline].0);
-        (counts.streamed, counts.joins) = (Some(streamed), joins.map(|join| (join, 0)).collect());
+        if counts.streamed.last() != Some(&streamed) {
+            counts.streamed.push(streamed);
+        }
+        let earlier = std::mem::take(&mut counts.joins);
+        counts.joins = joins.zip(earlier.into_iter().map(|(_, rows)| rows).chain(repeat(0))).collect();
+        counts.is_joining = true;
+    }
+
+    /// The rows that follow come from no input, but are those that an outer join did not match.
+    pub fn end_joins(&self, pipeline: usize) {
+        lock(&self.counts[pipeline].0).is_joining = false;
     }
 
     pub fn add_rows(&self, pipeline: usize, mut rows: &[u64]) {
         let counts = &mut *lock(&self.counts[pipeline].0);
-        if let Some(streamed) = counts.streamed {
+        if let Some(&streamed) = counts.streamed.last().filter(|_| counts.is_joining) {
             let (before, from_joins) = rows.split_at(rows.len() - counts.rows.len() - counts.joins.len());
             self.add_rows(streamed, &rows[..=before.len()]);
             counts.joins.iter_mut().zip(from_joins).for_each(|((_, total), rows)| *total += rows);

@@ -16,7 +16,7 @@ macro_rules! operands {
     )*};
 }
 
-operands!(ordered, ordered_right, equated);
+operands!(ordered, ordered_right, equated, equated_with_value);
 
 impl<A: PartialOrd<B> + ?Sized, B: ?Sized> Arm0<(Option<&A>, Option<&B>)> {
     /// Whether a column with this least value, or else greatest, can hold the constant.
@@ -30,6 +30,20 @@ impl<A: PartialOrd<B> + ?Sized, B: ?Sized> Arm0<(Option<&A>, Option<&B>)> {
 impl<A: ?Sized, B: ?Sized> Arm1<(Option<&A>, Option<&B>)> {
     pub fn may_equal(&self, _is_least: bool) -> bool {
         true
+    }
+}
+
+impl<T: PartialEq> Arm0<(Option<T>, T)> {
+    /// Whether a value is known to equal the one before it.
+    #[inline(always)]
+    pub fn repeats(&self) -> bool {
+        self.get().0.as_ref() == Some(&self.get().1)
+    }
+}
+
+impl<T> Arm1<(Option<T>, T)> {
+    pub fn repeats(&self) -> bool {
+        false
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::probe::{Arm0, Arm1, Arm2, Arm3};
+use super::missing::Presence;
+use super::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
+use crate::value::word::Word;
 
 // The view comes in a tuple: taking a field of a type that an earlier error left unknown silences what follows from it.
 macro_rules! see {
@@ -45,3 +47,28 @@ macro_rules! text {
 }
 
 text!(str, &str, String, &String, Cow<'_, str>);
+
+macro_rules! as_stored {
+    ($($arm:ident[$($bound:tt)*] => $view:ty, $is_plain:literal, $item:expr;)*) => {$(
+        impl<'a, T: $($bound)*, P: Presence> $arm<Peeled<'a, T, P>> {
+            /// The value as it is read back from a grouping's key or a union's column.
+            #[inline(always)]
+            pub fn as_stored(&self) -> P::Of<$view> {
+                P::from_option(self.get().value.map($item))
+            }
+
+            /// Whether no expression can tell equal values apart, as one can if their type ignores letter case.
+            #[inline(always)]
+            pub fn is_plain(&self) -> bool {
+                $is_plain
+            }
+        }
+    )*};
+}
+
+as_stored! {
+    Arm0[Word] => T, true, |value| *value;
+    Arm1[Text + ?Sized] => &'a str, true, T::text;
+    Arm2[Copy] => T, false, |value| *value;
+    Arm3[?Sized] => &'a T, false, |value| value;
+}

@@ -15,17 +15,31 @@ pub struct Pattern {
 
 enum Segment {
     Literal(Box<Finder<'static>>),
-    WithWildcards(Vec<char>),
+    /// `None` stands for any character.
+    WithWildcards(Vec<Option<char>>),
 }
 
 impl Pattern {
     /// Prepares a pattern.
     pub fn new(pattern: &(impl AsRef<str> + ?Sized)) -> Self {
-        Self::parse(pattern.as_ref())
+        Self::parse(pattern.as_ref(), None)
     }
 
-    fn parse(pattern: &str) -> Self {
-        let mut pieces = pattern.split('%');
+    /// Prepares a pattern in which the character after `escape` stands for itself.
+    pub fn with_escape(pattern: &(impl AsRef<str> + ?Sized), escape: char) -> Self {
+        Self::parse(pattern.as_ref(), Some(escape))
+    }
+
+    fn parse(pattern: &str, escape: Option<char>) -> Self {
+        let (mut pieces, mut piece, mut characters) = (Vec::new(), Vec::new(), pattern.chars());
+        while let Some(character) = characters.next() {
+            match character {
+                _ if Some(character) == escape => piece.push(characters.next().or(escape)),
+                '%' => pieces.push(std::mem::take(&mut piece)),
+                _ => piece.push(Some(character).filter(|_| character != '_')),
+            }
+        }
+        let mut pieces = pieces.into_iter().chain([piece]);
         let first = Segment::new(pieces.next().unwrap_or_default());
         let last = pieces.next_back().map(Segment::new);
         Self { first, middle: pieces.filter(|piece| !piece.is_empty()).map(Segment::new).collect(), last }
@@ -46,11 +60,10 @@ impl Pattern {
 
 // A literal is whole characters, so a match of its bytes starts and ends between characters.
 impl Segment {
-    fn new(piece: &str) -> Self {
-        if piece.contains('_') {
-            Self::WithWildcards(piece.chars().collect())
-        } else {
-            Self::Literal(Box::new(Finder::new(piece).into_owned()))
+    fn new(piece: Vec<Option<char>>) -> Self {
+        match piece.iter().copied().collect::<Option<String>>() {
+            Some(text) => Self::Literal(Box::new(Finder::new(&text).into_owned())),
+            None => Self::WithWildcards(piece),
         }
     }
 
@@ -91,8 +104,8 @@ impl Segment {
     }
 }
 
-fn accepts(wanted: char, found: Option<char>) -> bool {
-    found.is_some_and(|found| wanted == '_' || wanted == found)
+fn accepts(wanted: Option<char>, found: Option<char>) -> bool {
+    found.is_some_and(|found| wanted.is_none_or(|wanted| wanted == found))
 }
 
 #[cfg(test)]
@@ -101,7 +114,10 @@ mod tests {
         match pattern {
             [] => text.is_empty(),
             ['%', rest @ ..] => (0..=text.len()).any(|skipped| by_definition(rest, &text[skipped..])),
-            [wanted, rest @ ..] => super::accepts(*wanted, text.first().copied()) && by_definition(rest, &text[1..]),
+            ['_', rest @ ..] => !text.is_empty() && by_definition(rest, &text[1..]),
+            ['!', wanted, rest @ ..] | [wanted, rest @ ..] => {
+                text.first() == Some(wanted) && by_definition(rest, &text[1..])
+            }
         }
     }
 
@@ -112,8 +128,9 @@ mod tests {
             (0..random.usize(0..7)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
         };
         for _ in 0..50_000 {
-            let (pattern, text) = (draw(&['a', 'é', '%', '%', '_']), draw(&['a', 'a', 'é', '%']));
-            let found = super::Pattern::new(&String::from_iter(&pattern)).matches(&String::from_iter(&text));
+            let (pattern, text) = (draw(&['a', 'é', '%', '%', '_', '!']), draw(&['a', 'a', 'é', '%', '!']));
+            let found =
+                super::Pattern::with_escape(&String::from_iter(&pattern), '!').matches(&String::from_iter(&text));
             assert_eq!(found, by_definition(&pattern, &text), "{text:?} like {pattern:?}");
         }
     }

@@ -80,6 +80,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Lowered> {
+        if let Some(test) = self.range_test(call)? {
+            return Ok(test);
+        }
         let syn::ExprMethodCall { receiver, dot_token, method, turbofish, .. } = call;
         let code = match (method.to_string().as_str(), &Vec::from_iter(&call.args)[..]) {
             ("same_as", [other]) => {

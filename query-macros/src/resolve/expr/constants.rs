@@ -11,6 +11,7 @@ use super::names::{has_unsafe, is_capitalized};
 use super::{Lowering, Position};
 use crate::resolve::bare;
 use crate::tokens::code::{last_span, local};
+use crate::tokens::marks::ESCAPE;
 
 /// The results of these borrow from their receiver, which must therefore outlive them.
 const BORROWING: &str =
@@ -84,8 +85,18 @@ impl Lowering<'_> {
     }
 
     /// The pattern of `like`, prepared once if it can be.
-    pub(super) fn pattern(&mut self, pattern: &syn::Expr) -> Result<TokenStream> {
-        let prepare = |text| code_at!(last_span(pattern)=> __pw::Pattern::new(&(#text)));
+    pub(super) fn pattern(&mut self, mut pattern: &syn::Expr) -> Result<TokenStream> {
+        let mut escape = None;
+        if let syn::Expr::Assign(marked) = pattern
+            && let syn::Expr::Call(call) = &*marked.right
+            && matches!(&*call.func, syn::Expr::Path(path) if path.path.is_ident(ESCAPE))
+        {
+            (pattern, escape) = (&marked.left, Some(&call.args));
+        }
+        let prepare = |text| match escape {
+            Some(escape) => code_at!(last_span(pattern)=> __pw::Pattern::with_escape(&(#text), #escape)),
+            None => code_at!(last_span(pattern)=> __pw::Pattern::new(&(#text))),
+        };
         if self.in_constant || !self.may_hoist(pattern) {
             return self.code(pattern, Position::Borrowed).map(prepare);
         }

@@ -27,12 +27,18 @@ impl Lowering<'_> {
     }
 
     pub(super) fn question(&mut self, question: &syn::ExprTry) -> Result<Lowered> {
-        let (mut operand, form) = self.lower(&question.expr, Position::Value)?;
+        let (mut operand, form) = match self.sum_or_none(question)? {
+            Some(sum) => sum,
+            None => self.lower(&question.expr, Position::Value)?,
+        };
         let span = question.question_token.span();
         if super::names::is_variable(&question.expr) && !self.varies(quote::ToTokens::to_token_stream(&question.expr)) {
             operand = seen(span, &code_at!(span=> &#operand));
         }
-        let form = if let Form::Value(value) = form { Form::Known(value) } else { Form::Other };
+        let form = match form {
+            Form::Value(value) => (self.facts.required.insert(value), Form::Known(value)).1,
+            _ => Form::Other,
+        };
         Ok((self.known(&code_at!(span=> __pw::moved(#operand).known().0)), form))
     }
 

@@ -10,8 +10,9 @@ use syn::{Pat, Result, Token};
 use super::names::has_unsafe;
 use super::{Lowered, Lowering, Position};
 use crate::parse::marked;
-use crate::parse::syntax::Marked;
+use crate::parse::syntax::{Call, Marked};
 use crate::plan::{Expr, Form, Risk};
+use crate::resolve::bare;
 use crate::tokens::code::{at, last_span};
 use crate::tokens::marks::{MARK, is_bare, is_parenthesized, is_punct, is_word, regrouped, unmark};
 use crate::tokens::names::{bare_names, captured_names};
@@ -20,7 +21,7 @@ use crate::tokens::text::text;
 impl Lowering<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Lowered> {
         if let Some(marked) = marked(call) {
-            return self.marked(&marked?, call);
+            return self.marked(&marked?, call, false);
         }
         let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         if name == "date" || name == "dec" {
@@ -61,7 +62,16 @@ impl Lowering<'_> {
         ))
     }
 
-    fn marked(&mut self, marked: &Marked, written: &syn::Macro) -> Result<Lowered> {
+    /// Before a `?`, `sum` is SQL's: missing if there are no values.
+    pub(super) fn sum_or_none(&mut self, question: &syn::ExprTry) -> Result<Option<Lowered>> {
+        let syn::Expr::Macro(written) = bare(&question.expr) else { return Ok(None) };
+        let Some(Ok(marked)) = marked(&written.mac) else { return Ok(None) };
+        let is_open = |call: &Call| call.over.is_some() || self.resolver.level.scope.grouping.is_some();
+        let is_sum = matches!(&marked, Marked::Call(call) if call.name == "sum" && is_open(call));
+        is_sum.then(|| self.marked(&marked, &written.mac, true)).transpose()
+    }
+
+    fn marked(&mut self, marked: &Marked, written: &syn::Macro, none_if_empty: bool) -> Result<Lowered> {
         if let Some(local) = bare_names(written.tokens.clone()).iter().find(|name| self.locals.contains(name)) {
             refuse!(
                 local,
@@ -91,8 +101,8 @@ impl Lowering<'_> {
                 }
             },
             Marked::Call(call) => match &call.over {
-                Some(over) => self.resolver.window(call, over, text(written))?,
-                None => self.resolver.aggregate(call, written)?,
+                Some(over) => self.resolver.window(call, over, text(written), none_if_empty)?,
+                None => self.resolver.aggregate(call, written, none_if_empty)?,
             },
         };
         let span = last_span(&written.tokens.clone().into_iter().next());

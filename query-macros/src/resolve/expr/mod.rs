@@ -7,10 +7,12 @@ mod calls;
 mod checked;
 mod children;
 mod constants;
+mod literals;
 mod logic;
 mod macros;
 mod names;
 mod operators;
+mod ranges;
 mod sharing;
 
 use std::collections::BTreeSet;
@@ -55,6 +57,7 @@ pub struct Lowering<'r> {
 #[derive(Default)]
 struct Facts {
     values: BTreeSet<ValueId>,
+    required: BTreeSet<ValueId>,
     risk: Risk,
     has_question: bool,
 }
@@ -112,9 +115,9 @@ impl<'r> Lowering<'r> {
             refuse!(assignment.eq_token, "expressions are Rust: to compare, write `==`");
         }
         self.depth += 1;
-        let had_question = self.facts.has_question;
+        let around = (self.facts.has_question, self.facts.required.clone());
         let part = self.whole(expr, |lowering| lowering.part(super::bare(expr), Position::Value));
-        (self.depth, self.facts.has_question) = (self.depth - 1, had_question);
+        (self.depth, (self.facts.has_question, self.facts.required)) = (self.depth - 1, around);
         part
     }
 
@@ -132,10 +135,22 @@ impl<'r> Lowering<'r> {
     fn part(&mut self, expr: &syn::Expr, position: Position) -> Result<Expr> {
         let around = take(&mut self.facts);
         let (body, form) = self.lower(expr, position)?;
-        let Facts { values, risk, has_question } = replace(&mut self.facts, around);
+        let Facts { values, required, risk, has_question } = replace(&mut self.facts, around);
         self.facts.has_question |= has_question;
+        self.facts.required.extend(&required);
         let (label, text, span) = (has_question.then(|| self.label()), text(expr), last_span(expr));
-        let part = Expr { body, label, text, written: Some(Shape::of(expr).into()), span, values, risk, form };
+        let part = Expr {
+            body,
+            label,
+            text,
+            written: Some(Shape::of(expr).into()),
+            span,
+            values,
+            required,
+            risk,
+            form,
+            is_implied: false,
+        };
         self.note(&part);
         Ok(part)
     }
@@ -184,6 +199,13 @@ impl<'r> Lowering<'r> {
     }
 
     fn lower(&mut self, expr: &syn::Expr, position: Position) -> Result<Lowered> {
+        let around = (!runs_all_parts(expr)).then(|| self.facts.required.clone());
+        let lowered = self.lower_node(expr, position);
+        self.facts.required = around.unwrap_or_else(|| take(&mut self.facts.required));
+        lowered
+    }
+
+    fn lower_node(&mut self, expr: &syn::Expr, position: Position) -> Result<Lowered> {
         if let Some(row) = self.place(expr)? {
             let value = self.resolver.named(&row, last_span(expr));
             return Ok(self.embed(value));
@@ -221,5 +243,15 @@ impl<'r> Lowering<'r> {
             _ => self.children(expr)?,
         };
         Ok((code, Form::Other))
+    }
+}
+
+/// It errs towards no.
+fn runs_all_parts(expr: &syn::Expr) -> bool {
+    use syn::Expr::*;
+    match expr {
+        Binary(binary) => !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)),
+        Array(_) | Call(_) | Cast(_) | Field(_) | Group(_) | Index(_) | MethodCall(_) | Paren(_) => true,
+        other => matches!(other, Range(_) | Reference(_) | Try(_) | Tuple(_) | Unary(_)),
     }
 }

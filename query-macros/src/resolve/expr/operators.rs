@@ -7,6 +7,7 @@ use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{BinOp, Result, UnOp};
 
+use super::literals::{cannot_fail, is_literal};
 use super::names::has_pointer;
 use super::{Lowered, Lowering, Position};
 use crate::plan::{Equality, Expr, Form, Risk};
@@ -40,8 +41,13 @@ impl Lowering<'_> {
         }
         let symbol = quote!(#op).to_string();
         let (symbol, assigns) = symbol.strip_suffix('=').map_or((symbol.as_str(), false), |symbol| (symbol, true));
-        let left = self.code(&binary.left, if assigns { Position::Iterator } else { Position::Value })?;
-        let right = self.code(&binary.right, Position::Value)?;
+        let (left, right, form) = if matches!(op, BinOp::Sub(_)) {
+            let sides = [self.part(&binary.left, Position::Value)?, self.part(&binary.right, Position::Value)?];
+            (sides[0].body.clone(), sides[1].body.clone(), Form::Minus(Rc::new(sides)))
+        } else {
+            let left = self.code(&binary.left, if assigns { Position::Iterator } else { Position::Value })?;
+            (left, self.code(&binary.right, Position::Value)?, Form::Other)
+        };
         let methods = [
             ("+", "plus"),
             ("-", "minus"),
@@ -54,7 +60,9 @@ impl Lowering<'_> {
         let Some((_, method)) = methods.iter().find(|(known, _)| *known == symbol) else {
             return Ok((quote!(#left #op #right), Form::Other));
         };
-        self.may_fail(binary);
+        if !cannot_fail(binary) {
+            self.may_fail(binary);
+        }
         let (text, span) = (text(binary), op.span());
         let method = Ident::new(&format!("{method}{}", if assigns { "_assign" } else { "" }), at(span));
         let result = if assigns {
@@ -62,7 +70,7 @@ impl Lowering<'_> {
         } else {
             code_at!(span=> __pw::moved((#left, #right)).#method(#text))
         };
-        Ok((self.unwrap(&result), Form::Other))
+        Ok((self.unwrap(&result), form))
     }
 
     fn comparison(&mut self, binary: &syn::ExprBinary) -> Result<Lowered> {
@@ -100,11 +108,14 @@ impl Lowering<'_> {
         let may_both_be_missing = are_columns && may_be_option(&binary.right);
         let first = if may_both_be_missing {
             guarded(&left, &binary.left, code_at!(left.span=> equated))
+        } else if is_literal(&binary.right) {
+            guarded(&left, &binary.left, code_at!(left.span=> equated_with_value))
         } else {
             left.body.clone()
         };
         let second = right.body.clone();
-        let form = if is_equal { Form::Equal(Equality::Rust, Rc::new(written)) } else { Form::Other };
+        let form =
+            if is_equal { Form::Equal(Equality::Rust, Rc::new(written)) } else { Form::Unequal(Rc::new(written)) };
         Ok((quote!(#first #op #second), form))
     }
 

@@ -1,5 +1,6 @@
 //! One version of one file, and the decoding of its rows.
 
+use std::fs::Metadata;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -59,6 +60,14 @@ fn read_footer(source: &FileBytes) -> Result<(ParquetMetaData, usize), ParquetEr
     // Some old writers leave the total at zero.
     let rows = rows.filter(|&rows| [rows as i64, 0].contains(&footer.file_metadata().num_rows()));
     Ok((footer, rows.ok_or_else(|| ParquetError::General("the counts of its rows disagree".to_owned()))?))
+}
+
+/// The rows and the bytes of a file. Its scan reports whatever is wrong with it.
+pub(super) fn size(path: &Path) -> Option<(usize, u64)> {
+    // Opening a pipe would take its writer from the scan.
+    let bytes = path.metadata().ok().filter(Metadata::is_file)?.len();
+    let source = FileBytes(Arc::new(Opened::new(path).ok()?));
+    Some((checked(path, &source, || read_footer(&source)).ok()?.1, bytes))
 }
 
 impl OpenFile {

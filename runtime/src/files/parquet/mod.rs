@@ -24,9 +24,6 @@ use super::paths::{Files, Paths, estimate_rows};
 use crate::base::error::Result;
 use crate::run::context::Context;
 
-/// Reading every footer for an estimate would cost too much.
-const USUAL_ROW_BYTES: u64 = 32;
-
 /// The rows of Parquet files. Row groups whose statistics rule out a `where` are skipped.
 pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
     External::new(Parquet { paths: paths.to_paths(), prunes: true })
@@ -53,7 +50,10 @@ impl<T> External<T, Parquet> {
 
 impl Format for Parquet {
     fn estimated_rows(&self) -> Option<usize> {
-        estimate_rows(&self.paths, USUAL_ROW_BYTES)
+        // Rows differ a hundredfold in size, but reading every footer would cost too much.
+        let bytes = estimate_rows(&self.paths, 1)?;
+        let (first_rows, first_bytes) = file::size(&Files::new(&self.paths).ok()?.next()?)?;
+        Some((first_rows as f64 * bytes as f64 / first_bytes as f64) as usize)
     }
 
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {

@@ -13,7 +13,7 @@ pub(crate) enum BuiltKeys {
     NoRows,
     /// By column.
     Sets(Vec<Arc<KeySet>>),
-    /// Its build has failed, and rows must reach its probe to show that.
+    /// They were given up, or their build has failed and rows must reach its probe to show that.
     Unknown,
 }
 

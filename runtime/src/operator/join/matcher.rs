@@ -34,8 +34,8 @@ pub struct Matcher<'a, 'j> {
     pub probe: Probe<'a, 'j>,
     pub kind: JoinKind,
     pub ranges: &'a [Inequality<'a>],
-    /// Tested on each pair, in this order.
-    pub conditions: &'a [&'a dyn Condition],
+    /// Tested on each pair, in this order. Each says whether a row that fails it would fail it with all later entries.
+    pub conditions: &'a [(&'a dyn Condition, bool)],
     /// Whether only the first match counts, which the sort makes the nearest.
     pub nearest: bool,
     /// For a right or full join: a slot that is one in all the rows from here.
@@ -101,6 +101,7 @@ struct Buffers {
     /// By probe row.
     matches: Vec<u32>,
     first_entries: Vec<u32>,
+    is_hopeless: Vec<bool>,
 }
 
 impl Stage for MatchStage<'_, '_> {
@@ -113,6 +114,7 @@ impl Stage for MatchStage<'_, '_> {
         if let Some(table) = self.table.filter(|table| self.is_decided_by_key(table)) {
             self.find_entries(table, chunk, next)?;
         } else if let Some(table) = self.table {
+            sized(&mut self.buffers.is_hopeless, chunk.len()).fill(false);
             self.find_candidates(table, chunk, next)?;
             if self.meet_candidates(table, chunk, next)? == Flow::Finished {
                 return Ok(Flow::Finished);
@@ -178,6 +180,7 @@ impl MatchStage<'_, '_> {
     fn meet_candidates(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let (mut candidates, tree) = (std::mem::take(&mut self.buffers.candidates), self.matcher.probe.join.tree.get());
         let (mut quota, room) = (self.enough.unwrap_or(u32::MAX), next.context.tuning().chunk_rows);
+        let skips = self.matcher.probe.join.skips.get();
         sized(&mut self.buffers.pairs.positions, room);
         sized(&mut self.buffers.pairs.entries, room);
         while !candidates.is_empty() {
@@ -186,7 +189,13 @@ impl MatchStage<'_, '_> {
                     if let Some(tree) = tree {
                         entries.start = tree.first(entries.clone(), *least).unwrap_or(entries.end);
                     }
+                    if self.buffers.is_hopeless[*position as usize] {
+                        entries.start = entries.end;
+                    }
                     let Some(entry) = entries.next() else { break };
+                    if let Some(skips) = skips {
+                        entries.start = skips[entry as usize].min(entries.end);
+                    }
                     let pairs = &mut self.buffers.pairs;
                     (pairs.positions[pairs.len], pairs.entries[pairs.len]) = (*position, entry);
                     pairs.len += 1;
@@ -208,8 +217,10 @@ impl MatchStage<'_, '_> {
 
     fn test_pairs(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         next.context.check()?;
-        let (Buffers { keys, other_keys, pairs, out, mask, positions, matches, first_entries, .. }, matcher) =
-            (&mut self.buffers, self.matcher);
+        let (
+            Buffers { keys, other_keys, pairs, out, mask, positions, matches, first_entries, is_hopeless, .. },
+            matcher,
+        ) = (&mut self.buffers, self.matcher);
         table.words.iter().zip(&keys.columns).for_each(|(built, probed)| pairs.keep_equal(built, probed.words()));
         let (len, Probe { join, carried, .. }) = (std::mem::take(&mut pairs.len), &matcher.probe);
         let is_read = self.enough.is_none() || !matcher.conditions.is_empty();
@@ -220,10 +231,14 @@ impl MatchStage<'_, '_> {
             gather(ids, &pairs.entries[..len], out.add_slot(slot));
         }
         out.add_range(matcher.scratch, 0);
-        for condition in matcher.conditions {
+        for &(condition, is_final) in matcher.conditions {
             if !out.is_empty() {
                 let mask = sized(mask, out.len());
                 condition.test(out, Tools { scratch: next.scratch, keys: other_keys, context: next.context }, mask)?;
+                if is_final {
+                    let failed = out.ids(matcher.scratch).iter().zip(&*mask).filter(|(_, passes)| !**passes);
+                    failed.for_each(|(&pair, _)| is_hopeless[pairs.positions[pair as usize] as usize] = true);
+                }
                 out.retain(select(mask, positions));
             }
         }

@@ -16,13 +16,21 @@ use self::table::JoinTable;
 use super::filter::keys::{BuiltKeys, KeyFilter};
 use super::keyed::BuildSide;
 use crate::base::error::Result;
-use crate::chunk::Slot;
+use crate::chunk::{Kernel, Slot};
 use crate::key::part::KeyPart;
 use crate::key::ranks::Ranks;
 use crate::pipeline::{Breaker, Local};
 use crate::run::context::Context;
 use crate::run::stop::Failure;
 use crate::vector::charged::ChargedVec;
+
+/// The order of the build rows that have the same key and rank.
+#[derive(Clone, Copy, PartialEq)]
+enum Ties {
+    Unordered,
+    InOrder,
+    LastFirst,
+}
 
 pub struct Join<'a> {
     /// Its key has one more part for each scale.
@@ -32,6 +40,13 @@ pub struct Join<'a> {
     table: OnceLock<JoinTable>,
     /// Over the ranks of the second scale.
     tree: OnceLock<MaxTree>,
+    ties: Ties,
+    /// Whether the rows were left as they came, since few of them share a key.
+    is_unsorted: AtomicBool,
+    /// Whether each row's only value that matters equals that of the row before.
+    repeats: Option<Kernel<'a, [bool]>>,
+    /// By entry: the next that may match a row which this one does not.
+    skips: OnceLock<ChargedVec<u32>>,
     /// By entry, for a right or full join.
     matched: OnceLock<ChargedVec<AtomicBool>>,
     /// Of the build side, for the first row that is probed.
@@ -47,6 +62,10 @@ impl<'a> Join<'a> {
             rank_encoders: Vec::new(),
             table,
             tree,
+            ties: Ties::Unordered,
+            is_unsorted: AtomicBool::new(false),
+            repeats: None,
+            skips: OnceLock::new(),
             matched,
             failure,
         }
@@ -58,6 +77,18 @@ impl<'a> Join<'a> {
         self.build_side.key.push(part);
         self.rank_encoders.push(encoder);
         self
+    }
+
+    /// For an as-of join, which takes the first match in the order of the first dimension.
+    #[must_use]
+    pub fn nearest(self, takes_last: bool) -> Self {
+        Self { ties: if takes_last { Ties::LastFirst } else { Ties::InOrder }, ..self }
+    }
+
+    /// For a join that looks for one row whose value differs from the probe's.
+    #[must_use]
+    pub fn skipping(self, repeats: Kernel<'a, [bool]>) -> Self {
+        Self { repeats: Some(repeats), ..self }
     }
 
     /// Rejects rows whose `value` is not among those of one part of the build side's key.
@@ -88,6 +119,9 @@ impl Breaker for Join<'_> {
         let table = JoinTable::build(&pieces, context)?;
         if let Some(ranks) = table.ids.get(self.build_side.slots.len() + 1) {
             let _ = self.tree.set(MaxTree::new(ranks, context)?);
+        }
+        if let Some(repeats) = self.repeats.filter(|_| table.has_long_bucket()) {
+            let _ = self.skips.set(table.skips(self.build_side.slots, repeats, context)?);
         }
         if self.build_side.keyless.is_some() {
             let _ = self.matched.set(ChargedVec::from_fn(table.rows, context, |_| AtomicBool::new(false))?);

@@ -2,16 +2,22 @@
 //! A tree skips those whose second value is too small, so that intervals cost their matches.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::Join;
+use super::{Join, Ties};
 use crate::base::error::Result;
 use crate::chunk::check_rows;
 use crate::key::part::KeyPart;
 use crate::key::rows::KeyedRows;
+use crate::key::set::KeySet;
+use crate::key::skew::rows_per_key;
 use crate::pipeline::row_ids::RowIds;
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
 use crate::vector::counting::counting_order;
+
+/// If a key has no more rows than this on average, and none many more, testing each is cheaper than sorting.
+const FEW_PER_KEY: f64 = 8.0;
 
 pub struct Inequality<'a> {
     pub dimension: usize,
@@ -24,11 +30,19 @@ pub struct Inequality<'a> {
 impl<'a> Join<'a> {
     pub(super) fn is_searchable(&self, dimension: usize) -> bool {
         let key = &self.build_side.key;
-        !key[key.len() - self.rank_encoders.len() + dimension].has_failed()
+        !self.is_unsorted.load(Relaxed) && !key[key.len() - self.rank_encoders.len() + dimension].has_failed()
     }
 
     /// Turns the last words of the key into more columns of ids, and sorts stably by the first of those.
-    pub(super) fn sort_by_rank(&self, pieces: Vec<KeyedRows<'a>>, context: &Context) -> Result<Vec<KeyedRows<'a>>> {
+    pub(super) fn sort_by_rank(&self, mut pieces: Vec<KeyedRows<'a>>, context: &Context) -> Result<Vec<KeyedRows<'a>>> {
+        let columns = Vec::from_iter(0..pieces[0].words.len() - self.rank_encoders.len());
+        let sets = columns.iter().map(|&column| KeySet::build(&pieces, column, KeyedRows::count(&pieces), context));
+        let keys = sets.map(|set| Ok(set?.count())).collect::<Result<Vec<_>>>()?;
+        if self.ties == Ties::Unordered && !keys.is_empty() && rows_per_key(&pieces, &columns, &keys) <= FEW_PER_KEY {
+            self.is_unsorted.store(true, Relaxed);
+            pieces.iter_mut().for_each(|piece| piece.words.truncate(columns.len()));
+            return Ok(pieces);
+        }
         let (mut parts, mut columns) = (Vec::new(), Vec::from_iter(pieces[0].words.iter().map(|_| Vec::new())));
         for piece in pieces {
             parts.push(piece.rows);
@@ -51,8 +65,7 @@ impl<'a> Join<'a> {
 
         let ranks = &rows.ids[self.build_side.slots.len()];
         let mut order = counting_order(ranks, context)?;
-        // An as-of join takes the first match. Looking back, the nearest of equal rows is the last.
-        if self.rank_encoders[0].is_descending() {
+        if self.ties == Ties::LastFirst {
             order.chunk_by_mut(|&a, &b| ranks[a as usize] == ranks[b as usize]).for_each(<[u32]>::reverse);
         }
         let piece = |order: &[u32]| {

@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::hash::WordHasher;
 use crate::base::simd::widest;
 use crate::chunk::selection::select;
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::key::keys::Keys;
 use crate::key::rows::KeyedRows;
 use crate::key::set::{Bitmap, KeySet, key_sets_of};
@@ -19,6 +20,9 @@ use crate::vector::charged::ChargedVec;
 
 /// A key of several words is found by one of them alone, if no more rows than this share that word.
 const MOST_PARTLY_EQUAL: usize = 8;
+
+/// It pays to prepare a search among more entries than this.
+const LONG_BUCKET: u32 = 32;
 
 /// The build rows as *entries*, in order of their key's *bucket*.
 pub(super) struct JoinTable {
@@ -86,6 +90,31 @@ impl JoinTable {
         } else {
             self.starts[bucket as usize]..self.starts[bucket as usize + 1]
         }
+    }
+
+    pub fn has_long_bucket(&self) -> bool {
+        let sizes = self.starts.iter().skip(1).zip(&*self.starts).map(|(end, start)| end - start);
+        sizes.fold(false, |is_long, size| is_long | (size > LONG_BUCKET))
+    }
+
+    /// For each entry, the next one that has another key or is no repeat of it.
+    pub fn skips(&self, slots: &[Slot], repeats: Kernel<'_, [bool]>, context: &Context) -> Result<ChargedVec<u32>> {
+        let (mut chunk, mut scratch, mut is_repeat) = (Chunk::default(), Scratch::default(), Vec::new());
+        let (mut skips, mut end) = (ChargedVec::filled(self.rows as u32, self.rows, context)?, self.rows);
+        // Backwards, in chunks that share an entry with the next.
+        while end > 1 {
+            context.check()?;
+            let start = end.saturating_sub(context.tuning().chunk_rows + 1);
+            chunk.reset(end - start);
+            slots.iter().zip(&self.ids).for_each(|(&slot, ids)| chunk.add_slot(slot).copy_from_slice(&ids[start..end]));
+            repeats(&chunk, &mut scratch, sized(&mut is_repeat, end - start))?;
+            for entry in (start + 1..end).rev() {
+                let is_same = is_repeat[entry - start] && self.words.iter().all(|key| key[entry] == key[entry - 1]);
+                skips[entry - 1] = if is_same { skips[entry] } else { entry as u32 };
+            }
+            end = start + 1;
+        }
+        Ok(skips)
     }
 
     /// The positions of the rows that may have a match, and the bucket of each.

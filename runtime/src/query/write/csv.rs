@@ -33,7 +33,7 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
         let path = path.as_ref();
         let failed = |cause| io_error("write", path, cause);
         super::file::replace(path, &mut |file| {
-            let mut writer = Writer::new(file, P::Row::columns(), style).map_err(failed)?;
+            let mut writer = Writer::new(file, self.columns(), style).map_err(failed)?;
             self.try_for_each(|row| writer.row(&|each| row.cells(each)).map_err(failed))?;
             writer.out.flush().map_err(failed)
         })

@@ -28,7 +28,7 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
     /// If each field is just a column of a `Table`, a key or an aggregate, no rows are made, and all threads
     /// make batches.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
-        let (mut batcher, mut batches) = (Batcher::new(P::Row::columns()), Vec::new());
+        let (mut batcher, mut batches) = (Batcher::new(self.columns()), Vec::new());
         let gathered = self.gather_or(
             P::Row::GATHERED.is_some(),
             |row| batcher.push(&|each| row.cells(each)).map(|full| batches.extend(full)),
@@ -37,6 +37,11 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
             },
         )?;
         gathered.map_or_else(|| batcher.take().map(|last| batches.into_iter().chain([last]).collect()), Ok)
+    }
+
+    fn columns(&self) -> Vec<(&'static str, Type)> {
+        let named = |(name, ty)| (if P::Row::IS_SINGLE { self.column } else { name }, ty);
+        P::Row::columns().into_iter().map(named).collect()
     }
 
     #[cfg(feature = "parquet")]

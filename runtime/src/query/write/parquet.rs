@@ -27,7 +27,7 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
         let failed = |cause: ParquetError| io_error("write", path, cause.into());
         super::file::replace(path, &mut |file| {
             let (batcher, properties) =
-                (Batcher::new(P::Row::columns()), WriterProperties::builder().set_compression(Compression::SNAPPY));
+                (Batcher::new(self.columns()), WriterProperties::builder().set_compression(Compression::SNAPPY));
             let mut writer =
                 ArrowWriter::try_new(file, Arc::clone(&batcher.schema), Some(properties.build())).map_err(failed)?;
             self.for_each_batch(batcher, &mut |batch| {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::JoinGraph;
-use super::inputs::{Gathering, Inputs};
+use super::build::{Gathering, Inputs};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::locks::{lock, take};
 use crate::chunk::Slot;
 use crate::key::part::KeyPart;
-use crate::key::rows::KeyedRows;
+use crate::key::skew::rows_per_key;
 use crate::operator::filter::Condition;
 use crate::operator::join::table::JoinTable;
 use crate::run::context::Context;
@@ -64,7 +64,7 @@ impl<'a> Route<'a> {
 
             let ((columns, key), gathering): ((ShortVec<_>, _), _) =
                 (shared(input).into_iter().unzip(), &inputs.gatherings[input]);
-            let table = build_table(gathering, &columns, &context.of(graph.inputs[input].number))?;
+            let table = build_table(gathering, &columns, &context.of(graph.inputs[input].number()))?;
             joined |= 1 << input;
             let conditions =
                 conditions.extract_if(.., |(inputs, _)| *inputs & !joined == 0).map(|(_, test)| test).collect();
@@ -85,16 +85,18 @@ impl<'a> Route<'a> {
     pub fn texts(&self, graph: &JoinGraph<'_>) -> impl Iterator<Item = String> {
         self.steps.iter().flat_map(|step| {
             let name = graph.inputs[step.input].name;
-            [format!("probe {name}")].into_iter().chain((!step.conditions.is_empty()).then(|| "filter".to_owned()))
+            [format!("{} {name}", if step.key.is_empty() { "cross join" } else { "probe" })]
+                .into_iter()
+                .chain((!step.conditions.is_empty()).then(|| "filter".to_owned()))
         })
     }
 }
 
-/// The matches of a row that has any, as a power of two, if the most telling column alone decided.
-fn fan_out(gathering: &Gathering<'_>, columns: &[(usize, &KeyPart<'_>)]) -> u32 {
-    let (rows, key_sets) = (KeyedRows::count(&lock(&gathering.pieces)), gathering.build_side.key_sets());
-    let keys = columns.iter().map(|&(column, _)| key_sets[column].count()).fold(1.0, f64::max);
-    (rows as f64 / keys).log2().round() as u32
+/// The matches of a row that has any, as a power of two.
+fn fan_out(gathering: &Gathering<'_>, shared: &[(usize, &KeyPart<'_>)]) -> u32 {
+    let columns = ShortVec::from_iter(shared.iter().map(|&(column, _)| column));
+    let distinct = ShortVec::from_iter(columns.iter().map(|&column| gathering.distinct()[column]));
+    rows_per_key(&lock(&gathering.pieces), &columns, &distinct).log2().round() as u32
 }
 
 fn build_table(gathering: &Gathering<'_>, columns: &[usize], context: &Context) -> Result<JoinTable> {

@@ -1,9 +1,10 @@
 //! Chooses the input to stream, and gathers the rows and keys of the others.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
-use super::{JoinGraph, JoinInput};
+use super::input::JoinInput;
+use super::{JoinGraph, sizes};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::locks::lock;
@@ -14,18 +15,22 @@ use crate::key::rows::KeyedRows;
 use crate::operator::filter::keys::{BuiltKeys, KeyFilter};
 use crate::operator::filter::{Condition, Filter, Tools};
 use crate::operator::keyed::BuildSide;
-use crate::pipeline::{Breaker, Flow, Local, Operator, Pipeline, Scan};
+use crate::pipeline::{Breaker, Flow, Local, Operator, Pipeline};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 
-/// A sample is this many chunks, spread over its input.
-const SAMPLE_CHUNKS: usize = 8;
+/// A sample is this many quarters of a chunk, spread over its input.
+const SAMPLE_PARTS: usize = 32;
 
-/// The two largest inputs are sampled if the lesser has this many times the rows of a sample.
+/// An input is sampled if it has this many times the rows of a sample.
 const SAMPLED_FROM: usize = 8;
 
-/// The largest is then built if this many times fewer of its rows are left, since its columns are read out of order.
+/// It is then built ahead of a smaller one if this many times fewer of its rows are left, since the columns of a built
+/// input are read out of order.
 const BUILD_ADVANTAGE: f64 = 8.0;
+
+/// The rows from which it is estimated how many an input unnests into.
+const UNNEST_SAMPLES: usize = 8;
 
 pub(super) struct Inputs<'a> {
     graph: &'a JoinGraph<'a>,
@@ -37,9 +42,15 @@ pub(super) struct Gathering<'a> {
     pub build_side: BuildSide<'a>,
     /// In source order, once it is finalized.
     pub pieces: Mutex<Vec<KeyedRows<'a>>>,
+    distinct: OnceLock<Vec<f64>>,
 }
 
 impl Gathering<'_> {
+    /// The number of different words in each column of its keys.
+    pub fn distinct(&self) -> &[f64] {
+        self.distinct.get_or_init(|| self.build_side.key_sets().iter().map(|set| set.count()).collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         matches!(self.build_side.keys.get(), Some(BuiltKeys::NoRows))
     }
@@ -64,15 +75,21 @@ impl<'a> Inputs<'a> {
             // A key is read again only where its input brings a new variable into the joined rows.
             let slots = if graph.is_connected && input.keys.len() == 1 { input.slots } else { input.keyed };
             let key = input.keys.iter().map(|key| key.1).collect();
-            Gathering { build_side: BuildSide::new(key, slots, false), pieces: Mutex::default() }
+            Gathering {
+                build_side: BuildSide::new(key, slots, false),
+                pieces: Mutex::default(),
+                distinct: OnceLock::new(),
+            }
         };
         Self { graph, gatherings: graph.inputs.iter().map(gathering).collect() }
     }
 
     /// Returns the inputs that it has built, in that order, and the one that is left to stream.
     pub fn build(&self, context: &Context) -> Result<(ShortVec<usize>, usize)> {
-        let scanned: ShortVec<_> =
-            (0..self.graph.inputs.len()).map(|input| self.size(input, context)).collect::<Result<_>>()?;
+        let mut scanned = sizes(self.graph.inputs, context)?;
+        if self.graph.streams_first {
+            scanned[0] = usize::MAX;
+        }
         let unnested = |input: usize| self.unnested_size(input, &scanned, context);
         let sizes: ShortVec<_> = (0..scanned.len()).map(unnested).collect::<Result<_>>()?;
         let mut order = ShortVec::from_iter((0..sizes.len()).rev());
@@ -81,49 +98,44 @@ impl<'a> Inputs<'a> {
         if sizes.iter().all(|&size| size < context.tuning().parallel_rows) {
             order.sort_by_key(|&input| input == 0);
         }
-        let (count, mut done) = (order.len(), 0);
-        let [lesser, largest] = [order[count - 2], order[count - 1]];
-        let sample = SAMPLE_CHUNKS * context.tuning().chunk_rows;
-        if [lesser, largest].iter().all(|&input| scanned[input] >= sample * SAMPLED_FROM && self.can_sample(input))
-            && !self.graph.streams_first
-        {
-            done = count - 2;
-            self.gather(&order[..done], 0, context)?;
-            let left = |input: usize| self.estimate(input, scanned[input], &order[..done], context);
-            if left(largest)? * BUILD_ADVANTAGE < left(lesser)? {
+        let (last, mut done) = (order.len() - 1, 0);
+        let is_sampled = |input: usize| {
+            scanned[input] >= SAMPLE_PARTS * sample_rows(context) * SAMPLED_FROM
+                && scanned[input] < usize::MAX
+                && self.graph.inputs[input].sampled().is_some()
+        };
+        // The keys of a large input of which little is left may spare most of a smaller one.
+        for next in 0..last {
+            let rivals = ShortVec::from_iter((next + 1..=last).filter(|&at| is_sampled(order[at])));
+            if !is_sampled(order[next]) || rivals.is_empty() {
+                continue;
+            }
+            self.gather(&order[..next], std::mem::replace(&mut done, next), context)?;
+            let left = |at: usize| self.estimate(order[at], scanned[order[at]], &order[..next], context);
+            let mut best = (left(next)? / BUILD_ADVANTAGE, next);
+            for &rival in &rivals {
+                best = Some((left(rival)?, rival)).filter(|rival| rival.0 < best.0).unwrap_or(best);
+            }
+            if best.1 != next {
                 context.note(Strategy::Sampled);
-                order.swap(count - 2, count - 1);
+                order[next..=best.1].rotate_right(1);
             }
         }
-        let streamed = order.remove(count - 1);
+        let streamed = order.remove(last);
         self.gather(&order, done, context)?;
         Ok((order, streamed))
     }
 
-    /// An input of unknown length may be endless, so it is streamed if it was written first, and else counts as small.
-    fn size(&self, input: usize, context: &Context) -> Result<usize> {
-        Ok(match self.graph.inputs[input].source {
-            _ if input == 0 && self.graph.streams_first => usize::MAX,
-            Scan::Resident(source) => source.open(context)?,
-            Scan::Streamed(stream) => stream.estimated_rows().unwrap_or(if input == 0 { usize::MAX } else { 0 }),
-        })
-    }
-
-    fn can_sample(&self, input: usize) -> bool {
-        self.graph.inputs[input].may_sample && matches!(self.graph.inputs[input].source, Scan::Resident(_))
-    }
-
     /// The rows of an input that unnests, by a sample that ends once the input is sure to be the largest.
     fn unnested_size(&self, input: usize, scanned: &[usize], context: &Context) -> Result<usize> {
-        let (rows, largest) = (scanned[input], scanned.iter().copied().max().unwrap_or(0));
-        let (samples, largest) = (rows.min(SAMPLE_CHUNKS), largest.max(context.tuning().parallel_rows));
+        let (own, rows, largest) = (&self.graph.inputs[input], scanned[input], scanned.iter().max().map_or(0, |&n| n));
+        let (samples, largest) = (rows.min(UNNEST_SAMPLES), largest.max(context.tuning().parallel_rows));
         let passed =
             Counter { enough: (largest / rows.max(1)).saturating_add(1).saturating_mul(samples), rows: 0.into() };
-        let pipeline = self.pipeline(input, self.graph.inputs[input].operators, &passed);
-        if !pipeline.unnests() || pipeline.is_futile() || rows == 0 || rows == usize::MAX {
-            return Ok(rows);
-        }
-        if largest == usize::MAX || !self.can_sample(input) {
+        let mut pipelines = own.branches.iter().map(|branch| branch.pipeline(branch.operators, &passed));
+        let unnesting = pipelines.find(|pipeline| pipeline.unnests() && !pipeline.is_futile());
+        let Some(pipeline) = unnesting.filter(|_| rows != 0 && rows != usize::MAX) else { return Ok(rows) };
+        if largest == usize::MAX || own.sampled().is_none() {
             return Ok(if input == 0 && largest < usize::MAX { usize::MAX } else { rows });
         }
         let starts = (0..samples).map(|sample| rows / samples * sample);
@@ -138,38 +150,39 @@ impl<'a> Inputs<'a> {
         let conditions: ShortVec<_> =
             inputs().zip(&filters).map(|(input, filters)| filters.after(input.conditions)).collect();
         let last: ShortVec<_> = conditions.iter().map(|conditions| Filter { conditions }).collect();
-        let wiring = |((input, last), filters): ((&JoinInput<'a>, _), &KeyFilters<'_, 'a>)| {
-            let after = filters.0.iter().filter_map(|(position, _)| position.checked_sub(from));
-            (input.operators_with(last), ShortVec::from_iter(after))
-        };
-        let wirings: ShortVec<_> = inputs().zip(&last).zip(&filters).map(wiring).collect();
-        let pipelines = order[from..].iter().zip(&wirings).map(|(&input, (operators, after))| Pipeline {
+        let (mut wirings, mut ends) = (ShortVec::new(), ShortVec::<usize>::new());
+        for (at, input) in inputs().enumerate() {
+            let senders = filters[at].0.iter().filter_map(|(position, _)| Some(ends[position.checked_sub(from)?]));
+            let mut after = ShortVec::from_iter(senders);
+            for (position, branch) in input.branches.iter().enumerate() {
+                let (sink, continued) = (&self.gatherings[order[from + at]], position + 1 < input.branches.len());
+                let after = std::mem::replace(&mut after, ShortVec::from_slice(&[wirings.len()]));
+                wirings.push((branch, branch.followed_by(&[&last[at] as &dyn Operator]), sink, after, continued));
+            }
+            ends.push(wirings.len() - 1);
+        }
+        let pipelines = wirings.iter().map(|(branch, operators, sink, after, continued)| Pipeline {
             after,
-            ..self.pipeline(input, operators, &self.gatherings[input])
+            continued: *continued,
+            ..branch.pipeline(operators, *sink)
         });
-        schedule::run_inputs(&ShortVec::from_iter(pipelines), context)
-    }
-
-    fn pipeline<'p>(&'p self, input: usize, operators: &'p [&'p dyn Operator], sink: &'p dyn Breaker) -> Pipeline<'p> {
-        let JoinInput { number, source, .. } = self.graph.inputs[input];
-        Pipeline { number, source, joins: None, operators, sink, after: &[], continued: false }
+        schedule::run_unweighed(&ShortVec::from_iter(pipelines), context)
     }
 
     /// The rows of an input that its filters leave, by a sample.
     fn estimate(&self, input: usize, rows: usize, built: &[usize], context: &Context) -> Result<f64> {
         let (filters, own, passed) =
             (self.key_filters(input, built), &self.graph.inputs[input], Counter { enough: usize::MAX, rows: 0.into() });
-        let conditions = filters.after(own.conditions);
+        let (conditions, branch, part_rows) = (filters.after(own.conditions), &own.branches[0], sample_rows(context));
         let filter = Filter { conditions: &conditions };
-        let (operators, chunk_rows) = (own.operators_with(&filter), context.tuning().chunk_rows);
-        let pipeline = self.pipeline(input, &operators, &passed);
+        let operators = branch.followed_by(&[&filter]);
+        let (pipeline, stride) = (branch.pipeline(&operators, &passed), rows / SAMPLE_PARTS);
         if !pipeline.is_futile() {
-            let starts =
-                (0..SAMPLE_CHUNKS).map(|chunk| rows / SAMPLE_CHUNKS * chunk + (rows / SAMPLE_CHUNKS - chunk_rows) / 2);
-            schedule::try_out(&pipeline, starts.map(|start| start..start + chunk_rows), context)?;
+            let starts = (0..SAMPLE_PARTS).map(|part| stride * part + (stride - part_rows) / 2);
+            schedule::try_out(&pipeline, starts.map(|start| start..start + part_rows), context)?;
         }
         // A filter on sorted rows can pass many between the samples.
-        Ok((passed.rows.load(Relaxed) + SAMPLE_CHUNKS) as f64 * rows as f64 / (SAMPLE_CHUNKS * chunk_rows) as f64)
+        Ok((passed.rows.load(Relaxed) + SAMPLED_FROM) as f64 * rows as f64 / (SAMPLE_PARTS * part_rows) as f64)
     }
 
     /// For each of an input's keys, the last of the `built` inputs with that variable. It has the fewest words.
@@ -182,6 +195,10 @@ impl<'a> Inputs<'a> {
         };
         KeyFilters(self.graph.inputs[input].keys.iter().filter_map(filter).collect(), AnyEmpty(&self.gatherings))
     }
+}
+
+fn sample_rows(context: &Context) -> usize {
+    context.tuning().chunk_rows.div_ceil(4)
 }
 
 /// Each with the position of its input in the order of building.
