@@ -33,8 +33,9 @@ fn compile(
 fn expand(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStream> {
     parse::check_size(input.clone())?;
     let explain = |error| parse::sql_habit(input.clone().into_iter().skip(1).collect()).unwrap_or(error);
-    let expansion =
-        compile(input.clone(), rewrite::rewrite).map_err(explain).unwrap_or_else(syn::Error::into_compile_error);
+    let respell = |error| compile(parse::with_grouping_sets(input.clone()).ok_or(error)?, rewrite::rewrite);
+    let compiled = compile(input.clone(), rewrite::rewrite).or_else(respell);
+    let expansion = compiled.map_err(explain).unwrap_or_else(syn::Error::into_compile_error);
     Ok(emit::editor::with_mirror(input, &expansion))
 }
 

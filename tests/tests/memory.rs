@@ -86,11 +86,7 @@ fn limits_hold() {
     let texts = Vec::from_iter(keys[..400_000].iter().map(|key| format!("{key:080}")));
     check(query! { from a in &keys join b in &keys on a == b select count() }, "build or stream", true);
     check(query! { from a in &keys[..9] join b in &keys on a > b select count() }, "build b", true);
-    check(
-        query! { from a in &keys[..9] left join b in 0..2_000_000_i64 on a == b select sum(b? % 2) },
-        "build b",
-        true,
-    );
+    check(query! { from a in &keys left join b in &keys on a == b select sum(b? % 2) }, "build or stream", true);
     check(query! { from t in &texts group by t select n: count() select max(n) }, "group by t", true);
     check(query! { from k in &keys group by k select n: min(k), m: count() select max(n % m) }, "group by k", true);
     check(query! { from t in &texts select all: collect(t) select all.len() }, "collect(t)", true);
@@ -100,7 +96,7 @@ fn limits_hold() {
         "number the rows",
         true,
     );
-    check(query! { from t in &texts union all (from t in &texts) select count() }, "store", true);
+    check(query! { from t in &texts union all (from t in &texts) order by t select t.len() }, "store", true);
     check(query! { from t in &texts select format!("{t}!") }, "output", true);
 
     let long = |key: i64| format!("{key:0200}");

@@ -48,9 +48,9 @@ impl Emitter<'_> {
                 code!(__pw::Limit::new(#slots, #bounds))
             }
             Breaker::Union(Union { slot, .. }) => code!(__pw::Store::new(#slot)),
-            Breaker::Collect(keys) => {
+            Breaker::Collect { keys, is_scalar } => {
                 let key = self.key_parts(id, keys.iter().map(|(key, equality)| (key, Some(*equality))));
-                code!(__pw::KeyCollector::new(&#key))
+                code!(__pw::KeyCollector::new(&#key, #is_scalar))
             }
             Breaker::TopPerFilter { classes, order, bounds: limits, slots } => {
                 let (key, order, slots, bounds) =

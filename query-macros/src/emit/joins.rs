@@ -5,7 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use super::kernel::Body;
 use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::{Breaker, BreakerId};
-use crate::plan::{Access, Equality, Expr, Form, Join, JoinKind, JoinRange, Risk, Slots, Value, ValueId};
+use crate::plan::{Access, Equality, Expr, Form, Join, JoinKind, JoinRange, Risk, Slot, Slots, Value, ValueId};
 use crate::tokens::code::{option, propagate, seen};
 
 pub(super) fn key(value: &Expr, equality: Equality) -> TokenStream {
@@ -76,9 +76,24 @@ impl Emitter<'_> {
                 let field = self.field(column);
                 part.extend(code!(.of_column(&#encoder, __pw::probe(&#field).export(__pw::None))));
             }
+            if let Some((slot, scan)) = self.joined_table(value).filter(|_| equality.is_none()) {
+                part.extend(code!(.of_row(#slot, #scan.scan())));
+            }
             names.push(self.declare("part", &part));
         }
         self.declare("key", &code!([#(&#names),*]))
+    }
+
+    /// The slot and the scan of the one table that a value depends on, if joins may repeat its rows.
+    fn joined_table(&self, value: &Expr) -> Option<(Slot, &Ident)> {
+        let values = &self.program.values;
+        let read = Vec::from_iter(values.closure(value.values.iter().copied()).into_iter().map(|id| &values[id]));
+        let is_pinned = |read: &&Value| matches!(read, Value::Computed(expr) | Value::View(expr) if expr.is_pinned());
+        let slots =
+            Slots::from_iter(read.iter().filter(|read| !matches!(read, Value::Memo(_))).flat_map(|read| read.slot()));
+        let tables = self.declared.keys().filter(|symbol| matches!(symbol, Symbol::Scan(_))).count();
+        let slot = *slots.first().filter(|_| slots.len() == 1 && tables > 1)?;
+        (!value.is_pinned() && !read.iter().any(is_pinned)).then_some((slot, self.declared.get(&Symbol::Scan(slot))?))
     }
 
     /// Looks a value up among one part of a breaker's key.

@@ -162,7 +162,7 @@ impl Emitter<'_> {
             let (mut source, joins) = self.start(index);
             let operators: Vec<_> = pipeline.operators.iter().map(|&operator| self.operator(operator)).collect();
             let sink = self.sink(pipeline.sink, pipeline.branch);
-            if matches!(graph.breakers[pipeline.sink], Breaker::Collect(_)) {
+            if matches!(graph.breakers[pipeline.sink], Breaker::Collect { .. }) {
                 let is_filtered = !operators.is_empty();
                 source = code!(#sink.scan(#source, #is_filtered));
             }

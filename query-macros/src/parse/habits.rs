@@ -2,10 +2,10 @@
 //!
 //! Only a query that has been refused is searched, so none of these words is reserved.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use syn::Error;
 
-use crate::tokens::marks::{CLAUSE_WORDS, is_bare, is_punct, is_word};
+use crate::tokens::marks::{CLAUSE_WORDS, is_bare, is_parenthesized, is_punct, is_word};
 
 /// The words inside clauses, after which an operand follows.
 const INNER_WORDS: &[&str] =
@@ -70,4 +70,33 @@ fn advice(before: &[TokenTree], token: &TokenTree, after: &[TokenTree]) -> Optio
         ("using", _) => "write the condition out: `on a.id == b.id`",
         _ => return None,
     })
+}
+
+/// The query with `grouping sets` for each `group by sets (..)`, if it has one. Where the query is accepted as it
+/// stands, that is a call of the user's own function.
+pub fn with_grouping_sets(tokens: TokenStream) -> Option<TokenStream> {
+    let tokens = Vec::from_iter(tokens);
+    let (mut spelt, mut is_changed, mut is_key) = (Vec::new(), false, false);
+    for (index, token) in tokens.iter().enumerate() {
+        let before = &tokens[..index];
+        if is_bare(before) && CLAUSE_WORDS.iter().any(|word| is_word(Some(token), word)) {
+            is_key = is_word(Some(token), "group");
+        }
+        let starts_key = is_key && (is_word(before.last(), "by") || is_punct(before.last(), ','));
+        if starts_key && is_word(Some(token), "sets") && is_parenthesized(tokens.get(index + 1)) {
+            spelt.push(Ident::new("grouping", token.span()).into());
+            is_changed = true;
+        }
+        let inside = if let TokenTree::Group(group) = token { with_grouping_sets(group.stream()) } else { None };
+        spelt.push(match (token, inside) {
+            (TokenTree::Group(group), Some(inside)) => {
+                let mut changed = Group::new(group.delimiter(), inside);
+                changed.set_span(group.span());
+                is_changed = true;
+                changed.into()
+            }
+            _ => token.clone(),
+        });
+    }
+    is_changed.then(|| spelt.into_iter().collect())
 }

@@ -6,17 +6,17 @@ mod limits;
 mod order;
 pub mod syntax;
 
-use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use syn::buffer::Cursor;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, Expr, Result, Token, parenthesized, token};
 
 pub use self::call::marked;
-pub use self::habits::sql_habit;
+pub use self::habits::{sql_habit, with_grouping_sets};
 pub use self::limits::check_size;
 use self::syntax::*;
-use crate::tokens::marks::{CLAUSE_WORDS, is_parenthesized, is_punct, mark};
+use crate::tokens::marks::{CLAUSE_WORDS, mark};
 use crate::tokens::text::text;
 
 pub fn parse(input: TokenStream) -> Result<Invocation> {
@@ -236,21 +236,16 @@ fn group_item(input: ParseStream<'_>) -> Result<GroupItem> {
             return Ok(subtotals(list(&keys, item)?));
         }
     }
-    if starts_sets(input) && eat(input, "sets") {
+    let ahead = input.fork();
+    if eat(&ahead, "grouping") && eat(&ahead, "sets") {
+        eat(input, "grouping");
+        eat(input, "sets");
         let sets;
         parenthesized!(sets in input);
         return list(&sets, grouping_set).map(GroupItem::Sets);
     }
     refuse_position(input)?;
     item(input).map(GroupItem::Key)
-}
-
-/// Whether `sets` is followed by several lists in parentheses. Any other call is one of the user's own function.
-fn starts_sets(input: ParseStream<'_>) -> bool {
-    let rest = input.cursor().ident().and_then(|(_, rest)| rest.group(Delimiter::Parenthesis));
-    let tokens = Vec::from_iter(rest.into_iter().flat_map(|(inside, ..)| inside.token_stream()));
-    let is_set = |pair: &[TokenTree]| is_parenthesized(pair.first()) && (pair.len() == 1 || is_punct(pair.get(1), ','));
-    tokens.len() > 2 && tokens.chunks(2).all(is_set)
 }
 
 fn grouping_set(input: ParseStream<'_>) -> Result<Vec<Item>> {

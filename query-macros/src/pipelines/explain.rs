@@ -112,7 +112,7 @@ impl Graph<'_> {
             Breaker::Sort { keys, bounds, .. } => format!("top{}, {}", by(keys), bounds_text(bounds)),
             Breaker::Limit { bounds, .. } => bounds.map_or("limit 1".to_owned(), bounds_text),
             Breaker::Union(union) => with("store".to_owned(), " ", union.read(pipeline.branch)),
-            Breaker::Collect(keys) => with("collect the keys".to_owned(), " ", keys.iter().map(|(key, _)| key)),
+            Breaker::Collect { keys, .. } => with("collect the keys".to_owned(), " ", keys.iter().map(|(key, _)| key)),
             Breaker::TopPerFilter { .. } => "keep the rows that are not yet beaten".to_owned(),
             Breaker::Numbering { classes, .. } => with("number the rows".to_owned(), " by ", &classes.keys),
             Breaker::TopPer { order, bounds, .. } => format!("top of each key{}, {}", by(order), bounds_text(bounds)),

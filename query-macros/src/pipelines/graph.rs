@@ -145,7 +145,10 @@ pub enum Breaker<'p> {
         slots: Slots,
     },
     Union(&'p Union),
-    Collect(&'p [(Expr, Equality)]),
+    Collect {
+        keys: &'p [(Expr, Equality)],
+        is_scalar: bool,
+    },
     /// Drops rows that a later `TopPer` is sure not to choose.
     TopPerFilter {
         classes: &'p Numbering,

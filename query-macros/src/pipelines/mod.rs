@@ -113,9 +113,9 @@ impl<'p> Builder<'p> {
                 return plan.inputs.iter().enumerate().flat_map(project).collect();
             }
             Op::Union(_) => return scan(self.store(plan)),
-            Op::Collect { id, keys } => {
+            Op::Collect { id, keys, is_scalar } => {
                 let open = self.open(&plan.inputs[0], &reads);
-                let collector = self.close_into(open.clone(), Breaker::Collect(keys));
+                let collector = self.close_into(open.clone(), Breaker::Collect { keys, is_scalar: *is_scalar });
                 self.graph.owners.insert(*id, collector);
                 return open;
             }

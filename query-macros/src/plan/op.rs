@@ -53,6 +53,8 @@ pub enum Op {
     Collect {
         id: Slot,
         keys: Vec<(Expr, Equality)>,
+        /// A second row is an error, which rows must get through to raise.
+        is_scalar: bool,
     },
     Group(Grouping),
     Sort {

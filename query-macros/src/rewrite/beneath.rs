@@ -73,7 +73,7 @@ fn translated(op: &Op, input: usize, test: &Expr, values: &mut Values) -> Option
         }
         let source = source(op, input, id, values)?;
         // Another input may make the column an `Option`, which only the condition can show.
-        let is_optional = is_united && has_question(test, id);
+        let is_optional = is_united && has_question(test, id, values);
         if is_united && !is_optional && may_take_option(test, id, values) {
             return None;
         }
@@ -113,9 +113,9 @@ fn stored_view(source: Expr, is_optional: bool, like: ValueId, values: &mut Valu
     values.derived(Value::View(Expr { form: Form::Same(id), ..view }), like)
 }
 
-fn has_question(test: &Expr, id: ValueId) -> bool {
-    test.required.contains(&id)
-        || test.form.clone().sides().is_some_and(|sides| sides.iter().any(|side| has_question(side, id)))
+fn has_question(test: &Expr, id: ValueId, values: &Values) -> bool {
+    test.required.iter().any(|&required| values.underlying(required) == id)
+        || test.form.clone().sides().is_some_and(|sides| sides.iter().any(|side| has_question(side, id, values)))
 }
 
 /// Whether the condition could be one on an `Option`. It errs towards yes.
@@ -123,12 +123,13 @@ fn may_take_option(test: &Expr, id: ValueId, values: &Values) -> bool {
     const OF_OPTIONS: &str = "? None Some as_deref as_ref as_slice cloned copied is_none is_none_or is_some is_some_and \
         unwrap_or unwrap_or_default";
     let has_word = |written: &Shape| written.has_token(&|token, _| OF_OPTIONS.split(' ').any(|word| word == token));
-    let is_indirect = test.values.iter().any(|&other| other != id && values.closure([other]).contains(&id));
+    let is_indirect =
+        test.values.iter().any(|&other| values.underlying(other) != id && values.closure([other]).contains(&id));
     let mut form = test.form.clone();
     is_indirect
         || match (&test.written, form.sides()) {
             (Some(written), _) => has_word(written),
             (None, Some(sides)) => sides.iter().any(|side| may_take_option(side, id, values)),
-            (None, None) => test.values.contains(&id),
+            (None, None) => test.values.iter().any(|&other| values.underlying(other) == id),
         }
 }

@@ -3,8 +3,9 @@
 //! Those run before the join does, so the keys are collected ahead, in a scan of their own.
 
 use super::beneath::beneath;
+use super::hints::hinted;
 use super::transfer::{insert, passage};
-use crate::plan::{Condition, Equality, Expr, JoinKind, Op, Plan, Risk, Values};
+use crate::plan::{Condition, Equality, Expr, Form, JoinKey, JoinKind, Op, Plan, Risk, Value, Values};
 
 pub fn pass_keys(plan: &mut Plan, values: &mut Values) {
     // Each set of equal keys, with the input of each, and whether that input loses the rows that have no match.
@@ -49,7 +50,41 @@ pub fn pass_keys(plan: &mut Plan, values: &mut Values) {
             break;
         }
     }
+    if let (Op::Filter(conditions), [below]) = (&plan.op, &mut plan.inputs[..]) {
+        let tests = conditions.iter().filter(|condition| matches!(condition, Condition::Test(_)));
+        for test in tests.flat_map(|test| test.expr().conjuncts()) {
+            if let Form::Equal(_, sides) = &test.form {
+                let _ = pass_scalar(below, &sides[0], &sides[1], values)
+                    .or_else(|| pass_scalar(below, &sides[1], &sides[0], values));
+            }
+        }
+    }
     plan.inputs.iter_mut().for_each(|input| pass_keys(input, values));
+}
+
+/// Lets `column == (subquery)?` filter the column's scan, ahead of the joins that the subquery was written after.
+fn pass_scalar(mut plan: &mut Plan, column: &Expr, scalar: &Expr, values: &mut Values) -> Option<()> {
+    let (Form::Scalar(id) | Form::Known(id), Some(_)) = (&scalar.form, &scalar.label) else { return None };
+    let Value::Nullable { value, .. } = values[*id] else { return None };
+    while matches!(plan.op, Op::Filter(_)) {
+        plan = &mut plan.inputs[0];
+    }
+    let (Op::Join(join), [rows, subquery]) = (&plan.op, &mut plan.inputs[..]) else { return None };
+    let key = JoinKey { probe: column.clone(), build: values.name(value), equality: Equality::Key };
+    let is_within = |side: &Expr, plan: &Plan| {
+        let slots = values.slots([side]);
+        side.risk == Risk::None && !values.has_pinned(side) && !slots.is_empty() && slots.is_subset(&plan.slots())
+    };
+    let is_constant = matches!(join.kind, JoinKind::Single(_))
+        && join.keys.is_empty()
+        && !join.defers_failure
+        && !matches!(rows.op, Op::Number(_))
+        && matches!(subquery.op, Op::Limit(_) | Op::Group(_));
+    (is_constant && is_joined(rows) && is_within(&key.probe, rows) && is_within(&key.build, subquery)).then_some(())?;
+    let (JoinKey { probe: value, build, equality }, of) = (hinted(&key, values), values.new_slot());
+    subquery.push(Op::Collect { id: of, keys: vec![(build, equality)], is_scalar: true });
+    insert(rows, Condition::Member { of, name: join.name.clone(), part: 0, value, equality }, values);
+    Some(())
 }
 
 fn has_breaker(plan: &Plan) -> bool {
@@ -80,13 +115,13 @@ fn is_joined(plan: &Plan) -> bool {
 
 /// Adds the key to those that are collected at the start of the plan's last pipeline. Gives their id, and its position.
 fn collect(plan: &mut Plan, key: &Expr, equality: Equality, values: &mut Values) -> Option<(usize, usize)> {
-    if let Op::Collect { id, keys } = &mut plan.op {
+    if let Op::Collect { id, keys, .. } = &mut plan.op {
         keys.push((key.clone(), equality));
         return Some((*id, keys.len() - 1));
     }
     if is_repeatable(plan) {
         let id = values.new_slot();
-        plan.push(Op::Collect { id, keys: vec![(key.clone(), equality)] });
+        plan.push(Op::Collect { id, keys: vec![(key.clone(), equality)], is_scalar: false });
         return Some((id, 0));
     }
     if matches!(&plan.op, Op::Union(union) if union.columns.len() == 1) {

@@ -24,6 +24,8 @@ pub enum Codes<'a> {
     Table(TableCodes<'a>),
     /// Each batch of a file may have a dictionary of its own.
     Batches(&'a dyn BatchCodes, Slot),
+    /// Integers that are their own key need no table. These are clustered, so the bounds of their zones tell much.
+    Zones(TableCodes<'a>),
 }
 
 #[derive(Clone, Copy)]

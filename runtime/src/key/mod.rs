@@ -14,6 +14,7 @@ pub(crate) mod interner;
 pub(crate) mod keys;
 pub(crate) mod part;
 pub(crate) mod ranks;
+pub(crate) mod row_words;
 pub(crate) mod rows;
 pub(crate) mod set;
 pub(crate) mod skew;

@@ -6,12 +6,15 @@ use super::column::KeyColumn;
 use super::encoder::KeyEncoder;
 use super::encoding::{Adopts, KeyEncoding};
 use super::export::Export;
+use super::row_words::RowWords;
 use super::words::Words;
 use crate::base::early::try_early;
 use crate::base::error::{Error, Result};
-use crate::chunk::{Chunk, Kernel, Scratch};
+use crate::chunk::{Chunk, Form, Kernel, Scratch, Slot};
 use crate::encoding::code_table::{BatchTable, CodeTable};
-use crate::encoding::codes::{Codes, for_each_code};
+use crate::encoding::codes::{Codes, TableCodes, for_each_code};
+use crate::encoding::integers::ZONE_ROWS;
+use crate::pipeline::Scan;
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 
@@ -27,6 +30,16 @@ pub struct KeyPart<'a> {
     column: Option<(KeyColumn<'a>, &'a dyn Adopts)>,
     /// Whether that column's words are those of the key.
     is_verbatim: AtomicBool,
+    row_words: Option<RowWords<'a>>,
+    /// If the expression is just a column of a table whose values are clustered.
+    zones: Option<TableCodes<'a>>,
+}
+
+/// A worker's buffers for [`KeyPart::zone_bounds`].
+#[derive(Default)]
+pub struct ZoneProbe {
+    chunk: Chunk,
+    words: Words,
 }
 
 impl<'a> KeyPart<'a> {
@@ -34,6 +47,8 @@ impl<'a> KeyPart<'a> {
     pub fn new(kernel: Kernel<'a, Words>, codes: Option<Codes<'a>>, keeps_missing: bool) -> Self {
         Self {
             kernel,
+            zones: if let Some(Codes::Zones(column)) = codes { Some(column) } else { None },
+            row_words: None,
             code_table: CodeTable::new(codes),
             keeps_missing,
             failed: None,
@@ -53,6 +68,32 @@ impl<'a> KeyPart<'a> {
     pub fn of_column<C: KeyEncoding, P>(self, encoder: &'a KeyEncoder<C, P>, column: Option<Export<'a>>) -> Self {
         let column = column.filter(|_| C::IS_STORED).and_then(KeyColumn::new);
         Self { column: column.map(|column| (column, &encoder.encoding as _)), ..self }
+    }
+
+    /// For a grouping's key that depends on nothing but the row in this slot, which comes from `scan`.
+    #[must_use]
+    pub fn of_row(self, slot: Slot, scan: Scan<'a>) -> Self {
+        let Scan::Resident(table) = scan else { return self };
+        Self { row_words: Some(RowWords::new(slot, table)), ..self }
+    }
+
+    /// The least and the greatest word of a chunk that comes straight from its table, if its zone tells them.
+    pub(crate) fn zone_bounds(
+        &self,
+        chunk: &Chunk,
+        probe: &mut ZoneProbe,
+        scratch: &mut Scratch,
+    ) -> Option<(i64, i64)> {
+        let TableCodes { column, slot } = self.zones?;
+        let Form::Consecutive(first) = chunk.form(slot) else { return None };
+        let zone = first / ZONE_ROWS;
+        if (first + chunk.len()).div_ceil(ZONE_ROWS) != zone + 1 || !column.has_bounds(zone) || self.keeps_missing {
+            return None;
+        }
+        probe.chunk.set_bounds(slot, zone);
+        (self.kernel)(&probe.chunk, scratch, &mut probe.words).ok()?;
+        let &[least, greatest] = probe.words.words() else { return None };
+        (probe.words.marks().is_none() && !probe.words.interned && least <= greatest).then_some((least, greatest))
     }
 
     fn verbatim(&self) -> Option<&KeyColumn<'a>> {
@@ -116,6 +157,9 @@ impl<'a> KeyPart<'a> {
                 indexes.look_up(chunk, slot, marks, out.marks);
                 *out.marked = true;
             }
+        } else if let Some(row_words) = self.row_words.as_ref().filter(|words| out.interned && words.pays(chunk.len()))
+        {
+            row_words.evaluate(chunk, out, |new, out| (self.kernel)(new, scratch, out), context)?;
         } else {
             (self.kernel)(chunk, scratch, out)?;
         }

@@ -20,6 +20,9 @@ const BITMAP_FREE_BITS: u64 = 1 << 16;
 const CACHED_BITS: u64 = 1 << 22;
 const CACHED_SPARSITY: u64 = 32;
 
+/// A wider range is quicker tested row by row.
+const SEARCHED_BLOCKS: usize = 256;
+
 const BLOOM_BITS_PER_ROW: usize = 16;
 
 /// Up to this size, a Bloom filter has a block for each row.
@@ -61,6 +64,14 @@ impl KeySet {
                 -bits / 4.0 * (1.0 - ones(blocks) / bits).ln()
             }
         }
+    }
+
+    /// Whether a member may lie between these words.
+    pub fn may_overlap(&self, (least, greatest): (i64, i64)) -> bool {
+        let Self::Bitmap(Bitmap { min, blocks }) = self else { return true };
+        let block = |word: i64| usize::try_from(word.max(*min).abs_diff(*min) / 64).unwrap_or(usize::MAX);
+        let mut between = blocks.iter().skip(block(least)).take((block(greatest) - block(least)).saturating_add(1));
+        greatest >= *min && (between.len() > SEARCHED_BLOCKS || between.any(|&bits| bits != 0))
     }
 
     /// Sets the mask to whether each word may be a member.

@@ -20,11 +20,14 @@ const MOST_FILTERED_ROWS: usize = 1 << 22;
 pub struct KeyCollector<'a> {
     side: BuildSide<'a>,
     rows: AtomicUsize,
+    most: usize,
 }
 
 impl<'a> KeyCollector<'a> {
-    pub fn new(key: &[&'a KeyPart<'a>]) -> Self {
-        Self { side: BuildSide::new(key.to_vec(), &[], false), rows: AtomicUsize::new(0) }
+    /// A scalar subquery's second row gives the keys up, so that rows get through to fail on it.
+    pub fn new(key: &[&'a KeyPart<'a>], is_scalar: bool) -> Self {
+        let most = if is_scalar { 1 } else { MOST_KEYS };
+        Self { side: BuildSide::new(key.to_vec(), &[], false), rows: AtomicUsize::new(0), most }
     }
 
     /// The source of its pipeline, which stays untouched if it cannot be scanned twice.
@@ -66,7 +69,7 @@ struct LocalCollector<'c, 'a> {
 
 impl Local for LocalCollector<'_, '_> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        if self.collector.rows.fetch_add(chunk.len(), Relaxed) > MOST_KEYS {
+        if self.collector.rows.fetch_add(chunk.len(), Relaxed) + chunk.len() > self.collector.most {
             self.collector.give_up();
             return Ok(Flow::Finished);
         }

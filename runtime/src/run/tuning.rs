@@ -44,6 +44,8 @@ pub enum Strategy {
     CodeTable,
     /// A key was computed once per code of its column.
     KeyPerCode,
+    /// A key was interned once per row of its table.
+    KeyPerRow,
     /// A dictionary's codes served as the words of a key.
     CodesAsKeys,
     /// Row ids served as the words of text, since another part of the key is unique in its table.
@@ -109,6 +111,7 @@ impl Strategy {
             Self::CodeRange => "a range of codes",
             Self::CodeTable => "a truth table of codes",
             Self::KeyPerCode => "a key per code",
+            Self::KeyPerRow => "a key per row of its table",
             Self::CodesAsKeys => "dictionary codes as keys",
             Self::RowsAsKeys => "row ids as keys",
             Self::PackedKey => "a packed key",

@@ -92,8 +92,12 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
     }
 
     fn codes(&self, slot: Slot, of_integers: bool) -> Option<Codes<'_>> {
-        (of_integers && self.0.span() <= MAX_INTEGER_CODES)
-            .then_some(Codes::Table(TableCodes { column: &self.0, slot }))
+        let codes = TableCodes { column: &self.0, slot };
+        if of_integers {
+            (self.0.span() <= MAX_INTEGER_CODES).then_some(Codes::Table(codes))
+        } else {
+            self.zones().is_some_and(Integers::is_clustered).then_some(Codes::Zones(codes))
+        }
     }
 
     fn zones(&self) -> Option<&Integers> {

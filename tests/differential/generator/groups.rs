@@ -46,7 +46,7 @@ impl Generator {
                 };
                 let lets =
                     String::from_iter(keys.iter().map(|(name, key)| format!("let {} = {}\n", name.rust, key.rust)));
-                ("grouping sets", format!("{lets}group by sets({}) ", list(&sets, set)), sets)
+                ("grouping sets", format!("{lets}group by grouping sets ({}) ", list(&sets, set)), sets)
             }
         };
         self.features.insert(feature);

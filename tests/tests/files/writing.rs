@@ -149,3 +149,18 @@ fn a_batch_of_long_lists_ends_early() {
     let rows = query! { from n in 0..3 select texts: vec!["a".repeat(9 << 20); 1 + n / 3] };
     assert_eq!(Vec::from_iter(rows.to_arrow().unwrap().iter().map(|batch| batch.num_rows())), [2, 1]);
 }
+
+#[test]
+fn one_column_is_written_under_its_name() {
+    #[derive(Clone, Debug, Record)]
+    struct Named {
+        name: String,
+    }
+    let (files, customers) = (Files::new(), customers());
+    let names = query! { from c in &customers select c.name };
+    names.write_csv(files.path("names.csv"), CsvStyle::Exact).unwrap();
+    names.write_parquet(files.path("names.parquet")).unwrap();
+    assert!(fs::read_to_string(files.path("names.csv")).unwrap().starts_with("name\n"));
+    runs(query! { from row in parquet::<Named>(files.path("names.parquet")) select row.name })
+        .are(names.run().unwrap());
+}

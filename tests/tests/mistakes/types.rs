@@ -117,3 +117,15 @@ fn sum_equal_to_a_float(orders: &[Order]) {
 fn mismatched_keys_of_a_grouped_left_join(orders: &[Order], customers: &[Customer]) {
     let _ = query! { from c in customers left join o in orders on o.region == c.id group by c.id select count(o.id) };
 }
+
+fn quotient_of_decimals(orders: &[Order]) {
+    let _ = query! { from o in orders select o.price / o.price };
+}
+
+fn date_plus_number(orders: &[Order]) {
+    let _ = query! { from o in orders select o.placed + 5 };
+}
+
+fn option_against_literal(orders: &[Order]) {
+    let _ = query! { from o in orders where o.customer == 2000 };
+}

@@ -54,3 +54,10 @@ fn silent(name: &str) {
         limit fresh() as usize
     };
 }
+
+fn unguarded(items: &[usize]) {
+    let _ = query! {
+        from n in 0..3_usize
+        where (0..n).any(|_| exists(from m in 0..3 where unsafe { *items.get_unchecked(n) } == m))
+    };
+}

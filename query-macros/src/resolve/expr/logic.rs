@@ -37,6 +37,7 @@ impl Lowering<'_> {
         }
         let form = match form {
             Form::Value(value) => (self.facts.required.insert(value), Form::Known(value)).1,
+            scalar @ Form::Scalar(_) => scalar,
             _ => Form::Other,
         };
         Ok((self.known(&code_at!(span=> __pw::moved(#operand).known().0)), form))

@@ -95,9 +95,10 @@ impl Lowering<'_> {
             Marked::Subquery(query) => match self.resolver.scalar(query, guard, &unmark(written.to_token_stream()))? {
                 (value, None) => value,
                 (value, Some(check)) => {
+                    let form = value.value().map_or(Form::Other, Form::Scalar);
                     let (check, value) = (self.embed(check).0, self.embed(value).0);
                     let check = self.unwrap(&check);
-                    return Ok((code!(({ #check; #value })), Form::Other));
+                    return Ok((code!(({ #check; #value })), form));
                 }
             },
             Marked::Call(call) => match &call.over {

@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Condition, Tools};
 use crate::base::error::Result;
-use crate::chunk::Chunk;
-use crate::key::part::KeyPart;
+use crate::chunk::{Chunk, Scratch};
+use crate::key::part::{KeyPart, ZoneProbe};
 use crate::key::set::KeySet;
 
 /// The keys that a breaker has found.
@@ -37,6 +37,11 @@ impl Condition for KeyFilter<'_> {
 
     fn is_advisory(&self) -> bool {
         true
+    }
+
+    fn rules_out(&self, chunk: &Chunk, probe: &mut ZoneProbe, scratch: &mut Scratch) -> bool {
+        let Some(BuiltKeys::Sets(sets)) = self.keys.get() else { return false };
+        self.value.zone_bounds(chunk, probe, scratch).is_some_and(|bounds| !sets[self.column].may_overlap(bounds))
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::chunk::selection::select;
 use crate::chunk::{Chunk, Scratch};
 use crate::key::keys::Keys;
+use crate::key::part::ZoneProbe;
 use crate::pipeline::{Downstream, Flow, Operator, Stage};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
@@ -35,6 +36,11 @@ pub trait Condition: Sync {
 
     /// Whether every row passes for now.
     fn is_idle(&self) -> bool {
+        false
+    }
+
+    /// Whether the bounds of the chunk's zone show that none of its rows passes.
+    fn rules_out(&self, _chunk: &Chunk, _probe: &mut ZoneProbe, _scratch: &mut Scratch) -> bool {
         false
     }
 
@@ -72,6 +78,7 @@ impl Operator for Filter<'_> {
             mask: Vec::new(),
             positions: Vec::new(),
             keys: Keys::default(),
+            probe: ZoneProbe::default(),
             pending: Chunk::default(),
             has_passed: false,
         })
@@ -116,6 +123,7 @@ struct FilterStage<'a> {
     mask: Vec<bool>,
     positions: Vec<u32>,
     keys: Keys,
+    probe: ZoneProbe,
     /// The few rows that are left of earlier chunks. They go on together, since each chunk costs every later operator.
     pending: Chunk,
     has_passed: bool,
@@ -125,6 +133,10 @@ impl Stage for FilterStage<'_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         if self.measured.iter().all(|measured| measured.condition.is_idle()) {
             return self.pass_on(chunk, next);
+        }
+        if self.measured.iter().any(|measured| measured.condition.rules_out(chunk, &mut self.probe, next.scratch)) {
+            next.context.note(Strategy::Pruned);
+            return Ok(Flow::Continue);
         }
         let is_due = self.chunks < FIRST_SAMPLES || self.chunks.is_multiple_of(SAMPLE_PERIOD);
         let sampling = is_due && self.has_passed;

@@ -54,8 +54,9 @@ fn a_second_header_hides_no_rows() {
     }
     let files = Files::new();
     let read = |text| runs(query! { from e in csv::<Employee>(files.write("a.csv", text)) select e.id });
-    read("id,name\n1,a\nid,name,city\n2,b,c\n").fail_with("line 3: the header has 2 fields");
-    read("id,name\n1,a\nid,name,desk\n2,b,7\n").fail_with("line 3: the header has 2 fields");
+    // Lines 3 and 4 are both wrong, and threads may come upon either first.
+    read("id,name\n1,a\nid,name,city\n2,b,c\n").fail_with("the header has 2 fields, and this row has 3");
+    read("id,name\n1,a\nid,name,desk\n2,b,7\n").fail_with("the header has 2 fields, and this row has 3");
     read("id,name\n1,summary\n\nid,name,desk\n2,b,7\n").are([2]);
 }
 

@@ -1,0 +1,124 @@
+//! Rewrites keep the promises about guards and failures. The comparison with SQLite checks their rows.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use pipewright::{Record, Table, query};
+use pipewright_tests::Strategy::{KeyPerRow, Pruned};
+use pipewright_tests::runs;
+
+#[test]
+fn a_second_key_fails_only_for_a_pair_that_meets_the_first() {
+    let (left, right) = ([(1, 5), (2, i32::MAX)], [(1, 6), (1, 7), (3, 0)]);
+    runs(query! { from a in &left join b in &right on a.0 == b.0 && a.1 + 1 == b.1 select b.1 }).are([6]);
+    let right = [(1, 6), (2, 0)];
+    runs(query! { from a in &left join b in &right on a.0 == b.0 && a.1 + 1 == b.1 select b.1 }).fail_with("overflow");
+}
+
+#[test]
+fn a_pair_that_meets_both_arms_of_an_or_is_one_row() {
+    let (left, right) = ([(1, 1), (2, 9), (9, 3), (8, 8)], [(1, 1), (2, 2), (3, 3)]);
+    runs(query! { from a in &left join b in &right on a.0 == b.0 || a.1 == b.1 select (a.0, b.0) }).hold([
+        (1, 1),
+        (2, 2),
+        (9, 3),
+    ]);
+}
+
+#[test]
+fn an_or_joins_values_that_have_no_hash() {
+    #[derive(PartialEq)]
+    struct Code(u8);
+    struct Row {
+        id: i32,
+        code: Code,
+    }
+    let rows = [(1, 1), (2, 1), (3, 2)].map(|(id, code)| Row { id, code: Code(code) });
+    runs(query! { from a in &rows join b in &rows on a.id == b.id || a.code == b.code select count() }).are([5]);
+}
+
+#[test]
+fn an_as_of_join_takes_a_tolerance() {
+    let (trades, quotes) = ([3, 10, 21], [1, 2, 20, 30]);
+    let expected = [(3, Some(2)), (10, None), (21, Some(20))];
+    runs(query! { from t in &trades left asof join q in &quotes on q <= t && t - q <= 4 select (t, q) }).hold(expected);
+    runs(query! { from t in &trades left asof join q in &quotes on q <= t && q >= t - 4 select (t, q) }).hold(expected);
+    runs(query! { from t in &trades left asof join q in &quotes on q <= t && t != 10 select (t, q) }).hold(expected);
+}
+
+#[test]
+fn a_condition_on_a_key_goes_beneath_its_grouping_and_an_unused_aggregate_does_not_run() {
+    let (rows, calls) = (Vec::from_iter((0..100).map(|n| (n % 10, n))), AtomicUsize::new(0));
+    let counted = |n: i32| calls.fetch_add(1, Relaxed) as i32 * n;
+    let query = query! {
+        from g in (from (k, n) in &rows group by k select k, total: sum(n), middle: median(counted(n)))
+        where g.k == 7
+        select g.total
+    };
+    let plan = query.explain().to_string();
+    assert!(plan.find("== 7") < plan.find("group by"), "{plan}");
+    runs(query).are([520]);
+    assert_eq!(calls.into_inner(), 0);
+}
+
+#[test]
+fn a_with_that_has_two_users_runs_its_calls_once() {
+    let calls = AtomicUsize::new(0);
+    let counted = |n: i32| (calls.fetch_add(1, Relaxed), n).1;
+    let pairs = query! {
+        with numbers = (from n in 0..10 select n, m: counted(n))
+        from a in numbers join b in numbers on a.m == b.m select count()
+    };
+    assert_eq!((pairs.one().unwrap(), calls.load(Relaxed)), (10, 10));
+}
+
+#[test]
+fn a_quadratic_plan_says_so() {
+    let rows = [1, 2];
+    let crossed = query! { from a in &rows from b in &rows select (a, b) }.explain().to_string();
+    assert!(crossed.contains("cross join"), "{crossed}");
+    let looped = query! { from a in &rows left join b in &rows on a * b == 2 select (a, b) }.explain().to_string();
+    assert!(looped.contains("nested loop"), "{looped}");
+}
+
+#[test]
+fn a_scalar_filters_a_scan_unless_it_has_a_second_row() {
+    let (sales, days) = ([(1, 10), (2, 20), (3, 40)], [(1, 7), (2, 8), (3, 8)]);
+    let total = |months: &[i32]| {
+        let months = months.to_vec();
+        runs(query! {
+            from s in &sales join d in &days on s.0 == d.0
+            where d.1 == (from m in &months select m)?
+            select sum(s.1)
+        })
+    };
+    total(&[8]).are([60]);
+    total(&[]).are([0]);
+    total(&[1, 2]).fail_with("more than one row");
+}
+
+#[test]
+fn a_joined_tables_text_is_interned_once_per_row() {
+    let names = [Some("a"), None, Some("b"), Some("a"), Some("")].map(|name| name.map(String::from));
+    let (names, sales) = (Vec::from_iter(names.into_iter().enumerate()), Vec::from_iter((0..4000).map(|n| n % 4)));
+    runs(query! { from s in &sales join n in &names on s == n.0 group by name: n.1 select (name, count()) })
+        .hold([(Some("a"), 2000), (None, 1000), (Some("b"), 1000)])
+        .using(&[KeyPerRow]);
+    // The last name would fail, and no row reaches it.
+    runs(query! {
+        from s in &sales join n in &names on s == n.0 group by initial: n.1?[..1].to_owned() select (initial, count())
+    })
+    .hold([(Some("a"), 2000), (None, 1000), (Some("b"), 1000)]);
+}
+
+#[test]
+fn a_joins_keys_skip_the_zones_of_a_clustered_column() {
+    #[derive(Record)]
+    struct Stock {
+        day: Option<i32>,
+    }
+    let stock = Table::from_iter((0..40_000).map(|n| Stock { day: (n % 2 == 0).then_some(n / 8 - 100) }));
+    let days = [-100_i64, 411, 412, 4899, 7000];
+    runs(query! { from s in &stock join d in &days on s.day == d group by d select (d, count()) })
+        .hold([(-100, 4), (411, 4), (412, 4), (4899, 4)])
+        .using(&[Pruned]);
+}
