@@ -22,7 +22,17 @@ pub fn form_graphs(mut plan: Plan, values: &Values) -> Plan {
         }
         plan = Plan { op: Op::JoinGraph(graph), inputs: inputs.into_iter().chain([rest]).rev().collect() };
     }
-    plan.map_inputs(|input| form_graphs(input, values))
+    let mut plan = plan.map_inputs(|input| form_graphs(input, values));
+    // The join that was written last need not run last, so its conditions belong to the graph too.
+    if is_safe_filter(&plan)
+        && let (Op::Filter(conditions), Op::JoinGraph(graph @ JoinGraph { outer: None, .. })) =
+            (&mut plan.op, &mut plan.inputs[0].op)
+        && graph.names.len() > 2
+    {
+        graph.conditions.append(conditions);
+        return plan.inputs.remove(0);
+    }
+    plan
 }
 
 fn is_streaming(op: &Op) -> bool {

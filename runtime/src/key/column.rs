@@ -1,6 +1,9 @@
 //! A column of a table as one part of a grouping's key, which then needs no kernel and has known bounds.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+
+use foldhash::fast::RandomState;
 
 use super::export::{Export, Exported};
 use super::words::{Mark, WordsMut};
@@ -14,6 +17,9 @@ use crate::vector::charged::ChargedVec;
 
 /// A column is searched for repeats with a bitmap of at most this many bits per row.
 const BITS_PER_ROW: u64 = 64;
+
+/// Text is searched for repeats up to this many rows, which takes a millisecond or two.
+const HASHED_ROWS: usize = 1 << 18;
 
 #[derive(Clone, Copy)]
 pub(crate) struct KeyColumn<'a> {
@@ -70,6 +76,23 @@ impl<'a> KeyColumn<'a> {
                 out.set(position, Err(Mark::Missing));
             }
         }
+    }
+
+    /// As [`Self::is_unique`], for text without a dictionary. Equal hashes count as equal texts.
+    pub fn is_unique_text(&self, context: &Context) -> Result<bool> {
+        let (KeyWords::RowIds { rows: rows @ ..=HASHED_ROWS, present: [] }, Some(texts)) = (self.words, self.strings)
+        else {
+            return Ok(false);
+        };
+        let (hasher, mut seen) =
+            (RandomState::default(), ChargedVec::filled(0, (rows * 2).next_power_of_two(), context)?);
+        let mask = seen.len() - 1;
+        Ok((0..rows).all(|row| {
+            let hash = hasher.hash_one(texts.get(row)) | 1 << 63;
+            let place =
+                (hash as usize & mask..).map(|place| place & mask).find(|&place| [0, hash].contains(&seen[place]));
+            place.is_some_and(|place| std::mem::replace(&mut seen[place], hash) == 0)
+        }))
     }
 
     /// Whether it is quick to show that no two rows of the table have the same value.

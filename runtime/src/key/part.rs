@@ -178,8 +178,14 @@ pub(crate) fn adopt_columns(parts: &[&KeyPart<'_>], context: &Context) -> Result
     for part in parts {
         let Some((column, encoding)) = part.column else { continue };
         if !column.is_exact && verdicts.iter().all(|&(slot, _)| slot != column.slot) {
-            let mut others = columns().filter(|other| other.slot == column.slot);
-            let is_keyed = others.try_fold(false, |found, other| Ok::<_, Error>(found || other.is_unique(context)?))?;
+            let others = || columns().filter(|other| other.slot == column.slot);
+            let any = |test: &dyn Fn(KeyColumn<'_>) -> Result<bool>| {
+                others().try_fold(false, |found, other| Ok::<_, Error>(found || test(other)?))
+            };
+            // Hashing one text pays where it spares the interning of another.
+            let has_texts = others().filter(|other| !other.is_exact).count() > 1;
+            let is_keyed =
+                any(&|other| other.is_unique(context))? || has_texts && any(&|other| other.is_unique_text(context))?;
             verdicts.push((column.slot, is_keyed));
         }
         if (column.is_exact || verdicts.contains(&(column.slot, true)))

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pipewright::{Record, Table, query};
-use pipewright_tests::Strategy::{KeyPerRow, Pruned};
+use pipewright_tests::Strategy::{KeyPerRow, Pruned, RowsAsKeys};
 use pipewright_tests::runs;
 
 #[test]
@@ -121,4 +121,30 @@ fn a_joins_keys_skip_the_zones_of_a_clustered_column() {
     runs(query! { from s in &stock join d in &days on s.day == d group by d select (d, count()) })
         .hold([(-100, 4), (411, 4), (412, 4), (4899, 4)])
         .using(&[Pruned]);
+}
+
+#[test]
+fn a_unique_text_stands_for_its_row_and_a_repeated_one_does_not() {
+    #[derive(Record)]
+    struct Person {
+        login: String,
+        email: String,
+    }
+    let person = |n: i32| Person { login: format!("user {n}"), email: format!("{n}@example.org") };
+    let groups = |people: Table<Person>| {
+        runs(query! { from p in &people group by p.login, p.email select n: count() select (count(), max(n)) })
+    };
+    groups((0..70_000).map(person).collect()).are([(70_000, Some(1))]).using(&[RowsAsKeys]);
+    groups((0..70_000).chain([7]).map(person).collect()).are([(70_000, Some(2))]);
+}
+
+#[test]
+fn the_last_joins_condition_is_tested_before_a_join_that_multiplies() {
+    let rows = Vec::from_iter((0..2000).map(|id| (id, if id % 10 == 0 { 0 } else { id })));
+    let query = query! {
+        from a in &rows join b in &rows on b.1 == a.1 join c in &rows on c.0 == a.0 && c.1 < a.1 select count()
+    };
+    let profile = query.profile().unwrap().to_string();
+    assert!(profile.contains("0 in, 0 out  - probe b"), "{profile}");
+    runs(query).are([0]);
 }
