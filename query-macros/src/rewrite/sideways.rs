@@ -7,9 +7,11 @@ use super::hints::hinted;
 use super::transfer::{insert, passage};
 use crate::plan::{Condition, Equality, Expr, Form, JoinKey, JoinKind, Op, Plan, Risk, Value, Values};
 
+/// An input, its key, and whether it loses the rows that have no match.
+type Member = (usize, Expr, bool);
+
 pub fn pass_keys(plan: &mut Plan, values: &mut Values) {
-    // Each set of equal keys, with the input of each, and whether that input loses the rows that have no match.
-    let mut variables: Vec<(Equality, Vec<(usize, Expr, bool)>)> = Vec::new();
+    let mut variables: Vec<(Equality, Vec<Member>)> = Vec::new();
     match &plan.op {
         Op::JoinGraph(graph) => {
             let is_dropped = |input: usize| graph.outer.as_ref().is_none_or(|outer| outer.markers[1 - input].is_none());
@@ -30,12 +32,11 @@ pub fn pass_keys(plan: &mut Plan, values: &mut Values) {
     let is_graph = matches!(&plan.op, Op::JoinGraph(graph) if graph.outer.is_none());
     for (equality, members) in variables {
         // Among the inputs of inner joins any could wait for any other, so only those that wait for none send.
-        let may_send = |(input, key, _): &&(usize, Expr, bool)| {
-            key.risk == Risk::None && !(is_graph && has_breaker(&plan.inputs[*input]))
-        };
+        let may_send =
+            |(input, key, _): &&Member| key.risk == Risk::None && !(is_graph && has_breaker(&plan.inputs[*input]));
         let mut senders = Vec::from_iter(members.iter().filter(may_send));
         senders.sort_by_key(|(input, ..)| !plan.inputs[*input].contains(&|op| matches!(op, Op::Filter(_))));
-        let is_reached = |(input, key, is_dropped): &&(usize, Expr, bool)| {
+        let is_reached = |(input, key, is_dropped): &&Member| {
             *is_dropped && key.risk == Risk::None && reaches_beneath(&plan.inputs[*input], key, values)
         };
         let receivers = Vec::from_iter(members.iter().filter(is_reached));

@@ -16,7 +16,6 @@ pub struct Project<'a, T> {
 impl<T> TransientRows<T> {
     /// Tells rustc the type of a kernel's rows, so that all inputs infer it together.
     #[inline(always)]
-    #[expect(clippy::ptr_arg, reason = "a kernel's rows are a vector")]
     pub fn takes_all(&self, _: &Vec<T>) {}
 
     /// Gives a closure its signature.

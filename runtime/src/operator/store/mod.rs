@@ -30,7 +30,6 @@ impl<T: Send + Sync> Store<T> {
 
     /// Tells rustc the type of a kernel's rows, so that all inputs infer it together.
     #[inline(always)]
-    #[expect(clippy::ptr_arg, reason = "a kernel's rows are a vector")]
     pub fn takes(&self, _: &Vec<T>) {}
 
     /// What one round of a recursion has made.
