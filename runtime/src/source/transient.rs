@@ -16,7 +16,7 @@ use crate::memory::Charge;
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
 
-/// See [`crate::source`].
+/// See the `source` module.
 pub struct TransientRows<T> {
     pub(crate) slot: Slot,
     batches: WorkerBatches<Vec<T>>,
