@@ -41,7 +41,9 @@ impl Ids {
                     (least, greatest) = (least.min(id), greatest.max(id));
                     strays |= id.wrapping_sub(position as u32) ^ ids[0];
                 }
-                let mut offsets = (strays != 0).then(|| Offsets::for_range(least.into(), greatest.into()).0);
+                // The id of the empty group is the greatest, and one more is zero again.
+                let counts_up = strays == 0 && least == ids[0];
+                let mut offsets = (!counts_up).then(|| Offsets::for_range(least.into(), greatest.into()).0);
                 if let Some(offsets) = &mut offsets {
                     with_offsets!(offsets, offsets => {
                         offsets.resize(ids.len(), 0);

@@ -99,7 +99,7 @@ fn ids_of<T: Packed>(
     let columns = Vec::from_iter(layout.pieces.iter().map(|piece| &piece.rows.ids[column][..]));
     in_parallel(sorted.len(), context, |position| {
         let (piece, row) = layout.locate(sorted[position]);
-        firsts[piece].map_or_else(|| columns[piece][row], |first| first + row as u32)
+        firsts[piece].map_or_else(|| columns[piece][row], |first| first.wrapping_add(row as u32))
     })
 }
 
