@@ -114,15 +114,21 @@ impl<K: Ord> LocalFilter<'_, '_, K> {
         let keys = keys.of_each(filter.order, chunk, scratch, context)?;
         for (position, (key, &group)) in keys.zip(table.groups(chunk.len())).enumerate() {
             let best = &mut best[group as usize];
-            if best.len() < kept {
-                (*alive, spilled) = (*alive + 1, spilled + usize::from(best.len() >= best.inline_size()));
-            } else if key < best[kept - 1].0 {
-                best.pop();
-            } else {
-                continue;
+            let row = (rows.ids.len + positions.len()) as u32;
+            match best.get_mut(kept - 1) {
+                Some(worst) if key < worst.0 => *worst = (key, row),
+                Some(_) => continue,
+                None => {
+                    (*alive, spilled) = (*alive + 1, spilled + usize::from(best.len() >= best.inline_size()));
+                    best.push((key, row));
+                }
             }
-            let place = best.partition_point(|other| other.0 <= key);
-            best.insert(place, (key, (rows.ids.len + positions.len()) as u32));
+            if let [better @ .., last] = &mut best[..]
+                && better.last().is_some_and(|next| last.0 < next.0)
+            {
+                let place = better.partition_point(|other| other.0 <= last.0);
+                best[place..].rotate_right(1);
+            }
             positions.push(position as u32);
         }
         heap.add(spilled * 2 * size_of::<(K, u32)>(), context.meter())?;
