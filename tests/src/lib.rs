@@ -20,6 +20,7 @@ pub const TINY: Tuning = Tuning {
     dense_slots: 16,
     local_groups: 8,
     run_rows: 16,
+    early_fan_out: 1,
     block_bytes: 16,
 };
 

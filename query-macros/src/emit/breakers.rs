@@ -139,7 +139,7 @@ impl Emitter<'_> {
     }
 
     /// With one group, its states are found once and its rows are counted by the chunk.
-    fn update(&mut self, aggregates: &[Aggregate], is_one_group: bool) -> Ident {
+    pub(super) fn update(&mut self, aggregates: &[Aggregate], is_one_group: bool) -> Ident {
         let states = Vec::from_iter((0..aggregates.len()).map(|index| local("state", index)));
         let pattern = states.iter().rfold(code!(()), |rest, state| code!((#state, #rest)));
         let types = states.iter().fold(code!(()), |rest, _| code!((_, #rest)));

@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::joins::{joined_key, key};
 use super::kernel::Body;
-use super::{Emitter, slot_list};
-use crate::pipelines::{Breaker, BreakerId};
+use super::{Emitter, Symbol, slot_list};
+use crate::pipelines::{Breaker, BreakerId, Source};
 use crate::plan::{JoinGraph, Outer};
 use crate::tokens::code::{option, propagate};
 
@@ -57,6 +57,26 @@ impl Emitter<'_> {
                 phase: &#phase,
             }),
         )
+    }
+
+    /// The joins of a pipeline that goes straight on into a grouping, if the runtime may group one input first.
+    pub(super) fn early_joins(&mut self, pipeline: usize) -> Option<TokenStream> {
+        let (all, values) = (self.graph, &self.program.values);
+        let (joins, pipeline) = (self.declared[&Symbol::Start(pipeline)].clone(), &all.pipelines[pipeline]);
+        let (Source::Joins { graph, inputs }, Breaker::Group(grouping), []) =
+            (&pipeline.source, &all.breakers[pipeline.sink], &pipeline.operators[..])
+        else {
+            return None;
+        };
+        let input = graph.early?;
+        let Breaker::JoinInput { keyed, .. } = &all.breakers[inputs[input]] else { unreachable!("it is an input") };
+        let parts = (0..grouping.keys.len()).filter(|&part| !values.slots([&grouping.keys[part]]).is_disjoint(keyed));
+        let slots = slot_list(&(keyed | &[values.next_slot()].into()));
+        let update = grouping.keys.is_empty().then(|| self.update(&grouping.aggregates, false));
+        let (sink, update) = (self.breaker(pipeline.sink), option(update.map(|update| code!(&#update))));
+        let states = self.declare("states", &code!(#sink.early(#update)));
+        let fields = code!(graph: &#joins, input: #input, slots: #slots, parts: &[#(#parts),*], states: &#states);
+        Some(code!(__pw::Some(&__pw::EarlyJoins { #fields })))
     }
 
     /// By input: the variable and the part of each key.

@@ -46,7 +46,8 @@ impl Emitter<'_> {
         // A column of integers is its own key already.
         let is_column = value.operand().is_some_and(|value| self.program.values[value].slot().is_some());
         let codes = self.codes(value, Risk::None, !is_column);
-        code!(__pw::KeyPart::new(&#kernel, #codes, #keeps_missing))
+        let advisory = (value.is_implied && value.risk != Risk::None).then(|| code!(.advisory()));
+        code!(__pw::KeyPart::new(&#kernel, #codes, #keeps_missing) #advisory)
     }
 
     /// The parts of a breaker's key. Without an `Equality`, it groups, and `None` is a key too.
@@ -111,8 +112,10 @@ impl Emitter<'_> {
     }
 
     pub(super) fn build(&mut self, breaker: BreakerId, join: &Join, slots: &Slots) -> TokenStream {
-        let key = self.key_parts(breaker, join.keys.iter().map(|key| (&key.build, Some(key.equality))));
-        let mut encoders = Vec::new();
+        let keys = join.keys.iter().chain(&join.hints);
+        let key = self.key_parts(breaker, keys.map(|key| (&key.build, Some(key.equality))));
+        let hints = Some(join.hints.len()).filter(|&count| count > 0);
+        let mut encoders = Vec::from_iter(hints.map(|count| code!(.hinted(#count))));
         for (dimension, range) in dimensions(join).into_iter().enumerate() {
             let (value, descending) = (if_known(&range.build), !range.build_is_greater);
             let encoder = self.once(Symbol::RankEncoder(breaker, dimension), |emitter| {
@@ -173,11 +176,12 @@ impl Emitter<'_> {
         let parts: Vec<_> = join
             .keys
             .iter()
+            .chain(&join.hints)
             .enumerate()
             .map(|(part, key)| self.lookup(breaker, part, &key.probe, key.equality))
             .collect();
         let (build, carried) = (self.breaker(breaker), slot_list(carried));
-        if join.is_inner() && join.ranges.is_empty() && !join.defers_failure {
+        if join.is_inner() && !join.has_search() && !join.defers_failure {
             return code!(__pw::Probe { join: &#build, key: &[#(&#parts),*], carried: #carried });
         }
         let ranges: Vec<_> = join.ranges.iter().map(|range| self.inequality(join, breaker, range)).collect();

@@ -159,13 +159,14 @@ impl Emitter<'_> {
         let mut pipelines = Vec::new();
         for &index in &indexes {
             let pipeline = &graph.pipelines[index];
-            let (mut source, joins) = self.start(index);
+            let (mut source, mut joins) = self.start(index);
             let operators: Vec<_> = pipeline.operators.iter().map(|&operator| self.operator(operator)).collect();
             let sink = self.sink(pipeline.sink, pipeline.branch);
             if matches!(graph.breakers[pipeline.sink], Breaker::Collect { .. }) {
                 let is_filtered = !operators.is_empty();
                 source = code!(#sink.scan(#source, #is_filtered));
             }
+            joins = self.early_joins(index).unwrap_or(joins);
             let after = graph.after(index).into_iter().filter_map(|other| indexes.binary_search(&other).ok());
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
             pipelines.push(code!(__pw::Pipeline {

@@ -80,8 +80,8 @@ impl Graph<'_> {
             Operator::Filter([Condition::Late(..)]) => String::new(),
             Operator::Filter(conditions) => format!("filter {}", conditions_text(conditions)),
             Operator::Probe { join, .. } => {
-                let keys = join.keys.iter().map(|key| &key.probe).chain(join.ranges.iter().map(|range| &range.probe));
-                let is_looped = join.keys.is_empty() && join.ranges.is_empty() && !join.conditions.is_empty();
+                let keys = join.keys.iter().map(|key| &key.probe).chain(join.searches().map(|[probe, _]| probe));
+                let is_looped = join.keys.is_empty() && !join.has_search() && !join.conditions.is_empty();
                 let head =
                     format!("{} {}{}", join.kind_text(), join.name, if is_looped { " as a nested loop" } else { "" });
                 with(with(head, " by ", keys), " where ", &join.conditions)
@@ -99,7 +99,11 @@ impl Graph<'_> {
         let by = |keys: &[_]| if keys.is_empty() { String::new() } else { format!(" by {}", order_text(keys)) };
         match &self.breakers[pipeline.sink] {
             Breaker::Build { join, .. } => {
-                let keys = with(format!("build {}", join.name), " by ", join.keys.iter().map(|key| &key.build));
+                let keys = with(
+                    format!("build {}", join.name),
+                    " by ",
+                    join.keys.iter().chain(&join.hints).map(|key| &key.build),
+                );
                 with(keys, ", sorted by ", join.ranges.first().map(|range| &range.build))
             }
             Breaker::JoinInput { graph, input, .. } => {

@@ -167,11 +167,7 @@ impl<'p> Builder<'p> {
         if join.unmatched.is_none() {
             slots = &slots - &probe_slots;
         }
-        let sides = join
-            .keys
-            .iter()
-            .map(|key| (&key.probe, &key.build))
-            .chain(join.ranges.iter().map(|range| (&range.probe, &range.build)));
+        let sides = join.keys.iter().map(|key| (&key.probe, &key.build)).chain(join.searches().map(Into::into));
         let (probed, built): (Vec<_>, Vec<_>) = sides.unzip();
         let missing = &carried - &slots;
 

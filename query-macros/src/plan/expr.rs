@@ -26,7 +26,7 @@ pub struct Expr {
     /// Those of its values included.
     pub risk: Risk,
     pub form: Form,
-    /// Whether the planner has inferred this condition, so that the user does not expect it to be a key.
+    /// Whether the planner has inferred it, so that the user expects no such condition to be a key, and no such key to fail.
     pub is_implied: bool,
 }
 

@@ -125,6 +125,8 @@ pub struct JoinGraph {
     pub streams_first: bool,
     /// If it is a left, right or full join, of two inputs.
     pub outer: Option<Outer>,
+    /// The input that the grouping above gives the same rows for, if that is grouped first.
+    pub early: Option<usize>,
 }
 
 pub struct Outer {
@@ -157,6 +159,8 @@ pub struct Join {
     /// In written order. After rewriting, those that are tested per pair.
     pub conditions: Vec<Expr>,
     pub keys: Vec<JoinKey>,
+    /// More keys, which can fail. They narrow the pairs for as long as they do not.
+    pub hints: Vec<JoinKey>,
     pub ranges: Vec<JoinRange>,
     /// The positions of the conditions that a row cannot meet with any later entry once it has failed them.
     pub finals: Vec<usize>,
@@ -266,7 +270,6 @@ pub enum Frame {
 
 impl Join {
     pub fn new(id: Slot, name: impl Into<String>, kind: JoinKind, conditions: Vec<Expr>) -> Self {
-        let (keys, ranges) = (Vec::new(), Vec::new());
         Self {
             id,
             name: name.into(),
@@ -277,10 +280,21 @@ impl Join {
             defers_failure: false,
             keeps_order: false,
             conditions,
-            keys,
-            ranges,
+            keys: Vec::new(),
+            hints: Vec::new(),
+            ranges: Vec::new(),
             finals: Vec::new(),
         }
+    }
+
+    /// The probe's and the build's side of each hint and range.
+    pub fn searches(&self) -> impl Iterator<Item = [&Expr; 2]> {
+        let hints = self.hints.iter().map(|hint| [&hint.probe, &hint.build]);
+        hints.chain(self.ranges.iter().map(|range| [&range.probe, &range.build]))
+    }
+
+    pub fn has_search(&self) -> bool {
+        self.searches().next().is_some()
     }
 
     /// Whether it is a filtered cross product, so that conditions move freely through it.

@@ -55,7 +55,7 @@ impl Join {
     pub fn kind_text(&self) -> &'static str {
         match (self.kind, self.unmatched.is_some(), self.asof) {
             (JoinKind::Inner, false, false) if !self.ranges.is_empty() => "range join",
-            (JoinKind::Inner, false, false) if self.keys.is_empty() => "cross join",
+            (JoinKind::Inner, false, false) if self.keys.is_empty() && self.hints.is_empty() => "cross join",
             (JoinKind::Inner, false, false) => "join",
             (JoinKind::Inner, true, _) => "right join",
             (JoinKind::Inner, _, true) => "as-of join",

@@ -53,6 +53,32 @@ pub fn group_before_joins(plan: Plan, values: &mut Values) -> Plan {
     plan
 }
 
+/// Marks the inputs that the runtime may group first, where it finds that their joins multiply rows.
+pub fn allow_at_run_time(plan: &mut Plan, values: &Values) {
+    plan.inputs.iter_mut().for_each(|input| allow_at_run_time(input, values));
+    let (Op::Group(grouping), [Plan { op: Op::JoinGraph(graph), inputs }]) = (&plan.op, &mut plan.inputs[..]) else {
+        return;
+    };
+    // These run for rows without a match too, and keys run again for their group.
+    let is_harmless = |expr: &Expr| expr.risk == Risk::None && values.memos(expr).next().is_none();
+    let merges = |aggregate: &Aggregate| aggregate.merges && aggregate.update.iter().all(is_harmless);
+    let is_suited = |input: &Plan| {
+        let own = input.slots();
+        let is_apart = |expr: &Expr| values.slots([expr]).is_disjoint(&own);
+        let is_own = |expr: &Expr| values.slots([expr]).is_subset(&own) && is_harmless(expr);
+        let is_grouped = matches!(input.op, Op::Group(_));
+        (!is_grouped
+            && grouping.updates().all(is_own)
+            && grouping.keys.iter().all(|key| is_apart(key) || is_own(key))
+            && graph.conditions.iter().all(|condition| is_apart(condition.expr())))
+        .then(|| grouping.keys.iter().filter(|key| !is_apart(key)).count())
+    };
+    if graph.outer.is_none() && !grouping.aggregates.is_empty() && grouping.aggregates.iter().all(merges) {
+        let suited = inputs.iter().enumerate().filter_map(|(number, input)| Some((is_suited(input)?, number)));
+        graph.early = suited.min().map(|(_, input)| input);
+    }
+}
+
 /// Makes the expression one more key of the grouping in this slot, and replaces it with that key's value.
 fn regrouped(key: &mut Expr, slot: Slot, keys: &mut Vec<Expr>, values: &mut Values) -> Expr {
     let grouped = values.add(Value::Key { slot, part: keys.len() }, &key.text, key.span);
@@ -79,7 +105,7 @@ fn is_same_early(grouping: &Grouping, join: &Join, sides: &[Plan], side: usize, 
         JoinKind::Inner => matches!(sides[1 - side].op, Op::Scan { .. }) && !grouping.aggregates.is_empty(),
         _ => false,
     };
-    let is_by_keys = join.unmatched.is_none() && !join.asof && join.conditions.is_empty() && join.ranges.is_empty();
+    let is_by_keys = join.unmatched.is_none() && !join.asof && join.conditions.is_empty() && !join.has_search();
     is_suited
         && is_by_keys
         && !join.defers_failure

@@ -47,7 +47,7 @@ fn stream(plan: &Plan) -> impl Iterator<Item = &Plan> {
 /// A join that could build either side.
 fn symmetric(plan: &Plan) -> Option<&Join> {
     let Op::Join(join) = &plan.op else { return None };
-    let is_plain = !join.asof && join.ranges.is_empty() && !join.defers_failure && !join.keeps_order;
+    let is_plain = !join.asof && !join.has_search() && !join.defers_failure && !join.keeps_order;
     let is_safe = plan.op.exprs().iter().all(|key| key.risk == Risk::None);
     (is_plain && is_safe && join.keys.iter().all(|key| key.equality != Equality::SameAs)).then_some(join)
 }
@@ -93,6 +93,7 @@ fn find_outer(plan: &Plan) -> Option<JoinGraph> {
         conditions: join.conditions.iter().cloned().map(Condition::Test).collect(),
         streams_first: false,
         outer: Some(Outer { markers: [join.unmatched, join.kind.marker()], scratch: join.id }),
+        early: None,
     })
 }
 
@@ -129,6 +130,7 @@ fn find_graph(plan: &Plan, values: &Values) -> Option<JoinGraph> {
         conditions: Vec::new(),
         streams_first: has_risky_filter(first),
         outer: None,
+        early: None,
     })
 }
 

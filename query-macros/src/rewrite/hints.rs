@@ -3,7 +3,7 @@
 use proc_macro2::Span;
 use syn::Lifetime;
 
-use crate::plan::{Equality, Expr, Join, JoinKey, JoinRange, Op, Plan, Value, Values};
+use crate::plan::{Equality, Expr, Join, JoinKey, Op, Plan, Value, Values};
 
 /// The words that the runtime's `Hint` gives to both sides of an equality.
 pub fn hinted(key: &JoinKey, values: &mut Values) -> JoinKey {
@@ -15,25 +15,15 @@ pub fn hinted(key: &JoinKey, values: &mut Values) -> JoinKey {
         let missing = if is_value { code!(0_i64) } else { code!(break #label __pw::None) };
         let body =
             code!(match #name.#method(#peeled.hinted()) { __pw::Some(__word) => __word, __pw::None => #missing });
-        Expr { label: (!is_value).then(|| label.clone()), ..Expr::derived(body, &side.text, &[side, &hint]) }
+        let word = Expr::derived(body, &side.text, &[side, &hint]);
+        Expr { label: (!is_value).then(|| label.clone()), is_implied: true, ..word }
     };
     JoinKey { probe: word(&key.probe, code!(probed)), build: word(&key.build, code!(built)), equality: Equality::Key }
 }
 
-/// An equality that can fail, as two ranges. A join searches by those only for as long as they do not.
-pub fn as_ranges(key: &JoinKey, values: &mut Values) -> [JoinRange; 2] {
-    let JoinKey { probe, build, .. } = hinted(key, values);
-    [true, false].map(|build_is_greater| JoinRange {
-        probe: probe.clone(),
-        build: build.clone(),
-        build_is_greater,
-        inclusive: true,
-    })
-}
-
-/// Joins by each arm of an `||` in turn: both sides are repeated once per arm, and the arm's number is a key too.
+/// Joins by each arm of an `||` in turn: both sides are repeated once per arm, and the arm's number is in the low bits of the key.
 ///
-/// Gives the condition that keeps a pair only for the first arm that it meets.
+/// Gives the condition that stands for the `||`, and keeps a pair only for the first arm that it meets.
 pub fn join_by_arms(arms: &[(&Expr, JoinKey)], join: &mut Join, sides: [&mut Plan; 2], values: &mut Values) -> Expr {
     let (count, keys) = (arms.len(), Vec::from_iter(arms.iter().map(|(_, key)| hinted(key, values))));
     let [probed, built] = sides.map(|side| {
@@ -44,16 +34,17 @@ pub fn join_by_arms(arms: &[(&Expr, JoinKey)], join: &mut Join, sides: [&mut Pla
     let chosen = |arm: &Expr, words: Vec<&Expr>| {
         let (number, numbers, codes) = (arm.code(), 0..count as u32, words.iter().map(|word| word.lifted()));
         let text = Vec::from_iter(words.iter().map(|word| &*word.text)).join(" or ");
-        let code = code!(match #number { #(#numbers => #codes,)* _ => __pw::None });
+        let word = code!(match #number { #(#numbers => #codes,)* _ => __pw::None });
+        let bits = count.next_power_of_two().ilog2();
+        let code = code!(__pw::Option::map(#word, |__word: i64| __word << #bits | #number as i64));
         Expr::derived(code, text, &[&words[..], &[arm]].concat())
     };
     let probe = chosen(&probed, keys.iter().map(|key| &key.probe).collect());
     let build = chosen(&built, keys.iter().map(|key| &key.build).collect());
     let (number, numbers, tests) = (built.code(), 0..count as u32, arms.iter().map(|(arm, _)| arm.holds()));
-    let parts = Vec::from_iter(arms.iter().map(|(arm, _)| *arm).chain([&probed, &built]));
+    let parts = Vec::from_iter(arms.iter().map(|(arm, _)| *arm).chain([&built]));
     let is_first =
         Expr::derived(code!(#(if #tests { #number == #numbers } else)* { false }), "the first arm that holds", &parts);
     join.keys.push(JoinKey { probe, build, equality: Equality::Key });
-    join.keys.push(JoinKey { probe: probed.clone(), build: built.clone(), equality: Equality::Key });
     is_first
 }

@@ -4,7 +4,7 @@ use std::mem::take;
 
 use super::disjunctions::implied;
 use super::domain::Domain;
-use super::hints::{as_ranges, hinted, join_by_arms};
+use super::hints::{hinted, join_by_arms};
 use super::pushdown::{Pushdown, Sorted, place};
 use crate::plan::{
     Condition, Equality, Expr, Form, Join, JoinKey, JoinRange, Numbering, Op, Plan, Risk, Slots, Values,
@@ -152,13 +152,12 @@ impl Pushdown<'_> {
             }
         }
         let movable = Vec::from_iter(per_pair.iter().filter(|condition| !values.has_pinned(condition)));
-        let mut failing = Vec::new();
         for (condition, key) in
             Vec::from_iter(movable.iter().filter_map(|&test| Some((test, sides.key(test, values)?))))
         {
             match condition.risk {
                 Risk::None if derives => join.keys.push(hinted(&key, values)),
-                _ if derives && failing.is_empty() && !join.asof => failing.extend(as_ranges(&key, values)),
+                _ if derives && !join.asof => join.hints.push(hinted(&key, values)),
                 _ => {}
             }
         }
@@ -167,15 +166,16 @@ impl Pushdown<'_> {
         let ranges = Vec::from_iter(unpinned.filter_map(|condition| sides.range(condition, values)).filter(is_own));
         let has_keys = join.keys.len() > given_keys;
         // With a key, a search pays only where it is narrow, or where the join cannot choose its sides anyway.
-        if !has_keys || join.asof || !join.kind.adds_rows() || derives && (ranges.len() > 1 || !failing.is_empty()) {
-            add_ranges(&mut join, direction.into_iter().chain(failing).chain(ranges));
+        if !has_keys || join.asof || !join.kind.adds_rows() || derives && (ranges.len() > 1 || !join.hints.is_empty()) {
+            add_ranges(&mut join, direction.into_iter().chain(ranges));
         }
         if derives
             && is_inner
             && join.keys.is_empty()
-            && join.ranges.is_empty()
-            && let Some(arms) = movable.iter().find_map(|condition| sides.keyed_arms(condition, values))
+            && !join.has_search()
+            && let Some((or, arms)) = movable.iter().find_map(|&or| Some((or, sides.keyed_arms(or, values)?)))
         {
+            above.retain(|condition| !condition.expr().is_same(or));
             above.push(Condition::Test(join_by_arms(&arms, &mut join, [&mut probe, &mut build], values)));
         }
         if !is_inner {
@@ -186,13 +186,7 @@ impl Pushdown<'_> {
         let (mut probe, mut build, values) =
             (self.push(probe, to_probe), self.push(build, to_build), &mut *self.values);
         // Rust would evaluate the build side's operand only if the other side has a row.
-        if join
-            .keys
-            .iter()
-            .map(|key| &key.build)
-            .chain(join.ranges.iter().map(|range| &range.build))
-            .any(Expr::is_pinned)
-        {
+        if join.keys.iter().map(|key| &key.build).chain(join.searches().map(|[_, build]| build)).any(Expr::is_pinned) {
             let classes = Numbering::new(Vec::new(), values);
             build = Domain::new(&classes, false, None, values).gate(build);
             probe.push(Op::Number(classes));

@@ -99,8 +99,7 @@ impl Uses<'_> {
                 apart(&mut grouping.keys.iter()) + self.in_kernel(&updates)
             }
             Op::Join(join) => {
-                let ranges = join.ranges.iter().flat_map(|range| [&range.probe, &range.build]);
-                apart(&mut op.exprs().into_iter().chain(&join.conditions).chain(ranges))
+                apart(&mut op.exprs().into_iter().chain(&join.conditions).chain(join.searches().flatten()))
             }
             Op::Window(window) => {
                 let functions = window.functions.iter().flat_map(WindowFunction::exprs);

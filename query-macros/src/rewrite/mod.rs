@@ -92,7 +92,9 @@ fn arrange(plan: Plan, is_stored: bool, values: &mut Values) -> Plan {
         withs::stream_unions(&mut plan, is_stored);
         sideways::pass_keys(&mut plan, values);
     }
-    transfer::transfer(plan, values)
+    plan = transfer::transfer(plan, values);
+    early_groups::allow_at_run_time(&mut plan, values);
+    plan
 }
 
 impl Plan {

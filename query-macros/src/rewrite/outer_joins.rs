@@ -72,7 +72,7 @@ fn is_safe(plan: &Plan) -> bool {
             conditions.iter().all(|test| matches!(test, Condition::Test(_)) && test.moves_freely())
         }
         Op::Join(join) => {
-            let ends = join.ranges.iter().flat_map(|range| [&range.probe, &range.build]);
+            let ends = join.searches().flatten();
             !join.keeps_order
                 && !join.defers_failure
                 && plan.op.exprs().into_iter().chain(ends).all(|expr| expr.risk == Risk::None)
@@ -83,7 +83,7 @@ fn is_safe(plan: &Plan) -> bool {
 
 fn swap(mut plan: Plan, values: &Values) -> Plan {
     let is_left = |join: &Join| matches!(join.kind, JoinKind::Left(_)) && join.unmatched.is_none();
-    if !matches!(&plan.op, Op::Join(join) if join.is_inner() && join.ranges.is_empty()) || !is_safe(&plan) {
+    if !matches!(&plan.op, Op::Join(join) if join.is_inner() && !join.has_search()) || !is_safe(&plan) {
         return plan;
     }
     let filters = std::iter::successors(plan.inputs.first(), |plan| plan.inputs.first())

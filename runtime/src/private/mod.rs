@@ -6,7 +6,7 @@ pub use pipewright_macros::{__date as date, __dec as dec, __query as query, __qu
 #[cfg(feature = "serde")]
 pub use serde;
 
-pub use core::option::Option::{None, Some};
+pub use core::option::Option::{self, None, Some};
 pub use core::result::Result::{Err, Ok};
 
 pub use self::kernels::{key_kernel, predicate_kernel, project_kernel, sort_kernel, unnest_kernel, update_kernel};
@@ -28,6 +28,7 @@ pub use crate::operator::filter::predicate::Predicate;
 pub use crate::operator::group::Grouping;
 pub use crate::operator::join::Join;
 pub use crate::operator::join::graph::JoinGraph;
+pub use crate::operator::join::graph::early::EarlyJoins;
 pub use crate::operator::join::graph::input::{Branch, JoinInput};
 pub use crate::operator::join::graph::outer::OuterJoin;
 pub use crate::operator::join::matcher::{JoinKind, Matcher, at_most_one};

@@ -37,6 +37,7 @@ pub(crate) struct Counts {
     pub streamed: Vec<usize>,
     /// Whether rows come from the last of those.
     is_joining: bool,
+    is_complete: bool,
     /// Likewise: the operators that the runtime chose, and the rows that entered each.
     pub joins: Vec<(String, u64)>,
     pub strategies: BTreeSet<Strategy>,
@@ -69,11 +70,11 @@ impl Recorder {
         }
     }
 
-    pub fn add_joins(&self, pipeline: usize, streamed: usize, joins: impl Iterator<Item = String>) {
+    /// No input is `streamed` if its groups are.
+    pub fn add_joins(&self, pipeline: usize, streamed: Option<usize>, joins: impl Iterator<Item = String>) {
         let mut counts = lock(&self.counts[pipeline].0);
-        if counts.streamed.last() != Some(&streamed) {
-            counts.streamed.push(streamed);
-        }
+        let is_new = counts.streamed.last() != streamed.as_ref();
+        counts.streamed.extend(streamed.filter(|_| is_new));
         let earlier = std::mem::take(&mut counts.joins);
         counts.joins = joins.zip(earlier.into_iter().map(|(_, rows)| rows).chain(repeat(0))).collect();
         counts.is_joining = true;
@@ -84,11 +85,19 @@ impl Recorder {
         lock(&self.counts[pipeline].0).is_joining = false;
     }
 
+    /// The rows that follow have been counted already.
+    pub fn end_rows(&self, pipeline: usize) {
+        lock(&self.counts[pipeline].0).is_complete = true;
+    }
+
     pub fn add_rows(&self, pipeline: usize, mut rows: &[u64]) {
         let counts = &mut *lock(&self.counts[pipeline].0);
-        if let Some(&streamed) = counts.streamed.last().filter(|_| counts.is_joining) {
+        if counts.is_complete {
+            return;
+        }
+        if counts.is_joining {
             let (before, from_joins) = rows.split_at(rows.len() - counts.rows.len() - counts.joins.len());
-            self.add_rows(streamed, &rows[..=before.len()]);
+            counts.streamed.last().into_iter().for_each(|&streamed| self.add_rows(streamed, &rows[..=before.len()]));
             counts.joins.iter_mut().zip(from_joins).for_each(|((_, total), rows)| *total += rows);
             rows = &from_joins[counts.joins.len()..];
         }

@@ -17,6 +17,8 @@ pub struct Tuning {
     pub local_groups: usize,
     /// The most rows in a sorted run. Sorting one cannot be cancelled.
     pub run_rows: usize,
+    /// From this many matches per row on, an input of a join is grouped first if it can be.
+    pub early_fan_out: usize,
     /// About the most bytes of a text file in a morsel.
     pub block_bytes: usize,
 }
@@ -30,6 +32,7 @@ impl Default for Tuning {
             dense_slots: 1 << 18,
             local_groups: 1 << 15,
             run_rows: 1 << 17,
+            early_fan_out: 8,
             block_bytes: 1 << 20,
         }
     }
@@ -66,6 +69,10 @@ pub enum Strategy {
     Sampled,
     /// A join's keys are hashed.
     HashJoin,
+    /// A part of a join's key that was evaluated ahead of its guards has failed, and was left out.
+    HintDropped,
+    /// An input of a join was grouped first, since the join multiplies its rows.
+    GroupedEarly,
     /// A join table was built by several threads.
     ParallelBuild,
     /// Rows were tested against an exact bitmap of a join's keys.
@@ -124,6 +131,8 @@ impl Strategy {
             Self::Reordered => "another join order",
             Self::Sampled => "by a sample",
             Self::HashJoin => "a hash table",
+            Self::HintDropped => "to drop a key that failed",
+            Self::GroupedEarly => "to group before the join",
             Self::ParallelBuild => "a parallel build",
             Self::BitmapFilter => "a bitmap filter",
             Self::BloomFilter => "a Bloom filter",

@@ -1,10 +1,11 @@
 //! Rewrites keep the promises about guards and failures. The comparison with SQLite checks their rows.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pipewright::{Record, Table, query};
-use pipewright_tests::Strategy::{KeyPerRow, Pruned, RowsAsKeys};
-use pipewright_tests::runs;
+use pipewright_tests::Strategy::{GroupedEarly, HintDropped, KeyPerRow, Pruned, RowsAsKeys};
+use pipewright_tests::{for_each_source, runs};
 
 #[test]
 fn a_second_key_fails_only_for_a_pair_that_meets_the_first() {
@@ -147,4 +148,77 @@ fn the_last_joins_condition_is_tested_before_a_join_that_multiplies() {
     let profile = query.profile().unwrap().to_string();
     assert!(profile.contains("0 in, 0 out  - probe b"), "{profile}");
     runs(query).are([0]);
+}
+
+#[test]
+fn a_second_key_that_fails_on_rows_without_a_pair_is_dropped() {
+    let (left, right) = ([(1, 5), (2, i32::MAX), (1, 6), (4, 1)], [(1, 6), (1, 7), (3, 0), (4, 9)]);
+    runs(query! { from a in &left join b in &right on a.0 == b.0 && a.1 + 1 == b.1 select (a.1, b.1) })
+        .hold([(5, 6), (6, 7)])
+        .using(&[HintDropped]);
+    runs(query! { from b in &right full join a in &left on a.0 == b.0 && a.1 + 1 == b.1 select (a.1, b.1) })
+        .hold(
+            [(5, 6), (6, 7), (i32::MAX, -1), (1, -1), (-1, 0), (-1, 9)]
+                .map(|(a, b)| (Some(a).filter(|&a| a >= 0), Some(b).filter(|&b| b >= 0))),
+        )
+        .using(&[HintDropped]);
+    runs(query! { from a in &left join b in &right on a.0 - b.0 == 0 && a.1 + 1 == b.1 select (a.1, b.1) })
+        .hold([(5, 6), (6, 7)])
+        .using(&[HintDropped]);
+}
+
+#[test]
+fn a_join_that_multiplies_rows_groups_them_first() {
+    #[derive(Clone, Record)]
+    struct Sale {
+        day: Option<i64>,
+        shop: String,
+        amount: i64,
+    }
+    #[derive(Clone, Record)]
+    struct Offer {
+        day: i64,
+        id: i64,
+    }
+    for (sales, offers) in [(900, 120), (120, 900)] {
+        let sale = |n: i64| Sale { day: (n % 7 > 0).then_some(n % 5), shop: format!("shop {}", n % 2), amount: n };
+        let sales = Vec::from_iter((0..sales).map(sale));
+        let offers = Vec::from_iter((0..offers).map(|n| Offer { day: n % 4, id: n % 3 }));
+        let mut expected = BTreeMap::<_, (i64, i64)>::new();
+        for (sale, offer) in sales.iter().flat_map(|sale| offers.iter().map(move |offer| (sale, offer))) {
+            if sale.day == Some(offer.day) {
+                let group = expected.entry((offer.id, &sale.shop)).or_default();
+                *group = (group.0 + 1, group.1 + sale.amount);
+            }
+        }
+        let total = expected.values().fold((0, 0), |all, one| (all.0 + one.0, all.1 + one.1));
+        for_each_source!(sales = sales, offers = offers => {
+            runs(query! {
+                from o in offers join s in sales on s.day == o.day
+                group by o.id, s.shop select ((id, shop), (count(), sum(s.amount)))
+            })
+            .hold(&expected)
+            .using(&[GroupedEarly]);
+            let all = query! { from o in offers join s in sales on s.day == o.day select (count(), sum(s.amount)) };
+            assert!(all.profile().unwrap().to_string().contains("to group before the join"));
+            runs(all).are([total]).using(&[GroupedEarly]);
+        });
+    }
+}
+
+#[test]
+fn a_row_without_a_group_may_stand_before_the_first_group() {
+    let (outer, inner) = ([7, 1], [1, 1]);
+    let counts = query! { from o in &outer select o, n: (from i in &inner where i == o select count()) };
+    assert_eq!(counts.run().unwrap().iter().map(|row| row.n).collect::<Vec<_>>(), [0, 2]);
+    runs(query! { from o in &outer order by o select (o, (from i in &inner where i == o select count())) })
+        .are([(1, 2), (7, 0)]);
+    #[derive(Clone, Debug, PartialEq, Record)]
+    struct Count {
+        n: i64,
+    }
+    let table = query! { from o in &outer select Count { n: (from i in &inner where i == o select count()) } }
+        .to_table()
+        .unwrap();
+    runs(query! { from row in &table select row.n }).are([0, 2]);
 }

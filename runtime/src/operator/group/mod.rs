@@ -4,6 +4,7 @@
 //! beside it. A table that outgrows the cache is flushed to radix partitions, which are merged
 //! one by one, in parallel.
 
+pub(crate) mod early;
 pub(crate) mod export;
 pub(crate) mod read;
 
@@ -130,6 +131,16 @@ impl<'a, S: State> Grouping<'a, S> {
         self.packing.get_or_init(|| choose_packing(self.key, context))
     }
 
+    fn local_with<'g>(&'g self, update: UpdateKernel<'g, S>, context: &Context) -> Box<dyn Local + 'g> {
+        let table = GroupTable::new(self.hasher, self.packing(context).clone());
+        Box::new(LocalGrouping {
+            grouping: self,
+            update,
+            place: Place::default(),
+            partial: Partial { table, states: ChargedVec::new(), flushed: Vec::new(), heap: Charge::NONE },
+        })
+    }
+
     fn merge(&self, pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
         let (mut keys, mut states, mut groups) = (ChargedVec::new(), ChargedVec::<S>::new(), Vec::new());
         let mut index = HashedGroups::new(self.hasher, self.packing(context).width);
@@ -176,12 +187,7 @@ impl<'a, S: State> Grouping<'a, S> {
 
 impl<S: State> Breaker for Grouping<'_, S> {
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
-        let table = GroupTable::new(self.hasher, self.packing(context).clone());
-        Box::new(LocalGrouping {
-            grouping: self,
-            place: Place::default(),
-            partial: Partial { table, states: ChargedVec::new(), flushed: Vec::new(), heap: Charge::NONE },
-        })
+        self.local_with(self.update, context)
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
@@ -217,6 +223,7 @@ impl<S: State> Breaker for Grouping<'_, S> {
 
 struct LocalGrouping<'g, 'a, S> {
     grouping: &'g Grouping<'a, S>,
+    update: UpdateKernel<'g, S>,
     place: Place,
     partial: Partial<S>,
 }
@@ -227,7 +234,7 @@ impl<S: State> Local for LocalGrouping<'_, '_, S> {
         table.assign(self.grouping.key, chunk, scratch, context)?;
         let (new, mut mark) = (table.len() - states.len(), Tally::States.mark());
         states.reserve(new, context)?.resize_with(table.len(), S::default);
-        (self.grouping.update)(chunk, scratch, table.groups(chunk.len()), self.place.advance(chunk), states)?;
+        (self.update)(chunk, scratch, table.groups(chunk.len()), self.place.advance(chunk), states)?;
         heap.follow(&mut mark, context.meter())?;
         if table.is_full(context) {
             self.partial.flush(context)?;

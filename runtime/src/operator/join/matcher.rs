@@ -62,13 +62,15 @@ impl Operator for Matcher<'_, '_> {
 
     fn stage(&self) -> Box<dyn Stage + '_> {
         let table = self.probe.join.table.get();
-        let is_unique = self.probed.is_none() && table.is_none_or(|table| table.starts.is_empty());
+        let is_unique = self.probed.is_none()
+            && self.probe.join.hints.count == 0
+            && table.is_none_or(|table| table.starts.is_empty());
         let enough = match self.kind {
             JoinKind::Inner | JoinKind::Left(_) if !self.nearest && !is_unique => None,
             JoinKind::Single(_) => Some(2),
             _ => Some(1),
         };
-        Box::new(MatchStage { matcher: self, table, enough, buffers: Buffers::default() })
+        Box::new(MatchStage { matcher: self, table, unhinted: None, enough, buffers: Buffers::default() })
     }
 }
 
@@ -83,6 +85,8 @@ struct OpenRow {
 struct MatchStage<'a, 'j> {
     matcher: &'a Matcher<'a, 'j>,
     table: Option<&'a JoinTable>,
+    /// Gives the candidates in its place, once a hint has failed. They are then in no order.
+    unhinted: Option<&'a JoinTable>,
     /// The matches after which a row is decided. With `None`, each pair is a row of the result.
     enough: Option<u32>,
     buffers: Buffers,
@@ -146,12 +150,18 @@ impl MatchStage<'_, '_> {
         let (Buffers { keys, other_keys: bounds, lookup, candidates, mask, .. }, Probe { join, key, .. }) =
             (&mut self.buffers, &self.matcher.probe);
         keys.evaluate(key, chunk, next.scratch, next.context)?;
+        if let Some((unhinted, words)) = join.unhinted(table, key, next.context)? {
+            self.unhinted = Some(unhinted);
+            keys.columns.truncate(words);
+        }
+        let table = self.unhinted.unwrap_or(table);
         let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
         candidates.clear();
         let all = |(&position, &bucket)| OpenRow { position, entries: table.entries(bucket), least: 0 };
         candidates.extend(positions.iter().zip(buckets).map(all));
 
-        for range in self.matcher.ranges.iter().filter(|range| join.is_searchable(range.dimension)) {
+        let ranges = if self.unhinted.is_none() { self.matcher.ranges } else { &[] };
+        for range in ranges.iter().filter(|range| join.is_searchable(range.dimension)) {
             bounds.evaluate(&[range.bound], chunk, next.scratch, next.context)?;
             if range.bound.has_failed() {
                 continue;
@@ -178,9 +188,9 @@ impl MatchStage<'_, '_> {
 
     /// Each round gives the undecided rows twice as many entries, so a row meets about as many as it needs.
     fn meet_candidates(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
-        let (mut candidates, tree) = (std::mem::take(&mut self.buffers.candidates), self.matcher.probe.join.tree.get());
+        let (mut candidates, join) = (std::mem::take(&mut self.buffers.candidates), self.matcher.probe.join);
         let (mut quota, room) = (self.enough.unwrap_or(u32::MAX), next.context.tuning().chunk_rows);
-        let skips = self.matcher.probe.join.skips.get();
+        let (tree, skips) = if self.unhinted.is_none() { (join.tree.get(), join.skips.get()) } else { (None, None) };
         sized(&mut self.buffers.pairs.positions, room);
         sized(&mut self.buffers.pairs.entries, room);
         while !candidates.is_empty() {
@@ -221,7 +231,11 @@ impl MatchStage<'_, '_> {
             Buffers { keys, other_keys, pairs, out, mask, positions, matches, first_entries, is_hopeless, .. },
             matcher,
         ) = (&mut self.buffers, self.matcher);
-        table.words.iter().zip(&keys.columns).for_each(|(built, probed)| pairs.keep_equal(built, probed.words()));
+        let words = &self.unhinted.unwrap_or(table).words;
+        words.iter().zip(&keys.columns).for_each(|(built, probed)| pairs.keep_equal(built, probed.words()));
+        if let Some(unhinted) = self.unhinted {
+            pairs.entries[..pairs.len].iter_mut().for_each(|entry| *entry = unhinted.ids[0][*entry as usize]);
+        }
         let (len, Probe { join, carried, .. }) = (std::mem::take(&mut pairs.len), &matcher.probe);
         let is_read = self.enough.is_none() || !matcher.conditions.is_empty();
         out.gather_from(chunk, if is_read { carried } else { &[] }, &pairs.positions[..len]);

@@ -2,6 +2,7 @@
 
 pub(crate) mod buckets;
 pub(crate) mod graph;
+pub(crate) mod hints;
 pub(crate) mod matcher;
 pub(crate) mod probe;
 pub(crate) mod range;
@@ -11,6 +12,7 @@ pub(crate) mod unmatched;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 
+use self::hints::Hints;
 use self::range::MaxTree;
 use self::table::JoinTable;
 use super::filter::keys::{BuiltKeys, KeyFilter};
@@ -35,6 +37,7 @@ enum Ties {
 pub struct Join<'a> {
     /// Its key has one more part for each scale.
     build_side: BuildSide<'a>,
+    hints: Hints,
     rank_encoders: Vec<&'a dyn Ranks>,
     /// Stays unset if the build side has no rows. After the slots, its ids hold each scale's ranks.
     table: OnceLock<JoinTable>,
@@ -59,6 +62,7 @@ impl<'a> Join<'a> {
         let (table, tree, matched, failure) = Default::default();
         Self {
             build_side: BuildSide::new(key.to_vec(), slots, keeps_unmatched),
+            hints: Hints::default(),
             rank_encoders: Vec::new(),
             table,
             tree,

@@ -3,19 +3,21 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
+use super::early::Groups;
 use super::input::JoinInput;
 use super::{JoinGraph, sizes};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
-use crate::base::locks::lock;
-use crate::chunk::{Chunk, Scratch};
+use crate::base::locks::{lock, take};
+use crate::chunk::{Chunk, Scratch, Slot};
 use crate::driver::schedule;
 use crate::key::part::KeyPart;
 use crate::key::rows::KeyedRows;
 use crate::operator::filter::keys::{BuiltKeys, KeyFilter};
 use crate::operator::filter::{Condition, Filter, Tools};
 use crate::operator::keyed::BuildSide;
-use crate::pipeline::{Breaker, Flow, Local, Operator, Pipeline};
+use crate::pipeline::row_ids::{RowIdScan, RowIds};
+use crate::pipeline::{Breaker, Flow, Local, Operator, Pipeline, Scan};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 
@@ -45,13 +47,18 @@ pub(super) struct Gathering<'a> {
     distinct: OnceLock<Vec<f64>>,
 }
 
-impl Gathering<'_> {
+impl<'a> Gathering<'a> {
+    fn new(input: &JoinInput<'a>, slots: &'a [Slot]) -> Self {
+        let key = input.keys.iter().map(|key| key.1).collect();
+        Self { build_side: BuildSide::new(key, slots, false), pieces: Mutex::default(), distinct: OnceLock::new() }
+    }
+
     /// The number of different words in each column of its keys.
     pub fn distinct(&self) -> &[f64] {
         self.distinct.get_or_init(|| self.build_side.key_sets().iter().map(|set| set.count()).collect())
     }
 
-    pub fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         matches!(self.build_side.keys.get(), Some(BuiltKeys::NoRows))
     }
 }
@@ -70,18 +77,14 @@ impl Breaker for Gathering<'_> {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(graph: &'a JoinGraph<'a>) -> Self {
-        let gathering = |input: &JoinInput<'a>| {
-            // A key is read again only where its input brings a new variable into the joined rows.
-            let slots = if graph.is_connected && input.keys.len() == 1 { input.slots } else { input.keyed };
-            let key = input.keys.iter().map(|key| key.1).collect();
-            Gathering {
-                build_side: BuildSide::new(key, slots, false),
-                pieces: Mutex::default(),
-                distinct: OnceLock::new(),
-            }
+    /// The `early` input may be grouped after it is built.
+    pub fn new(graph: &'a JoinGraph<'a>, early: Option<usize>) -> Self {
+        let gathering = |(number, input): (usize, &JoinInput<'a>)| {
+            // Else a key is read again only where its input brings a new variable into the joined rows.
+            let is_read_once = graph.is_connected && input.keys.len() == 1 && early != Some(number);
+            Gathering::new(input, if is_read_once { input.slots } else { input.keyed })
         };
-        Self { graph, gatherings: graph.inputs.iter().map(gathering).collect() }
+        Self { graph, gatherings: graph.inputs.iter().enumerate().map(gathering).collect() }
     }
 
     /// Returns the inputs that it has built, in that order, and the one that is left to stream.
@@ -110,7 +113,7 @@ impl<'a> Inputs<'a> {
             if !is_sampled(order[next]) || rivals.is_empty() {
                 continue;
             }
-            self.gather(&order[..next], std::mem::replace(&mut done, next), context)?;
+            self.gather(&order[..next], std::mem::replace(&mut done, next), None, context)?;
             let left = |at: usize| self.estimate(order[at], scanned[order[at]], &order[..next], context);
             let mut best = (left(next)? / BUILD_ADVANTAGE, next);
             for &rival in &rivals {
@@ -122,7 +125,7 @@ impl<'a> Inputs<'a> {
             }
         }
         let streamed = order.remove(last);
-        self.gather(&order, done, context)?;
+        self.gather(&order, done, None, context)?;
         Ok((order, streamed))
     }
 
@@ -143,8 +146,8 @@ impl<'a> Inputs<'a> {
         Ok(rows.max(passed.rows.load(Relaxed).saturating_mul(rows) / samples))
     }
 
-    /// Runs the inputs from this position on. Each waits for the earlier ones whose keys filter it.
-    fn gather(&self, order: &[usize], from: usize, context: &Context) -> Result<()> {
+    /// Runs the inputs from this position on into `sink`, or else builds them. Each waits for the earlier ones whose keys filter it.
+    pub fn gather(&self, order: &[usize], from: usize, sink: Option<&dyn Breaker>, context: &Context) -> Result<()> {
         let filters: ShortVec<_> = (from..order.len()).map(|at| self.key_filters(order[at], &order[..at])).collect();
         let inputs = || order[from..].iter().map(|&input| &self.graph.inputs[input]);
         let conditions: ShortVec<_> =
@@ -155,7 +158,8 @@ impl<'a> Inputs<'a> {
             let senders = filters[at].0.iter().filter_map(|(position, _)| Some(ends[position.checked_sub(from)?]));
             let mut after = ShortVec::from_iter(senders);
             for (position, branch) in input.branches.iter().enumerate() {
-                let (sink, continued) = (&self.gatherings[order[from + at]], position + 1 < input.branches.len());
+                let (sink, continued) =
+                    (sink.unwrap_or(&self.gatherings[order[from + at]]), position + 1 < input.branches.len());
                 let after = std::mem::replace(&mut after, ShortVec::from_slice(&[wirings.len()]));
                 wirings.push((branch, branch.followed_by(&[&last[at] as &dyn Operator]), sink, after, continued));
             }
@@ -167,6 +171,31 @@ impl<'a> Inputs<'a> {
             ..branch.pipeline(operators, *sink)
         });
         schedule::run_unweighed(&ShortVec::from_iter(pipelines), context)
+    }
+
+    /// Builds an input anew, from the groups of its rows.
+    pub fn regroup(&mut self, input: usize, groups: &Groups<'a>, context: &Context) -> Result<()> {
+        let (own, rows) = (&self.graph.inputs[input], RowIdScan::default());
+        let old = std::mem::replace(&mut self.gatherings[input], Gathering::new(own, groups.slots));
+        let pieces = take(&old.pieces).into_iter().map(|piece| piece.rows).collect();
+        rows.set(RowIds::concat(own.keyed, pieces, 0..usize::MAX, context)?);
+        context.of(own.number()).record(|recorder, pipeline| recorder.end_rows(pipeline));
+        let pipeline = |source, sink, after| Pipeline {
+            number: own.number(),
+            source,
+            joins: None,
+            operators: &[],
+            sink,
+            after,
+            continued: false,
+        };
+        let (first, second): (&dyn Breaker, &dyn Breaker) = (groups, &self.gatherings[input]);
+        let pipelines = [pipeline(Scan::Resident(&rows), first, &[]), pipeline(groups.scan(), second, &[0])];
+        schedule::run_unweighed(&pipelines, context)
+    }
+
+    pub fn any_is_empty(&self) -> bool {
+        AnyEmpty(&self.gatherings).rejects_all()
     }
 
     /// The rows of an input that its filters leave, by a sample.

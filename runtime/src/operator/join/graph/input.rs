@@ -88,7 +88,7 @@ impl JoinInput<'_> {
         context: &Context,
     ) -> Result<()> {
         for (position, branch) in self.branches.iter().enumerate() {
-            context.record(|recorder, pipeline| recorder.add_joins(pipeline, branch.number, texts().into_iter()));
+            context.record(|recorder, pipeline| recorder.add_joins(pipeline, Some(branch.number), texts().into_iter()));
             context.progress().iter().for_each(|progress| progress.fuse(branch.number, rest.number));
             let mut operators = branch.followed_by(joins);
             operators.extend(rest.operators.iter().copied());

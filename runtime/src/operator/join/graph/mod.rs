@@ -4,11 +4,13 @@
 //! filter those after it. Then the streamed rows probe first the tables that multiply them least.
 
 mod build;
+pub(crate) mod early;
 pub(crate) mod input;
 pub(crate) mod outer;
 mod route;
 
 use self::build::Inputs;
+use self::early::EarlyJoins;
 use self::input::JoinInput;
 use self::route::Route;
 use super::probe::TableProbe;
@@ -46,9 +48,31 @@ impl Joins for JoinGraph<'_> {
     }
 
     fn run(&self, rest: &Pipeline<'_>, run: RunPipeline<'_>, context: &Context) -> Result<()> {
-        let inputs = Inputs::new(self);
+        self.join(None, rest, run, context)
+    }
+}
+
+impl JoinGraph<'_> {
+    fn join(
+        &self,
+        early: Option<&EarlyJoins<'_>>,
+        rest: &Pipeline<'_>,
+        run: RunPipeline<'_>,
+        context: &Context,
+    ) -> Result<()> {
+        let mut inputs = Inputs::new(self, early.map(|early| early.input));
         let (built, streamed) = inputs.build(context)?;
-        let input = &self.inputs[streamed];
+        let (input, groups) =
+            (&self.inputs[streamed], early.map_or(Ok(None), |early| early.groups(&inputs, streamed, context))?);
+        let mut streamed_groups = None;
+        if let Some((early, groups)) = early.zip(groups.as_ref()) {
+            context.note(Strategy::GroupedEarly);
+            if early.input == streamed {
+                streamed_groups = Some(groups);
+            } else {
+                inputs.regroup(early.input, groups, context)?;
+            }
+        }
         // One chunk that meets one table is as soon probed as filtered.
         let is_brief = built.len() == 1 && input.size(usize::MAX, context)? <= context.tuning().chunk_rows;
         let key_filters = inputs.key_filters(streamed, if is_brief { &[] } else { &built });
@@ -56,7 +80,8 @@ impl Joins for JoinGraph<'_> {
         if streamed != 0 {
             context.note(Strategy::Reordered);
         }
-        let route = Route::new(self, &inputs, streamed, context)?;
+        let slots = streamed_groups.map_or(input.keyed, |groups| groups.slots);
+        let route = Route::new(self, &inputs, (streamed, slots), context)?;
 
         let conditions = key_filters.after(input.conditions);
         let filter = Filter { conditions: &conditions };
@@ -69,6 +94,16 @@ impl Joins for JoinGraph<'_> {
             operators.push(probe);
             operators.extend((!filter.conditions.is_empty()).then_some(filter as &dyn Operator));
         }
-        input.stream(&operators, &|| route.texts(self).collect(), rest, run, context)
+        let stream = |rest: &Pipeline<'_>| {
+            let Some(groups) = streamed_groups else {
+                return input.stream(&operators, &|| route.texts(self).collect(), rest, run, context);
+            };
+            context.record(|recorder, pipeline| recorder.add_joins(pipeline, None, route.texts(self)));
+            run(&Pipeline { source: groups.scan(), joins: None, operators: &operators[1..], ..*rest })
+        };
+        if let Some(groups) = streamed_groups {
+            inputs.gather(&[&built[..], &[streamed]].concat(), built.len(), Some(groups), context)?;
+        }
+        groups.as_ref().map_or_else(|| stream(rest), |groups| groups.merged_into(rest, &stream))
     }
 }

@@ -33,13 +33,17 @@ pub(super) struct ProbeStep<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub fn new(graph: &JoinGraph<'a>, inputs: &Inputs<'a>, streamed: usize, context: &Context) -> Result<Self> {
+    pub fn new(
+        graph: &JoinGraph<'a>,
+        inputs: &Inputs<'a>,
+        (streamed, slots): (usize, &[Slot]),
+        context: &Context,
+    ) -> Result<Self> {
         let (mut steps, mut joined) = (Vec::with_capacity(graph.inputs.len() - 1), 1_u64 << streamed);
-        if inputs.gatherings.iter().any(Gathering::is_empty) {
+        if inputs.any_is_empty() {
             return Ok(Self { steps });
         }
-        let (mut known, mut carried) =
-            (ShortVec::from_slice(graph.inputs[streamed].keys), ShortVec::from_slice(graph.inputs[streamed].keyed));
+        let (mut known, mut carried) = (ShortVec::from_slice(graph.inputs[streamed].keys), ShortVec::from_slice(slots));
         let mut conditions = graph.conditions.to_vec();
         loop {
             // The columns of an input's key whose variable the rows so far have, each with their part for it.
@@ -56,7 +60,9 @@ impl<'a> Route<'a> {
             let cost = |input: usize| {
                 let (columns, named) = (shared(input), joined | 1 << input);
                 let tests = columns.len() + conditions.iter().filter(|(inputs, _)| inputs & !named == 0).count();
-                (columns.is_empty(), fan_out(&inputs.gatherings[input], &columns), std::cmp::Reverse(tests))
+                let columns = ShortVec::from_iter(columns.iter().map(|&(column, _)| column));
+                let doublings = fan_out(&inputs.gatherings[input], &columns).log2().round() as u32;
+                (columns.is_empty(), doublings, std::cmp::Reverse(tests))
             };
             let next =
                 if waiting.clone().count() > 1 { waiting.min_by_key(|&input| cost(input)) } else { waiting.min() };
@@ -92,11 +98,10 @@ impl<'a> Route<'a> {
     }
 }
 
-/// The matches of a row that has any, as a power of two.
-fn fan_out(gathering: &Gathering<'_>, shared: &[(usize, &KeyPart<'_>)]) -> u32 {
-    let columns = ShortVec::from_iter(shared.iter().map(|&(column, _)| column));
+/// The matches of a row that has any, by these columns of the key.
+pub(super) fn fan_out(gathering: &Gathering<'_>, columns: &[usize]) -> f64 {
     let distinct = ShortVec::from_iter(columns.iter().map(|&column| gathering.distinct()[column]));
-    rows_per_key(&lock(&gathering.pieces), &columns, &distinct).log2().round() as u32
+    rows_per_key(&lock(&gathering.pieces), columns, &distinct)
 }
 
 fn build_table(gathering: &Gathering<'_>, columns: &[usize], context: &Context) -> Result<JoinTable> {
