@@ -1,6 +1,9 @@
 //! Synthetic tables, in which the work of a good plan grows as the rows do.
 
-use pipewright::{Record, Table};
+use std::path::PathBuf;
+
+use pipewright::{Record, Table, query};
+use tempfile::TempDir;
 
 #[derive(Record)]
 pub struct Row {
@@ -27,6 +30,20 @@ pub struct Data {
     pub right: Table<Row>,
     /// A hundredth as many rows, with the same range of keys.
     pub few: Table<Row>,
+    pub files: Files,
+}
+
+/// The tables as Parquet, each written when it is first needed.
+pub struct Files(TempDir);
+
+impl Files {
+    pub fn of(&self, table: &Table<Row>) -> PathBuf {
+        let path = self.0.path().join(format!("{table:p}.parquet"));
+        if !path.exists() {
+            query! { from row in table select row }.write_parquet(&path).expect("the folder is ours");
+        }
+        path
+    }
 }
 
 impl Data {
@@ -49,6 +66,7 @@ impl Data {
             };
             (0..count).map(row).collect()
         };
-        Self { left: table(rows, 1), right: table(rows, 2), few: table(rows / 100 + 1, 3) }
+        let files = Files(TempDir::new().expect("there is a temporary folder"));
+        Self { files, left: table(rows, 1), right: table(rows, 2), few: table(rows / 100 + 1, 3) }
     }
 }

@@ -1,8 +1,8 @@
 //! Each shape as a user writes it, and as one who knows the operators would.
 
-use pipewright::query;
+use pipewright::{parquet, query};
 
-use crate::data::Data;
+use crate::data::{Data, Row};
 use crate::measure::{Outcome, measure};
 
 /// For shapes whose tuned form sorts or joins all of its rows.
@@ -18,17 +18,17 @@ pub struct Shape {
 }
 
 macro_rules! shapes {
-    (|$left:ident, $right:ident, $few:ident| $($name:literal, $rows:ident { $($written:tt)* } { $($tuned:tt)* })*) => {
+    (|$left:ident, $right:ident, $few:ident, $files:ident| $($name:literal, $rows:ident { $($written:tt)* } { $($tuned:tt)* })*) => {
         &[$(Shape {
             name: $name,
             rows: $rows,
-            written: |#[allow(unused_variables)] Data { $left, $right, $few }| measure(query! { $($written)* }),
-            tuned: |#[allow(unused_variables)] Data { $left, $right, $few }| measure(query! { $($tuned)* }),
+            written: |#[allow(unused_variables)] Data { $left, $right, $few, $files }| measure(query! { $($written)* }),
+            tuned: |#[allow(unused_variables)] Data { $left, $right, $few, $files }| measure(query! { $($tuned)* }),
         }),*]
     };
 }
 
-pub const SHAPES: &[Shape] = shapes! { |left, right, few|
+pub const SHAPES: &[Shape] = shapes! { |left, right, few, files|
     "beneath-group", LARGE
     { from g in (from a in left group by a.key, a.kind select key, kind, total: sum(a.amount))
         where g.kind == 7 select (count(), sum(g.total)) }
@@ -157,6 +157,13 @@ pub const SHAPES: &[Shape] = shapes! { |left, right, few|
     { from a in left join b in right on b.key == a.key join f in few on f.key == b.key && f.key == a.key
         select (count(), sum(a.amount)) }
 
+    "order-from-files", LARGE
+    { from f in parquet::<Row>(files.of(few)) join a in parquet::<Row>(files.of(left)) on a.key == f.key
+        join b in parquet::<Row>(files.of(right)) on b.id == a.id select (count(), sum(b.amount)) }
+    { from b in parquet::<Row>(files.of(right)) join a in (from a in parquet::<Row>(files.of(left))
+        join f in parquet::<Row>(files.of(few)) on a.key == f.key select id: a.id) on b.id == a.id
+        select (count(), sum(b.amount)) }
+
     "outer-smaller-side", LARGE
     { from f in few left join a in left on a.key == f.key select (count(), sum(a.amount)) }
     { from a in left right join f in few on a.key == f.key select (count(), sum(a.amount)) }
@@ -179,6 +186,11 @@ pub const SHAPES: &[Shape] = shapes! { |left, right, few|
     "top-per-key", LARGE
     { from a in left order by a.time desc limit 1 per a.day select (count(), sum(a.amount)) }
     { from g in (from a in left group by a.day select latest: arg_max(a.amount, a.time))
+        select (count(), sum(g.latest)) }
+
+    "top-per-key-from-file", LARGE
+    { from a in parquet::<Row>(files.of(left)) order by a.time desc limit 1 per a.day select (count(), sum(a.amount)) }
+    { from g in (from a in parquet::<Row>(files.of(left)) group by a.day select latest: arg_max(a.amount, a.time))
         select (count(), sum(g.latest)) }
 
     "top-under-inequality", SMALL
