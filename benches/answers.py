@@ -26,16 +26,24 @@ def difference(ours, theirs, slack):
             return f"row {number} is\n{[cell.strip() for cell in a]}, not\n{[cell.strip() for cell in b]}"
 
 
-def digest(table, is_ordered):
+def canonical(field, is_in_cents):
+    """SQL for a column in a type that does not depend on the engine."""
+    if pa.types.is_date(field.type):
+        return field.name
+    if not (pa.types.is_integer(field.type) or pa.types.is_decimal(field.type) or pa.types.is_floating(field.type)):
+        return f"{field.name}::varchar"
+    return f"round({field.name}::double * 100)::bigint" if is_in_cents else f"{field.name}::hugeint"
+
+
+def digest(table, is_ordered, is_in_cents):
     """One row that stands for a large table. Each row's text, numbers and place weigh its floats, which only nearly agree."""
     import numpy
 
     table = table.rename_columns([f"c{position}" for position in range(table.num_columns)])
     if is_ordered:
         table = table.append_column("place", pa.array(numpy.arange(table.num_rows)))
-    floats = [field.name for field in table.schema if pa.types.is_floating(field.type)]
-    is_text = {field.name: not (pa.types.is_integer(field.type) or pa.types.is_decimal(field.type)) for field in table.schema}
-    exact = [f"{name}::{'varchar' if is_text[name] else 'hugeint'}" for name in table.column_names if name not in floats]
+    floats = [field.name for field in table.schema if pa.types.is_floating(field.type) and not is_in_cents]
+    exact = [canonical(field, is_in_cents) for field in table.schema if field.name not in floats]
     weight = f"(hash({', '.join(exact or ['1'])}) % 1009)"
     sums = [f"sum({weight})", *(f"fsum({name} * {weight}), count({name})" for name in floats)]
     return duckdb.from_arrow(table).aggregate(f"count(*), {', '.join(sums)}").fetchall()

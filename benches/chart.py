@@ -15,7 +15,7 @@ def draw(suites):
         for peer, ratio in ratios.items():
             shapes.append(f'<text x="{LEFT - 8}" y="{y + 12}" text-anchor="end">{peer}</text>')
             shapes.append(f'<rect x="{LEFT}" y="{y + 1}" width="{ratio * unit:.0f}" height="{ROW - 2}" fill="{COLOURS[peer]}"/>')
-            shapes.append(f'<text x="{LEFT + max(ratio, 1) * unit + 6:.0f}" y="{y + 12}">{ratio:.1f}</text>')
+            shapes.append(f'<text x="{LEFT + max(ratio, 1) * unit + 6:.0f}" y="{y + 12}">{ratio:.{1 + (ratio < 1)}f}</text>')
             y += ROW
         shapes.append(f'<path d="M{LEFT + unit:.0f} {top - 2} V{y + 2}" stroke="#1f2328" stroke-width="2"/>')
     size = f'width="{LEFT + WIDTH + 50}" height="{y + 12}" font-family="sans-serif" font-size="13" fill="#1f2328"'

@@ -20,20 +20,15 @@ class Failure(Exception):
 def serve(connection, kind, suite, directory, threads):
     # So that the programs which the engine starts can be ended with it.
     os.setsid()
-    engine, fetch = ENGINES[kind](suite, directory, threads), None
+    engine = ENGINES[kind](suite, directory, threads)
     connection.send(None)
     while request := connection.recv():
         verb, name = request
         try:
-            if verb == "run":
-                # The last result goes first, and outside the time.
-                fetch = None
-                reply, fetch = engine.run(name) or (None, None)
-            elif verb == "answer":
-                reply = digest(fetch(), name in suite.orders) if suite.is_large else suite.arranged(name, fetch())
-                reply, fetch = [[str(cell) for cell in row] for row in reply], None
-            else:
-                reply = engine.peak() if verb == "peak" else "".join(engine.ask(verb, name))
+            reply = getattr(engine, verb)(name)
+            if verb == "answer":
+                reply = digest(reply, name in suite.ordered, suite.is_in_cents) if suite.is_large else suite.arranged(name, reply)
+                reply = [[str(cell) for cell in row] for row in reply]
         except Exception as error:
             if not suite.may_fail:
                 raise
@@ -55,7 +50,7 @@ class Remote:
         self.process.start()
         atexit.register(self.kill)
         theirs.close()
-        self.connection.recv()
+        self.receive()
 
     def ask(self, verb, name=None):
         if not self.process:
@@ -77,6 +72,9 @@ class Remote:
                 raise Failure("timeout", f"after {self.timeout:g} s")
             if (peak_megabytes(self.process.pid) or 0) > MOST_MEGABYTES:
                 raise Failure("memory", f"over {MOST_MEGABYTES:.0f} MB")
+        return self.receive()
+
+    def receive(self):
         try:
             return self.connection.recv()
         except EOFError:

@@ -3,13 +3,16 @@
 //! A runner's arguments are the directory of the tables, the number of threads and the scale. Each line of
 //! its input is a verb and the name of a query. Each answer is a number of lines, and then those lines.
 
+mod lap;
+
 use std::error::Error;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
-use pipewright::{Plan, Profile, Query, ReadRow, Record, Table, WriteRow, parquet, query};
+use pipewright::{Plan, Query, ReadRow, Record, Table, WriteRow, parquet, query};
 use pipewright_examples::tpch::{Database, Timed};
+
+pub use self::lap::Lap;
 
 /// The result of a runner or one of its steps.
 pub type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -27,13 +30,17 @@ pub struct Setting {
 /// A query, whatever its type of rows.
 pub trait Job {
     /// The time until its whole result is there.
-    fn time(&self) -> Outcome<Duration>;
+    fn time(&self) -> Outcome<Lap>;
     /// Its rows, or the path of a file of them.
     fn answer(&self, setting: &Setting) -> Outcome<String>;
-    /// Its pipelines.
-    fn explain(&self) -> String;
+    /// Its pipelines, if it has any.
+    fn explain(&self) -> String {
+        String::new()
+    }
     /// What its pipelines do.
-    fn profile(&self) -> Outcome<Profile>;
+    fn profile(&self) -> Outcome<String> {
+        Ok(String::new())
+    }
 }
 
 impl Setting {
@@ -46,10 +53,27 @@ impl Setting {
         Ok(Self { directory: directory.into(), threads: threads.parse()?, scale: scale.parse()? })
     }
 
+    /// The Parquet file of a table.
+    pub fn path(&self, table: &str) -> PathBuf {
+        self.directory.join(table).with_extension("parquet")
+    }
+
     /// A table of the suite, which is empty if the suite lacks it.
     pub fn load<T: ReadRow + Send>(&self, table: &str) -> Outcome<Table<T>> {
-        let path = self.directory.join(table).with_extension("parquet");
+        let path = self.path(table);
         Ok(if path.exists() { Table::load(parquet(path))? } else { Table::new() })
+    }
+
+    /// A table of the suite as structs.
+    pub fn rows<T: ReadRow + Send>(&self, table: &str) -> Outcome<Vec<T>> {
+        Ok(query! { from row in parquet::<T>(self.path(table)) }.run()?.into_vec())
+    }
+
+    /// Writes a large answer, and gives the line that says where.
+    pub fn hand_over<T: Record + WriteRow + Send>(&self, answer: Table<T>) -> Outcome<String> {
+        let path = self.path("pipewright-answer");
+        query! { from row in answer }.write_parquet(&path)?;
+        Ok(format!("{}\n", path.display()))
     }
 
     /// The tables of TPC-H.
@@ -68,10 +92,10 @@ impl Setting {
             let (verb, name) = line.split_once(' ').ok_or("expected a verb and a query")?;
             let job = job(name).ok_or("there is no such query")?;
             let answer = match verb {
-                "time" => format!("{}\n", job.time()?.as_secs_f64() * 1e3),
+                "time" => format!("{}\n", job.time()?),
                 "answer" => job.answer(self)?,
                 "explain" => job.explain(),
-                _ => job.profile()?.to_string(),
+                _ => job.profile()?,
             };
             print!("{}\n{answer}", answer.lines().count());
         }
@@ -88,8 +112,8 @@ impl Setting {
 pub struct Printed<Q>(pub Q);
 
 impl<Q: Deref<Target: Timed>> Job for Printed<Q> {
-    fn time(&self) -> Outcome<Duration> {
-        Ok(self.0.time()?.0)
+    fn time(&self) -> Outcome<Lap> {
+        Ok(Lap::of(|| self.0.time())?)
     }
 
     fn answer(&self, _: &Setting) -> Outcome<String> {
@@ -100,8 +124,8 @@ impl<Q: Deref<Target: Timed>> Job for Printed<Q> {
         self.0.plan()
     }
 
-    fn profile(&self) -> Outcome<Profile> {
-        Ok(self.0.measure()?)
+    fn profile(&self) -> Outcome<String> {
+        Ok(self.0.measure()?.to_string())
     }
 }
 
@@ -109,24 +133,20 @@ impl<Q: Deref<Target: Timed>> Job for Printed<Q> {
 pub struct Columnar<P>(pub Query<P>);
 
 impl<P: Plan<Row: Record + WriteRow>> Job for Columnar<P> {
-    fn time(&self) -> Outcome<Duration> {
-        let start = Instant::now();
-        let _table = self.0.to_table()?;
-        Ok(start.elapsed())
+    fn time(&self) -> Outcome<Lap> {
+        Ok(Lap::of(|| self.0.to_table())?)
     }
 
     fn answer(&self, setting: &Setting) -> Outcome<String> {
-        let path = setting.directory.join("pipewright-answer.parquet");
-        query! { from row in self.0.to_table()? }.write_parquet(&path)?;
-        Ok(format!("{}\n", path.display()))
+        setting.hand_over(self.0.to_table()?)
     }
 
     fn explain(&self) -> String {
         self.0.explain().to_string()
     }
 
-    fn profile(&self) -> Outcome<Profile> {
-        Ok(self.0.profile()?)
+    fn profile(&self) -> Outcome<String> {
+        Ok(self.0.profile()?.to_string())
     }
 }
 

@@ -3,9 +3,8 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from .suite import Suite
+from .suite import Suite, write_table
 
 ROWS, K = 10**7, 100
 
@@ -20,13 +19,24 @@ def values(random, rows):
 
 class DbBenchmark(Suite):
     runner = "db-benchmark-runner"
-    is_large = True
+    result = "any"
     most_runs = 3
+
+    @property
+    def rows(self):
+        return int(ROWS * self.scale)
 
 
 class GroupBy(DbBenchmark):
+    """
+    The questions and the recipe for their data are those of [db-benchmark](https://github.com/duckdblabs/db-benchmark), at
+    ten million rows. DuckDB has `ENUM` and Polars categorical columns where their own entries there do. Each peer may also
+    hold all three columns of text with a dictionary, as a `Table` does.
+    """
+
     title = "db-benchmark, group by"
-    tables = ["g"]
+    data, tables = "group-by", ["g"]
+    dictionaries, unprofiled = ["id1", "id2", "id3"], ["g10"]
     enums, categoricals = ["id1", "id2"], ["id1", "id2", "id3"]
     texts = {
         "g1": "select id1, sum(v1) as v1 from g group by id1",
@@ -48,14 +58,14 @@ class GroupBy(DbBenchmark):
     names = list(texts)
 
     def generate(self, directory):
-        random = np.random.default_rng(108)
+        random, rows = np.random.default_rng(108), self.rows
 
         def draw(most):
-            return random.integers(1, most + 1, ROWS, dtype=np.int32)
+            return random.integers(1, most + 1, rows, dtype=np.int32)
 
-        columns = {"id1": ids(draw(K), 3), "id2": ids(draw(K), 3), "id3": ids(draw(ROWS // K), 10), "id4": draw(K), "id5": draw(K)}
-        columns |= {"id6": draw(ROWS // K), "v1": draw(5), "v2": draw(15), "v3": values(random, ROWS)}
-        pq.write_table(pa.table(columns), f"{directory}/g.parquet", row_group_size=1 << 17)
+        columns = {"id1": ids(draw(K), 3), "id2": ids(draw(K), 3), "id3": ids(draw(rows // K), 10), "id4": draw(K), "id5": draw(K)}
+        columns |= {"id6": draw(rows // K), "v1": draw(5), "v2": draw(15), "v3": values(random, rows)}
+        write_table(directory, "g", columns)
 
     def sql(self, name, engine):
         return self.dialects.get((name, engine), self.texts[name])
@@ -80,9 +90,19 @@ class GroupBy(DbBenchmark):
 
 
 class Join(DbBenchmark):
+    """
+    The joins of [db-benchmark](https://github.com/duckdblabs/db-benchmark), at ten million rows. DuckDB has `ENUM` and
+    Polars categorical columns where their own entries there do, and DataFusion may have dictionaries too.
+
+    Our result is a `Table` that shares with its sources. No text is copied: a column of it holds indexes into the source's
+    strings. A column whose rows all come once and in order, as those of `x` do in j3, is shared whole. Other numbers are
+    copied at their narrow width. DuckDB and Hyper copy every value into their results.
+    """
+
     title = "db-benchmark, join"
-    tables = ["x", "small", "medium", "big"]
+    data, tables = "join", ["x", "small", "medium", "big"]
     enums, categoricals = ["id4", "id5"], ["id4", "id5", "id6"]
+    dictionaries = enums
     # The other table, the key, the kind of join, and the other table's columns.
     joins = {
         "j1": ("small", "id1", "inner", "id4 v2"),
@@ -91,10 +111,10 @@ class Join(DbBenchmark):
         "j4": ("medium", "id5", "inner", "id1 id2 id4 v2"),
         "j5": ("big", "id3", "inner", "id1 id2 id4 id5 id6 v2"),
     }
-    names = list(joins)
+    names = unprofiled = list(joins)
 
     def generate(self, directory):
-        random, sizes = np.random.default_rng(108), [ROWS // 10**6, ROWS // 10**3, ROWS]
+        random, sizes = np.random.default_rng(108), [10, max(self.rows // 10**3, 10), self.rows]
         # Nine tenths of each key's values are on both sides.
         keys = [random.permutation(size * 11 // 10).astype(np.int32) + 1 for size in sizes]
         left = [key[:size] for key, size in zip(keys, sizes)]
@@ -103,9 +123,9 @@ class Join(DbBenchmark):
         def write(table, keys, rows, value):
             drawn = [random.permutation(np.concatenate([key, random.choice(key, rows - len(key))])) for key in keys]
             columns = {f"id{n + 1}": key for n, key in enumerate(drawn)} | {f"id{n + 4}": ids(key) for n, key in enumerate(drawn)}
-            pq.write_table(pa.table(columns | {value: values(random, rows)}), f"{directory}/{table}.parquet", row_group_size=1 << 17)
+            write_table(directory, table, columns | {value: values(random, rows)})
 
-        write("x", left, ROWS, "v1")
+        write("x", left, self.rows, "v1")
         for count, table in enumerate(self.tables[1:]):
             write(table, right[: count + 1], sizes[count], "v2")
 

@@ -1,21 +1,27 @@
-"""A web log of our own, with what TPC-H lacks: sparse and string keys, skew, missing values, sorts and windows."""
+"""A web log of our own."""
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from .suite import Suite
+from .suite import Suite, write_table
 
 HITS, USERS, PAGES, HOSTS, DEPLOYS = 5_000_000, 500_000, 200_000, 64, 20_000
 MONTH_MICROS = 30 * 86_400 * 10**6
 
 
 class Weblog(Suite):
-    title = "Web log"
-    runner = "weblog-runner"
+    """
+    Five million hits of our own making, with what TPC-H lacks: sparse and string keys, skew, missing values, sorts and
+    windows. A `Table` gives the columns of text dictionaries, so each peer holds them both plain and with a dictionary, and
+    takes the faster for each query. DuckDB and Polars always have dictionaries for the three columns with few values.
+    """
+
+    title = "A web log"
+    runner, data = "weblog-runner", "weblog"
     tables = ["hits", "users", "pages", "deploys"]
     enums = categoricals = ["country", "tier", "section"]
-    is_large = True
+    dictionaries = [*enums, "url", "referrer"]
+    result = "any"
     most_runs = 3
     texts = {
         "by-user": "select visitor, count(*) as n, sum(size) as total from hits group by visitor order by total desc, visitor limit 10",
@@ -37,21 +43,22 @@ class Weblog(Suite):
     spans = """select version, count(*) as n from (select max(version) over (partition by host order by micros) as version, is_hit
         from (select host, micros, null as version, 1 as is_hit from hits union all select host, micros, version, 0 from deploys) events) filled
         where is_hit = 1 and version is not null group by version"""
-    orders = {"by-user": "total desc, visitor", "top": "size desc, id", "sort": "size, id"}
+    ordered, unprofiled = ["by-user", "top", "sort"], ["sort"]
     names = list(texts)
 
     def generate(self, directory):
         random = np.random.default_rng(7)
+        hits = int(HITS * self.scale)
 
-        def skewed(values, rows=HITS):
+        def skewed(values):
             """The nth value comes about as often as 1/n."""
-            return values.take(pa.array((len(values) ** random.random(rows)).astype(np.int64) - 1))
+            return values.take(pa.array((len(values) ** random.random(hits)).astype(np.int64) - 1))
 
         def missing(values, share):
             return pa.array(values.to_numpy(zero_copy_only=False), mask=random.random(len(values)) < share)
 
         def write(table, **columns):
-            pq.write_table(pa.table(columns), f"{directory}/{table}.parquet", row_group_size=1 << 17)
+            write_table(directory, table, columns)
 
         sections = random.choice(["docs", "search", "shop", "blog", "api", "static"], PAGES)
         urls = pa.array(f"https://www.example.com/{section}/{number:x}/page-{number % 977}" for section, number in zip(sections, random.permutation(PAGES) * 7919))
@@ -63,16 +70,16 @@ class Weblog(Suite):
         write("deploys", host=random.integers(0, HOSTS, DEPLOYS, dtype=np.int32), micros=micros, version=np.arange(DEPLOYS, dtype=np.int32) // 40)
         write(
             "hits",
-            id=np.arange(HITS),
-            micros=np.cumsum(random.integers(1, 2 * MONTH_MICROS // HITS, HITS)),
+            id=np.arange(hits),
+            micros=np.cumsum(random.integers(1, 2 * MONTH_MICROS // hits, hits)),
             visitor=skewed(visitors),
             url=skewed(urls),
             referrer=missing(skewed(referrers), 0.4),
             country=skewed(pa.array(f"{a}{b}" for a in "ABCDEFGHIJKLMN" for b in "ABCDEFGHIJKLMN")),
-            host=random.integers(0, HOSTS, HITS, dtype=np.int32),
-            status=random.choice(np.array([200, 304, 404, 500], dtype=np.int32), HITS, p=[0.8, 0.12, 0.07, 0.01]),
-            size=random.lognormal(9, 2, HITS).astype(np.int64),
-            millis=missing(pa.array(random.lognormal(4, 1, HITS).astype(np.int32)), 0.1),
+            host=random.integers(0, HOSTS, hits, dtype=np.int32),
+            status=random.choice(np.array([200, 304, 404, 500], dtype=np.int32), hits, p=[0.8, 0.12, 0.07, 0.01]),
+            size=random.lognormal(9, 2, hits).astype(np.int64),
+            millis=missing(pa.array(random.lognormal(4, 1, hits).astype(np.int32)), 0.1),
         )
 
     def sql(self, name, engine):
@@ -83,13 +90,13 @@ class Weblog(Suite):
         from polars import col
 
         hits, users, pages, deploys = frames.values()
-        gap, is_search = col("micros").diff().over("visitor", order_by="micros"), col("url").str.contains("/search/.*7")
+        gap, is_search = col("micros").diff().over("visitor", order_by="micros"), col("url").cast(pl.String).str.contains("/search/.*7")
         return {
             "by-user": lambda: hits.group_by("visitor").agg(pl.len(), pl.sum("size")).sort("size", "visitor", descending=[True, False]).head(10),
             "by-url": lambda: hits.group_by("url").agg(pl.len(), pl.mean("millis")),
             "by-referrer": lambda: hits.group_by("referrer").agg(pl.len(), pl.max("millis")),
             "distinct": lambda: hits.group_by("country").agg(col("visitor").n_unique()),
-            "like": lambda: hits.filter(is_search, col("referrer").str.contains("example", literal=True)).group_by("status").len(),
+            "like": lambda: hits.filter(is_search, col("referrer").cast(pl.String).str.contains("example", literal=True)).group_by("status").len(),
             "top": lambda: hits.select("id", "url", "size").sort("size", "id", descending=[True, False]).head(100),
             "sort": lambda: hits.select("visitor", "id", "size").sort("size", "id"),
             "sessions": lambda: hits.select((gap.is_null() | (gap > 1_800_000_000)).sum()),

@@ -9,18 +9,43 @@ pub mod schema;
 
 use std::sync::OnceLock;
 
-use pipewright::{Plan, Query, Table};
+use pipewright::{Plan, Query};
 pub use pipewright_benches::Outcome;
 use pipewright_benches::{Printed, Setting};
 
 use self::schema::*;
+use self::source::{Source, open};
+
+#[cfg(not(feature = "parquet"))]
+mod source {
+    use pipewright::{ReadRow, Table};
+    use pipewright_benches::Setting;
+
+    pub type Source<T> = Table<T>;
+
+    pub fn open<T: ReadRow + Send>(setting: &Setting, table: &str) -> Source<T> {
+        setting.load(table).expect(table)
+    }
+}
+
+#[cfg(feature = "parquet")]
+mod source {
+    use pipewright::{External, Parquet, ReadRow, parquet};
+    use pipewright_benches::Setting;
+
+    pub type Source<T> = External<T, Parquet>;
+
+    pub fn open<T: ReadRow>(setting: &Setting, table: &str) -> Source<T> {
+        parquet(setting.path(table))
+    }
+}
 
 macro_rules! tables {
     ($($table:ident: $row:ty,)*) => {
-        /// The tables. Each is loaded when a query that names it is made, which is before any run.
+        /// The tables, or their files. A table is loaded when a query that names it is made, which is before any run.
         pub struct Database {
             setting: Setting,
-            $($table: OnceLock<Table<$row>>,)*
+            $($table: OnceLock<Source<$row>>,)*
         }
 
         impl Database {
@@ -31,8 +56,8 @@ macro_rules! tables {
 
             $(
                 /// The table of this name.
-                pub fn $table(&self) -> &Table<$row> {
-                    self.$table.get_or_init(|| self.setting.load(stringify!($table)).expect(stringify!($table)))
+                pub fn $table(&self) -> &Source<$row> {
+                    self.$table.get_or_init(|| open(&self.setting, stringify!($table)))
                 }
             )*
         }
