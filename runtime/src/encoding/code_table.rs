@@ -4,13 +4,13 @@ use std::any::Any;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use super::codes::{Codes, Indexes, TableCodes};
+use super::codes::{BatchCodes, Codes, Indexes, TableCodes};
 use crate::base::error::Result;
 use crate::base::locks::lock;
-use crate::chunk::{Chunk, Slot};
+use crate::chunk::{Chunk, Form, Slot};
 
-/// A batch's dictionary gets a table if it has this many rows per entry.
-const ROWS_PER_ENTRY: usize = 8;
+/// A batch's dictionary gets a table if this many rows per entry are likely to be looked up.
+const ROWS_PER_ENTRY: f64 = 4.0;
 
 /// A table over a column's codes, made once enough rows have gone by to pay for it.
 pub(crate) struct CodeTable<'a, T> {
@@ -61,12 +61,36 @@ impl<'a, T: Any + Send + Sync> CodeTable<'a, T> {
         make: impl FnOnce(usize, Slot) -> Result<T>,
     ) -> Result<Option<BatchTable<T>>> {
         let Some(Codes::Batches(column, slot)) = self.codes else { return Ok(None) };
-        let is_small = |indexes: &Arc<Indexes>| indexes.entries <= indexes.of_rows.len() / ROWS_PER_ENTRY;
-        let Some(indexes) = column.indexes(chunk).filter(is_small) else { return Ok(None) };
-        let (mut tables, address) = (lock(&indexes.tables), std::ptr::from_ref(self).addr());
-        let table = match tables.iter().find(|(memo, _)| *memo == address) {
+        BatchTable::of(column, slot, std::ptr::from_ref(self).addr(), chunk, make)
+    }
+
+    /// The codes of a file's column, if the expression names only that.
+    pub fn batch_codes(&self) -> Option<Codes<'a>> {
+        self.codes.filter(|codes| matches!(codes, Codes::Batches(..) | Codes::BatchKeys(..)))
+    }
+}
+
+impl<T: Any + Send + Sync> BatchTable<T> {
+    /// As [`CodeTable::for_batch`]. `owner` is an address that tells this table from the others of the batch.
+    pub fn of(
+        column: &dyn BatchCodes,
+        slot: Slot,
+        owner: usize,
+        chunk: &Chunk,
+        make: impl FnOnce(usize, Slot) -> Result<T>,
+    ) -> Result<Option<Self>> {
+        let (ids @ &[first, .., last], Form::Scattered | Form::Consecutive(_)) = (chunk.ids(slot), chunk.form(slot))
+        else {
+            return Ok(None);
+        };
+        let Some(indexes) = column.indexes(chunk) else { return Ok(None) };
+        let mut tables = lock(&indexes.tables);
+        // Earlier conditions are taken to leave as much of the batch as of this chunk.
+        let share = (ids.len() as f64 / (f64::from(first.abs_diff(last)) + 1.0)).min(1.0);
+        let table = match tables.iter().find(|(memo, _)| *memo == owner) {
             Some((_, table)) => Arc::clone(table),
-            None => Arc::clone(&tables.push_mut((address, Arc::new(make(indexes.entries, slot)?))).1),
+            None if indexes.entries as f64 * ROWS_PER_ENTRY > indexes.rows as f64 * share => return Ok(None),
+            None => Arc::clone(&tables.push_mut((owner, Arc::new(make(indexes.entries, slot)?))).1),
         };
         drop(tables);
         Ok(table.downcast().ok().map(|table| BatchTable { indexes, slot, table }))

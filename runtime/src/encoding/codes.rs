@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
 use crate::base::error::Result;
+use crate::chunk::selection::gather;
 use crate::chunk::{Chunk, Form, Slot};
 
 /// Beyond this, a table over an integer's codes no longer fits the cache.
@@ -24,6 +25,8 @@ pub enum Codes<'a> {
     Table(TableCodes<'a>),
     /// Each batch of a file may have a dictionary of its own.
     Batches(&'a dyn BatchCodes, Slot),
+    /// Integers of a file that are their own key. Only a filter of keys gains by their dictionaries and bounds.
+    BatchKeys(&'a dyn BatchCodes, Slot),
     /// Integers that are their own key need no table. These are clustered, so the bounds of their zones tell much.
     Zones(TableCodes<'a>),
 }
@@ -92,12 +95,21 @@ pub(crate) fn for_each_code(
 pub trait BatchCodes: Sync {
     /// Those of the batch that the chunk's rows are in.
     fn indexes(&self, chunk: &Chunk) -> Option<Arc<Indexes>>;
+
+    /// Whether that batch gives its least and its greatest value to a chunk of [`Form::Bounds`].
+    fn has_bounds(&self, chunk: &Chunk) -> bool;
 }
+
+/// Writes the codes of these rows, which may be said to be consecutive.
+type Unpack = Box<dyn Fn(&[u32], bool, &mut [u32]) + Send + Sync>;
 
 /// The codes of one column of one batch.
 pub struct Indexes {
     pub(crate) entries: usize,
+    pub(crate) rows: usize,
+    /// Empty if they are unpacked on demand.
     pub(crate) of_rows: Vec<u32>,
+    unpack: Option<Unpack>,
     /// The tables over them, each with the address of its memo.
     pub(super) tables: Mutex<Vec<(usize, Arc<dyn Any + Send + Sync>)>>,
 }
@@ -105,11 +117,23 @@ pub struct Indexes {
 impl Indexes {
     #[cfg(feature = "arrow")]
     pub(crate) fn new(entries: usize, of_rows: Vec<u32>) -> Self {
-        Self { entries, of_rows, tables: Mutex::default() }
+        Self { entries, rows: of_rows.len(), of_rows, unpack: None, tables: Mutex::default() }
+    }
+
+    #[cfg(feature = "arrow")]
+    pub(crate) fn packed(entries: usize, rows: usize, unpack: Unpack) -> Self {
+        Self { entries, rows, of_rows: Vec::new(), unpack: Some(unpack), tables: Mutex::default() }
     }
 
     /// Sets each output to the table's entry for that row's code.
     pub(crate) fn look_up<T: Copy>(&self, chunk: &Chunk, slot: Slot, table: &[T], out: &mut [T]) {
-        for_rows(&self.of_rows, chunk, slot, out, |code, out| *out = table[code as usize]);
+        let Some(unpack) = &self.unpack else {
+            return for_rows(&self.of_rows, chunk, slot, out, |code, out| *out = table[code as usize]);
+        };
+        let (mut codes, are_consecutive) = ([0; CODES_PER_CHUNK], matches!(chunk.form(slot), Form::Consecutive(_)));
+        for (ids, out) in chunk.ids(slot).chunks(CODES_PER_CHUNK).zip(out.chunks_mut(CODES_PER_CHUNK)) {
+            unpack(ids, are_consecutive, &mut codes[..ids.len()]);
+            gather(table, &codes, out);
+        }
     }
 }

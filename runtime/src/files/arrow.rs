@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
 
-use super::columns::{Problem, conform};
+use super::columns::{Column, Problem, conform};
 use super::field::{Kind, ReadRow};
 use super::format::{ColumnBatch, Cursor, Decode, External, Format, MayPass, Request, Wanted, invalid};
 use crate::base::error::Result;
@@ -89,10 +89,14 @@ pub(super) fn decode(
     place: &str,
 ) -> Result<ColumnBatch> {
     let column = |(field, array): (&Wanted, &Option<ArrayRef>)| {
-        array.as_ref().map(|array| conform(array, &field.ty)).transpose().map_err(|Problem { row, message }| {
-            let row = row.map_or(String::new(), |row| format!(", row {}", first + row + 1));
-            invalid(format!("{place}{row}, column `{}`", field.name), message)
-        })
+        array.as_ref().map(|array| decode_column(field, array, first, place)).transpose()
     };
-    Ok(ColumnBatch { rows, columns: request.fields.iter().zip(arrays).map(column).collect::<Result<_>>()? })
+    Ok(ColumnBatch::new(rows, request.fields.iter().zip(arrays).map(column).collect::<Result<_>>()?))
+}
+
+pub(super) fn decode_column(field: &Wanted, array: &ArrayRef, first: usize, place: &str) -> Result<Column> {
+    conform(array, &field.ty).map_err(|Problem { row, message }| {
+        let row = row.map_or(String::new(), |row| format!(", row {}", first + row + 1));
+        invalid(format!("{place}{row}, column `{}`", field.name), message)
+    })
 }

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::columns::Column;
+use super::deferred::Deferred;
 use super::field::{Type, folded};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::run::context::Context;
@@ -45,6 +46,28 @@ pub(crate) struct Wanted {
 pub struct ColumnBatch {
     pub(crate) rows: usize,
     pub(crate) columns: Vec<Option<Column>>,
+    /// By field, if there are any: those that are used and yet have no column.
+    pub(super) deferred: Vec<Option<Deferred>>,
+}
+
+impl ColumnBatch {
+    pub(crate) fn new(rows: usize, columns: Vec<Option<Column>>) -> Self {
+        Self { rows, columns, deferred: Vec::new() }
+    }
+
+    #[inline]
+    pub(super) fn deferred(&self, field: usize) -> Option<&Deferred> {
+        self.deferred.get(field)?.as_ref()
+    }
+
+    /// A batch of these rows, with nothing deferred.
+    pub(super) fn take(&self, ids: &[u32]) -> Result<Self> {
+        let column = |(field, column): (usize, &Option<Column>)| match self.deferred(field) {
+            Some(deferred) => deferred.take(ids).map(Some),
+            None => Ok(column.as_ref().map(|column| column.at(ids.to_vec()))),
+        };
+        Ok(Self::new(ids.len(), self.columns.iter().enumerate().map(column).collect::<Result<_>>()?))
+    }
 }
 
 /// Decodes one morsel, on any thread.

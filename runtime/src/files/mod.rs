@@ -5,6 +5,7 @@
 
 pub(crate) mod arrow;
 pub(crate) mod columns;
+mod deferred;
 pub(crate) mod field;
 pub(crate) mod format;
 #[cfg(feature = "__files")]

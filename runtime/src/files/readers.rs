@@ -4,9 +4,12 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::columns::Column;
+use super::deferred::Deferred;
 use super::field::{Field, ReadRow};
 use super::format::ColumnBatch;
 use super::relation::Batches;
+use crate::base::buffers::sized;
+use crate::base::raise::raise;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::encoding::codes::{BatchCodes, Codes, Indexes};
 use crate::table::column::{PlainColumn, TextColumn, WordColumn, WordReader};
@@ -21,6 +24,29 @@ impl ColumnBatch {
     fn column(&self, index: usize) -> &Column {
         self.columns[index].as_ref().expect("a field that is read was requested")
     }
+
+    pub(super) fn gather_words(&self, index: usize, (chunk, slot): BatchRows<'_>, optional: bool, buffer: &mut Buffer) {
+        match self.deferred(index) {
+            Some(deferred) => raise(deferred.gather_words(chunk.ids(slot), chunk.form(slot), optional, buffer)),
+            None => self.column(index).gather_words(chunk, slot, optional, buffer),
+        }
+    }
+
+    /// A column, and where the chunk's rows are in it. One past its last is missing.
+    pub(super) fn locate<'c>(
+        &self,
+        index: usize,
+        (chunk, slot): BatchRows<'c>,
+        buffer: &'c mut Buffer,
+    ) -> (Arc<Column>, &'c [u32]) {
+        let (ids, form) = (chunk.ids(slot), chunk.form(slot));
+        let Some(deferred) = self.deferred(index) else {
+            let column = self.column(index);
+            return (Arc::new(if form == Form::Codes { column.dictionary() } else { column.clone() }), ids);
+        };
+        let positions = sized(&mut buffer.positions, ids.len());
+        (raise(deferred.locate(ids, form, positions)), positions)
+    }
 }
 
 /// `C` is the column that a table would have.
@@ -32,7 +58,8 @@ pub struct ExternalField<'a, C> {
 
 impl<'a, C> ExternalField<'a, C> {
     pub fn codes(&self, of_integers: bool) -> Option<Codes<'_>> {
-        (of_integers || self.batches.is_text(self.index)).then_some(Codes::Batches(self, self.batches.slot))
+        let has_table = of_integers || self.batches.is_text(self.index);
+        Some(if has_table { Codes::Batches } else { Codes::BatchKeys }(self, self.batches.slot))
     }
 
     #[inline]
@@ -46,7 +73,12 @@ impl<'a, C> ExternalField<'a, C> {
 
 impl<C> BatchCodes for ExternalField<'_, C> {
     fn indexes(&self, chunk: &Chunk) -> Option<Arc<Indexes>> {
-        self.batches.of(chunk).column(self.index).indexes().cloned()
+        let batch = self.batches.of(chunk);
+        batch.deferred(self.index).map_or_else(|| batch.column(self.index).indexes(), Deferred::indexes).cloned()
+    }
+
+    fn has_bounds(&self, chunk: &Chunk) -> bool {
+        self.batches.of(chunk).deferred(self.index).is_some_and(Deferred::has_bounds)
     }
 }
 
@@ -69,7 +101,7 @@ impl<T: Word, P: Presence> ExternalColumn for WordColumn<T, P> {
         (chunk, slot): BatchRows<'c>,
         buffer: &'c mut Buffer,
     ) -> WordReader<'c, T, P> {
-        batch.column(index).gather_words(chunk, slot, P::OPTIONAL, buffer);
+        batch.gather_words(index, (chunk, slot), P::OPTIONAL, buffer);
         WordReader { words: &buffer.words[..chunk.len()], present: &buffer.present, marker: PhantomData }
     }
 }
@@ -81,34 +113,27 @@ impl<P: Presence> ExternalColumn for TextColumn<P> {
     fn read<'c>(
         batch: Arc<ColumnBatch>,
         index: usize,
-        (chunk, slot): BatchRows<'c>,
-        _: &'c mut Buffer,
+        rows: BatchRows<'c>,
+        buffer: &'c mut Buffer,
     ) -> BatchTextReader<'c, P> {
-        BatchTextReader {
-            batch,
-            index,
-            ids: chunk.ids(slot),
-            are_codes: chunk.form(slot) == Form::Codes,
-            presence: PhantomData,
-        }
+        let (column, rows) = batch.locate(index, rows, buffer);
+        BatchTextReader { len: column.len(), column, rows, presence: PhantomData }
     }
 }
 
 pub struct BatchTextReader<'c, P> {
-    batch: Arc<ColumnBatch>,
-    index: usize,
-    ids: &'c [u32],
-    are_codes: bool,
+    column: Arc<Column>,
+    len: usize,
+    rows: &'c [u32],
     presence: PhantomData<P>,
 }
 
 impl<P: Presence> BatchTextReader<'_, P> {
     #[inline(always)]
     pub fn get(&self, position: usize) -> P::Of<&str> {
-        let (column, row) = (self.batch.column(self.index), self.ids[position] as usize);
+        let (column, row) = (&*self.column, self.rows[position] as usize);
         P::from_option(
-            (!P::OPTIONAL || column.is_present(row))
-                .then(|| column.text(if self.are_codes { row } else { column.index(row) })),
+            (!P::OPTIONAL || row < self.len && column.is_present(row)).then(|| column.text(column.index(row))),
         )
     }
 }
@@ -116,18 +141,13 @@ impl<P: Presence> BatchTextReader<'_, P> {
 impl<T: Field> ExternalColumn for PlainColumn<T> {
     type Reader<'c> = ValueReader<T>;
 
-    fn read<'c>(
-        batch: Arc<ColumnBatch>,
-        index: usize,
-        (chunk, slot): BatchRows<'c>,
-        _: &'c mut Buffer,
-    ) -> ValueReader<T> {
+    fn read<'c>(batch: Arc<ColumnBatch>, index: usize, rows: BatchRows<'c>, buffer: &'c mut Buffer) -> ValueReader<T> {
+        let (column, rows) = batch.locate(index, rows, buffer);
         // An outer join gives its missing rows the id zero, which an empty batch does not have.
-        let (column, ids) = (batch.column(index), if batch.rows == 0 { &[] } else { chunk.ids(slot) });
-        let cell = |id: u32| {
-            if chunk.form(slot) == Form::Codes { column.entry(id as usize) } else { column.cell(id as usize) }
-        };
-        ValueReader(ids.iter().map(|&id| T::from_cell(cell(id)).expect(CHECKED)).collect())
+        let rows = if batch.rows == 0 { &[] } else { rows };
+        ValueReader(
+            rows.iter().map(|&row| T::from_cell(column.cell_or_missing(row as usize)).expect(CHECKED)).collect(),
+        )
     }
 }
 
@@ -150,8 +170,22 @@ impl<'a, T> WholeBatchRows<'a, T> {
         None
     }
 
-    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> BatchRowReader<'c, T> {
-        BatchRowReader { batch: self.batches.of(chunk), ids: chunk.ids(self.batches.slot), rows: PhantomData }
+    pub fn read<'c>(&self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> BatchRowReader<'c, T> {
+        let (batch, ids) = self.batches.decoded(chunk, buffer);
+        BatchRowReader { batch, ids, rows: PhantomData }
+    }
+}
+
+impl Batches {
+    /// A batch with nothing deferred, and where the chunk's rows are in it.
+    pub(super) fn decoded<'c>(&self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> (Arc<ColumnBatch>, &'c [u32]) {
+        let (batch, ids) = (self.of(chunk), chunk.ids(self.slot));
+        if batch.deferred.is_empty() {
+            return (batch, ids);
+        }
+        let positions = sized(&mut buffer.positions, ids.len());
+        positions.iter_mut().zip(0..).for_each(|(position, row)| *position = row);
+        (Arc::new(raise(batch.take(ids))), positions)
     }
 }
 

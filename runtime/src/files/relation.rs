@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::columns::{Builder, Column};
 use super::field::{Kind, ReadRow, Type};
@@ -46,6 +46,8 @@ type FormatCursor<'a> = SharedCursor<Box<dyn Cursor<'a> + 'a>>;
 pub struct Batches {
     pub(super) slot: Slot,
     fields: Vec<(&'static str, Type, AtomicBool)>,
+    /// A join graph asks several times, and a Parquet file's footer is parsed for it.
+    estimated_rows: OnceLock<Option<usize>>,
     rows: WorkerBatches<ColumnBatch>,
     statistics: Mutex<Arc<ColumnBatch>>,
     /// The rows that breakers keep: their number, and a builder for each field that is used.
@@ -98,7 +100,7 @@ impl<'s> ExternalScan<'s, '_> {
             let Some(ends) = statistics(field) else { return true };
             let mut columns: Vec<_> = self.batches.fields.iter().map(|_| None).collect();
             columns[field] = Some(ends);
-            *lock(&self.batches.statistics) = Arc::new(ColumnBatch { rows: 2, columns });
+            *lock(&self.batches.statistics) = Arc::new(ColumnBatch::new(2, columns));
             let mut passes = [true; 2];
             let tested = try_early(|| kernel(&chunk, &mut Scratch::default(), &mut passes));
             !tested.unwrap_or(false) || passes == [true; 2]
@@ -115,7 +117,7 @@ impl Batches {
     fn new(columns: Vec<(&'static str, Type)>, slot: Slot) -> Self {
         let fields = columns.into_iter().map(|(name, ty)| (name, ty, AtomicBool::new(false))).collect();
         let (rows, statistics, store) = Default::default();
-        Self { slot, fields, rows, statistics, store }
+        Self { slot, fields, estimated_rows: OnceLock::new(), rows, statistics, store }
     }
 
     pub(super) fn is_text(&self, field: usize) -> bool {
@@ -137,7 +139,7 @@ impl Streamed for ExternalScan<'_, '_> {
     }
 
     fn estimated_rows(&self) -> Option<usize> {
-        self.format.estimated_rows()
+        *self.batches.estimated_rows.get_or_init(|| self.format.estimated_rows())
     }
 
     fn share_read(&self) -> Option<f64> {
@@ -170,7 +172,7 @@ impl Streamed for ExternalScan<'_, '_> {
         let (rows, builders) = take(&self.batches.store);
         let builders = if builders.is_empty() { self.batches.builders() } else { builders };
         let columns = builders.into_iter().map(|builder| builder.map(Builder::finish)).collect();
-        self.batches.rows.close(|| ColumnBatch { rows, columns });
+        self.batches.rows.close(|| ColumnBatch::new(rows, columns));
     }
 }
 
@@ -183,9 +185,9 @@ impl Transient for ExternalScan<'_, '_> {
         let (batch, mut rows) = (self.batches.rows.replace(worker, ColumnBatch::default()), ids.to_vec());
         rows.sort_unstable();
         rows.dedup();
+        let taken = batch.take(&rows)?;
         if context.meter().is_some() {
-            let cells =
-                batch.columns.iter().flatten().flat_map(|column| rows.iter().map(|&row| column.cell(row as usize)));
+            let cells = taken.columns.iter().flatten().flat_map(|column| (0..rows.len()).map(|row| column.cell(row)));
             // A builder has room for up to twice its cells.
             Charge::of(cells.map(|cell| cell.bytes() * 2).sum(), context.meter())?.keep();
         }
@@ -194,8 +196,8 @@ impl Transient for ExternalScan<'_, '_> {
         if builders.is_empty() {
             *builders = self.batches.builders();
         }
-        for (builder, column) in builders.iter_mut().flatten().zip(batch.columns.iter().flatten()) {
-            rows.iter().for_each(|&row| builder.push(column.cell(row as usize)));
+        for (builder, column) in builders.iter_mut().flatten().zip(taken.columns.iter().flatten()) {
+            (0..rows.len()).for_each(|row| builder.push(column.cell(row)));
         }
         let mut new_ids = vec![0; batch.rows];
         rows.iter().zip(*kept as u32..).for_each(|(&row, id)| new_ids[row as usize] = id);

@@ -91,6 +91,28 @@ impl<'a> KeyPart<'a> {
             return None;
         }
         probe.chunk.set_bounds(slot, zone);
+        self.probed_bounds(probe, scratch)
+    }
+
+    /// Likewise for the batch of a file that the chunk's rows are in.
+    pub(crate) fn batch_bounds(
+        &self,
+        chunk: &Chunk,
+        probe: &mut ZoneProbe,
+        scratch: &mut Scratch,
+    ) -> Option<(i64, i64)> {
+        let Codes::BatchKeys(column, slot) = self.batch_codes()? else { return None };
+        (!self.keeps_missing && column.has_bounds(chunk)).then_some(())?;
+        probe.chunk.set_bounds(slot, 0);
+        probe.chunk.worker = chunk.worker;
+        self.probed_bounds(probe, scratch)
+    }
+
+    pub(crate) fn batch_codes(&self) -> Option<Codes<'a>> {
+        self.code_table.batch_codes().filter(|_| self.failed.is_none())
+    }
+
+    fn probed_bounds(&self, probe: &mut ZoneProbe, scratch: &mut Scratch) -> Option<(i64, i64)> {
         (self.kernel)(&probe.chunk, scratch, &mut probe.words).ok()?;
         let &[least, greatest] = probe.words.words() else { return None };
         (probe.words.marks().is_none() && !probe.words.interned && least <= greatest).then_some((least, greatest))

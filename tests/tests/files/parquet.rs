@@ -242,3 +242,81 @@ fn a_row_group_that_is_cut_by_its_bytes_keeps_its_rows() {
         assert!(narrow.threads(1).run().unwrap_err().to_string().contains("row 258, column `items`"));
     }
 }
+
+#[derive(Record)]
+struct Sale {
+    day: Option<i64>,
+    shop: String,
+    note: String,
+}
+
+/// Two row groups, of pages with 100 rows. The notes of the page of the days 10 to 19 are no longer text.
+fn sales_with_a_damaged_page(files: &Files) -> PathBuf {
+    let sale = |n: i64| Sale {
+        day: (n % 10 != 9).then_some(n / 10),
+        shop: ["north", "south"][n as usize % 2].to_owned(),
+        note: format!("note {n:04}"),
+    };
+    let sales = Vec::from_iter((0..2000).map(sale));
+    let batch = query! { from s in &sales select s.day, s.shop, s.note }.to_arrow().unwrap().remove(0);
+    let properties = WriterProperties::builder()
+        .set_column_dictionary_enabled("note".into(), false)
+        .set_max_row_group_row_count(Some(1000))
+        .set_data_page_row_count_limit(100)
+        .set_write_batch_size(100);
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    writer.write(&batch).unwrap();
+    let mut bytes = writer.into_inner().unwrap();
+    let position = bytes.windows(9).position(|text| text == b"note 0150").unwrap();
+    bytes[position] = 0xFF;
+    files.write("a.parquet", bytes)
+}
+
+#[test]
+fn only_the_pages_of_surviving_rows_are_read() {
+    let files = Files::new();
+    let sales = parquet::<Sale>(sales_with_a_damaged_page(&files));
+    runs(query! { from s in &sales where matches!(s.day, Some(9 | 20)) && s.shop == "south" select s.note })
+        .are([91, 93, 95, 97, 201, 203, 205, 207].map(|n| format!("note {n:04}")));
+    runs(query! { from s in &sales where s.day.is_none() && s.shop == "north" select s.note.len() }).are([0; 0]);
+    for result in runs(query! { from s in &sales where s.day? == 12 && s.note != "" select count() }).results {
+        let error = result.unwrap_err().to_string();
+        assert!(error.contains("a.parquet: this is no Parquet file, or it is truncated or corrupt"), "{error}");
+    }
+}
+
+#[test]
+fn the_keys_of_a_join_skip_row_groups_and_are_tested_on_dictionaries() {
+    use pipewright_tests::Strategy::CodeTable;
+
+    let (files, days) = (Files::new(), [120_i64, 199]);
+    let sales = parquet::<Sale>(sales_with_a_damaged_page(&files));
+    macro_rules! notes {
+        ($sales:expr) => {
+            query! { from s in $sales join d in &days on s.day? == d group by d select (d, count(), max(s.note)) }
+        };
+    }
+    let expected = [(120, 9, Some("note 1208")), (199, 9, Some("note 1998"))];
+    runs(notes!(&sales)).hold(expected).using(&[Pruned, CodeTable]);
+    runs(notes!(sales.clone().without_pruning())).hold(expected);
+}
+
+#[test]
+fn an_index_outside_its_dictionary_is_an_error() {
+    let files = Files::new();
+    let batch = crate::arrow::batch(Int64Array::from_iter_values((0..64).map(|n| n % 3)));
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    let mut bytes = writer.into_inner().unwrap();
+    // Two bits for each index, and one run of eight groups.
+    let position = bytes.windows(3).position(|run| run == [2, 8 << 1 | 1, 0b00_10_01_00]).unwrap();
+    bytes[position + 2] = 0xFF;
+    let values = parquet::<Integer>(files.write("a.parquet", bytes));
+    let sums = runs(query! { from row in &values select count(row.value) }).results;
+    for result in
+        sums.into_iter().chain(runs(query! { from row in &values where row.value? > 1 select count() }).results)
+    {
+        let error = result.unwrap_err().to_string();
+        assert!(error.contains("corrupt: an index lies outside its dictionary"), "{error}");
+    }
+}

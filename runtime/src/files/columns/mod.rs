@@ -9,7 +9,7 @@ mod numbers;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow_array::{LargeStringArray, StringArray, StringViewArray};
+use arrow_array::{Array, LargeStringArray, StringArray, StringViewArray};
 use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 
 pub(crate) use self::builder::Builder;
@@ -22,6 +22,7 @@ use crate::encoding::codes::Indexes;
 use crate::value::word::Word;
 
 /// Its values are of its field's type and in its range, and missing only if the field is optional.
+#[derive(Clone)]
 pub struct Column {
     values: Values,
     /// If there are any, the values are a dictionary.
@@ -29,6 +30,7 @@ pub struct Column {
     nulls: Option<NullBuffer>,
 }
 
+#[derive(Clone)]
 enum Values {
     Words(ScalarBuffer<i64>),
     NarrowWords(ScalarBuffer<i32>),
@@ -38,6 +40,7 @@ enum Values {
     List(OffsetBuffer<i64>, Box<Column>),
 }
 
+#[derive(Clone)]
 enum TextArray {
     Small(StringArray),
     Large(LargeStringArray),
@@ -50,10 +53,44 @@ impl Column {
         self.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))
     }
 
-    /// A column with these entries of this one, which has no missing values.
-    #[cfg(feature = "parquet")]
-    pub(crate) fn indexed(self, entries: usize, indexes: Vec<u32>, nulls: Option<NullBuffer>) -> Self {
-        Self { values: self.values, indexes: Some(Arc::new(Indexes::new(entries, indexes))), nulls }
+    /// The number of its rows.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.indexes.as_ref().map_or_else(|| self.entries(), |indexes| indexes.of_rows.len())
+    }
+
+    #[inline]
+    fn entries(&self) -> usize {
+        match &self.values {
+            Values::Words(words) => words.len(),
+            Values::NarrowWords(words) => words.len(),
+            Values::Wide(units) => units.len(),
+            Values::Floats(floats) => floats.len(),
+            Values::Text(TextArray::Small(texts)) => texts.len(),
+            Values::Text(TextArray::Large(texts)) => texts.len(),
+            Values::Text(TextArray::View(texts)) => texts.len(),
+            Values::List(offsets, _) => offsets.len() - 1,
+        }
+    }
+
+    /// A column of these rows, which shares its values. One past the last row is missing.
+    pub(crate) fn at(&self, mut rows: Vec<u32>) -> Self {
+        let len = self.len();
+        let is_present = |row: u32| (row as usize) < len && self.is_present(row as usize);
+        let nulls =
+            (!rows.iter().all(|&row| is_present(row))).then(|| rows.iter().map(|&row| is_present(row)).collect());
+        if nulls.is_some() || self.indexes.is_some() {
+            rows.iter_mut().for_each(|row| *row = if is_present(*row) { self.index(*row as usize) as u32 } else { 0 });
+        }
+        // The entries under missing rows are no values of the field, so no condition may be tested on them all.
+        let own = if self.nulls.is_none() { len } else { usize::MAX };
+        let entries = self.indexes.as_ref().map_or(own, |indexes| indexes.entries);
+        Self { values: self.values.clone(), indexes: Some(Arc::new(Indexes::new(entries, rows))), nulls }
+    }
+
+    /// A column of the entries of its dictionary.
+    pub(crate) fn dictionary(&self) -> Self {
+        Self { values: self.values.clone(), indexes: None, nulls: None }
     }
 
     /// Of a dictionary without missing rows.
@@ -80,6 +117,12 @@ impl Column {
     #[inline]
     pub(crate) fn cell(&self, row: usize) -> Cell<'_> {
         if self.is_present(row) { self.entry(self.index(row)) } else { Cell::Missing }
+    }
+
+    /// One past the last row is missing.
+    #[inline]
+    pub(crate) fn cell_or_missing(&self, row: usize) -> Cell<'_> {
+        if row < self.len() { self.cell(row) } else { Cell::Missing }
     }
 
     #[inline]
@@ -110,18 +153,32 @@ impl Column {
                 (&*positions, Form::Scattered)
             }
         };
-        let out = sized(&mut buffer.words, ids.len());
-        match &self.values {
-            Values::Words(words) => gather(words, positions, form, out, i64::from),
-            Values::NarrowWords(words) => gather(words, positions, form, out, i64::from),
-            Values::Floats(floats) => gather(floats, positions, form, out, f64::to_stored),
-            _ => unreachable!("the column is of words"),
-        }
+        self.gather_values(positions, form, sized(&mut buffer.words, ids.len()));
         if optional {
             sized(&mut buffer.present, ids.len())
                 .iter_mut()
                 .zip(ids)
                 .for_each(|(present, &id)| *present = self.is_present(id as usize));
+        }
+    }
+
+    /// Reads rows of a column without a dictionary. One past the last is missing. `present` may be empty.
+    pub(crate) fn gather_entries(&self, rows: &[u32], are_consecutive: bool, words: &mut [i64], present: &mut [bool]) {
+        let form = if are_consecutive { Form::Consecutive(rows[0] as usize) } else { Form::Scattered };
+        self.gather_values(rows, form, words);
+        let (len, rows) = (self.len() as u32, present.iter_mut().zip(rows));
+        match &self.nulls {
+            None => rows.for_each(|(present, &row)| *present = row < len),
+            Some(nulls) => rows.for_each(|(present, &row)| *present = row < len && nulls.is_valid(row as usize)),
+        }
+    }
+
+    fn gather_values(&self, positions: &[u32], form: Form, out: &mut [i64]) {
+        match &self.values {
+            Values::Words(words) => gather(words, positions, form, out, i64::from),
+            Values::NarrowWords(words) => gather(words, positions, form, out, i64::from),
+            Values::Floats(floats) => gather(floats, positions, form, out, f64::to_stored),
+            _ => unreachable!("the column is of words"),
         }
     }
 }

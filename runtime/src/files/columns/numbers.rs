@@ -99,6 +99,9 @@ impl Units {
         match (self, kind) {
             (Self::Wide(units), Kind::Decimal { wide: true, .. }) => Some(Values::Wide(units.clone())),
             (_, Kind::Decimal { wide: true, .. }) => None,
+            (Self::Narrow(units), Kind::Decimal { .. } | Kind::Integer { bits: 32.., signed: true }) => {
+                Some(Values::NarrowWords(units.clone()))
+            }
             (Self::Narrow(units), _) => fit(units, kind.range()).then(|| Values::NarrowWords(units.clone())),
             (Self::Words(units), Kind::Decimal { .. } | Kind::Integer { bits: 64, signed: true }) => {
                 Some(Values::Words(units.clone()))

@@ -6,21 +6,25 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, new_empty_array};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
+use super::group::Place;
+use super::headers::Headers;
 use super::morsels::Cuts;
-use super::pages::Indexed;
+use super::pages::Decoder;
+use super::plain::Plain;
+use super::pool::Pool;
 use super::schema::StoredType;
 use super::source::FileBytes;
 use super::stock::{Chunks, Reader};
-use super::{morsels, pages, schema, statistics};
-use crate::base::error::Result;
+use super::{headers, morsels, schema, statistics};
+use crate::base::error::{Error, Result};
 use crate::base::text::escaped;
-use crate::files::arrow::decode;
+use crate::files::arrow::{decode, decode_column};
 use crate::files::columns::{Column, conform};
-use crate::files::field::Kind;
+use crate::files::field::{Kind, Type};
 use crate::files::format::{ColumnBatch, Request, invalid};
 use crate::files::opened::Opened;
 use crate::files::paths::{io_error, shown};
@@ -32,6 +36,8 @@ pub(super) struct OpenFile {
     footer: ParquetMetaData,
     pub rows: usize,
     request: Arc<Request>,
+    pool: Arc<Pool>,
+    prunes: bool,
     /// By field, if it is used.
     columns: Vec<Option<StoredType>>,
 }
@@ -46,10 +52,11 @@ fn caught<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Parque
 fn checked<T>(path: &Path, source: &FileBytes, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
     let result = caught(read);
     source.0.check().map_err(|cause| io_error("read", path, cause))?;
-    result.map_err(|cause| {
-        let cause = escaped(&cause.to_string());
-        invalid(shown(path), format!("this is no Parquet file, or it is truncated or corrupt: {cause}"))
-    })
+    result.map_err(|cause| corrupt(path, &cause.to_string()))
+}
+
+fn corrupt(path: &Path, cause: &str) -> Error {
+    invalid(shown(path), format!("this is no Parquet file, or it is truncated or corrupt: {}", escaped(cause)))
 }
 
 /// With its number of rows.
@@ -71,7 +78,7 @@ pub(super) fn size(path: &Path) -> Option<(usize, u64)> {
 }
 
 impl OpenFile {
-    pub fn new(path: PathBuf, request: Arc<Request>) -> Result<Self> {
+    pub fn new(path: PathBuf, request: Arc<Request>, pool: Arc<Pool>, prunes: bool) -> Result<Self> {
         let opened = Opened::new(&path).map_err(|cause| io_error("read", &path, cause))?;
         if opened.length().is_none() {
             return Err(invalid(shown(&path), "this is no Parquet file, since it is not a regular file"));
@@ -90,7 +97,19 @@ impl OpenFile {
         };
         let roots = request.locate(&names, &shown(&path))?;
         let columns = roots.into_iter().map(|root| root.map(stored).transpose()).collect::<Result<_>>()?;
-        Ok(Self { path, source, footer, rows, request, columns })
+        Ok(Self { path, source, footer, rows, request, pool, prunes, columns })
+    }
+
+    pub fn fields(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn is_used(&self, field: usize) -> bool {
+        self.columns[field].is_some()
+    }
+
+    pub fn ty(&self, field: usize) -> &Type {
+        &self.request.fields[field].ty
     }
 
     /// `None` after the last group.
@@ -100,7 +119,7 @@ impl OpenFile {
 
     /// The least and the greatest value, if they can be trusted.
     pub fn bounds(&self, group: usize, field: usize) -> Option<Column> {
-        let (stored, ty) = (self.columns[field].as_ref()?, &self.request.fields[field].ty);
+        let (stored, ty) = (self.columns[field].as_ref().filter(|_| self.prunes)?, self.ty(field));
         caught(|| Ok(statistics::bounds(&self.footer, group, stored, ty))).ok()?
     }
 
@@ -115,30 +134,42 @@ impl OpenFile {
         })
     }
 
-    /// Some rows of a group, which has `first_row` rows before it.
-    pub fn read(&self, group: usize, rows: Range<usize>, first_row: usize) -> Result<ColumnBatch> {
-        let (indexed, arrays): (Vec<_>, Vec<_>) = self.checked(|| {
-            let column = |(field, stored): (usize, &Option<StoredType>)| {
-                let Some(stored) = stored else { return Ok((None, None)) };
-                if let Ok(Some(column)) = caught(|| Ok(self.read_indexed(group, field, rows.clone()))) {
-                    return Ok((Some(column), None));
-                }
-                Ok((None, Some(self.chunks(group, stored).reader(rows.clone(), rows.len())?.next(rows.len())?)))
-            };
-            self.columns.iter().enumerate().map(column).collect()
-        })?;
-        let rest = self.decode(&arrays, first_row + rows.start, rows.len())?;
-        let columns = indexed.into_iter().zip(rest.columns).map(|(indexed, stock)| indexed.or(stock)).collect();
-        Ok(ColumnBatch { rows: rows.len(), columns })
+    /// Of a flat column, unless the footer already shows that it does not fit its field. That is an error whichever
+    /// rows are asked for.
+    pub fn headers(&self, group: usize, field: usize) -> Option<Headers> {
+        let (stored, ty) = (self.columns[field].as_ref()?, self.ty(field));
+        self.attempt(|| {
+            let chunk = self.footer.row_group(group).column(stored.leaves.start);
+            let has_missing = chunk.statistics().and_then(|it| it.null_count_opt()).is_some_and(|count| count > 0);
+            let is_flat = !stored.field.data_type().is_nested() && !matches!(ty.kind, Kind::List(_));
+            (is_flat && (ty.optional || !has_missing)).then_some(())?;
+            conform(&new_empty_array(stored.field.data_type()), ty).ok()?;
+            headers::read(&self.source, chunk, self.rows_of(group)?)
+        })
     }
 
-    fn read_indexed(&self, group: usize, field: usize, rows: Range<usize>) -> Option<Column> {
-        let (stored, ty) = (self.columns[field].as_ref()?, &self.request.fields[field].ty);
-        let chunk = self.footer.row_group(group).column(stored.leaves.start);
-        let Indexed { values, indexes, nulls } =
-            pages::read(&self.source, chunk, stored.field.data_type(), rows, self.rows_of(group)?)?;
-        (ty.optional || nulls.is_none()).then_some(())?;
-        Some(conform(&values, ty).ok()?.indexed(values.len(), indexes, nulls))
+    /// `None` if the column's type is left to the stock reader.
+    pub fn decoder(&self, group: usize, field: usize) -> Option<Decoder<'_>> {
+        let stored = self.columns[field].as_ref()?;
+        let (chunk, data_type) = (self.footer.row_group(group).column(stored.leaves.start), stored.field.data_type());
+        let plain = Plain::of(chunk.column_descr(), data_type)?;
+        Some(Decoder { file: &self.source, pool: &self.pool, chunk, plain, data_type, ty: self.ty(field) })
+    }
+
+    /// Runs reads of our own. Any failure is left for the stock reader to meet again.
+    pub fn attempt<T>(&self, read: impl FnOnce() -> Option<T>) -> Option<T> {
+        self.checked(|| Ok(read())).ok()?
+    }
+
+    pub fn corrupt(&self, cause: &str) -> Error {
+        corrupt(&self.path, cause)
+    }
+
+    /// Has the stock reader decode some rows of a group, for a field that is used.
+    pub fn read(&self, place: &Place, field: usize, rows: Range<usize>) -> Result<Column> {
+        let chunks = self.chunks(place.group, self.columns[field].as_ref().expect("the field is used"));
+        let array = self.checked(|| chunks.reader(rows.clone(), rows.len())?.next(rows.len()))?;
+        decode_column(&self.request.fields[field], &array, place.first_row + rows.start, &shown(&self.path))
     }
 
     /// By field: a reader of all the rows of a group.

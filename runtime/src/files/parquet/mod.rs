@@ -1,10 +1,16 @@
 //! Parquet files as a source. A morsel is a row group, or a part of a large one.
 
 mod file;
+mod group;
+mod headers;
 mod hybrid;
+mod levels;
 mod morsels;
 mod pages;
+mod plain;
+mod pool;
 mod schema;
+mod snappy;
 mod source;
 mod statistics;
 mod stock;
@@ -16,7 +22,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::file::OpenFile;
+use self::group::{Place, RowGroup};
 use self::morsels::Cuts;
+use self::pool::Pool;
 use self::stock::Reader;
 use super::field::ReadRow;
 use super::format::{Cursor, Decode, External, Format, MayPass, Request};
@@ -57,13 +65,15 @@ impl Format for Parquet {
     }
 
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
-        Ok(Box::new(ParquetCursor { paths: Files::new(&self.paths)?, request, prunes: self.prunes, file: None }))
+        let paths = Files::new(&self.paths)?;
+        Ok(Box::new(ParquetCursor { paths, request, pool: Arc::default(), prunes: self.prunes, file: None }))
     }
 }
 
 struct ParquetCursor {
     paths: Files,
     request: Arc<Request>,
+    pool: Arc<Pool>,
     prunes: bool,
     file: Option<FileCursor>,
 }
@@ -76,7 +86,7 @@ struct FileCursor {
     rows: Range<usize>,
     first_row: usize,
     /// Of that one, once a morsel has been claimed.
-    cuts: Option<Cuts>,
+    cuts: Option<(Cuts, Arc<RowGroup>)>,
     readers: Option<Vec<Option<Reader>>>,
 }
 
@@ -94,14 +104,14 @@ impl<'a> Cursor<'a> for ParquetCursor {
                     return at.claim(context).map(Some);
                 }
                 if let Some(rows) = at.file.rows_of(at.group) {
-                    let is_wanted = may_pass(&|field| self.prunes.then(|| at.file.bounds(at.group, field)).flatten());
+                    let is_wanted = may_pass(&|field| at.file.bounds(at.group, field));
                     (at.first_row, at.group) = (at.first_row + at.rows.end, at.group + 1);
                     (at.rows, at.cuts, at.readers) = (if is_wanted { 0 } else { rows }..rows, None, None);
                     continue;
                 }
             }
             let Some(path) = self.paths.next() else { return Ok(None) };
-            let file = Arc::new(OpenFile::new(path, Arc::clone(&self.request))?);
+            let file = Arc::new(OpenFile::new(path, Arc::clone(&self.request), Arc::clone(&self.pool), self.prunes)?);
             self.file = Some(FileCursor { file, group: 0, rows: 0..0, first_row: 0, cuts: None, readers: None });
         }
     }
@@ -111,9 +121,12 @@ impl FileCursor {
     /// The next morsel of a row group that has rows left.
     fn claim<'a>(&mut self, context: &Context) -> Result<Decode<'a>> {
         let (file, group, first_row, start) = (Arc::clone(&self.file), self.group - 1, self.first_row, self.rows.start);
-        let cuts = match &mut self.cuts {
+        let (cuts, shared) = match &mut self.cuts {
             Some(cuts) => cuts,
-            none => none.insert(file.cut(group, context.tuning())?),
+            none => {
+                let shared = RowGroup::new(Place { file: Arc::clone(&file), group, first_row });
+                none.insert((file.cut(group, context.tuning())?, Arc::new(shared)))
+            }
         };
         match cuts {
             Cuts::Apart { most_rows, ends } => {
@@ -121,7 +134,8 @@ impl FileCursor {
                 let left = ends.last().map_or(self.rows.end, |&end| end.min(self.rows.end)) - start;
                 let rows = start..start + left.div_ceil(left.div_ceil(*most_rows));
                 self.rows.start = rows.end;
-                Ok(Box::new(move || file.read(group, rows, first_row)))
+                let shared = Arc::clone(shared);
+                Ok(Box::new(move || shared.morsel(rows)))
             }
             &mut Cuts::InTurn(batch_rows) => {
                 let readers = match &mut self.readers {

@@ -1,22 +1,14 @@
 //! Cuts a row group into morsels that are bounded in rows and in bytes.
 
-use std::io::Read;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use bytes::Bytes;
 use parquet::basic::Type as Physical;
-use parquet::column::page::PageReader;
-use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::hybrid::varint;
+use super::headers::{self, Headers};
 use super::source::FileBytes;
 use crate::run::tuning::Tuning;
 
-/// A morsel has at most this many times the usual rows. Each decodes its row group's dictionaries anew.
+/// A morsel has at most this many times the usual rows. So a usual row group is one morsel, and no thread waits while
+/// another reads its dictionaries.
 const ROWS_FACTOR: usize = 2;
 
 /// A morsel ends with the page that brings its texts to this many times the bytes of a text file's morsel.
@@ -35,12 +27,7 @@ pub(super) enum Cuts {
 }
 
 /// The chunks are those that are used, each with whether its field is a list.
-pub(super) fn cut(
-    source: &Arc<FileBytes>,
-    chunks: &[(&ColumnChunkMetaData, bool)],
-    rows: usize,
-    tuning: &Tuning,
-) -> Cuts {
+pub(super) fn cut(source: &FileBytes, chunks: &[(&ColumnChunkMetaData, bool)], rows: usize, tuning: &Tuning) -> Cuts {
     let mut budget = tuning.block_bytes as u64 * BYTES_FACTOR;
     let rows_within = |budget: u64, bytes: u64| {
         (u128::from(budget) * rows as u128 / u128::from(bytes.max(1))).clamp(1, rows.max(1) as u128) as usize
@@ -95,57 +82,15 @@ fn decoded_bytes(chunk: &ColumnChunkMetaData, is_list: bool) -> u64 {
 }
 
 /// In bytes, once they are decompressed.
-#[derive(Default)]
 struct PageSizes {
     dictionary: u64,
     /// Each after the row at which its page ends.
     data: Vec<(usize, u64)>,
 }
 
-/// From the headers of a flat column's pages. Damage gives `None`, and is reported when the column is decoded.
-fn page_sizes(source: &Arc<FileBytes>, chunk: &ColumnChunkMetaData, rows: usize) -> Option<PageSizes> {
-    let watched = Arc::new(Watched { source: Arc::clone(source), header: AtomicU64::new(0) });
-    let mut pages = SerializedPageReader::new(Arc::clone(&watched), chunk, rows, None).ok()?;
-    let (mut sizes, mut end) = (PageSizes::default(), 0_usize);
-    while let Some(page) = pages.peek_next_page().ok()? {
-        let mut header = [0; 8];
-        source.at(watched.header.load(Relaxed)).read_exact(&mut header).ok()?;
-        // In Thrift's compact form, this byte starts a field that is the next in number and an `i32`. The first is the
-        // page's type, and the second its size, doubled by the zigzag encoding.
-        let [0x15, _, 0x15, ref size @ ..] = header else { return None };
-        let bytes = varint(&mut &size[..])? as u64 / 2;
-        if page.is_dict {
-            sizes.dictionary = bytes;
-        } else {
-            end = end.checked_add(page.num_levels?)?;
-            sizes.data.push((end, bytes));
-        }
-        pages.skip_next_page().ok()?;
-    }
-    Some(sizes)
-}
-
-/// Notes where the last header was read, since the crate tells neither the place nor the size of a page.
-struct Watched {
-    source: Arc<FileBytes>,
-    header: AtomicU64,
-}
-
-impl Length for Watched {
-    fn len(&self) -> u64 {
-        self.source.len()
-    }
-}
-
-impl ChunkReader for Watched {
-    type T = <FileBytes as ChunkReader>::T;
-
-    fn get_read(&self, start: u64) -> Result<Self::T> {
-        self.header.store(start, Relaxed);
-        self.source.get_read(start)
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        self.source.get_bytes(start, length)
-    }
+/// Damage gives `None`, and is reported when the column is decoded.
+fn page_sizes(source: &FileBytes, chunk: &ColumnChunkMetaData, rows: usize) -> Option<PageSizes> {
+    let (Headers { dictionary, data }, mut end) = (headers::read(source, chunk, rows)?, 0);
+    let data = data.iter().map(|header| (end += header.count, (end, header.bytes as u64)).1).collect();
+    Some(PageSizes { dictionary: dictionary.map_or(0, |header| header.bytes as u64), data })
 }

@@ -1,200 +1,182 @@
-//! Decodes a flat column that has a dictionary, and keeps its indexes.
+//! Reads one page of a flat column, just far enough that any of its rows can be found.
 //!
-//! That spares the copy of each value, and lets a condition be tested once per entry. Whatever is
-//! unusual or wrong gives `None`. The stock reader then reads that column, and words any error.
+//! The indexes into a dictionary stay packed. Whatever is unusual or wrong gives `None`. The stock reader then reads
+//! those rows, and words any error.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, Float64Array, Int32Array, Int64Array, StringArray};
-use arrow_buffer::{ArrowNativeType, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
-use parquet::basic::{Encoding, Type as Physical};
-use parquet::column::page::{Page, PageReader};
+use bytes::Bytes;
+use parquet::basic::{Compression, Type as Physical};
+use parquet::column::page::PageReader;
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::hybrid;
+use super::headers::{Encoding, Header, Layout};
+use super::hybrid::Runs;
+use super::levels::Levels;
+use super::plain::Plain;
+use super::pool::Pool;
+use super::snappy;
 use super::source::FileBytes;
+use crate::base::simd::widest;
+use crate::files::columns::{Column, conform};
+use crate::files::field::Type;
 
-/// A page with more values is left to the stock reader, since a few bytes can claim billions.
-const MOST_PAGE_ROWS: usize = 1 << 22;
+/// If one row in this many is asked for, it is quicker to read all that lie between them too, up to a chunk's.
+const DENSE_FROM: usize = 3;
+const MOST_SPAN: usize = 1 << 10;
 
-pub(super) struct Indexed {
-    /// The dictionary, and then the values of any pages that did not use it.
-    pub values: ArrayRef,
-    /// Zero for a missing value.
-    pub indexes: Vec<u32>,
-    pub nulls: Option<NullBuffer>,
+/// The pages of one column of one row group.
+pub(super) struct Decoder<'a> {
+    pub file: &'a FileBytes,
+    pub pool: &'a Arc<Pool>,
+    pub chunk: &'a ColumnChunkMetaData,
+    pub plain: Plain,
+    pub data_type: &'a DataType,
+    pub ty: &'a Type,
 }
 
-/// `rows` are some of the `all_rows` of the chunk's row group.
-pub(super) fn read(
-    file: &Arc<FileBytes>,
-    chunk: &ColumnChunkMetaData,
-    data_type: &DataType,
-    rows: Range<usize>,
-    all_rows: usize,
-) -> Option<Indexed> {
-    let (column, dictionary) = (chunk.column_descr(), chunk.dictionary_page_offset().filter(|&offset| offset > 0)?);
-    (column.max_rep_level() == 0 && column.max_def_level() <= 1).then_some(())?;
-    let width = match (chunk.column_type(), data_type) {
-        (Physical::INT32, DataType::Int32 | DataType::Date32 | DataType::Decimal32(..)) => Some(4),
-        (Physical::INT64, DataType::Int64 | DataType::Decimal64(..) | DataType::Timestamp(..)) => Some(8),
-        (Physical::DOUBLE, DataType::Float64) => Some(8),
-        (Physical::BYTE_ARRAY, DataType::Utf8View | DataType::BinaryView) => None,
-        _ => return None,
-    };
-    let values = PageValues { width, bytes: Vec::new(), ends: vec![0], count: 0 };
-    let mut decoder = Decoder {
-        values,
-        entries: 0,
-        is_optional: column.max_def_level() == 1,
-        indexes: Vec::new(),
-        levels: Vec::new(),
-    };
-    let (start, length) = chunk.byte_range();
-    if rows.len() == all_rows {
-        // One read serves all pages.
-        let bytes = Arc::new(file.get_bytes(start, length.try_into().ok()?).ok()?);
-        let moved = chunk.clone().into_builder().set_dictionary_page_offset(Some(0));
-        let moved = moved.set_data_page_offset(chunk.data_page_offset().checked_sub(dictionary)?).build().ok()?;
-        decoder.read_pages(&mut SerializedPageReader::new(bytes, &moved, all_rows, None).ok()?, rows)?;
-    } else {
-        decoder.read_pages(&mut SerializedPageReader::new(Arc::clone(file), chunk, all_rows, None).ok()?, rows)?;
+pub(super) struct Page {
+    /// Its own values, or the dictionary.
+    pub values: Arc<Column>,
+    indexes: Option<Runs>,
+    /// If some rows have no entry in those.
+    levels: Option<Levels>,
+}
+
+impl Decoder<'_> {
+    pub fn dictionary(&self, header: &Header) -> Option<Arc<Column>> {
+        (header.encoding == Encoding::Plain).then_some(())?;
+        self.values(&self.body(header)?, header.count)
     }
-    let Decoder { values, indexes, levels, .. } = decoder;
-    let nulls = levels.contains(&0).then(|| levels.iter().map(|&level| level == 1).collect());
-    Some(Indexed { values: values.finish(data_type)?, indexes, nulls })
-}
 
-struct Decoder {
-    values: PageValues,
-    /// Of the dictionary.
-    entries: usize,
-    is_optional: bool,
-    indexes: Vec<u32>,
-    /// Of an optional column: one for each row that has a value.
-    levels: Vec<u32>,
-}
-
-impl Decoder {
-    fn read_pages(&mut self, pages: &mut dyn PageReader, rows: Range<usize>) -> Option<()> {
-        let Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN | Encoding::PLAIN_DICTIONARY, .. } =
-            pages.get_next_page().ok()??
-        else {
-            return None;
+    pub fn page(&self, header: &Header, dictionary: impl FnOnce() -> Option<Arc<Column>>) -> Option<Page> {
+        let (mut bytes, is_optional) = (self.body(header)?, self.chunk.column_descr().max_def_level() > 0);
+        let mut take = |count: usize| (count <= bytes.len()).then(|| bytes.split_to(count));
+        let level_bytes = match header.layout {
+            Layout::Second { level_bytes, .. } => level_bytes,
+            _ if is_optional => u32::from_le_bytes(*take(4)?.first_chunk()?) as usize,
+            _ => 0,
         };
-        self.entries = Some(num_values as usize).filter(|&entries| entries > 0)?;
-        self.values.append(&buf, self.entries)?;
-        let mut skipped = 0;
-        while rows.start > skipped {
-            match pages.peek_next_page().ok()??.num_levels? {
-                page_rows if skipped + page_rows <= rows.start => skipped += page_rows,
-                _ => break,
+        let levels = take(level_bytes)?;
+        let levels = if is_optional { Some(Levels::new(&levels, header.count)?) } else { None };
+        let levels = levels.filter(|levels| levels.values() < header.count);
+        (self.ty.optional || levels.is_none()).then_some(())?;
+        let count = levels.as_ref().map_or(header.count, Levels::values);
+        match header.encoding {
+            Encoding::Plain => Some(Page { values: self.values(&bytes, count)?, indexes: None, levels }),
+            Encoding::Indexes => {
+                let width = take(count.min(1))?.first().map_or(0, |&width| width.into());
+                Some(Page { values: dictionary()?, indexes: Some(Runs::new(bytes, width, count)?), levels })
             }
-            pages.skip_next_page().ok()?;
+            Encoding::Other => None,
         }
-        self.indexes.reserve(rows.len() + 8);
-        while skipped + self.indexes.len() < rows.end {
-            self.read_page(&pages.get_next_page().ok()??)?;
+    }
+
+    fn values(&self, bytes: &Bytes, count: usize) -> Option<Arc<Column>> {
+        conform(&self.plain.decode(bytes, count, self.data_type, self.pool)?, self.ty).ok().map(Arc::new)
+    }
+
+    /// Decompressed.
+    fn body(&self, header: &Header) -> Option<Bytes> {
+        let codec = self.chunk.compression();
+        if !matches!(codec, Compression::UNCOMPRESSED | Compression::SNAPPY) {
+            let bytes = self.read(header.start, header.body.end)?;
+            let alone = ColumnChunkMetaData::builder(self.chunk.column_descr_ptr()).set_compression(codec);
+            let alone = alone.set_total_compressed_size(bytes.len() as i64).build().ok()?;
+            let page = SerializedPageReader::new(Arc::new(bytes), &alone, 0, None).ok()?.get_next_page().ok()??;
+            return Some(page.buffer().clone());
         }
-        for decoded in [&mut self.indexes, &mut self.levels].into_iter().filter(|decoded| !decoded.is_empty()) {
-            decoded.truncate(rows.end - skipped);
-            decoded.drain(..rows.start - skipped);
+        let stored = self.read(header.body.start, header.body.end)?;
+        header.checksum.is_none_or(|checksum| crc32fast::hash(&stored) == checksum).then_some(())?;
+        let level_bytes = match header.layout {
+            _ if codec == Compression::UNCOMPRESSED => return Some(stored),
+            Layout::Second { is_compressed: false, .. } => return Some(stored),
+            Layout::Second { level_bytes, .. } => level_bytes,
+            _ => 0,
+        };
+        // A damaged length must not be allocated.
+        (header.bytes / snappy::MOST_RATIO <= stored.len()).then_some(())?;
+        let (mut body, (levels, values)) = (self.pool.lend(header.bytes), stored.split_at_checked(level_bytes)?);
+        let (out_levels, out) = body.bytes_mut().split_at_mut_checked(level_bytes)?;
+        out_levels.copy_from_slice(levels);
+        if !out.is_empty() {
+            let holds_words = header.encoding == Encoding::Plain && self.chunk.column_type() == Physical::INT64;
+            snappy::decompress(values, out, holds_words)?;
         }
+        Some(body.share())
+    }
+
+    fn read(&self, start: u64, end: u64) -> Option<Bytes> {
+        let mut bytes = self.pool.lend((end - start).try_into().ok()?);
+        self.file.fill(bytes.bytes_mut(), start).ok()?;
+        Some(bytes.share())
+    }
+}
+
+impl Page {
+    /// One whose rows are those of this column.
+    pub fn whole(values: Column) -> Self {
+        Self { values: Arc::new(values), indexes: None, levels: None }
+    }
+
+    /// Whether the position of each row's value is that of the row.
+    pub fn is_dense(&self) -> bool {
+        self.indexes.is_none() && self.levels.is_none()
+    }
+
+    /// Writes where the values of the rows from `first` on are, with the number of values for one that is missing.
+    /// `None` if an index lies outside the dictionary.
+    pub fn read(&self, first: usize, out: &mut [u32]) -> Option<()> {
+        let rank = |row: usize| self.levels.as_ref().map_or(row, |levels| levels.rank(row));
+        let (start, end) = (rank(first), rank(first + out.len()));
+        let stored = &mut out[..end - start];
+        if let Some(indexes) = &self.indexes {
+            indexes.read(start, stored);
+            self.check(stored)?;
+        } else {
+            stored.iter_mut().enumerate().for_each(|(offset, at)| *at = (start + offset) as u32);
+        }
+        self.levels.iter().for_each(|levels| levels.spread(first, out, self.values.len() as u32));
         Some(())
     }
 
-    fn read_page(&mut self, page: &Page) -> Option<()> {
-        let (rows, mut bytes) =
-            (Some(page.num_values() as usize).filter(|&rows| rows <= MOST_PAGE_ROWS)?, &page.buffer()[..]);
-        let level_bytes = match *page {
-            Page::DataPage { .. } if !self.is_optional => 0,
-            Page::DataPage { def_level_encoding: Encoding::RLE, .. } => {
-                u32::from_le_bytes(*bytes.split_off(..4)?.first_chunk()?)
-            }
-            Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len: 0, .. } => def_levels_byte_len,
-            _ => return None,
-        };
-        let (levels, first, mut present) = (bytes.split_off(..level_bytes as usize)?, self.indexes.len(), rows);
-        if self.is_optional {
-            hybrid::decode(levels, 1, rows, &mut self.levels)?;
-            (self.levels[first..].iter().fold(0, |all, level| all | level) <= 1).then_some(())?;
-            present = self.levels[first..].iter().sum::<u32>() as usize;
-        }
-        match page.encoding() {
-            Encoding::RLE_DICTIONARY | Encoding::PLAIN_DICTIONARY => {
-                let width = usize::from(*bytes.split_off_first().filter(|&&width| width <= 32)?);
-                hybrid::decode(bytes, width, present, &mut self.indexes)?;
-                let entries = self.entries as u32;
-                (!self.indexes[first..].iter().fold(false, |any, &index| any | (index >= entries))).then_some(())?;
-            }
-            Encoding::PLAIN => {
-                self.indexes.extend(self.values.count as u32..u32::try_from(self.values.count + present).ok()?);
-                self.values.append(bytes, present)?;
-            }
-            _ => return None,
-        }
-        if present < rows {
-            self.indexes.resize(first + rows, 0);
-            let (indexes, levels) = (&mut self.indexes[first..], &self.levels[first..]);
-            for row in (0..rows).rev() {
-                present -= levels[row] as usize;
-                indexes[row] = indexes[present] * levels[row];
-            }
-        }
-        Some(())
-    }
-}
-
-/// Values in the plain encoding, without the lengths of texts.
-struct PageValues {
-    /// `None` for text.
-    width: Option<usize>,
-    bytes: Vec<u8>,
-    /// Of each text, after a zero.
-    ends: Vec<i32>,
-    count: usize,
-}
-
-impl PageValues {
-    fn append(&mut self, mut bytes: &[u8], count: usize) -> Option<()> {
-        self.count += count;
-        if let Some(width) = self.width {
-            self.bytes.extend_from_slice(bytes.get(..count.checked_mul(width)?)?);
+    /// Likewise for any rows. Each is its id plus `shift`.
+    pub fn pick(&self, ids: &[u32], shift: u32, out: &mut [u32]) -> Option<()> {
+        if let [first, .., last] = *ids
+            && !self.is_dense()
+            && (last.wrapping_sub(first) as usize) < MOST_SPAN.min(ids.len() * DENSE_FROM)
+            && ids.iter().fold(true, |all, id| all & (first..=last).contains(id))
+        {
+            let mut between = [0; MOST_SPAN];
+            self.read(first.wrapping_add(shift) as usize, &mut between[..=(last - first) as usize])?;
+            out.iter_mut().zip(ids).for_each(|(at, id)| *at = between[(id - first) as usize % MOST_SPAN]);
             return Some(());
         }
-        self.bytes.reserve(bytes.len());
-        for _ in 0..count {
-            let length = u32::from_le_bytes(*bytes.split_off(..4)?.first_chunk()?);
-            self.bytes.extend_from_slice(bytes.split_off(..length as usize)?);
-            self.ends.push(self.bytes.len().try_into().ok()?);
+        out.iter_mut().zip(ids).for_each(|(row, id)| *row = id.wrapping_add(shift));
+        self.levels.iter().for_each(|levels| levels.rank_all(out));
+        if let Some(indexes) = &self.indexes
+            && self.levels.as_ref().is_none_or(|levels| levels.values() > 0)
+        {
+            indexes.pick(out);
+            self.check(out)?;
+        }
+        if let Some(levels) = &self.levels {
+            let missing = self.values.len() as u32;
+            for (at, id) in out.iter_mut().zip(ids) {
+                *at = std::hint::select_unpredictable(levels.is_present(id.wrapping_add(shift) as usize), *at, missing);
+            }
         }
         Some(())
     }
 
-    fn numbers<T: ArrowNativeType, const WIDTH: usize>(&self, number: impl Fn([u8; WIDTH]) -> T) -> ScalarBuffer<T> {
-        self.bytes.as_chunks().0.iter().map(|&bytes| number(bytes)).collect()
-    }
-
-    fn finish(self, data_type: &DataType) -> Option<ArrayRef> {
-        let integers: ArrayRef = match (self.width, data_type) {
-            (None, DataType::BinaryView) => {
-                return Some(Arc::new(
-                    BinaryArray::try_new(OffsetBuffer::new(self.ends.into()), self.bytes.into(), None).ok()?,
-                ));
-            }
-            (None, _) => {
-                return Some(Arc::new(
-                    StringArray::try_new(OffsetBuffer::new(self.ends.into()), self.bytes.into(), None).ok()?,
-                ));
-            }
-            (_, DataType::Float64) => return Some(Arc::new(Float64Array::new(self.numbers(f64::from_le_bytes), None))),
-            (Some(4), _) => Arc::new(Int32Array::new(self.numbers(i32::from_le_bytes), None)),
-            (Some(_), _) => Arc::new(Int64Array::new(self.numbers(i64::from_le_bytes), None)),
-        };
-        integers.to_data().into_builder().data_type(data_type.clone()).build().ok().map(arrow_array::make_array)
+    fn check(&self, indexes: &[u32]) -> Option<()> {
+        let entries = self.values.len() as u32;
+        let is_outside = widest(
+            #[inline(always)]
+            || indexes.iter().fold(false, |any, &index| any | (index >= entries)),
+        );
+        (!is_outside).then_some(())
     }
 }

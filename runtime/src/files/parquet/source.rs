@@ -15,8 +15,12 @@ pub(super) struct FileBytes(pub Arc<Opened>);
 pub(super) struct At(Arc<Opened>, u64);
 
 impl FileBytes {
-    pub fn at(&self, offset: u64) -> At {
+    fn at(&self, offset: u64) -> At {
         At(Arc::clone(&self.0), offset)
+    }
+
+    pub fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.at(offset).read_exact(buffer)
     }
 }
 
@@ -45,7 +49,7 @@ impl ChunkReader for FileBytes {
             return Err(ParquetError::EOF(format!("{length} bytes at offset {start} reach past its end")));
         }
         let mut bytes = vec![0; length];
-        self.at(start).read_exact(&mut bytes)?;
+        self.fill(&mut bytes, start)?;
         Ok(bytes.into())
     }
 }

@@ -1,68 +1,146 @@
-//! Our decoder against the stock reader, on random columns and on damaged copies of them.
+//! Our decoders against the stock reader, on random columns and on damaged copies of them.
 
 use std::io::Write;
-use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch, UInt32Array};
+use arrow_array::{Int64Array, RecordBatch};
 use arrow_schema::{DataType, TimeUnit};
 use parquet::arrow::ArrowWriter;
-use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use super::schema::StoredType;
-use super::source::FileBytes;
-use super::stock::Chunks;
-use crate::files::opened::Opened;
+use super::file::OpenFile;
+use super::group::{Place, RowGroup};
+use crate::base::error::Result;
+use crate::chunk::{Buffer, Form};
+use crate::files::columns::Column;
+use crate::files::field::{Cell, Field, Kind, Type};
+use crate::files::format::{ColumnBatch, Request, Wanted};
+use crate::value::date::Date;
+use crate::value::decimal::{Decimal, Decimal128};
+use crate::value::duration::SignedDuration;
+use crate::value::timestamp::Timestamp;
 
-/// The bytes of a file with one column, and its number of rows.
-fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, usize) {
-    let (rows, values, missing, run) =
-        (random.usize(1..600), 1 << random.u32(..11), random.u8(..3) * 40, random.usize(1..30));
-    let mut value = 0;
+/// The bytes of a file with one column, and the type of a field for it.
+fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, Type) {
+    let most_rows = if random.u8(..8) == 0 { 3000 } else { 600 };
+    let (rows, values, run) = (random.usize(1..most_rows), 1 << random.u32(..11), random.usize(1..30));
+    let missing = [0, 0, 4, 40, 95, 100][random.usize(..6)];
+    let (mut value, mut is_present) = (0, true);
     let next = |_| {
         value = if random.usize(..run) == 0 { random.i64(0..values) * 1001 - 5000 } else { value };
-        (random.u8(..100) >= missing).then_some(value)
+        is_present = if random.usize(..run.div_ceil(4)) == 0 { random.u8(..100) >= missing } else { is_present };
+        is_present.then_some(value)
     };
     let numbers: Int64Array = (0..rows).map(next).collect();
     let types = [
-        DataType::Int32,
-        DataType::Int64,
-        DataType::Date32,
-        DataType::Float64,
-        DataType::Utf8,
-        DataType::Binary,
-        DataType::Decimal128(15, 2),
-        DataType::Timestamp(TimeUnit::Millisecond, None),
+        (DataType::Int32, i32::file_type()),
+        (DataType::Int64, i64::file_type()),
+        (DataType::Int64, f64::file_type()),
+        (DataType::UInt32, u32::file_type()),
+        (DataType::UInt64, u64::file_type()),
+        (DataType::Date32, Date::file_type()),
+        (DataType::Float32, f32::file_type()),
+        (DataType::Float64, f64::file_type()),
+        (DataType::Utf8, String::file_type()),
+        (DataType::Binary, String::file_type()),
+        (DataType::Decimal128(9, 1), Decimal::<2>::file_type()),
+        (DataType::Decimal128(15, 2), Decimal::<2>::file_type()),
+        (DataType::Decimal128(30, 2), Decimal128::<2>::file_type()),
+        (DataType::Timestamp(TimeUnit::Millisecond, None), Timestamp::file_type()),
+        (DataType::Duration(TimeUnit::Microsecond), SignedDuration::file_type()),
+        (DataType::Boolean, bool::file_type()),
     ];
-    let array = arrow_cast::cast(&numbers, &types[random.usize(..types.len())]).unwrap();
-    let batch = RecordBatch::try_from_iter_with_nullable([("a", array, missing > 0 || random.bool())]).unwrap();
+    let (data_type, ty) = &types[random.usize(..types.len())];
+    let via = if *data_type == DataType::Binary { &DataType::Utf8 } else { data_type };
+    let array = arrow_cast::cast(&arrow_cast::cast(&numbers, via).unwrap(), data_type).unwrap();
+    let has_missing = array.null_count() > 0;
+    let batch = RecordBatch::try_from_iter_with_nullable([("a", array, has_missing || random.bool())]).unwrap();
+    let codecs = [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::SNAPPY, Compression::LZ4_RAW];
     let properties = WriterProperties::builder()
         .set_writer_version(if random.bool() { WriterVersion::PARQUET_1_0 } else { WriterVersion::PARQUET_2_0 })
+        .set_compression(codecs[random.usize(..codecs.len())])
+        .set_dictionary_enabled(random.u8(..4) > 0)
+        .set_write_page_header_statistics(random.bool())
         .set_write_batch_size(random.usize(1..200))
-        .set_data_page_row_count_limit(random.usize(1..400))
+        .set_data_page_row_count_limit(random.usize(1..most_rows))
         .set_dictionary_page_size_limit(1 << random.u32(6..16));
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
     writer.write(&batch).unwrap();
-    (writer.into_inner().unwrap(), rows)
+    (writer.into_inner().unwrap(), Type { optional: has_missing || random.bool(), ..ty.clone() })
 }
 
-/// What we read, and what the stock reader does.
-fn both(bytes: &[u8], rows: Range<usize>, all_rows: usize) -> (Option<ArrayRef>, Option<ArrayRef>) {
+fn open(bytes: &[u8], ty: &Type) -> Place {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let source = Arc::new(FileBytes(Arc::new(Opened::new(file.path()).unwrap())));
-    let footer = ParquetMetaDataReader::new().parse_and_finish(&*source).unwrap();
-    let stored = StoredType::new(footer.file_metadata().schema_descr(), 0, None).unwrap();
-    let (chunk, data_type) = (footer.row_group(0).column(0), stored.field.data_type());
-    let ours = super::pages::read(&source, chunk, data_type, rows.clone(), all_rows).map(|indexed| {
-        let indexes = UInt32Array::new(indexed.indexes.into(), indexed.nulls);
-        arrow_cast::cast(&arrow_select::take::take(&indexed.values, &indexes, None).unwrap(), data_type).unwrap()
+    let request = Request { fields: vec![Wanted { name: "a", ty: ty.clone(), is_used: true }] };
+    let file = OpenFile::new(file.path().to_owned(), Arc::new(request), Arc::default(), true).unwrap();
+    Place { file: Arc::new(file), group: 0, first_row: 0 }
+}
+
+/// A word, or else a text.
+fn shown(cell: Cell<'_>) -> Option<Result<i128, String>> {
+    match cell {
+        Cell::Word(word) => Some(Ok(word.into())),
+        Cell::Wide(units) => Some(Ok(units)),
+        Cell::Float(float) => Some(Ok(float.to_bits().cast_signed().into())),
+        Cell::Text(text) => Some(Err(text.into_owned())),
+        Cell::Missing | Cell::List(_) => None,
+    }
+}
+
+/// A range, a dense or a sparse selection, or any rows in any order.
+fn random_ids(rows: u32, random: &mut fastrand::Rng) -> (Vec<u32>, Form) {
+    let (start, one_in) = (random.u32(..rows), 1 << random.u32(1..6));
+    match random.u8(..3) {
+        0 => ((start..=random.u32(start..rows)).collect(), Form::Consecutive(start as usize)),
+        1 => ((start..rows).filter(|&id| id == start || random.u32(..one_in) == 0).collect(), Form::Scattered),
+        _ => ((0..one_in).map(|_| random.u32(..rows)).collect(), Form::Scattered),
+    }
+}
+
+/// Reads some rows in each way. `stock` has those of the whole group, of which the batch starts at `first`.
+fn compare(
+    batch: &ColumnBatch,
+    first: usize,
+    stock: Option<&Column>,
+    ty: &Type,
+    random: &mut fastrand::Rng,
+) -> Result<()> {
+    let (ids, form) = random_ids(batch.rows as u32, random);
+    let taken = batch.take(&ids)?.columns.remove(0).unwrap();
+    let found = Vec::from_iter((0..ids.len()).map(|row| shown(taken.cell(row))));
+    if let Some(stock) = stock {
+        assert_eq!(found, Vec::from_iter(ids.iter().map(|&id| shown(stock.cell(first + id as usize)))));
+    }
+    if let Some(deferred) = batch.deferred(0)
+        && !matches!(ty.kind, Kind::Text | Kind::Decimal { wide: true, .. })
+    {
+        let mut buffer = Buffer::default();
+        deferred.gather_words(&ids, form, true, &mut buffer)?;
+        let words = buffer.words.iter().zip(buffer.present).map(|(&word, is)| is.then_some(Ok(word.into())));
+        assert_eq!(Vec::from_iter(words), found);
+    }
+    Ok(())
+}
+
+/// Reads the file in morsels, and returns whether both readers took it.
+fn agree(place: &Place, ty: &Type, random: &mut fastrand::Rng) -> bool {
+    let (rows, group) = (place.file.rows, RowGroup::new(place.clone()));
+    let stock = place.file.read(place, 0, 0..rows).ok();
+    let morsel_rows = rows.div_ceil(random.usize(1..5));
+    let ours = (0..rows).step_by(morsel_rows).try_for_each(|start| {
+        let batch = group.morsel(start..rows.min(start + morsel_rows))?;
+        (0..3).try_for_each(|_| compare(&batch, start, stock.as_ref(), ty, random))
     });
-    let chunks = Chunks { source: &source, footer: &footer, group: 0, stored: &stored };
-    let stock = catch_unwind(AssertUnwindSafe(|| chunks.reader(rows.clone(), rows.len()).ok()?.next(rows.len()).ok()));
-    (ours, stock.ok().flatten())
+    ours.is_ok() && stock.is_some()
+}
+
+/// The pages that our decoder takes. Here nothing catches a panic of it.
+fn own_pages(file: &OpenFile) -> Option<usize> {
+    let (headers, decoder) = (file.headers(0, 0)?, file.decoder(0, 0)?);
+    let dictionary = headers.dictionary.and_then(|header| decoder.dictionary(&header));
+    Some(headers.data.iter().filter_map(|header| decoder.page(header, || dictionary.clone())).count())
 }
 
 /// `FUZZ_FILES` sets the number of files.
@@ -70,27 +148,21 @@ fn both(bytes: &[u8], rows: Range<usize>, all_rows: usize) -> (Option<ArrayRef>,
 fn agrees_with_the_stock_reader() {
     let files = std::env::var("FUZZ_FILES").map_or(400, |files| files.parse().unwrap());
     let (mut random, mut decoded, mut damaged) = (fastrand::Rng::with_seed(8), 0, 0);
-    for _ in 0..files {
-        let (mut bytes, all_rows) = random_file(&mut random);
-        let start = random.usize(..all_rows);
-        for rows in [0..all_rows, start..random.usize(start + 1..=all_rows)] {
-            if let (Some(ours), stock) = both(&bytes, rows, all_rows) {
-                assert_eq!(Some(ours), stock);
-                decoded += 1;
-            }
-        }
+    for number in 0..files {
+        let (mut bytes, ty) = random_file(&mut random);
+        let place = open(&bytes, &ty);
+        assert!(agree(&place, &ty, &mut random), "file {number}");
+        decoded += usize::from(own_pages(&place.file) > Some(0));
         let footer = u32::from_le_bytes(*bytes[bytes.len() - 8..].first_chunk().unwrap()) as usize + 8;
         for _ in 0..4 {
             let position = random.usize(4..bytes.len() - footer);
             bytes[position] ^= 1 << random.u8(..8);
-            if let (Some(ours), Some(stock)) = both(&bytes, 0..all_rows, all_rows) {
-                assert_eq!(&ours, &stock);
-                damaged += 1;
-            }
+            let place = open(&bytes, &ty);
+            damaged += usize::from(own_pages(&place.file) > Some(0) && agree(&place, &ty, &mut random));
         }
     }
     assert!(
-        decoded > files && damaged > files / 2,
+        decoded > files * 2 / 3 && damaged > files / 2,
         "our decoder took only {decoded} whole and {damaged} damaged files"
     );
 }

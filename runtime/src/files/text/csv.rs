@@ -260,6 +260,7 @@ impl Parser for CsvFile<'_> {
         }
         let mut finished = columns.into_iter().map(|(.., builder)| builder.finish());
         Ok(ColumnBatch {
+            deferred: Vec::new(),
             rows,
             columns: self.positions.iter().map(|position| position.and_then(|_| finished.next())).collect(),
         })

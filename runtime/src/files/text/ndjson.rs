@@ -276,6 +276,6 @@ impl Parser for JsonFile<'_> {
             }
             rows += 1;
         }
-        Ok(ColumnBatch { rows, columns: builders.into_iter().map(|builder| builder.map(Builder::finish)).collect() })
+        Ok(ColumnBatch::new(rows, builders.into_iter().map(|builder| builder.map(Builder::finish)).collect()))
     }
 }

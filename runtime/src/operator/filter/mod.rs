@@ -2,6 +2,7 @@
 
 pub(crate) mod keys;
 pub(crate) mod predicate;
+mod truth;
 
 use std::time::Instant;
 
@@ -44,6 +45,11 @@ pub trait Condition: Sync {
         false
     }
 
+    /// Likewise for the bounds of the batch that the chunk's rows are in, which hold for all of its morsel.
+    fn rules_out_batch(&self, _chunk: &Chunk, _probe: &mut ZoneProbe, _scratch: &mut Scratch) -> bool {
+        false
+    }
+
     /// Clears the mask for the rows that fail, if that is cheap enough to do for rows that have
     /// failed already. Returns whether it did.
     fn narrow(&self, _chunk: &Chunk, _mask: &mut [bool]) -> bool {
@@ -79,6 +85,7 @@ impl Operator for Filter<'_> {
             positions: Vec::new(),
             keys: Keys::default(),
             probe: ZoneProbe::default(),
+            ruled_out: None,
             pending: Chunk::default(),
             has_passed: false,
         })
@@ -124,6 +131,8 @@ struct FilterStage<'a> {
     positions: Vec<u32>,
     keys: Keys,
     probe: ZoneProbe,
+    /// The morsel in hand, and whether its bounds rule it out.
+    ruled_out: Option<(usize, bool)>,
     /// The few rows that are left of earlier chunks. They go on together, since each chunk costs every later operator.
     pending: Chunk,
     has_passed: bool,
@@ -134,7 +143,7 @@ impl Stage for FilterStage<'_> {
         if self.measured.iter().all(|measured| measured.condition.is_idle()) {
             return self.pass_on(chunk, next);
         }
-        if self.measured.iter().any(|measured| measured.condition.rules_out(chunk, &mut self.probe, next.scratch)) {
+        if self.is_ruled_out(chunk, next.scratch) {
             next.context.note(Strategy::Pruned);
             return Ok(Flow::Continue);
         }
@@ -184,6 +193,16 @@ impl Stage for FilterStage<'_> {
 }
 
 impl FilterStage<'_> {
+    fn is_ruled_out(&mut self, chunk: &Chunk, scratch: &mut Scratch) -> bool {
+        let conditions = || self.measured.iter().map(|measured| measured.condition);
+        let is_batch_out = match self.ruled_out {
+            Some((morsel, is_out)) if morsel == chunk.morsel => is_out,
+            _ => conditions().any(|condition| condition.rules_out_batch(chunk, &mut self.probe, scratch)),
+        };
+        self.ruled_out = Some((chunk.morsel, is_batch_out));
+        is_batch_out || conditions().any(|condition| condition.rules_out(chunk, &mut self.probe, scratch))
+    }
+
     fn pass_on(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let room = next.context.tuning().chunk_rows;
         // The first chunk may well be the only one.

@@ -3,12 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::truth::TruthTable;
 use super::{Condition, Tools};
 use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
-use crate::encoding::code_table::{BatchTable, CodeTable};
-use crate::encoding::codes::{Codes, TableCodes, for_each_code};
+use crate::encoding::code_table::CodeTable;
+use crate::encoding::codes::{Codes, TableCodes};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 
@@ -23,7 +24,7 @@ pub struct Predicate<'a> {
 /// The condition's result for each code of its column.
 enum Verdicts {
     Range(RangeInclusive<usize>),
-    Table(Vec<bool>),
+    Table(TruthTable),
 }
 
 impl<'a> Predicate<'a> {
@@ -51,18 +52,13 @@ impl<'a> Predicate<'a> {
         Late(self)
     }
 
-    fn truth_table(&self, count: usize, slot: Slot, worker: usize, scratch: &mut Scratch) -> Result<Vec<bool>> {
-        let mut table = Vec::with_capacity(count);
-        for_each_code(count, slot, worker, |chunk| {
-            let start = table.len();
-            table.resize(start + chunk.len(), false);
-            (self.kernel)(chunk, scratch, &mut table[start..])
-        })?;
-        Ok(table)
+    fn truth_table(&self, count: usize, slot: Slot, worker: usize, scratch: &mut Scratch) -> Result<TruthTable> {
+        TruthTable::new(count, slot, worker, |codes, passes| (self.kernel)(codes, scratch, passes))
     }
 
     fn verdicts(&self, codes: TableCodes<'_>, scratch: &mut Scratch, context: &Context) -> Result<Verdicts> {
-        let table = self.truth_table(codes.count(), codes.slot, 0, scratch)?;
+        let truths = self.truth_table(codes.count(), codes.slot, 0, scratch)?;
+        let table = &truths.passes;
         let admits_missing = codes.has_missing() && table.last() == Some(&true);
         let ends = table.iter().position(|&passes| passes).zip(table.iter().rposition(|&passes| passes));
         Ok(match ends {
@@ -72,7 +68,7 @@ impl<'a> Predicate<'a> {
             }
             _ => {
                 context.note(Strategy::CodeTable);
-                Verdicts::Table(table)
+                Verdicts::Table(truths)
             }
         })
     }
@@ -98,15 +94,15 @@ impl Condition for Predicate<'_> {
             tools.context.note(Strategy::CodeTable);
             self.truth_table(entries, slot, chunk.worker, tools.scratch).map(Verdicts::Table)
         })?;
-        if let Some(BatchTable { indexes, slot, table }) = of_batch
-            && let Verdicts::Table(table) = &*table
+        if let Some(batch) = of_batch
+            && let Verdicts::Table(table) = &*batch.table
         {
-            indexes.look_up(chunk, slot, table, mask);
+            table.test_batch(&batch, chunk, mask);
             return Ok(());
         }
         match self.code_table.once_it_pays(chunk.len(), |codes| self.verdicts(codes, tools.scratch, tools.context))? {
             None => (self.kernel)(chunk, tools.scratch, mask)?,
-            Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, table, mask),
+            Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, &table.passes, mask),
             Some((codes, Verdicts::Range(range))) => {
                 mask.fill(true);
                 codes.mask_range(chunk, range, mask);
