@@ -65,8 +65,8 @@ pub(crate) fn try_out(
     context: &Context,
 ) -> Result<()> {
     let mut worker = Worker::new(pipeline, 0, context);
-    for positions in samples {
-        if worker.push_morsel(0, positions, context)? == Flow::Finished {
+    for (number, positions) in samples.enumerate() {
+        if worker.push_morsel(number, positions, context)? == Flow::Finished {
             break;
         }
     }

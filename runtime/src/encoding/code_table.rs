@@ -65,8 +65,14 @@ impl<'a, T: Any + Send + Sync> CodeTable<'a, T> {
     }
 
     /// The codes of a file's column, if the expression names only that.
-    pub fn batch_codes(&self) -> Option<Codes<'a>> {
-        self.codes.filter(|codes| matches!(codes, Codes::Batches(..) | Codes::BatchKeys(..)))
+    pub fn batch_codes(&self) -> Option<(&'a dyn BatchCodes, Slot)> {
+        let (Codes::Batches(column, slot) | Codes::BatchKeys(column, slot)) = self.codes? else { return None };
+        Some((column, slot))
+    }
+
+    /// Whether that expression is just a column of integers.
+    pub fn is_batch_key(&self) -> bool {
+        matches!(self.codes, Some(Codes::BatchKeys(..)))
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
 use crate::base::error::Result;
-use crate::chunk::selection::gather;
+use crate::base::simd::widest;
 use crate::chunk::{Chunk, Form, Slot};
 
 /// Beyond this, a table over an integer's codes no longer fits the cache.
@@ -127,13 +127,30 @@ impl Indexes {
 
     /// Sets each output to the table's entry for that row's code.
     pub(crate) fn look_up<T: Copy>(&self, chunk: &Chunk, slot: Slot, table: &[T], out: &mut [T]) {
+        let Some(last) = table.len().checked_sub(1) else { return };
+        self.map(chunk, slot, out, move |code| table[last.min(code as usize)]);
+    }
+
+    /// Sets each output to what that row's code gives.
+    #[inline]
+    pub(crate) fn map<T>(&self, chunk: &Chunk, slot: Slot, out: &mut [T], each: impl Fn(u32) -> T + Copy) {
         let Some(unpack) = &self.unpack else {
-            return for_rows(&self.of_rows, chunk, slot, out, |code, out| *out = table[code as usize]);
+            return for_rows(&self.of_rows, chunk, slot, out, move |code, out| *out = each(code));
         };
         let (mut codes, are_consecutive) = ([0; CODES_PER_CHUNK], matches!(chunk.form(slot), Form::Consecutive(_)));
         for (ids, out) in chunk.ids(slot).chunks(CODES_PER_CHUNK).zip(out.chunks_mut(CODES_PER_CHUNK)) {
-            unpack(ids, are_consecutive, &mut codes[..ids.len()]);
-            gather(table, &codes, out);
+            let codes = &mut codes[..ids.len()];
+            unpack(ids, are_consecutive, codes);
+            widest(
+                #[inline(always)]
+                move || map_codes(codes, out, each),
+            );
         }
     }
+}
+
+/// As arguments, the two slices are known not to overlap.
+#[inline(always)]
+fn map_codes<T>(codes: &[u32], out: &mut [T], each: impl Fn(u32) -> T) {
+    out.iter_mut().zip(codes).for_each(|(out, &code)| *out = each(code));
 }

@@ -83,6 +83,17 @@ pub trait Format: Sync {
 
     #[doc(hidden)]
     fn estimated_rows(&self) -> Option<usize>;
+
+    #[doc(hidden)]
+    fn has_samples(&self) -> bool {
+        false
+    }
+
+    /// Up to `parts` batches of up to `rows`, spread evenly. A scan reports whatever is wrong.
+    #[doc(hidden)]
+    fn samples(&self, _request: Arc<Request>, _parts: usize, _rows: usize) -> Option<Vec<ColumnBatch>> {
+        None
+    }
 }
 
 pub trait Cursor<'a>: Send {

@@ -128,6 +128,15 @@ impl Batches {
         if chunk.worker == STATISTICS { Arc::clone(&lock(&self.statistics)) } else { self.rows.of(chunk.worker) }
     }
 
+    fn request(&self) -> Arc<Request> {
+        let wanted = |&(name, ref ty, ref is_used): &(_, Type, AtomicBool)| Wanted {
+            name,
+            ty: ty.clone(),
+            is_used: is_used.load(Relaxed),
+        };
+        Arc::new(Request { fields: self.fields.iter().map(wanted).collect() })
+    }
+
     fn builders(&self) -> Vec<Option<Builder>> {
         self.fields.iter().map(|(_, ty, is_used)| is_used.load(Relaxed).then(|| Builder::new(ty))).collect()
     }
@@ -147,13 +156,21 @@ impl Streamed for ExternalScan<'_, '_> {
     }
 
     fn open(&self, _: &Context) -> Result<()> {
-        let wanted = |&(name, ref ty, ref is_used): &(_, Type, AtomicBool)| Wanted {
-            name,
-            ty: ty.clone(),
-            is_used: is_used.load(Relaxed),
-        };
-        let request = Request { fields: self.batches.fields.iter().map(wanted).collect() };
-        self.format.open(Arc::new(request)).map(|cursor| self.cursor.open(cursor))
+        self.format.open(self.batches.request()).map(|cursor| self.cursor.open(cursor))
+    }
+
+    fn has_samples(&self) -> bool {
+        self.format.has_samples()
+    }
+
+    fn samples(&self, parts: usize, rows: usize) -> Box<dyn Iterator<Item = usize> + '_> {
+        let batches = self.format.samples(self.batches.request(), parts, rows).into_iter().flatten();
+        let put = |batch: ColumnBatch| (batch.rows, self.batches.rows.replace(0, batch)).0;
+        Box::new(batches.chain([ColumnBatch::default()]).map(put).filter(|&rows| rows > 0))
+    }
+
+    fn kept_rows(&self) -> Option<usize> {
+        self.batches.rows.is_closed().then(|| self.batches.rows.of(0).rows)
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {

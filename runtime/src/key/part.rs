@@ -12,7 +12,7 @@ use crate::base::early::try_early;
 use crate::base::error::{Error, Result};
 use crate::chunk::{Chunk, Form, Kernel, Scratch, Slot};
 use crate::encoding::code_table::{BatchTable, CodeTable};
-use crate::encoding::codes::{Codes, TableCodes, for_each_code};
+use crate::encoding::codes::{BatchCodes, Codes, TableCodes, for_each_code};
 use crate::encoding::integers::ZONE_ROWS;
 use crate::pipeline::Scan;
 use crate::run::context::Context;
@@ -73,8 +73,7 @@ impl<'a> KeyPart<'a> {
     /// For a grouping's key that depends on nothing but the row in this slot, which comes from `scan`.
     #[must_use]
     pub fn of_row(self, slot: Slot, scan: Scan<'a>) -> Self {
-        let Scan::Resident(table) = scan else { return self };
-        Self { row_words: Some(RowWords::new(slot, table)), ..self }
+        Self { row_words: Some(RowWords::new(slot, scan)), ..self }
     }
 
     /// The least and the greatest word of a chunk that comes straight from its table, if its zone tells them.
@@ -101,14 +100,14 @@ impl<'a> KeyPart<'a> {
         probe: &mut ZoneProbe,
         scratch: &mut Scratch,
     ) -> Option<(i64, i64)> {
-        let Codes::BatchKeys(column, slot) = self.batch_codes()? else { return None };
+        let (column, slot) = self.batch_codes().filter(|_| self.code_table.is_batch_key())?;
         (!self.keeps_missing && column.has_bounds(chunk)).then_some(())?;
         probe.chunk.set_bounds(slot, 0);
         probe.chunk.worker = chunk.worker;
         self.probed_bounds(probe, scratch)
     }
 
-    pub(crate) fn batch_codes(&self) -> Option<Codes<'a>> {
+    pub(crate) fn batch_codes(&self) -> Option<(&'a dyn BatchCodes, Slot)> {
         self.code_table.batch_codes().filter(|_| self.failed.is_none())
     }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use super::words::{Mark, Words};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, MAX_ROWS, Slot};
-use crate::pipeline::Resident;
+use crate::pipeline::Scan;
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::vector::charged::ChargedVec;
@@ -17,21 +17,32 @@ const FIRST_CODE: u32 = 2;
 
 pub(super) struct RowWords<'a> {
     slot: Slot,
-    table: &'a dyn Resident,
+    table: Scan<'a>,
     rows_seen: AtomicUsize,
     /// Filled as rows arrive, so that the expression runs for no other.
     entries: OnceLock<Result<ChargedVec<AtomicU32>>>,
 }
 
 impl<'a> RowWords<'a> {
-    pub fn new(slot: Slot, table: &'a dyn Resident) -> Self {
+    pub fn new(slot: Slot, table: Scan<'a>) -> Self {
         Self { slot, table, rows_seen: AtomicUsize::new(0), entries: OnceLock::new() }
     }
 
     /// Whether enough rows have gone by to show that they repeat, with this many more.
     pub fn pays(&self, rows: usize) -> bool {
-        let repeats = || self.rows_seen.fetch_add(rows, Relaxed) > self.table.rows();
-        self.entries.get().is_some() || repeats() && self.table.rows() < MAX_ROWS - FIRST_CODE as usize
+        let repeats = |all| self.rows_seen.fetch_add(rows, Relaxed) > all;
+        // The kept rows of a stream cost far more than their entries, so those need no evidence.
+        let is_stream = matches!(self.table, Scan::Streamed(_));
+        self.entries.get().is_some()
+            || self.rows().is_some_and(|all| (is_stream || repeats(all)) && all < MAX_ROWS - FIRST_CODE as usize)
+    }
+
+    /// `None` while the ids point into batches.
+    fn rows(&self) -> Option<usize> {
+        match self.table {
+            Scan::Resident(table) => Some(table.rows()),
+            Scan::Streamed(stream) => stream.kept_rows(),
+        }
     }
 
     /// `intern` gets the rows that have not been seen.
@@ -44,7 +55,7 @@ impl<'a> RowWords<'a> {
     ) -> Result<()> {
         let entries = self.entries.get_or_init(|| {
             context.note(Strategy::KeyPerRow);
-            ChargedVec::from_fn(self.table.rows(), context, |_| AtomicU32::new(UNKNOWN))
+            ChargedVec::from_fn(self.rows().unwrap_or(0), context, |_| AtomicU32::new(UNKNOWN))
         });
         let (entries, ids) = (&entries.as_ref().map_err(Clone::clone)?[..], chunk.ids(self.slot));
         // Not every table numbers its rows from zero.

@@ -126,6 +126,22 @@ pub trait Streamed: Transient {
 
     /// Ends the scan. From now on ids point to the kept rows.
     fn close(&self);
+
+    /// The number of those, if the scan has ended and they are numbered from zero.
+    fn kept_rows(&self) -> Option<usize> {
+        None
+    }
+
+    /// Whether [`Self::samples`] may give any.
+    fn has_samples(&self) -> bool {
+        false
+    }
+
+    /// Before the scan: makes the batch of worker zero each of up to `parts` from all over the source, of up to `rows`.
+    /// It gives their lengths, and drops the last at its end.
+    fn samples(&self, _parts: usize, _rows: usize) -> Box<dyn Iterator<Item = usize> + '_> {
+        Box::new(std::iter::empty())
+    }
 }
 
 /// Whether a [`Sink`](crate::Sink) wants more rows.

@@ -278,11 +278,9 @@ fn only_the_pages_of_surviving_rows_are_read() {
     let sales = parquet::<Sale>(sales_with_a_damaged_page(&files));
     runs(query! { from s in &sales where matches!(s.day, Some(9 | 20)) && s.shop == "south" select s.note })
         .are([91, 93, 95, 97, 201, 203, 205, 207].map(|n| format!("note {n:04}")));
-    runs(query! { from s in &sales where s.day.is_none() && s.shop == "north" select s.note.len() }).are([0; 0]);
-    for result in runs(query! { from s in &sales where s.day? == 12 && s.note != "" select count() }).results {
-        let error = result.unwrap_err().to_string();
-        assert!(error.contains("a.parquet: this is no Parquet file, or it is truncated or corrupt"), "{error}");
-    }
+    runs(query! { from s in &sales where s.day.is_none() && s.shop == "north" select s.note.len() }).are_empty();
+    runs(query! { from s in &sales where s.day? == 12 && s.note != "" select count() })
+        .fail_with("a.parquet: this is no Parquet file, or it is truncated or corrupt");
 }
 
 #[test]
@@ -312,11 +310,27 @@ fn an_index_outside_its_dictionary_is_an_error() {
     let position = bytes.windows(3).position(|run| run == [2, 8 << 1 | 1, 0b00_10_01_00]).unwrap();
     bytes[position + 2] = 0xFF;
     let values = parquet::<Integer>(files.write("a.parquet", bytes));
-    let sums = runs(query! { from row in &values select count(row.value) }).results;
-    for result in
-        sums.into_iter().chain(runs(query! { from row in &values where row.value? > 1 select count() }).results)
-    {
-        let error = result.unwrap_err().to_string();
-        assert!(error.contains("corrupt: an index lies outside its dictionary"), "{error}");
+    let message = "corrupt: an index lies outside its dictionary";
+    runs(query! { from row in &values select sum(row.value) }).fail_with(message);
+    runs(query! { from row in &values where row.value? > 1 select count() }).fail_with(message);
+}
+
+#[test]
+fn a_file_of_which_a_sample_leaves_little_is_built() {
+    use pipewright_tests::Strategy::{KeyPerRow, Sampled};
+
+    let files = Files::new();
+    let (few, many) = (files.path("few.parquet"), [files.path("a.parquet"), files.path("b.parquet")]);
+    query! { from n in 0..400_i64 select day: Some(n), shop: format!("shop {}", n % 3) }.write_parquet(&few).unwrap();
+    for path in &many {
+        query! { from n in 0..600_i64 select day: Some(n / 2), note: format!("{}", n / 2) }.write_parquet(path).unwrap();
     }
+    let shops = query! {
+        from a in parquet::<Sale>(&few)
+        join b in parquet::<Sale>(&many) on a.day? == b.day?
+        where matches!(b.note, "7" | "200")
+        group by a.shop, b.note
+        select (shop, note, count())
+    };
+    runs(shops).hold([("shop 1", "7", 4), ("shop 2", "200", 4)]).using(&[Sampled, KeyPerRow]);
 }

@@ -2,7 +2,7 @@
 //!
 //! Morsels share the dictionaries and any page that they overlap, which is dropped with the last of them.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -11,6 +11,7 @@ use super::headers::{Encoding, Header, Headers};
 use super::pages::Page;
 use crate::base::error::Result;
 use crate::base::locks::lock;
+use crate::base::simd::widest;
 use crate::files::columns::Column;
 use crate::files::deferred::{Deferred, Pages, Stretch};
 use crate::files::format::ColumnBatch;
@@ -20,6 +21,9 @@ const MOST_PAGE_ROWS: usize = 1 << 27;
 
 /// Likewise for a page that the stock reader decodes whole.
 const MOST_DECODED_ROWS: usize = 1 << 24;
+
+/// A larger page takes too long to read for a sample.
+const MOST_SAMPLED_ROWS: usize = 1 << 18;
 
 pub(super) struct RowGroup {
     place: Place,
@@ -73,20 +77,41 @@ impl RowGroup {
 
     /// Each row may be asked for once.
     pub fn morsel(&self, rows: Range<usize>) -> Result<ColumnBatch> {
-        let (mut batch, mut claimed) = (ColumnBatch::new(rows.len(), Vec::new()), Vec::new());
-        for (field, chunk) in self.chunks.iter().enumerate() {
-            let chunk = chunk.get_or_init(|| ColumnChunk::new(&self.place, field).map(Arc::new));
-            let is_stock = chunk.is_none() && self.place.file.is_used(field);
-            batch.columns.push(is_stock.then(|| self.place.file.read(&self.place, field, rows.clone())).transpose()?);
-            claimed.push(chunk.as_ref().map(|chunk| Arc::new(chunk.claim(rows.clone()))));
-        }
-        claimed.iter().flatten().for_each(|pages| pages.read_large());
-        let deferred = |(field, pages): (usize, Option<Arc<MorselPages>>)| {
-            Some(Deferred::new(pages?, rows.len(), self.place.file.ty(field).clone()))
+        let claimed = self.claim(&rows);
+        let stock = |(field, pages): (usize, &Option<_>)| {
+            let is_stock = pages.is_none() && self.place.file.is_used(field);
+            is_stock.then(|| self.place.file.read(&self.place, field, rows.clone())).transpose()
         };
-        batch.deferred = claimed.into_iter().enumerate().map(deferred).collect();
+        let columns = claimed.iter().enumerate().map(stock).collect::<Result<_>>()?;
+        claimed.iter().flatten().for_each(MorselPages::read_large);
+        let batch = self.batch(rows.len(), columns, claimed);
         // A kernel can report a damaged page only by unwinding.
         if cfg!(panic = "unwind") { Ok(batch) } else { batch.take(&Vec::from_iter(0..rows.len() as u32)) }
+    }
+
+    /// Likewise, unless these few rows would take much reading.
+    pub fn sample(&self, rows: Range<usize>) -> Option<ColumnBatch> {
+        let claimed = self.claim(&rows);
+        let is_cheap = |(field, pages): (usize, &Option<MorselPages>)| match pages {
+            Some(pages) => pages.parts.iter().all(|part| part.rows.len() <= MOST_SAMPLED_ROWS),
+            None => !self.place.file.is_used(field),
+        };
+        (cfg!(panic = "unwind") && claimed.iter().enumerate().all(is_cheap))
+            .then(|| self.batch(rows.len(), vec![None; self.chunks.len()], claimed))
+    }
+
+    fn claim(&self, rows: &Range<usize>) -> Vec<Option<MorselPages>> {
+        let claim = |(field, chunk): (usize, &OnceLock<Option<Arc<ColumnChunk>>>)| {
+            Some(chunk.get_or_init(|| ColumnChunk::new(&self.place, field).map(Arc::new)).as_ref()?.claim(rows.clone()))
+        };
+        self.chunks.iter().enumerate().map(claim).collect()
+    }
+
+    fn batch(&self, rows: usize, columns: Vec<Option<Column>>, claimed: Vec<Option<MorselPages>>) -> ColumnBatch {
+        let deferred = |(field, pages): (usize, Option<MorselPages>)| {
+            Some(Deferred::new(Arc::new(pages?), rows, self.place.file.ty(field).clone()))
+        };
+        ColumnBatch { rows, columns, deferred: claimed.into_iter().enumerate().map(deferred).collect() }
     }
 }
 
@@ -153,20 +178,31 @@ impl MorselPages {
     }
 }
 
+/// From the least to the greatest.
+fn span(ids: &[u32]) -> RangeInclusive<u32> {
+    let (least, greatest) = widest(
+        #[inline(always)]
+        || ids.iter().fold((u32::MAX, 0), |(least, greatest), &id| (least.min(id), greatest.max(id))),
+    );
+    least..=greatest
+}
+
 impl Pages for MorselPages {
     fn locate(&self, ids: &[u32], are_consecutive: bool, positions: &mut [u32]) -> Result<Stretch<'_>> {
         let row = self.rows.start + ids[0] as usize;
         let part = &self.parts[self.parts.partition_point(|part| part.rows.end <= row)];
         let (page, shift) = (self.chunk.page(part)?, self.rows.start.wrapping_sub(part.rows.start) as u32);
-        let rows = match self.parts.len() {
-            1 => ids.len(),
-            _ if are_consecutive => ids.len().min(part.rows.end - row),
-            _ => ids.iter().take_while(|id| (id.wrapping_add(shift) as usize) < part.rows.len()).count(),
-        };
-        let found = if are_consecutive {
-            page.read(row - part.rows.start, &mut positions[..rows])
+        let (first, is_inside) = (row - part.rows.start, |id: &u32| (id.wrapping_add(shift) as usize) < part.rows.len());
+        let (rows, found) = if are_consecutive {
+            let rows = ids.len().min(part.rows.end - row);
+            (rows, page.read(first, &mut positions[..rows]))
         } else {
-            page.pick(&ids[..rows], shift, &mut positions[..rows])
+            let (mut ids, mut ends) = (ids, span(ids));
+            if !is_inside(ends.start()) || !is_inside(ends.end()) {
+                ids = &ids[..ids.iter().take_while(|id| is_inside(id)).count()];
+                ends = span(ids);
+            }
+            (ids.len(), page.pick(ids, ends, shift, &mut positions[..ids.len()]))
         };
         found.ok_or_else(|| self.chunk.place.file.corrupt("an index lies outside its dictionary"))?;
         Ok(Stretch { rows, values: &page.values, is_consecutive: are_consecutive && page.is_dense() })

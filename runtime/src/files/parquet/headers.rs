@@ -39,6 +39,8 @@ pub(super) struct Header {
 pub(super) enum Encoding {
     Plain,
     Indexes,
+    /// Of booleans: runs, after their length in bytes.
+    Runs,
     /// Only the stock reader knows it.
     Other,
 }
@@ -112,6 +114,7 @@ impl Header {
         let encoding = match encoding {
             Some(PLAIN) => Encoding::Plain,
             Some(PLAIN_DICTIONARY | RLE_DICTIONARY) => Encoding::Indexes,
+            Some(RLE) => Encoding::Runs,
             _ => Encoding::Other,
         };
         let body = start + (bytes.len() - rest.len()) as u64;

@@ -70,6 +70,13 @@ impl Runs {
         Some(Self { bytes, width, runs })
     }
 
+    /// Of bits without any header.
+    pub fn bits(bytes: Bytes, count: usize) -> Option<Self> {
+        let end = u32::try_from(count).ok().filter(|_| count.div_ceil(8) <= bytes.len())?;
+        let runs = [0, end].map(|start| ListedRun { start, content: 0, is_packed: true });
+        Some(Self { bytes, width: 1, runs: runs.into() })
+    }
+
     /// Reads the values from this position on.
     pub fn read(&self, mut position: usize, mut out: &mut [u32]) {
         let mut number = self.find(position as u32, 0);

@@ -9,6 +9,7 @@ mod morsels;
 mod pages;
 mod plain;
 mod pool;
+mod samples;
 mod schema;
 mod snappy;
 mod source;
@@ -27,7 +28,7 @@ use self::morsels::Cuts;
 use self::pool::Pool;
 use self::stock::Reader;
 use super::field::ReadRow;
-use super::format::{Cursor, Decode, External, Format, MayPass, Request};
+use super::format::{ColumnBatch, Cursor, Decode, External, Format, MayPass, Request};
 use super::paths::{Files, Paths, estimate_rows};
 use crate::base::error::Result;
 use crate::run::context::Context;
@@ -62,6 +63,14 @@ impl Format for Parquet {
         let bytes = estimate_rows(&self.paths, 1)?;
         let (first_rows, first_bytes) = file::size(&Files::new(&self.paths).ok()?.next()?)?;
         Some((first_rows as f64 * bytes as f64 / first_bytes as f64) as usize)
+    }
+
+    fn has_samples(&self) -> bool {
+        true
+    }
+
+    fn samples(&self, request: Arc<Request>, parts: usize, rows: usize) -> Option<Vec<ColumnBatch>> {
+        samples::spread(self, &request, parts, rows)
     }
 
     fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {

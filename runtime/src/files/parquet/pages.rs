@@ -3,8 +3,10 @@
 //! The indexes into a dictionary stay packed. Whatever is unusual or wrong gives `None`. The stock reader then reads
 //! those rows, and words any error.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use arrow_array::BooleanArray;
 use arrow_schema::DataType;
 use bytes::Bytes;
 use parquet::basic::{Compression, Type as Physical};
@@ -65,12 +67,20 @@ impl Decoder<'_> {
         (self.ty.optional || levels.is_none()).then_some(())?;
         let count = levels.as_ref().map_or(header.count, Levels::values);
         match header.encoding {
+            Encoding::Plain | Encoding::Runs if self.plain == Plain::Bits => {
+                let indexes = match header.encoding {
+                    Encoding::Plain => Runs::bits(bytes, count),
+                    _ => take(4).and_then(|_| Runs::new(bytes, 1, count)),
+                };
+                let values = Arc::new(conform(&BooleanArray::from(vec![false, true]), self.ty).ok()?);
+                Some(Page { values, indexes: Some(indexes?), levels })
+            }
             Encoding::Plain => Some(Page { values: self.values(&bytes, count)?, indexes: None, levels }),
             Encoding::Indexes => {
                 let width = take(count.min(1))?.first().map_or(0, |&width| width.into());
                 Some(Page { values: dictionary()?, indexes: Some(Runs::new(bytes, width, count)?), levels })
             }
-            Encoding::Other => None,
+            Encoding::Runs | Encoding::Other => None,
         }
     }
 
@@ -96,6 +106,9 @@ impl Decoder<'_> {
             Layout::Second { level_bytes, .. } => level_bytes,
             _ => 0,
         };
+        if let (0, Some(start)) = (level_bytes, snappy::literal_start(&stored, header.bytes)) {
+            return Some(stored.slice(start..));
+        }
         // A damaged length must not be allocated.
         (header.bytes / snappy::MOST_RATIO <= stored.len()).then_some(())?;
         let (mut body, (levels, values)) = (self.pool.lend(header.bytes), stored.split_at_checked(level_bytes)?);
@@ -142,16 +155,13 @@ impl Page {
         Some(())
     }
 
-    /// Likewise for any rows. Each is its id plus `shift`.
-    pub fn pick(&self, ids: &[u32], shift: u32, out: &mut [u32]) -> Option<()> {
-        if let [first, .., last] = *ids
-            && !self.is_dense()
-            && (last.wrapping_sub(first) as usize) < MOST_SPAN.min(ids.len() * DENSE_FROM)
-            && ids.iter().fold(true, |all, id| all & (first..=last).contains(id))
-        {
+    /// Likewise for any rows. Each is its id plus `shift`, and the ids lie in `span`.
+    pub fn pick(&self, ids: &[u32], span: RangeInclusive<u32>, shift: u32, out: &mut [u32]) -> Option<()> {
+        let (first, more) = (*span.start(), (span.end() - span.start()) as usize);
+        if !self.is_dense() && more < MOST_SPAN.min(ids.len() * DENSE_FROM) {
             let mut between = [0; MOST_SPAN];
-            self.read(first.wrapping_add(shift) as usize, &mut between[..=(last - first) as usize])?;
-            out.iter_mut().zip(ids).for_each(|(at, id)| *at = between[(id - first) as usize % MOST_SPAN]);
+            self.read(first.wrapping_add(shift) as usize, &mut between[..=more])?;
+            out.iter_mut().zip(ids).for_each(|(at, id)| *at = between[id.wrapping_sub(first) as usize % MOST_SPAN]);
             return Some(());
         }
         out.iter_mut().zip(ids).for_each(|(row, id)| *row = id.wrapping_add(shift));

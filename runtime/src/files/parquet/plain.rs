@@ -18,6 +18,8 @@ pub(super) enum Plain {
     Native(usize),
     /// In this many bytes, with the most significant first.
     Decimal(usize),
+    /// Booleans, which are read as the indexes into a dictionary of both.
+    Bits,
     /// Each after its length.
     Text,
 }
@@ -30,6 +32,7 @@ impl Plain {
         Some(match (column.physical_type(), data_type) {
             (Physical::INT32, Int32 | UInt32 | Date32 | Decimal32(..)) | (Physical::FLOAT, Float32) => Self::Native(4),
             (Physical::INT64, Int64 | UInt64 | Decimal64(..) | Timestamp(..) | Duration(_)) => Self::Native(8),
+            (Physical::BOOLEAN, Boolean) => Self::Bits,
             (Physical::DOUBLE, Float64) => Self::Native(8),
             (Physical::FIXED_LEN_BYTE_ARRAY, Decimal128(..)) if (1..=16).contains(&column.type_length()) => {
                 Self::Decimal(column.type_length() as usize)
@@ -42,16 +45,7 @@ impl Plain {
     /// `None` if the bytes do not hold that many.
     pub fn decode(self, bytes: &Bytes, count: usize, data_type: &DataType, pool: &Arc<Pool>) -> Option<ArrayRef> {
         match (self, data_type) {
-            (Self::Native(width), _) => {
-                let values = bytes.get(..count.checked_mul(width)?)?;
-                let mut aligned = bytes.slice(..values.len());
-                if !aligned.as_ptr().addr().is_multiple_of(width) {
-                    let mut copy = pool.lend(values.len());
-                    copy.bytes_mut().copy_from_slice(values);
-                    aligned = copy.share();
-                }
-                native(aligned, width, data_type)
-            }
+            (Self::Native(width), _) => native(bytes.slice_ref(bytes.get(..count.checked_mul(width)?)?), width, data_type),
             (Self::Decimal(width), &DataType::Decimal128(precision, scale)) => {
                 let units = bytes.get(..count.checked_mul(width)?)?.chunks_exact(width).map(|bytes| {
                     bytes.iter().fold(i128::from(bytes[0].cast_signed() >> 7), |all, &byte| all << 8 | i128::from(byte))
@@ -63,7 +57,7 @@ impl Plain {
                     Arc::new(Decimal128Array::from_iter_values(units).with_data_type(data_type.clone()))
                 })
             }
-            (Self::Decimal(_), _) => None,
+            (Self::Decimal(_) | Self::Bits, _) => None,
             (Self::Text, _) => texts(bytes, count, data_type, pool),
         }
     }

@@ -1,5 +1,6 @@
 //! Reuses the buffers of pages within a scan. A new one would be zeroed, and mostly be mapped page by page too.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -25,12 +26,14 @@ struct Shelf {
 /// It holds whatever it held before, and goes back to its pool when dropped.
 pub(super) struct Lent {
     bytes: Vec<u8>,
-    len: usize,
+    range: Range<usize>,
     pool: Arc<Pool>,
 }
 
 impl Pool {
-    pub fn lend(self: &Arc<Self>, len: usize) -> Lent {
+    /// The buffer ends at a multiple of eight, so that the numbers at the end of a page are aligned.
+    pub fn lend(self: &Arc<Self>, wanted: usize) -> Lent {
+        let len = wanted.next_multiple_of(8);
         // The same page of the next row group may be a little larger.
         let room = len + len.min(MOST_BYTES) / 8;
         let spare = lock(&self.0).take(len, room);
@@ -39,7 +42,7 @@ impl Pool {
             prefer_huge(&mut bytes);
             bytes
         });
-        Lent { bytes, len, pool: Arc::clone(self) }
+        Lent { bytes, range: len - wanted..len, pool: Arc::clone(self) }
     }
 }
 
@@ -62,7 +65,7 @@ impl Shelf {
 
 impl Lent {
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[..self.len]
+        &mut self.bytes[self.range.clone()]
     }
 
     pub fn share(self) -> Bytes {
@@ -72,7 +75,7 @@ impl Lent {
 
 impl AsRef<[u8]> for Lent {
     fn as_ref(&self) -> &[u8] {
-        &self.bytes[..self.len]
+        &self.bytes[self.range.clone()]
     }
 }
 
@@ -80,7 +83,7 @@ impl Drop for Lent {
     fn drop(&mut self) {
         let mut shelf = lock(&self.pool.0);
         shelf.lent_bytes -= self.bytes.len();
-        if self.len <= MOST_BYTES {
+        if self.range.len() <= MOST_BYTES {
             shelf.spare.push(std::mem::take(&mut self.bytes));
         }
     }

@@ -20,6 +20,14 @@ pub(super) fn decompress(input: &[u8], out: &mut [u8], holds_words: bool) -> Opt
     (snap::raw::Decoder::new().decompress(input, out).ok()? == out.len()).then_some(())
 }
 
+/// Where the output starts, if the input is one literal of this length. Packed indexes seldom compress.
+pub(super) fn literal_start(input: &[u8], length: usize) -> Option<usize> {
+    let mut rest = input;
+    (varint(&mut rest)? == length).then_some(())?;
+    let tag = usize::from(*rest.split_off_first().filter(|&&tag| tag & 3 == 0)?);
+    (literal_length(tag, &mut rest)? == length && rest.len() == length).then(|| input.len() - length)
+}
+
 /// `None` also where too few of the elements are words.
 fn by_words(mut input: &[u8], out: &mut [u8]) -> Option<()> {
     (varint(&mut input)? == out.len()).then_some(())?;
@@ -99,11 +107,9 @@ fn copy_words(input: &[u8], read: &mut usize, out: &mut [[u8; 8]], mut word: usi
 #[inline(always)]
 fn copy_element(input: &mut &[u8], out: &mut [u8], written: usize) -> Option<usize> {
     let tag = usize::from(*input.split_off_first()?);
-    let mut number =
-        |bytes: usize| Some(input.split_off(..bytes)?.iter().rfold(0, |all, &byte| all << 8 | usize::from(byte)));
     let (length, offset) = match tag & 3 {
         0 => {
-            let length = if tag >> 2 < 60 { tag >> 2 } else { number((tag >> 2) - 59)? }.checked_add(1)?;
+            let length = literal_length(tag, input)?;
             match (input.first_chunk::<8>(), out[written..].first_chunk_mut()) {
                 (Some(bytes), Some(out)) if length <= 8 => *out = *bytes,
                 _ => out[written..].get_mut(..length)?.copy_from_slice(input.get(..length)?),
@@ -111,9 +117,9 @@ fn copy_element(input: &mut &[u8], out: &mut [u8], written: usize) -> Option<usi
             *input = &input[length..];
             return Some(length);
         }
-        1 => ((tag >> 2 & 7) + 4, tag >> 5 << 8 | number(1)?),
-        2 => ((tag >> 2) + 1, number(2)?),
-        _ => ((tag >> 2) + 1, number(4)?),
+        1 => ((tag >> 2 & 7) + 4, tag >> 5 << 8 | number(input, 1)?),
+        2 => ((tag >> 2) + 1, number(input, 2)?),
+        _ => ((tag >> 2) + 1, number(input, 4)?),
     };
     ((1..=written).contains(&offset) && length <= out.len() - written).then_some(())?;
     // A copy may overlap its own output.
@@ -123,6 +129,16 @@ fn copy_element(input: &mut &[u8], out: &mut [u8], written: usize) -> Option<usi
         (written..written + length).for_each(|at| out[at] = out[at - offset]);
     }
     Some(length)
+}
+
+#[inline(always)]
+fn literal_length(tag: usize, input: &mut &[u8]) -> Option<usize> {
+    if tag >> 2 < 60 { tag >> 2 } else { number(input, (tag >> 2) - 59)? }.checked_add(1)
+}
+
+#[inline(always)]
+fn number(input: &mut &[u8], bytes: usize) -> Option<usize> {
+    Some(input.split_off(..bytes)?.iter().rfold(0, |all, &byte| all << 8 | usize::from(byte)))
 }
 
 #[cfg(test)]

@@ -2,15 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::truth::TruthTable;
+use super::dictionary::FileColumn;
 use super::{Condition, Tools};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch};
-use crate::encoding::code_table::BatchTable;
-use crate::encoding::codes::Codes;
 use crate::key::part::{KeyPart, ZoneProbe};
 use crate::key::set::KeySet;
-use crate::run::tuning::Strategy;
 
 /// The keys that a breaker has found.
 pub(crate) enum BuiltKeys {
@@ -53,25 +50,15 @@ impl Condition for KeyFilter<'_> {
         self.value.batch_bounds(chunk, probe, scratch).is_some_and(|bounds| !sets[self.column].may_overlap(bounds))
     }
 
+    fn file_column(&self) -> Option<FileColumn<'_>> {
+        self.value.batch_codes().map(|(column, slot)| FileColumn(column, slot))
+    }
+
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
         let Some(BuiltKeys::Sets(sets)) = self.keys.get() else { unreachable!("an idle condition is not tested") };
-        let Tools { scratch, keys, context } = tools;
-        let mut test = |chunk: &Chunk, mask: &mut [bool]| {
-            keys.evaluate(&[self.value], chunk, scratch, context)?;
-            sets[self.column].test(keys.columns[0].words(), mask, context);
-            keys.mask_unusable(mask);
-            Ok(())
-        };
-        if let Some(Codes::Batches(column, slot) | Codes::BatchKeys(column, slot)) = self.value.batch_codes() {
-            let make = |entries, slot| {
-                context.note(Strategy::CodeTable);
-                TruthTable::new(entries, slot, chunk.worker, &mut test)
-            };
-            if let Some(batch) = BatchTable::of(column, slot, std::ptr::from_ref(self).addr(), chunk, make)? {
-                batch.table.test_batch(&batch, chunk, mask);
-                return Ok(());
-            }
-        }
-        test(chunk, mask)
+        tools.keys.evaluate(&[self.value], chunk, tools.scratch, tools.context)?;
+        sets[self.column].test(tools.keys.columns[0].words(), mask, tools.context);
+        tools.keys.mask_unusable(mask);
+        Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! The filter operator: conditions that may be tested in any order, cheapest per rejected row first.
 
+mod dictionary;
 pub(crate) mod keys;
 pub(crate) mod predicate;
-mod truth;
 
 use std::time::Instant;
 
+use self::dictionary::FileColumn;
 use crate::base::buffers::{ShortVec, sized};
 use crate::base::error::Result;
 use crate::chunk::selection::select;
@@ -48,6 +49,11 @@ pub trait Condition: Sync {
     /// Likewise for the bounds of the batch that the chunk's rows are in, which hold for all of its morsel.
     fn rules_out_batch(&self, _chunk: &Chunk, _probe: &mut ZoneProbe, _scratch: &mut Scratch) -> bool {
         false
+    }
+
+    /// Its only column, if that is a file's and it can be tested on that column's codes.
+    fn file_column(&self) -> Option<FileColumn<'_>> {
+        None
     }
 
     /// Clears the mask for the rows that fail, if that is cheap enough to do for rows that have
@@ -94,6 +100,7 @@ impl Operator for Filter<'_> {
 
 struct TimedCondition<'a> {
     condition: &'a dyn Condition,
+    column: Option<FileColumn<'a>>,
     /// These decay, so that the order follows the data.
     tested: f64,
     passed: f64,
@@ -105,7 +112,7 @@ struct TimedCondition<'a> {
 
 impl<'a> TimedCondition<'a> {
     fn new(condition: &'a dyn Condition) -> Self {
-        Self { condition, tested: 0.0, passed: 0.0, seconds: 0.0, dropped: false, done: false }
+        Self { condition, column: condition.file_column(), tested: 0.0, passed: 0.0, seconds: 0.0, dropped: false, done: false }
     }
 
     fn record(&mut self, tested: usize, passed: usize, start: Instant, context: &Context) {
@@ -163,17 +170,16 @@ impl Stage for FilterStage<'_> {
             chunk.retain(select(mask, &mut self.positions));
         }
 
-        for measured in self.measured.iter_mut().filter(|measured| !measured.done) {
+        for next_up in 0..self.measured.len() {
             let rows = chunk.len();
-            if rows == 0 {
-                break;
+            if rows == 0 || self.measured[next_up].done {
+                continue;
             }
             let start = sampling.then(Instant::now);
-            let tools = Tools { scratch: next.scratch, keys: &mut self.keys, context: next.context };
-            measured.condition.test(chunk, tools, &mut mask[..rows])?;
-            chunk.retain(select(&mask[..rows], &mut self.positions));
+            self.test(next_up, chunk, next)?;
+            chunk.retain(select(&self.mask[..rows], &mut self.positions));
             if let Some(start) = start {
-                measured.record(rows, chunk.len(), start, next.context);
+                self.measured[next_up].record(rows, chunk.len(), start, next.context);
             }
         }
         if sampling {
@@ -193,6 +199,21 @@ impl Stage for FilterStage<'_> {
 }
 
 impl FilterStage<'_> {
+    /// Sets the mask by this condition, and by the others on its column if a dictionary allows that.
+    fn test(&mut self, position: usize, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
+        let (owner, TimedCondition { condition, column, .. }) = (std::ptr::from_ref(self).addr(), self.measured[position]);
+        let (keys, context, mask) = (&mut self.keys, next.context, &mut self.mask[..chunk.len()]);
+        if let Some(column) = column {
+            let is_alike = |other: &TimedCondition<'_>| other.column == Some(column) && !other.condition.is_idle();
+            let alike = self.measured.iter().filter(|other| is_alike(other)).map(|other| other.condition);
+            if column.test(owner, alike, chunk, Tools { scratch: next.scratch, keys, context }, mask)? {
+                self.measured.iter_mut().for_each(|other| other.done |= is_alike(other));
+                return Ok(());
+            }
+        }
+        condition.test(chunk, Tools { scratch: next.scratch, keys, context }, mask)
+    }
+
     fn is_ruled_out(&mut self, chunk: &Chunk, scratch: &mut Scratch) -> bool {
         let conditions = || self.measured.iter().map(|measured| measured.condition);
         let is_batch_out = match self.ruled_out {

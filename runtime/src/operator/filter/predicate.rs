@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::truth::TruthTable;
+use super::dictionary::FileColumn;
 use super::{Condition, Tools};
 use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::encoding::code_table::CodeTable;
-use crate::encoding::codes::{Codes, TableCodes};
+use crate::encoding::codes::{Codes, TableCodes, for_each_code};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 
@@ -24,7 +24,7 @@ pub struct Predicate<'a> {
 /// The condition's result for each code of its column.
 enum Verdicts {
     Range(RangeInclusive<usize>),
-    Table(TruthTable),
+    Table(Vec<bool>),
 }
 
 impl<'a> Predicate<'a> {
@@ -52,13 +52,18 @@ impl<'a> Predicate<'a> {
         Late(self)
     }
 
-    fn truth_table(&self, count: usize, slot: Slot, worker: usize, scratch: &mut Scratch) -> Result<TruthTable> {
-        TruthTable::new(count, slot, worker, |codes, passes| (self.kernel)(codes, scratch, passes))
+    fn truth_table(&self, count: usize, slot: Slot, scratch: &mut Scratch) -> Result<Vec<bool>> {
+        let mut table = Vec::with_capacity(count);
+        for_each_code(count, slot, 0, |chunk| {
+            let start = table.len();
+            table.resize(start + chunk.len(), false);
+            (self.kernel)(chunk, scratch, &mut table[start..])
+        })?;
+        Ok(table)
     }
 
     fn verdicts(&self, codes: TableCodes<'_>, scratch: &mut Scratch, context: &Context) -> Result<Verdicts> {
-        let truths = self.truth_table(codes.count(), codes.slot, 0, scratch)?;
-        let table = &truths.passes;
+        let table = self.truth_table(codes.count(), codes.slot, scratch)?;
         let admits_missing = codes.has_missing() && table.last() == Some(&true);
         let ends = table.iter().position(|&passes| passes).zip(table.iter().rposition(|&passes| passes));
         Ok(match ends {
@@ -68,7 +73,7 @@ impl<'a> Predicate<'a> {
             }
             _ => {
                 context.note(Strategy::CodeTable);
-                Verdicts::Table(truths)
+                Verdicts::Table(table)
             }
         })
     }
@@ -77,6 +82,10 @@ impl<'a> Predicate<'a> {
 impl Condition for Predicate<'_> {
     fn is_idle(&self) -> bool {
         self.is_replaced
+    }
+
+    fn file_column(&self) -> Option<FileColumn<'_>> {
+        self.code_table.batch_codes().map(|(column, slot)| FileColumn(column, slot))
     }
 
     fn narrow(&self, chunk: &Chunk, mask: &mut [bool]) -> bool {
@@ -90,19 +99,9 @@ impl Condition for Predicate<'_> {
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        let of_batch = self.code_table.for_batch(chunk, |entries, slot| {
-            tools.context.note(Strategy::CodeTable);
-            self.truth_table(entries, slot, chunk.worker, tools.scratch).map(Verdicts::Table)
-        })?;
-        if let Some(batch) = of_batch
-            && let Verdicts::Table(table) = &*batch.table
-        {
-            table.test_batch(&batch, chunk, mask);
-            return Ok(());
-        }
         match self.code_table.once_it_pays(chunk.len(), |codes| self.verdicts(codes, tools.scratch, tools.context))? {
             None => (self.kernel)(chunk, tools.scratch, mask)?,
-            Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, &table.passes, mask),
+            Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, table, mask),
             Some((codes, Verdicts::Range(range))) => {
                 mask.fill(true);
                 codes.mask_range(chunk, range, mask);
@@ -121,6 +120,10 @@ pub struct Early<'a>(&'a Predicate<'a>);
 impl Condition for Early<'_> {
     fn is_idle(&self) -> bool {
         self.0.deferred.load(Relaxed)
+    }
+
+    fn file_column(&self) -> Option<FileColumn<'_>> {
+        self.0.file_column()
     }
 
     fn narrow(&self, chunk: &Chunk, mask: &mut [bool]) -> bool {

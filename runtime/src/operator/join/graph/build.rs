@@ -7,6 +7,7 @@ use super::early::Groups;
 use super::input::JoinInput;
 use super::{JoinGraph, sizes};
 use crate::base::buffers::ShortVec;
+use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::base::locks::{lock, take};
 use crate::chunk::{Chunk, Scratch, Slot};
@@ -30,6 +31,16 @@ const SAMPLED_FROM: usize = 8;
 /// It is then built ahead of a smaller one if this many times fewer of its rows are left, since the columns of a built
 /// input are read out of order.
 const BUILD_ADVANTAGE: f64 = 8.0;
+
+/// A sample of a file is this many parts of two chunks. Each may cost a page and a dictionary for each column.
+const FILE_SAMPLE_PARTS: usize = 4;
+
+/// The advantage that it takes to be built ahead of a file, whose rows are copied if it is built.
+const FILE_BUILD_ADVANTAGE: f64 = 2.0;
+
+/// A file is not built ahead of an input of which this many times fewer rows are left than it has. Its sample can miss
+/// a quarter of it, so this bounds the memory that a wrong choice takes.
+const MOST_FILE_RATIO: f64 = 16.0;
 
 /// The rows from which it is estimated how many an input unnests into.
 const UNNEST_SAMPLES: usize = 8;
@@ -102,21 +113,25 @@ impl<'a> Inputs<'a> {
             order.sort_by_key(|&input| input == 0);
         }
         let (last, mut done) = (order.len() - 1, 0);
+        let is_file = |input: usize| self.graph.inputs[input].sampled_file().is_some();
+        let may_precede = |rival: usize, rows: f64| !is_file(rival) || scanned[rival] as f64 <= rows * MOST_FILE_RATIO;
         let is_sampled = |input: usize| {
             scanned[input] >= SAMPLE_PARTS * sample_rows(context) * SAMPLED_FROM
                 && scanned[input] < usize::MAX
-                && self.graph.inputs[input].sampled().is_some()
+                && (self.graph.inputs[input].sampled().is_some() || is_file(input))
         };
         // The keys of a large input of which little is left may spare most of a smaller one.
         for next in 0..last {
-            let rivals = ShortVec::from_iter((next + 1..=last).filter(|&at| is_sampled(order[at])));
+            let is_rival = |&at: &usize| is_sampled(order[at]) && may_precede(order[at], scanned[order[next]] as f64);
+            let rivals = ShortVec::from_iter((next + 1..=last).filter(is_rival));
             if !is_sampled(order[next]) || rivals.is_empty() {
                 continue;
             }
             self.gather(&order[..next], std::mem::replace(&mut done, next), None, context)?;
             let left = |at: usize| self.estimate(order[at], scanned[order[at]], &order[..next], context);
-            let mut best = (left(next)? / BUILD_ADVANTAGE, next);
-            for &rival in &rivals {
+            let own = left(next)?;
+            let mut best = (own / if is_file(order[next]) { FILE_BUILD_ADVANTAGE } else { BUILD_ADVANTAGE }, next);
+            for &rival in rivals.iter().filter(|&&rival| may_precede(order[rival], own)) {
                 best = Some((left(rival)?, rival)).filter(|rival| rival.0 < best.0).unwrap_or(best);
             }
             if best.1 != next {
@@ -206,6 +221,15 @@ impl<'a> Inputs<'a> {
         let filter = Filter { conditions: &conditions };
         let operators = branch.followed_by(&[&filter]);
         let (pipeline, stride) = (branch.pipeline(&operators, &passed), rows / SAMPLE_PARTS);
+        if let Some(file) = own.sampled_file().filter(|_| !pipeline.is_futile()) {
+            let mut tried = 0;
+            let samples = file.samples(FILE_SAMPLE_PARTS, 2 * context.tuning().chunk_rows);
+            let samples = samples.inspect(|rows| tried += rows).map(|rows| 0..rows);
+            // The scan itself may skip a damaged page.
+            let is_known = try_early(|| schedule::try_out(&pipeline, samples, context))? && tried > 0;
+            let share = if is_known { (passed.rows.load(Relaxed) + SAMPLED_FROM) as f64 / tried as f64 } else { 1.0 };
+            return Ok(share * rows as f64);
+        }
         if !pipeline.is_futile() {
             let starts = (0..SAMPLE_PARTS).map(|part| stride * part + (stride - part_rows) / 2);
             schedule::try_out(&pipeline, starts.map(|start| start..start + part_rows), context)?;

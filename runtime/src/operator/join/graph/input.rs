@@ -5,7 +5,7 @@ use crate::base::error::Result;
 use crate::chunk::Slot;
 use crate::key::part::KeyPart;
 use crate::operator::filter::Condition;
-use crate::pipeline::{Breaker, Joins, Operator, Pipeline, RunPipeline, Scan};
+use crate::pipeline::{Breaker, Joins, Operator, Pipeline, RunPipeline, Scan, Streamed};
 use crate::run::context::Context;
 
 pub struct JoinInput<'a> {
@@ -76,6 +76,12 @@ impl JoinInput<'_> {
     pub(super) fn sampled(&self) -> Option<&Branch<'_>> {
         let [only @ Branch { joins: None, source: Scan::Resident(_), .. }] = self.branches else { return None };
         self.may_sample.then_some(only)
+    }
+
+    /// The same for a file.
+    pub(super) fn sampled_file(&self) -> Option<&dyn Streamed> {
+        let [Branch { joins: None, source: Scan::Streamed(file), .. }] = *self.branches else { return None };
+        (self.may_sample && file.has_samples()).then_some(file)
     }
 
     /// Runs its rows through `joins`, of which all but the first have a line among the `texts`, and on into `rest`.
