@@ -81,6 +81,10 @@ macro_rules! __anonymous_row {
                 $($crate::__private::Column::push(&mut columns.$field, self.$field);)*
             }
 
+            fn append_plain(columns: &mut Self::Columns, other: Self::Columns) {
+                $($crate::__private::Column::append_plain(&mut columns.$field, other.$field);)*
+            }
+
             fn rebuild(columns: &Self::Columns, row: usize) -> Self {
                 $row { $($field: $crate::__private::Column::value(&columns.$field, row)),* }
             }

@@ -44,7 +44,8 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let (row, visibility, store) = (&input.ident, &input.vis, format_ident!("{}Columns", input.ident));
     let (declared, applied, bounds) = generics.split_for_impl();
     let names: Vec<_> = fields.named.iter().map(|field| &field.ident).collect();
-    let texts = names.iter().flat_map(|name| name.iter()).map(|name| name.unraw().to_string());
+    let texts = Vec::from_iter(names.iter().flat_map(|name| name.iter()).map(|name| name.unraw().to_string()));
+    let numbers = Vec::from_iter(0..names.len());
     let spanned = |call: fn(&TokenStream, &Option<Ident>, proc_macro2::Span) -> TokenStream| {
         fields.named.iter().map(|field| call(&private, &field.ident, field.ty.span())).collect::<Vec<_>>()
     };
@@ -85,6 +86,31 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
                 fn from_stored(__column: &mut dyn ::core::ops::FnMut(&str) -> #private::Stored) -> Self::Columns {
                     #store { #(#names: #private::Column::from_stored(__column(#texts))),* }
                 }
+
+                const FIELDS: &'static [&'static str] = &[#(#texts),*];
+
+                #[inline]
+                fn stage(self, __columns: &mut Self::Columns, __fillings: &mut [#private::Filling]) {
+                    #(#private::Column::stage(&mut __columns.#names, self.#names, &mut __fillings[#numbers]);)*
+                }
+
+                fn swap_encoded(
+                    __columns: &mut Self::Columns,
+                    __stored: &mut [::core::option::Option<#private::Stored>],
+                ) {
+                    #(#private::Column::swap_encoded(&mut __columns.#names, &mut __stored[#numbers]);)*
+                }
+
+                fn exports(
+                    __columns: &Self::Columns,
+                    __slot: usize,
+                ) -> ::std::vec::Vec<::core::option::Option<#private::Export<'_>>> {
+                    ::std::vec![#(#private::Column::export(&__columns.#names, __slot)),*]
+                }
+
+                fn append_plain(__columns: &mut Self::Columns, __other: Self::Columns) {
+                    #(#private::Column::append_plain(&mut __columns.#names, __other.#names);)*
+                }
             }
         };
     })
@@ -106,6 +132,7 @@ fn external(
         .extend(types.iter().map(|ty| -> WherePredicate { parse_quote!(for<'__any> #ty: #krate::Field) }));
     let (row, (declared, applied, bounds)) = (&input.ident, generics.split_for_impl());
     let texts = names.iter().flat_map(|name| name.iter()).map(|name| name.unraw().to_string());
+    let numbers = 0..names.len();
     quote! {
         impl #declared #krate::WriteRow for #row #applied #bounds {
             const GATHERED: ::core::option::Option<&'static [&'static str]> = {
@@ -131,6 +158,10 @@ fn external(
 
             fn addresses(__columns: &Self::Columns) -> ::std::vec::Vec<usize> {
                 ::std::vec![#(::core::ptr::from_ref(&__columns.#names).addr()),*]
+            }
+
+            fn load_plain(__columns: &mut Self::Columns, __rows: &#krate::__private::BatchRows<'_>) {
+                #(__rows.push_plain(#numbers, &mut __columns.#names);)*
             }
         }
     }

@@ -100,6 +100,10 @@ impl Emitter<'_> {
                 let row = self.program.output.iter().map(|output| &output.row);
                 let code = row.clone().map(Expr::code);
                 let kernel = self.kernel(&code!(project_kernel), row, Body::per_row(code!(#(__out.push(#code);)*)));
+                if let Some(Output { whole: Some(whole), .. }) = self.program.output {
+                    let rows = self.field(whole);
+                    return code!(__run.output_whole(&#kernel, __pw::probe(&#rows).whole_columns()));
+                }
                 let Some(Output { row, exports: Some(exports), .. }) = &self.program.output else {
                     return code!(__run.output(&#kernel));
                 };

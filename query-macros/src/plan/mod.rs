@@ -52,6 +52,8 @@ pub struct Output {
     pub print: TokenStream,
     /// If the row is a struct whose fields are all stored values: each with the marker of its outer join.
     pub exports: Option<Vec<(String, ValueId, Option<Slot>)>>,
+    /// If the row is that of a source, as it is.
+    pub whole: Option<ValueId>,
 }
 
 pub struct Plan {

@@ -170,8 +170,14 @@ impl Resolver {
             Row::Record { fields, .. } => fields.iter().map(|field| self.export(field)).collect(),
             _ => None,
         };
+        let whole = match *row {
+            Row::Source { slot, ref alias, span } => {
+                Some(self.values().add(Value::Column { slot, access: Access::Reader }, alias, span))
+            }
+            _ => None,
+        };
         let column = if let [(name, _)] = &scope.names[..] { name.unraw().to_string() } else { "value".to_owned() };
-        Ok(Output { row: owned, names, column, print, exports })
+        Ok(Output { row: owned, names, column, print, exports, whole })
     }
 
     fn export(&self, field: &Field) -> Option<(String, ValueId, Option<Slot>)> {

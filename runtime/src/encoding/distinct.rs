@@ -3,13 +3,14 @@
 use std::borrow::Borrow;
 use std::hash::Hash;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 
 use crate::base::error::Result;
 use crate::memory::heap::Measure;
-use crate::memory::{Charge, reserve_more};
+use crate::memory::{Charge, reserve_more, reserve_text};
 use crate::run::context::Context;
 
 /// It spares a few values the first steps of growth.
@@ -55,6 +56,46 @@ pub struct Strings {
 }
 
 impl Strings {
+    /// As `get`, without the test for the boundaries of characters.
+    #[inline(always)]
+    pub(crate) fn bytes(&self, index: usize) -> &[u8] {
+        &self.text.as_bytes()[self.bounds[index]..self.bounds[index + 1]]
+    }
+
+    #[inline(always)]
+    pub(crate) fn length(&self, index: usize) -> usize {
+        self.bounds[index + 1] - self.bounds[index]
+    }
+
+    /// Appends a string's bytes. A short one is copied with those behind it, since a fixed length needs no branch.
+    #[cfg(feature = "parquet")]
+    #[inline(always)]
+    pub(crate) fn copy_to(&self, index: usize, out: &mut Vec<u8>) {
+        let (rest, length) = (&self.text.as_bytes()[self.bounds[index]..], self.length(index));
+        let end = out.len() + length;
+        match rest.first_chunk::<64>() {
+            Some(padded) if length <= padded.len() => out.extend_from_slice(padded),
+            _ => out.extend_from_slice(&rest[..length]),
+        }
+        out.truncate(end);
+    }
+
+    /// Appends consecutive strings with one copy.
+    pub(super) fn extend_from(&mut self, other: &Self, indexes: Range<usize>) {
+        let (start, ends) = (other.bounds[indexes.start], &other.bounds[indexes.start + 1..=indexes.end]);
+        let (text, own) = (&other.text[start..other.bounds[indexes.end]], self.text.len());
+        if self.bounds.is_empty() {
+            self.bounds.push(0);
+        }
+        reserve_text(&mut self.text, text.len()).push_str(text);
+        reserve_more(&mut self.bounds, ends.len()).extend(ends.iter().map(|end| end - start + own));
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.text.clear();
+        self.bounds.truncate(1);
+    }
+
     /// Brings these strings into the cache. In a loop this short their misses overlap, which in a kernel they do not.
     pub(crate) fn prefetch(&self, indexes: &[u32]) {
         for indexes in indexes.chunks(64) {
@@ -104,8 +145,8 @@ impl ValueList for Strings {
             self.text.reserve(FIRST_CAPACITY * 16);
             self.bounds.push(0);
         }
-        self.text.push_str(item);
-        reserve_more(&mut self.bounds).push(self.text.len());
+        reserve_text(&mut self.text, item.len()).push_str(item);
+        reserve_more(&mut self.bounds, 1).push(self.text.len());
     }
 
     fn bytes_of(item: &str) -> usize {

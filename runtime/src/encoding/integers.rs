@@ -1,5 +1,6 @@
 //! A column of words, stored as offsets from a base in the narrowest width that holds them.
 
+use super::cells::{Cells, extend_flags};
 use crate::base::buffers::sized;
 use crate::base::simd::widest;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
@@ -81,13 +82,40 @@ impl Integers {
         self.offsets.push(word.abs_diff(self.base));
     }
 
+    /// As a `push` of each, in loops that the compiler vectorizes.
+    pub(crate) fn extend(&mut self, Decoded { mut words, mut present }: Decoded<'_>) {
+        let rows = self.len();
+        extend_flags(&mut self.present, rows, present, words.len());
+        while !words.is_empty() {
+            let row = self.len();
+            let count = words.len().min(ZONE_ROWS - row % ZONE_ROWS);
+            let (part, flags) = (&words[..count], present.get(..count).unwrap_or_default());
+            (words, present) = (&words[count..], &present[flags.len()..]);
+            let (least, greatest) = bounds(part, flags);
+            if row == self.zones.len() * ZONE_ROWS {
+                self.zones.push((i64::MAX, i64::MIN));
+            }
+            if let Some((min, max)) = self.zones.get_mut(row / ZONE_ROWS) {
+                (*min, *max) = (least.min(*min), greatest.max(*max));
+            }
+            (self.min, self.max) = (self.min.min(least), self.max.max(greatest));
+            if least <= greatest && (least < self.base || greatest.abs_diff(self.base) > self.offsets.greatest()) {
+                self.recode();
+            }
+            self.offsets.extend(part, self.base);
+        }
+    }
+
     /// Moves to a width that holds the range, and splits the room that is left evenly between its
     /// ends. Each move halves that room or widens, so a column is recoded a bounded number of times.
     #[cold]
     fn recode(&mut self) {
         let (mut recoded, base) = Offsets::for_range(self.min, self.max);
         let shift = self.base.wrapping_sub(base) as u64;
-        with_offsets!(&self.offsets, old => old.iter().for_each(|&old| recoded.push(widen(old).wrapping_add(shift))));
+        with_offsets!(&self.offsets, old => with_offsets!(&mut recoded, new => {
+            reserve_more(new, old.len() + 1).resize(old.len(), 0);
+            new.iter_mut().zip(old).for_each(|(new, &old)| *new = widen(old).wrapping_add(shift) as _);
+        }));
         (self.offsets, self.base) = (recoded, base);
     }
 
@@ -119,6 +147,10 @@ impl Integers {
         Decoded { words, present }
     }
 
+    pub(crate) fn cells<'a>(&self, chunk: &Chunk, slot: Slot, buffer: &'a mut Buffer) -> Cells<'a> {
+        Cells::Words(self.read(chunk, slot, !self.present.is_empty(), buffer))
+    }
+
     pub(crate) fn decode(&self, chunk: &Chunk, slot: Slot, words: &mut [i64]) {
         let base = self.base;
         with_offsets!(&self.offsets, offsets => for_rows(offsets, chunk, slot, words, move |offset, word| {
@@ -143,6 +175,7 @@ impl Integers {
 }
 
 /// One column of a chunk.
+#[derive(Clone, Copy)]
 pub(crate) struct Decoded<'a> {
     pub words: &'a [i64],
     pub present: &'a [bool],
@@ -171,10 +204,47 @@ impl Offsets {
         }
     }
 
+    /// A word that is out of range gets any offset.
+    fn extend(&mut self, words: &[i64], base: i64) {
+        with_offsets!(self, offsets => {
+            let rows = offsets.len();
+            reserve_more(offsets, words.len()).resize(rows + words.len(), 0);
+            let added = &mut offsets[rows..];
+            widest(
+                #[inline(always)]
+                move || {
+                    for (offset, word) in added.iter_mut().zip(words) {
+                        *offset = word.wrapping_sub(base) as _;
+                    }
+                },
+            );
+        });
+    }
+
     #[inline]
     fn push(&mut self, offset: u64) {
-        with_offsets!(self, offsets => reserve_more(offsets).push(offset as _));
+        with_offsets!(self, offsets => reserve_more(offsets, 1).push(offset as _));
     }
+}
+
+/// The least and the greatest of the words that are present. Without flags, all are.
+pub(crate) fn bounds(words: &[i64], present: &[bool]) -> (i64, i64) {
+    widest(
+        #[inline(always)]
+        || {
+            let (mut least, mut greatest) = (i64::MAX, i64::MIN);
+            if present.is_empty() {
+                for &word in words {
+                    (least, greatest) = (least.min(word), greatest.max(word));
+                }
+            }
+            for (&word, &is_present) in words.iter().zip(present) {
+                least = least.min(if is_present { word } else { i64::MAX });
+                greatest = greatest.max(if is_present { word } else { i64::MIN });
+            }
+            (least, greatest)
+        },
+    )
 }
 
 #[inline(always)]
@@ -236,6 +306,28 @@ mod tests {
                 .collect();
             let column = column(words.iter().copied());
             assert_eq!((0..64).map(|row| column.get(row)).collect::<Vec<_>>(), words);
+        }
+    }
+
+    #[test]
+    fn extending_equals_pushing() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..40 {
+            let centre = [0, i64::MIN, i64::MAX, random.i64(..)][random.usize(..4)];
+            let (mut extended, mut all) = (Integers::default(), Vec::new());
+            for shift in (0..64).rev().step_by(random.usize(5..30)) {
+                let (rows, gaps) = (random.usize(..6000), [0, 0, 1, 9][random.usize(..4)]);
+                let part = Vec::from_iter(
+                    (0..rows).map(|_| (random.u8(..9) >= gaps).then(|| centre.saturating_add(random.i64(..) >> shift))),
+                );
+                let words = Vec::from_iter(part.iter().map(|word| word.unwrap_or_else(|| random.i64(..))));
+                let present = Vec::from_iter(part.iter().map(Option::is_some).filter(|_| gaps > 0));
+                extended.extend(Decoded { words: &words, present: &present });
+                all.extend(part);
+            }
+            assert!((0..all.len()).map(|row| extended.get(row)).eq(all.iter().copied()));
+            let facts = |of: Integers| (of.len(), of.offsets.greatest(), of.min, of.max, of.present, of.zones);
+            assert_eq!(facts(extended), facts(column(all)));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! How the values of one column are laid out in memory: narrow integers, dictionaries and their codes.
 
+pub(crate) mod cells;
 pub(crate) mod code_table;
 pub(crate) mod codes;
 pub(crate) mod distinct;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::cells::{Cells, STAGED_ROWS, extend_flags, is_present};
 use super::codes::{Codes, TableCodes};
 use super::distinct::{Strings, ValueList};
-use super::integers::Integers;
+use super::integers::{Decoded, Integers};
 use crate::base::buffers::sized;
 use crate::chunk::{Buffer, Chunk, Slot};
 
@@ -18,6 +19,9 @@ const FIRST_VERDICT: usize = 1 << 16;
 
 /// A dictionary is given up if more than this share of the rows brought a new value.
 const MOSTLY_DISTINCT: f64 = 0.8;
+
+/// The codes for a larger dictionary are not remembered, since clearing them for each morsel could cost more than it saves.
+const MOST_KNOWN: usize = 1 << 17;
 
 /// Rows that are further apart than this are read too far out of order for the processor to foresee.
 const DENSE_STEP: usize = 4;
@@ -62,35 +66,111 @@ impl Texts {
             }
             Self::Dictionary { values, index, hasher, codes } => {
                 let before = values.len();
-                let code = |text: &str| {
-                    let (is_text, hash) = (
-                        |&code: &u32| values.get(code as usize) == text,
-                        |&code: &u32| hasher.hash_one(values.get(code as usize)),
-                    );
-                    let code = *index.entry(hasher.hash_one(text), is_text, hash).or_insert(before as u32).get();
-                    if code as usize == before {
-                        Arc::make_mut(values).push(text);
-                    }
-                    code.into()
-                };
-                Arc::make_mut(codes).push(text.map(code));
-                let (size, rows) = (values.len(), codes.len());
-                let is_verdict = size > before && size >= FIRST_VERDICT && size.is_power_of_two();
-                if is_verdict && (size as f64 > rows as f64 * MOSTLY_DISTINCT || size >= 1 << 31) {
-                    self.recode(rows, Self::Plain { values: Arc::default(), present: Vec::new() });
-                }
+                Arc::make_mut(codes).push(text.map(|text| code_of(text, values, index, hasher).into()));
+                self.judge(before);
             }
-            Self::Gathered { codes, .. } => {
-                let rows = codes.len();
-                self.recode(rows, Self::default());
+            Self::Gathered { .. } => {
+                self.recode(Self::default());
                 self.push(text);
             }
         }
     }
 
-    fn recode(&mut self, rows: usize, mut empty: Self) {
-        (0..rows).for_each(|row| empty.push(self.get(row)));
+    /// As a `push` of each. `known` has the code of each entry that was seen of the texts' dictionary, if they have one.
+    pub(crate) fn extend(&mut self, texts: Located<'_>, known: &mut Vec<u32>) {
+        let Located { values: source, indexes, present: flags, is_dictionary } = texts;
+        match self {
+            _ if indexes.is_empty() => {}
+            Self::Plain { values, present } => {
+                extend_flags(present, values.len(), flags, indexes.len());
+                let (values, first) = (Arc::make_mut(values), indexes[0]);
+                if !flags.contains(&false) && indexes.iter().zip(first..).all(|(&index, next)| index == next) {
+                    values.extend_from(source, first as usize..first as usize + indexes.len());
+                } else {
+                    (0..indexes.len()).for_each(|row| values.push(texts.get(row).unwrap_or_default()));
+                }
+            }
+            Self::Dictionary { values, index, hasher, codes } => {
+                let before = values.len();
+                // Each is one more than its code, so that zero stands for none.
+                let known = sized(known, if is_dictionary && source.len() <= MOST_KNOWN { source.len() } else { 0 });
+                let code = |&entry: &i64| i64::from(known.get(entry as usize).copied().unwrap_or(0)) - 1;
+                let mut words = Vec::from_iter(indexes.iter().map(code));
+                if words.iter().fold(0, |all, word| all | word) < 0 {
+                    for (row, (word, &entry)) in words.iter_mut().zip(indexes).enumerate() {
+                        if *word < 0 && is_present(flags, row) {
+                            let known = known.get_mut(entry as usize);
+                            let code = known.as_ref().and_then(|known| known.checked_sub(1));
+                            let code = code.unwrap_or_else(|| code_of(source.get(entry as usize), values, index, hasher));
+                            known.into_iter().for_each(|known| *known = code + 1);
+                            *word = code.into();
+                        }
+                    }
+                }
+                Arc::make_mut(codes).extend(Decoded { words: &words, present: flags });
+                self.judge(before);
+            }
+            Self::Gathered { .. } => {
+                self.recode(Self::default());
+                self.extend(texts, known);
+            }
+        }
+    }
+
+    /// Gives up a dictionary that has just grown from that size, if it is due for a verdict and saves too little.
+    #[inline]
+    fn judge(&mut self, before: usize) {
+        let Self::Dictionary { values, codes, .. } = self else { return };
+        let size = values.len();
+        let is_verdict = size >= FIRST_VERDICT && size.checked_ilog2() > before.checked_ilog2();
+        if is_verdict && (size as f64 > codes.len() as f64 * MOSTLY_DISTINCT || size >= 1 << 31) {
+            self.give_up_dictionary();
+        }
+    }
+
+    /// The verdict for a column that is too short to wait for the usual one.
+    pub(crate) fn judge_early(&mut self) {
+        if matches!(self, Self::Dictionary { values, codes, .. } if looks_distinct(values.len(), codes.len())) {
+            self.give_up_dictionary();
+        }
+    }
+
+    pub(crate) fn has_dictionary(&self) -> bool {
+        matches!(self, Self::Dictionary { .. })
+    }
+
+    pub(crate) fn give_up_dictionary(&mut self) {
+        if self.has_dictionary() {
+            self.recode(Self::Plain { values: Arc::default(), present: Vec::new() });
+        }
+    }
+
+    #[cold]
+    fn recode(&mut self, mut empty: Self) {
+        let (mut chunk, mut buffer, mut known, rows) = (Chunk::default(), Buffer::default(), Vec::new(), self.len());
+        for start in (0..rows).step_by(STAGED_ROWS) {
+            chunk.set_range(0, start..rows.min(start + STAGED_ROWS));
+            empty.extend(self.read(&chunk, 0, self.has_missing(), &mut buffer), &mut known);
+        }
         *self = empty;
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Dictionary { codes, .. } | Self::Gathered { codes, .. } => codes.len(),
+            Self::Plain { values, .. } => values.len(),
+        }
+    }
+
+    fn has_missing(&self) -> bool {
+        match self {
+            Self::Dictionary { codes, .. } | Self::Gathered { codes, .. } => !codes.present.is_empty(),
+            Self::Plain { present, .. } => !present.is_empty(),
+        }
+    }
+
+    pub(crate) fn cells<'a>(&'a self, chunk: &Chunk, slot: Slot, buffer: &'a mut Buffer) -> Cells<'a> {
+        Cells::Texts(self.read(chunk, slot, self.has_missing(), buffer))
     }
 
     pub(crate) fn get(&self, row: usize) -> Option<&str> {
@@ -116,7 +196,7 @@ impl Texts {
         match self {
             Self::Dictionary { values, codes, .. } | Self::Gathered { values, codes } => {
                 let decoded = codes.read(chunk, slot, optional, buffer);
-                Located { values, indexes: decoded.words, present: decoded.present }
+                Located { values, indexes: decoded.words, present: decoded.present, is_dictionary: true }
             }
             Self::Plain { values, present: flags } => {
                 let ids = chunk.ids(slot);
@@ -134,17 +214,46 @@ impl Texts {
                     .iter_mut()
                     .zip(ids)
                     .for_each(|(out, &id)| *out = flags.get(id as usize).is_none_or(|&flag| flag));
-                Located { values, indexes, present }
+                Located { values, indexes, present, is_dictionary: false }
             }
         }
     }
 }
 
+/// Whether a dictionary that has this many entries after so many values would save little in a morsel or a row group.
+/// Of a column with 30,000 evenly spread values, 15 in 16 of the first 4,096 are new.
+pub(crate) fn looks_distinct(entries: usize, values: usize) -> bool {
+    values >= 1 << 12 && entries > values / 16 * 15 || values >= 1 << 16 && entries > values / 4 * 3
+}
+
+/// The text is added if it is new.
+#[inline]
+fn code_of(text: &str, values: &mut Arc<Strings>, index: &mut HashTable<u32>, hasher: &RandomState) -> u32 {
+    let (text_hash, bytes) = (hasher.hash_one(text.as_bytes()), |&code: &u32| values.bytes(code as usize));
+    if let Some(&code) = index.find(text_hash, |code| bytes(code) == text.as_bytes()) {
+        return code;
+    }
+    let code = values.len() as u32;
+    index.insert_unique(text_hash, code, |code| hasher.hash_one(bytes(code)));
+    Arc::make_mut(values).push(text);
+    code
+}
+
 /// One string column of a chunk.
+#[derive(Clone, Copy)]
 pub(crate) struct Located<'a> {
     pub values: &'a Strings,
     pub indexes: &'a [i64],
     pub present: &'a [bool],
+    /// Whether the other chunks of the morsel have the same values, and may repeat these indexes.
+    pub is_dictionary: bool,
+}
+
+impl<'a> Located<'a> {
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Option<&'a str> {
+        is_present(self.present, row).then(|| self.values.get(self.indexes[row] as usize))
+    }
 }
 
 #[cfg(test)]

@@ -60,6 +60,10 @@ impl Deferred {
         self.indexes.get_or_init(make).as_ref()
     }
 
+    pub fn dictionary(&self) -> Arc<Column> {
+        Arc::clone(self.pages.dictionary().expect("a column with codes has a dictionary"))
+    }
+
     /// Whether it has bounds, and its values are in the order of their words.
     pub fn has_bounds(&self) -> bool {
         let is_ordered = matches!(
@@ -132,7 +136,7 @@ impl Deferred {
     /// What the ids of a chunk point into, if they are not rows.
     fn stand_in(&self, form: Form) -> Option<Arc<Column>> {
         match form {
-            Form::Codes => Some(Arc::clone(self.pages.dictionary().expect("a column with codes has a dictionary"))),
+            Form::Codes => Some(self.dictionary()),
             Form::Bounds(_) => Some(Arc::new(self.pages.bounds().expect("the column has bounds"))),
             Form::Scattered | Form::Consecutive(_) => None,
         }

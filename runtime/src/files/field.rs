@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::exports::BatchRows;
 use crate::table::Record;
 use crate::value::date::Date;
 use crate::value::decimal::{Decimal, Decimal128};
@@ -62,6 +63,10 @@ pub trait ReadRow: Record + WriteRow {
     /// Of each column, by which a field access is told from the others.
     #[doc(hidden)]
     fn addresses(columns: &Self::Columns) -> Vec<usize>;
+
+    /// Appends these rows to the columns that have no encoding.
+    #[doc(hidden)]
+    fn load_plain(columns: &mut Self::Columns, rows: &BatchRows<'_>);
 }
 
 #[derive(Clone)]

@@ -6,8 +6,10 @@
 pub(crate) mod arrow;
 pub(crate) mod columns;
 mod deferred;
+pub(crate) mod exports;
 pub(crate) mod field;
 pub(crate) mod format;
+mod kept;
 #[cfg(feature = "__files")]
 pub(crate) mod opened;
 #[cfg(feature = "parquet")]

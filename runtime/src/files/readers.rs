@@ -17,12 +17,21 @@ use crate::typing::missing::Presence;
 use crate::typing::own::Rebuilt;
 use crate::value::word::Word;
 
-const CHECKED: &str = "each cell was checked when its batch was decoded";
+pub(super) const CHECKED: &str = "each cell was checked when its batch was decoded";
 
 impl ColumnBatch {
     #[inline]
     fn column(&self, index: usize) -> &Column {
         self.columns[index].as_ref().expect("a field that is read was requested")
+    }
+
+    pub(super) fn indexes(&self, index: usize) -> Option<&Arc<Indexes>> {
+        self.deferred(index).map_or_else(|| self.column(index).indexes(), Deferred::indexes)
+    }
+
+    /// The entries that a column's [`Self::indexes`] point to.
+    pub(super) fn dictionary(&self, index: usize) -> Arc<Column> {
+        self.deferred(index).map_or_else(|| Arc::new(self.column(index).dictionary()), Deferred::dictionary)
     }
 
     pub(super) fn gather_words(&self, index: usize, (chunk, slot): BatchRows<'_>, optional: bool, buffer: &mut Buffer) {
@@ -73,8 +82,7 @@ impl<'a, C> ExternalField<'a, C> {
 
 impl<C> BatchCodes for ExternalField<'_, C> {
     fn indexes(&self, chunk: &Chunk) -> Option<Arc<Indexes>> {
-        let batch = self.batches.of(chunk);
-        batch.deferred(self.index).map_or_else(|| batch.column(self.index).indexes(), Deferred::indexes).cloned()
+        self.batches.of(chunk).indexes(self.index).cloned()
     }
 
     fn has_bounds(&self, chunk: &Chunk) -> bool {

@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::columns::{Builder, Column};
 use super::field::{Kind, ReadRow, Type};
 use super::format::{ColumnBatch, Cursor, External, Format, Request, Wanted};
+use super::kept::KeptColumns;
 use super::readers::{ExternalField, WholeBatchRows};
 use crate::base::early::try_early;
 use crate::base::error::Result;
-use crate::base::locks::{lock, take};
-use crate::chunk::{Chunk, Kernel, Scratch, Slot, check_rows};
+use crate::base::locks::lock;
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::memory::Charge;
 use crate::pipeline::{Scan, Streamed, Transient};
 use crate::run::context::Context;
@@ -50,8 +51,7 @@ pub struct Batches {
     estimated_rows: OnceLock<Option<usize>>,
     rows: WorkerBatches<ColumnBatch>,
     statistics: Mutex<Arc<ColumnBatch>>,
-    /// The rows that breakers keep: their number, and a builder for each field that is used.
-    store: Mutex<(usize, Vec<Option<Builder>>)>,
+    store: KeptColumns,
 }
 
 impl<'a, T: ReadRow> ExternalRelation<'a, T> {
@@ -124,6 +124,10 @@ impl Batches {
         matches!(self.fields[field].1.kind, Kind::Text)
     }
 
+    pub(super) fn is_optional(&self, field: usize) -> bool {
+        self.fields[field].1.optional
+    }
+
     pub(super) fn of(&self, chunk: &Chunk) -> Arc<ColumnBatch> {
         if chunk.worker == STATISTICS { Arc::clone(&lock(&self.statistics)) } else { self.rows.of(chunk.worker) }
     }
@@ -186,9 +190,7 @@ impl Streamed for ExternalScan<'_, '_> {
 
     fn close(&self) {
         self.cursor.close();
-        let (rows, builders) = take(&self.batches.store);
-        let builders = if builders.is_empty() { self.batches.builders() } else { builders };
-        let columns = builders.into_iter().map(|builder| builder.map(Builder::finish)).collect();
+        let (rows, columns) = self.batches.store.finish(self.batches.builders());
         self.batches.rows.close(|| ColumnBatch::new(rows, columns));
     }
 }
@@ -208,18 +210,10 @@ impl Transient for ExternalScan<'_, '_> {
             // A builder has room for up to twice its cells.
             Charge::of(cells.map(|cell| cell.bytes() * 2).sum(), context.meter())?.keep();
         }
-        let (kept, builders) = &mut *lock(&self.batches.store);
-        check_rows(*kept + rows.len(), "a breaker")?;
-        if builders.is_empty() {
-            *builders = self.batches.builders();
-        }
-        for (builder, column) in builders.iter_mut().flatten().zip(taken.columns.iter().flatten()) {
-            (0..rows.len()).for_each(|row| builder.push(column.cell(row)));
-        }
+        let first = self.batches.store.keep(self.batches.builders(), &taken)?;
         let mut new_ids = vec![0; batch.rows];
-        rows.iter().zip(*kept as u32..).for_each(|(&row, id)| new_ids[row as usize] = id);
+        rows.iter().zip(first..).for_each(|(&row, id)| new_ids[row as usize] = id);
         ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
-        *kept += rows.len();
         Ok(())
     }
 

@@ -46,7 +46,7 @@ impl<'a> KeyColumn<'a> {
             Exported::Texts(Texts::Plain { values, present }) => {
                 (KeyWords::RowIds { rows: values.len(), present }, Some(values), false)
             }
-            Exported::Words(_) | Exported::Interned(..) => return None,
+            Exported::Words(_) | Exported::Interned(..) | Exported::Batches(..) => return None,
         };
         Some(Self { slot, words, strings, is_exact })
     }

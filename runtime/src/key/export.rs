@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::interner::Interner;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
+use crate::encoding::cells::{CellBuffer, Cells};
 use crate::encoding::distinct::Strings;
 use crate::encoding::integers::Integers;
 use crate::encoding::text::Texts;
@@ -25,6 +26,13 @@ pub(crate) enum Exported<'a> {
     Texts(&'a Texts),
     Words(&'a dyn WordSource),
     Interned(&'a dyn WordSource, &'a Interner<Strings>),
+    /// This field of a file. Its ids last only for their morsel.
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
+    Batches(&'a dyn BatchColumns, usize),
+}
+
+pub(crate) trait BatchColumns: Sync {
+    fn cells<'b>(&self, field: usize, chunk: &Chunk, buffer: &'b mut CellBuffer) -> Cells<'b>;
 }
 
 pub(crate) trait WordSource: Sync {

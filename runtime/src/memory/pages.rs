@@ -12,14 +12,26 @@ pub(crate) fn prefer_huge<T>(buffer: &mut Vec<T>) {
     }
 }
 
-/// Makes room for one more item in a column of a table.
+/// Makes room for more items in a column of a table.
 #[inline]
-pub(crate) fn reserve_more<T>(column: &mut Vec<T>) -> &mut Vec<T> {
-    if column.len() == column.capacity() {
-        column.reserve(1);
+pub(crate) fn reserve_more<T>(column: &mut Vec<T>, more: usize) -> &mut Vec<T> {
+    if column.capacity() - column.len() < more {
+        column.reserve(more);
         prefer_huge(column);
     }
     column
+}
+
+/// The same for its text.
+#[inline]
+pub(crate) fn reserve_text(text: &mut String, more: usize) -> &mut String {
+    if text.capacity() - text.len() < more {
+        text.reserve(more);
+        if text.capacity() >= LARGE {
+            advise(text.as_mut_ptr(), text.capacity());
+        }
+    }
+    text
 }
 
 #[cfg(target_os = "linux")]

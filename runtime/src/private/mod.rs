@@ -17,8 +17,11 @@ pub use crate::aggregate::{Count, merge, merge_rows};
 pub use crate::base::raise::raise;
 pub use crate::chunk::Scratch;
 #[cfg(feature = "arrow")]
+pub use crate::files::exports::BatchRows;
+#[cfg(feature = "arrow")]
 pub use crate::files::field::{Cell, Type, variant};
 pub use crate::key::encoder::{BuildPhase, KeyEncoder};
+pub use crate::key::export::Export;
 pub use crate::key::hint::Hint;
 pub use crate::key::part::KeyPart;
 pub use crate::key::ranks::RankEncoder;
@@ -57,6 +60,7 @@ pub use crate::run::tuning::{Strategy, Tuning};
 pub use crate::source::slice::one_row;
 pub use crate::source::transient::TransientRows;
 pub use crate::table::column::{Choice, Choose, Column, NotEncoded, Plain, PlainColumn};
+pub use crate::table::filling::Filling;
 pub use crate::table::stored::Stored;
 pub use crate::typing::constant::Constant;
 pub use crate::typing::missing::{and, or};

@@ -13,7 +13,6 @@ pub(crate) mod write;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::OnceLock;
 
 use self::explain::Explain;
 use self::profile::Profile;
@@ -26,8 +25,8 @@ use crate::run::recorder::Activity;
 use crate::run::settings::{BorrowedSettings, Settings};
 use crate::sink::Sink;
 use crate::sink::in_order::{Fate, InOrder};
-use crate::sink::output::{Collecting, Combining};
-use crate::table::stored::Gathered;
+use crate::sink::output::{Collecting, Combining, Destination};
+use crate::sink::table::TableSink;
 use crate::table::{Record, Table};
 use crate::typing::print::Layout;
 
@@ -96,19 +95,22 @@ impl<P: Plan> Query<P> {
     ///
     /// One call runs at a time, on any of the query's threads.
     pub fn for_each(&self, mut each: impl FnMut(P::Row) + Send) -> Result<(), Error> {
-        self.try_for_each(|row| {
+        let each = |row| {
             each(row);
             Ok(())
-        })
+        };
+        self.run_to(&InOrder::new(each, Fate::PassedOn), |_| Ok(()))
     }
 
-    pub(crate) fn try_for_each(&self, each: impl FnMut(P::Row) -> Result<(), Error> + Send) -> Result<(), Error> {
+    /// `finish` follows if the pipelines have not failed.
+    fn run_to<T>(
+        &self,
+        destination: &dyn Destination<P::Row>,
+        finish: impl FnOnce(&Context) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let execution = self.start(false);
-        execution.finish(
-            self.plan
-                .execute(QueryRun { context: &execution.context(), destination: &InOrder::new(each, Fate::PassedOn) })
-                .map(drop),
-        )
+        let context = &execution.context();
+        execution.finish(self.plan.execute(QueryRun { context, destination }).and_then(|_| finish(context)))
     }
 
     /// Runs the query and stores its rows column by column, for later queries.
@@ -120,34 +122,8 @@ impl<P: Plan> Query<P> {
     where
         P::Row: Record,
     {
-        let mut table = Table::new();
-        let push = |row| {
-            table.push(row);
-            Ok(())
-        };
-        let gathered = self.gather_or(P::Row::IS_ENCODED, push, |gathered, _| Ok(gathered))?;
-        Ok(gathered.map_or(table, Table::from_gathered))
-    }
-
-    /// Gathers the result's columns for `finish` if that is allowed and possible, and else gives its rows to `each`.
-    pub(crate) fn gather_or<T>(
-        &self,
-        is_allowed: bool,
-        each: impl FnMut(P::Row) -> Result<(), Error> + Send,
-        finish: impl FnOnce(Gathered, &Context) -> Result<T, Error>,
-    ) -> Result<Option<T>, Error> {
-        let (execution, mut destination) = (self.start(false), InOrder::new(each, Fate::Kept));
-        let context = &execution.context();
-        destination.columns = is_allowed.then(OnceLock::new);
-        let finished = self.plan.execute(QueryRun { context, destination: &destination }).and_then(|_| {
-            destination
-                .columns
-                .take()
-                .and_then(OnceLock::into_inner)
-                .map(|columns| finish(columns, context))
-                .transpose()
-        });
-        execution.finish(finished)
+        let sink = TableSink::new();
+        self.run_to(&sink, |_| Ok(())).map(|()| sink.into_table())
     }
 
     /// The pipelines that the query runs, and what each waits for.

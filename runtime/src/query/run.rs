@@ -6,7 +6,9 @@ use crate::driver::schedule;
 use crate::operator::join::Join;
 use crate::pipeline::Pipeline;
 use crate::run::context::Context;
-use crate::sink::output::{Columns, Destination, Exporting, Exports, Output};
+use crate::sink::fields::{Exports, Fields};
+use crate::sink::output::{Columns, Destination, Exporting, Output};
+use crate::table::whole::WholeColumns;
 
 /// One run of a query. The sink's type is erased, so the query is compiled once for all sinks.
 pub struct QueryRun<'a, R> {
@@ -17,7 +19,17 @@ pub struct QueryRun<'a, R> {
 impl<'a, R> QueryRun<'a, R> {
     #[inline]
     pub fn output<'k>(&'k self, project: Kernel<'k, Vec<R>>) -> Output<'k, R> {
-        Output { project, destination: self.destination }
+        Output { project, fields: Fields::Computed, destination: self.destination }
+    }
+
+    /// As [`Self::output`], for the whole rows of a source, which may hold them as columns.
+    #[inline]
+    pub fn output_whole<'k>(
+        &'k self,
+        project: Kernel<'k, Vec<R>>,
+        whole: Option<&'k dyn WholeColumns<R>>,
+    ) -> Output<'k, R> {
+        Output { fields: whole.map_or(Fields::Computed, Fields::Whole), ..self.output(project) }
     }
 
     /// As [`Self::output`], for a struct whose fields are plain columns. They are read by these slots.
@@ -28,7 +40,8 @@ impl<'a, R> QueryRun<'a, R> {
         exports: Exports<'k>,
         slots: &'k [Slot],
     ) -> Exporting<'k, R> {
-        Exporting { rows: self.output(project), columns: Columns::new(exports, slots, self.destination.columns()) }
+        let rows = Output { fields: Fields::Named(exports), ..self.output(project) };
+        Exporting { rows, columns: Columns::new(exports, slots, self.destination.columns()) }
     }
 
     /// Evaluates a setting, such as a limit. An error that is raised inside a closure is caught.

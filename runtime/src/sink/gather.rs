@@ -84,6 +84,7 @@ impl ResultRows<'_> {
                 (Arc::clone(values), Arc::new(Integers { offsets, base: 0, min: 0, max, present, zones: Vec::new() }))
             }
             Exported::Interned(source, interner) => (interner.strings(self.context)?, self.words(source)?),
+            Exported::Batches(..) => unreachable!("only what stays in memory is gathered"),
         };
         if values.len() <= self.len * MOST_STRINGS_PER_ROW {
             return Ok(Stored::Texts(Texts::Gathered { values, codes }));

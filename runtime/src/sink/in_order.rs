@@ -1,12 +1,10 @@
 //! Hands a query's rows to a closure in their order, while later morsels are still at work.
 
-use std::collections::BTreeMap;
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::sync::OnceLock;
 
 use super::output::Destination;
+use super::relay::{Place, Relay, Room};
 use crate::base::error::Result;
-use crate::base::locks::lock;
 use crate::chunk::{Chunk, Kernel, Scratch};
 use crate::memory::{Charge, Tally};
 use crate::pipeline::{Flow, Local, Morsel};
@@ -16,13 +14,11 @@ use crate::table::stored::Gathered;
 /// Workers that are ahead pause once this many rows wait for their turn.
 const MOST_WAITING_ROWS: usize = 1 << 16;
 
-/// How often a paused worker looks whether the query has stopped.
-const PATIENCE: Duration = Duration::from_millis(5);
-
 /// What the closure does with the rows.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fate {
     /// They count towards the memory limit.
+    #[cfg_attr(not(feature = "arrow"), allow(dead_code))]
     Kept,
     PassedOn,
 }
@@ -30,44 +26,17 @@ pub(crate) enum Fate {
 pub(crate) struct InOrder<R, F> {
     fate: Fate,
     pub columns: Option<OnceLock<Gathered>>,
-    queue: Mutex<Queue<R, F>>,
-    advanced: Condvar,
-}
-
-struct Queue<R, F> {
-    /// `None` after it has failed.
-    each: Option<F>,
-    /// The morsel whose turn it is. Some thread is at work on it.
-    next: usize,
-    /// Later morsels that are complete.
-    waiting: BTreeMap<usize, Vec<R>>,
-    waiting_rows: usize,
+    relay: Relay<Vec<R>, F>,
 }
 
 impl<R, F: FnMut(R) -> Result<()>> InOrder<R, F> {
     pub fn new(each: F, fate: Fate) -> Self {
-        let queue = Queue { each: Some(each), next: 0, waiting: BTreeMap::new(), waiting_rows: 0 };
-        Self { fate, columns: None, queue: Mutex::new(queue), advanced: Condvar::new() }
+        Self { fate, columns: None, relay: Relay::new(each, Room::Total(MOST_WAITING_ROWS)) }
     }
 
-    /// Locks the queue, once it has room for these rows of that morsel.
-    fn enter(&self, morsel: usize, rows: usize, context: &Context) -> Result<MutexGuard<'_, Queue<R, F>>> {
-        let mut queue = lock(&self.queue);
-        while queue.next != morsel && queue.waiting_rows + queue.waiting.len() + rows > MOST_WAITING_ROWS {
-            context.check()?;
-            queue = self.advanced.wait_timeout(queue, PATIENCE).unwrap_or_else(PoisonError::into_inner).0;
-        }
-        Ok(queue)
-    }
-}
-
-impl<R, F: FnMut(R) -> Result<()>> Queue<R, F> {
-    fn deliver(&mut self, rows: &mut Vec<R>) -> Result<()> {
-        if let Some(mut each) = self.each.take() {
-            rows.drain(..).try_for_each(&mut each)?;
-            self.each = Some(each);
-        }
-        Ok(())
+    fn pass(&self, place: Place, rows: Option<(Vec<R>, usize)>, context: &Context) -> Result<Flow> {
+        self.relay.put(place, rows, context)?;
+        self.relay.feed(context, |each, rows| rows.into_iter().try_for_each(each)).map(|()| Flow::Continue)
     }
 }
 
@@ -77,41 +46,28 @@ impl<R: Send, F: FnMut(R) -> Result<()> + Send> Destination<R> for InOrder<R, F>
     }
 
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
-        Box::new(LocalRows { shared: self, project, rows: Vec::new() })
+        Box::new(LocalRows { shared: self, project })
     }
 }
 
 struct LocalRows<'a, R, F> {
     shared: &'a InOrder<R, F>,
     project: Kernel<'a, Vec<R>>,
-    rows: Vec<R>,
 }
 
 impl<R: Send, F: FnMut(R) -> Result<()> + Send> Local for LocalRows<'_, R, F> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        let mut mark = Tally::Rows.mark();
-        (self.project)(chunk, scratch, &mut self.rows)?;
+        let (mut mark, mut rows) = (Tally::Rows.mark(), Vec::with_capacity(chunk.len()));
+        (self.project)(chunk, scratch, &mut rows)?;
         if self.shared.fate == Fate::Kept {
             let mut charge = Charge::of(chunk.len() * size_of::<R>(), context.meter())?;
             charge.follow(&mut mark, context.meter())?;
             charge.keep();
         }
-        let mut queue = self.shared.enter(chunk.morsel, self.rows.len(), context)?;
-        if queue.next == chunk.morsel {
-            queue.deliver(&mut self.rows)?;
-        }
-        Ok(Flow::Continue)
+        self.shared.pass(Place { turn: chunk.morsel, is_last: false }, Some((rows, chunk.len())), context)
     }
 
     fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
-        let queue = &mut *self.shared.enter(morsel.number, self.rows.len(), context)?;
-        queue.waiting_rows += self.rows.len();
-        queue.waiting.insert(morsel.number, std::mem::take(&mut self.rows));
-        while let Some(mut rows) = queue.waiting.remove(&queue.next) {
-            (queue.next, queue.waiting_rows) = (queue.next + 1, queue.waiting_rows - rows.len());
-            queue.deliver(&mut rows)?;
-        }
-        self.shared.advanced.notify_all();
-        Ok(Flow::Continue)
+        self.shared.pass(Place { turn: morsel.number, is_last: true }, None, context)
     }
 }

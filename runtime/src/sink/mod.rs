@@ -1,9 +1,12 @@
 //! The public end of a query: [`Sink`].
 
+pub(crate) mod fields;
 pub(crate) mod gather;
 pub(crate) mod in_order;
 pub(crate) mod output;
+pub(crate) mod relay;
 pub(crate) mod result_ids;
+pub(crate) mod table;
 
 use std::vec::Drain;
 

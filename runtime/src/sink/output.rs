@@ -2,13 +2,14 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use super::fields::{Exports, Fields};
 use super::gather::gather;
 use super::result_ids::ResultIds;
 use super::{Batch, Sink};
 use crate::base::error::Result;
 use crate::base::locks::{into_inner, lock};
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
-use crate::key::export::Export;
+use crate::key::export::{Export, Exported};
 use crate::memory::{Charge, Tally};
 use crate::pipeline::{Breaker, Flow, Local};
 use crate::run::context::{Context, STRIDE};
@@ -19,12 +20,13 @@ use crate::vector::morsel_list::MorselList;
 
 pub struct Output<'a, R> {
     pub(crate) project: Kernel<'a, Vec<R>>,
+    pub(crate) fields: Fields<'a, R>,
     pub(crate) destination: &'a dyn Destination<R>,
 }
 
 impl<R> Breaker for Output<'_, R> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        self.destination.local(self.project)
+        self.destination.local_by_columns(&self.fields).unwrap_or_else(|| self.destination.local(self.project))
     }
 
     /// [`Sink::finalize`] runs on the calling thread, so that its output need not be `Send`.
@@ -32,8 +34,6 @@ impl<R> Breaker for Output<'_, R> {
         Ok(())
     }
 }
-
-pub(crate) type Exports<'a> = &'a [(&'static str, Option<Export<'a>>)];
 
 pub struct Exporting<'a, R> {
     pub(crate) rows: Output<'a, R>,
@@ -49,7 +49,8 @@ pub(crate) struct Columns<'a> {
 
 impl<'a> Columns<'a> {
     pub fn new(exports: Exports<'a>, slots: &'a [Slot], gathered: Option<&'a OnceLock<Gathered>>) -> Option<Self> {
-        let gathered = gathered.filter(|_| exports.iter().all(|(_, export)| export.is_some()))?;
+        let is_resident = |export: Export<'_>| !matches!(export.values, Exported::Batches(..));
+        let gathered = gathered.filter(|_| exports.iter().all(|(_, export)| export.is_some_and(is_resident)))?;
         Some(Self { exports, ids: ResultIds::new(slots), gathered })
     }
 
@@ -80,6 +81,11 @@ pub(crate) trait Destination<R>: Sync {
     }
 
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a>;
+
+    /// A worker that reads the fields where they are, in place of one that makes rows.
+    fn local_by_columns<'a>(&'a self, _fields: &Fields<'a, R>) -> Option<Box<dyn Local + 'a>> {
+        None
+    }
 }
 
 /// A sink with its global state.

@@ -13,8 +13,10 @@ use crate::pipeline::{Resident, Scan};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::table::column::Column;
+use crate::table::whole::WholeColumns;
 use crate::table::{Record, Table};
 use crate::typing::own::Rebuilt;
+use crate::typing::probe::Arm0;
 
 /// See [`crate::source`].
 pub struct TableRelation<'a, T: Record> {
@@ -156,6 +158,22 @@ impl<'a, T: Record> WholeRows<'a, T> {
     #[inline]
     pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> WholeReader<'c, T> {
         WholeReader { columns: self.columns, ids: chunk.ids(self.slot) }
+    }
+}
+
+impl<T: Record> WholeColumns<T> for WholeRows<'_, T> {
+    fn exports(&self) -> Vec<Option<Export<'_>>> {
+        T::exports(self.columns, self.slot)
+    }
+
+    /// It is offered only if all fields have an encoding.
+    fn push_plain(&self, _: &Chunk, _: &mut <T as Record>::Columns) {}
+}
+
+impl<'a, T: Record> Arm0<&'a WholeRows<'_, T>> {
+    #[inline]
+    pub fn whole_columns(&self) -> Option<&'a dyn WholeColumns<T>> {
+        if T::IS_ENCODED { Some(*self.get()) } else { None }
     }
 }
 

@@ -82,26 +82,28 @@ impl<T> TransientRows<T> {
         let mut flags = wanted.iter();
         batch.retain(|_| flags.next() == Some(&true));
 
-        let (mut new_ids, meter) = (vec![0; wanted.len()], context.meter());
+        let (rows, meter) = (batch.len(), context.meter());
+        let added: usize = meter.map_or(0, |_| batch.iter().map(heap).sum());
+
+        // Under the lock, the rows only move: those that overwrite released ones singly, and the others in one copy.
         let mut store = lock(&self.store);
-        check_rows(store.rows.len() + batch.len(), "a breaker")?;
-        let more = batch.len().saturating_sub(store.free.len());
-        store.rows.reserve(more, context)?;
+        let (first, free) = (store.rows.len(), store.free.len());
+        check_rows(first + rows, "a breaker")?;
+        store.rows.reserve(rows.saturating_sub(free), context)?;
+        let reused = store.free.split_off(free.saturating_sub(rows));
         if meter.is_some() {
-            let overwritten = store.free.iter().rev().take(batch.len()).map(|&id| heap(&store.rows[id as usize]));
-            let bytes = store.heap.bytes() + batch.iter().map(heap).sum::<usize>() - overwritten.sum::<usize>();
-            store.heap.set(bytes, meter)?;
+            let bytes = store.heap.bytes() + added;
+            let overwritten: usize = reused.iter().map(|&id| heap(&store.rows[id as usize])).sum();
+            store.heap.set(bytes - overwritten, meter)?;
         }
-        for (row, old_id) in batch.into_iter().zip((0..wanted.len()).filter(|&id| wanted[id])) {
-            new_ids[old_id] = if let Some(id) = store.free.pop() {
-                store.rows[id as usize] = row;
-                id
-            } else {
-                store.rows.push(row, context)?;
-                store.rows.len() as u32 - 1
-            };
-        }
+        let appended = rows - reused.len();
+        reused.iter().zip(&mut batch[appended..]).for_each(|(&id, row)| std::mem::swap(&mut store.rows[id as usize], row));
+        let _overwritten = batch.split_off(appended);
+        store.rows.reserve(appended, context)?.append(&mut batch);
         drop(store);
+
+        let (mut new_ids, lasting) = (vec![0; wanted.len()], (first as u32..).take(appended).chain(reused));
+        (0..wanted.len()).filter(|&id| wanted[id]).zip(lasting).for_each(|(old, new)| new_ids[old] = new);
         ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use super::filling::Filling;
 use super::stored::Stored;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::encoding::codes::{Codes, MAX_INTEGER_CODES, TableCodes};
@@ -30,6 +31,18 @@ pub trait Column: Default + Clone + Send + Sync {
 
     /// Appends a value.
     fn push(&mut self, value: Self::Value);
+
+    /// Hands a value to the filling that has taken this column's place, or appends it if there is no encoding.
+    #[inline]
+    fn stage(&mut self, value: Self::Value, _filling: &mut Filling) {
+        self.push(value);
+    }
+
+    /// If it has an encoding, swaps its contents with these. `None` stands for no rows.
+    fn swap_encoded(&mut self, _stored: &mut Option<Stored>) {}
+
+    /// Appends the other column, unless it has an encoding.
+    fn append_plain(&mut self, _other: Self) {}
 
     /// Rebuilds one value.
     fn value(&self, row: usize) -> Self::Value;
@@ -79,6 +92,16 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
     #[inline]
     fn push(&mut self, value: P::Of<T>) {
         Arc::make_mut(&mut self.0).push(P::to_option(value).map(T::to_stored));
+    }
+
+    #[inline]
+    fn stage(&mut self, value: P::Of<T>, filling: &mut Filling) {
+        filling.staged.push_word(P::to_option(value).map(T::to_stored));
+    }
+
+    fn swap_encoded(&mut self, stored: &mut Option<Stored>) {
+        let other = stored.take().map_or_else(Self::default, Self::from_stored);
+        *stored = Some(Stored::Integers(std::mem::replace(self, other).0));
     }
 
     fn value(&self, row: usize) -> P::Of<T> {
@@ -143,6 +166,16 @@ impl<P: Presence> Column for TextColumn<P> {
 
     fn push(&mut self, value: P::Of<String>) {
         self.0.push(P::to_option(value).as_deref());
+    }
+
+    #[inline]
+    fn stage(&mut self, value: P::Of<String>, filling: &mut Filling) {
+        filling.staged.push_text(P::to_option(value).as_deref());
+    }
+
+    fn swap_encoded(&mut self, stored: &mut Option<Stored>) {
+        let other = stored.take().map_or_else(Self::default, Self::from_stored);
+        *stored = Some(Stored::Texts(std::mem::replace(self, other).0));
     }
 
     fn value(&self, row: usize) -> P::Of<String> {
@@ -216,6 +249,10 @@ impl<T: Clone + Send + Sync> Column for PlainColumn<T> {
 
     fn push(&mut self, value: T) {
         self.0.push(value);
+    }
+
+    fn append_plain(&mut self, mut other: Self) {
+        if self.0.is_empty() { *self = other } else { self.0.append(&mut other.0) }
     }
 
     fn value(&self, row: usize) -> T {

@@ -1,12 +1,21 @@
 //! Columnar storage: [`Table`], and the encodings of its columns.
 
 pub(crate) mod column;
+pub(crate) mod filling;
 #[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod stored;
+pub(crate) mod whole;
 
 use std::fmt;
 
+use self::filling::Filling;
 use self::stored::{Gathered, Stored};
+use crate::chunk::Slot;
+use crate::encoding::cells::STAGED_ROWS;
+use crate::key::export::Export;
+
+/// So few rows are pushed one by one, since staging them would allocate for each column.
+const PUSHED_ROWS: usize = 32;
 
 /// A struct that can be stored in a [`Table`]. Implement it with `#[derive(Record)]`.
 #[diagnostic::on_unimplemented(
@@ -35,6 +44,26 @@ pub trait Record: Sized {
     fn from_stored(_column: &mut dyn FnMut(&str) -> Stored) -> Self::Columns {
         unreachable!("its columns are plain")
     }
+
+    /// The names of its fields, if any can have an encoding. The slices below have an item for each.
+    #[doc(hidden)]
+    const FIELDS: &'static [&'static str] = &[];
+
+    #[doc(hidden)]
+    fn stage(self, columns: &mut Self::Columns, _fillings: &mut [Filling]) {
+        self.push_to(columns);
+    }
+
+    #[doc(hidden)]
+    fn swap_encoded(_columns: &mut Self::Columns, _stored: &mut [Option<Stored>]) {}
+
+    #[doc(hidden)]
+    fn exports(_columns: &Self::Columns, _slot: Slot) -> Vec<Option<Export<'_>>> {
+        Vec::new()
+    }
+
+    #[doc(hidden)]
+    fn append_plain(columns: &mut Self::Columns, other: Self::Columns);
 }
 
 /// Rows stored column by column, which queries scan several times faster than a `Vec` of structs.
@@ -82,6 +111,19 @@ impl<T: Record> Table<T> {
         Self { columns: T::from_stored(&mut |name| gathered.take(name)), len: gathered.rows }
     }
 
+    /// From the columns without an encoding, and the others by field.
+    pub(crate) fn from_parts(mut columns: T::Columns, mut stored: Vec<Option<Stored>>, len: usize) -> Self {
+        T::swap_encoded(&mut columns, &mut stored);
+        Self { columns, len }
+    }
+
+    /// Takes the columns that have an encoding, by field.
+    pub(crate) fn take_encoded(&mut self) -> Vec<Option<Stored>> {
+        let mut stored = Vec::from_iter(T::FIELDS.iter().map(|_| None));
+        T::swap_encoded(&mut self.columns, &mut stored);
+        stored
+    }
+
     /// Appends a row, in amortized constant time.
     pub fn push(&mut self, row: T) {
         row.push_to(&mut self.columns);
@@ -113,7 +155,37 @@ impl<T: Record> Clone for Table<T> {
 
 impl<T: Record> Extend<T> for Table<T> {
     fn extend<I: IntoIterator<Item = T>>(&mut self, rows: I) {
-        rows.into_iter().for_each(|row| self.push(row));
+        let (mut rows, before) = (rows.into_iter(), self.len);
+        rows.by_ref().take(PUSHED_ROWS).for_each(|row| self.push(row));
+        if self.len - before == PUSHED_ROWS {
+            let fillings = self.take_encoded().into_iter().map(Filling::new).collect();
+            let mut staging = Staging { table: self, fillings };
+            rows.for_each(|row| staging.push(row));
+        }
+    }
+}
+
+/// A table whose encoded columns are out to be filled. It gets them back also if the iterator of its rows panics.
+struct Staging<'a, T: Record> {
+    table: &'a mut Table<T>,
+    fillings: Vec<Filling>,
+}
+
+impl<T: Record> Staging<'_, T> {
+    #[inline]
+    fn push(&mut self, row: T) {
+        row.stage(&mut self.table.columns, &mut self.fillings);
+        self.table.len += 1;
+        if self.table.len.is_multiple_of(STAGED_ROWS) {
+            self.fillings.iter_mut().for_each(Filling::flush);
+        }
+    }
+}
+
+impl<T: Record> Drop for Staging<'_, T> {
+    fn drop(&mut self) {
+        self.fillings.iter_mut().for_each(Filling::flush);
+        T::swap_encoded(&mut self.table.columns, &mut Vec::from_iter(self.fillings.iter_mut().map(Filling::take)));
     }
 }
 

@@ -1,14 +1,66 @@
-//! Finished columns, on their way into a table or a file.
+//! Untyped columns, on their way into a table or a file.
 
 use std::sync::Arc;
 
+use crate::chunk::{Buffer, Chunk};
+use crate::encoding::cells::{Cells, STAGED_ROWS};
 use crate::encoding::integers::Integers;
 use crate::encoding::text::Texts;
 
-/// A finished column.
+/// A column in one of the encodings.
 pub enum Stored {
     Integers(Arc<Integers>),
     Texts(Texts),
+}
+
+impl Stored {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Integers(integers) => integers.len(),
+            Self::Texts(texts) => texts.len(),
+        }
+    }
+
+    /// One of the same kind, with no rows.
+    pub(crate) fn emptied(&self) -> Self {
+        match self {
+            Self::Integers(_) => Self::Integers(Arc::default()),
+            Self::Texts(_) => Self::Texts(Texts::default()),
+        }
+    }
+
+    /// See [`Texts::extend`].
+    pub(crate) fn extend(&mut self, cells: Cells<'_>, known: &mut Vec<u32>) {
+        match (self, cells) {
+            (_, Cells::Words(words)) if words.words.is_empty() => {}
+            (Self::Integers(integers), Cells::Words(words)) => Arc::make_mut(integers).extend(words),
+            (Self::Texts(own), Cells::Texts(texts)) => own.extend(texts, known),
+            _ => unreachable!("the cells are of the column's kind"),
+        }
+    }
+
+    pub(crate) fn judge_early(&mut self) {
+        if let Self::Texts(texts) = self {
+            texts.judge_early();
+        }
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        // Whether text keeps a dictionary is for this column to judge.
+        if self.len() == 0 && !matches!(&other, Self::Texts(texts) if !texts.has_dictionary()) {
+            *self = other;
+            return;
+        }
+        let (mut chunk, mut buffer, mut known) = (Chunk::default(), Buffer::default(), Vec::new());
+        for start in (0..other.len()).step_by(STAGED_ROWS) {
+            chunk.set_range(0, start..other.len().min(start + STAGED_ROWS));
+            let cells = match &other {
+                Self::Integers(integers) => integers.cells(&chunk, 0, &mut buffer),
+                Self::Texts(texts) => texts.cells(&chunk, 0, &mut buffer),
+            };
+            self.extend(cells, &mut known);
+        }
+    }
 }
 
 pub(crate) struct Gathered {
@@ -18,7 +70,15 @@ pub(crate) struct Gathered {
 
 impl Gathered {
     pub fn take(&mut self, name: &str) -> Stored {
-        let position = self.columns.iter().position(|column| column.0 == name).expect("a literal names every field");
-        self.columns.swap_remove(position).1
+        self.columns.swap_remove(self.position(name)).1
+    }
+
+    #[cfg(feature = "arrow")]
+    pub fn column(&self, name: &str) -> &Stored {
+        &self.columns[self.position(name)].1
+    }
+
+    fn position(&self, name: &str) -> usize {
+        self.columns.iter().position(|column| column.0 == name).expect("a literal names every field")
     }
 }

@@ -1,4 +1,4 @@
-//! Makes a [`Column`] cell by cell.
+//! Makes a [`Column`] cell by cell, or from the rows of others.
 
 use arrow_array::builder::LargeStringBuilder;
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
@@ -66,6 +66,43 @@ impl Builder {
             cells.into_iter().for_each(|cell| self.push(cell));
         }
         offsets.push(self.nulls.len() as i64);
+    }
+
+    /// Appends a column of the builder's type. The layouts are matched once, outside the loops.
+    pub fn extend(&mut self, column: &Column) {
+        let rows = 0..column.len();
+        let entries = rows.clone().map(|row| column.index(row));
+        match (&mut self.values, &column.values) {
+            _ if column.nulls.is_some() => return rows.for_each(|row| self.push(column.cell(row))),
+            (Growing::Words(own), Values::Words(words)) => own.extend(entries.map(|entry| words[entry])),
+            (Growing::Words(own), Values::NarrowWords(words)) => own.extend(entries.map(|entry| i64::from(words[entry]))),
+            (Growing::Floats(own), Values::Floats(floats)) => own.extend(entries.map(|entry| floats[entry])),
+            (Growing::Text(own), _) => entries.for_each(|entry| own.append_value(column.text(entry))),
+            _ => return entries.for_each(|entry| self.push(column.entry(entry))),
+        }
+        self.nulls.append_n_non_nulls(rows.len());
+    }
+
+    /// Appends all that another builder of the same type holds, with a copy of each buffer.
+    pub fn append(&mut self, mut other: Self) {
+        let rows = other.nulls.len();
+        match other.nulls.finish() {
+            Some(nulls) => self.nulls.append_buffer(&nulls),
+            None => self.nulls.append_n_non_nulls(rows),
+        }
+        match (&mut self.values, other.values) {
+            (Growing::Words(own), Growing::Words(words)) => own.extend(words),
+            (Growing::Wide(own), Growing::Wide(units)) => own.extend(units),
+            (Growing::Floats(own), Growing::Floats(floats)) => own.extend(floats),
+            (Growing::Text(own), Growing::Text(mut texts)) => {
+                own.append_array(&texts.finish()).expect("offsets of 64 bits do not overflow");
+            }
+            (Growing::List(own, own_items), Growing::List(offsets, items)) => {
+                own.extend(offsets[1..].iter().map(|offset| offset + own_items.nulls.len() as i64));
+                own_items.append(*items);
+            }
+            _ => unreachable!("the builders are of one type"),
+        }
     }
 
     pub fn finish(mut self) -> Column {

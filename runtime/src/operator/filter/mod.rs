@@ -201,7 +201,7 @@ impl Stage for FilterStage<'_> {
 impl FilterStage<'_> {
     /// Sets the mask by this condition, and by the others on its column if a dictionary allows that.
     fn test(&mut self, position: usize, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
-        let (owner, TimedCondition { condition, column, .. }) = (std::ptr::from_ref(self).addr(), self.measured[position]);
+        let (owner, &TimedCondition { condition, column, .. }) = (std::ptr::from_ref(self).addr(), &self.measured[position]);
         let (keys, context, mask) = (&mut self.keys, next.context, &mut self.mask[..chunk.len()]);
         if let Some(column) = column {
             let is_alike = |other: &TimedCondition<'_>| other.column == Some(column) && !other.condition.is_idle();

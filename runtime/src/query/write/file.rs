@@ -4,8 +4,10 @@
 //! so such a file without one was left by a writer that was killed.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{self, Scope, ScopedJoinHandle};
 
 use crate::base::error::Result;
 use crate::files::paths::io_error;
@@ -14,7 +16,12 @@ const PREFIX: &str = ".pipewright-";
 const RANDOM_LETTERS: usize = 12;
 const SUFFIX: &str = ".tmp";
 
-pub(super) fn replace(path: &Path, write: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
+/// The disk is asked to catch up each time that this much has been written.
+const SYNC_BYTES: usize = 1 << 24;
+
+type WriteAll<'a> = &'a mut dyn FnMut(&mut (dyn Write + Send)) -> Result<()>;
+
+pub(super) fn replace(path: &Path, write: WriteAll<'_>) -> Result<()> {
     let failed = |cause| io_error("write", path, cause);
     // A link is kept, and its target replaced.
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed)?;
@@ -27,9 +34,57 @@ pub(super) fn replace(path: &Path, write: &mut dyn FnMut(&File) -> Result<()>) -
     name.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX);
     let new = name.make_in(directory, create_locked).map_err(failed)?;
     old.into_iter().try_for_each(|old| new.as_file().set_permissions(old.permissions())).map_err(failed)?;
-    write(new.as_file())?;
+    thread::scope(|scope| {
+        let mut out = Syncing { file: new.as_file(), unsynced: 0, scope, syncer: None };
+        write(&mut out)?;
+        out.finish().map_err(failed)
+    })?;
     new.as_file().sync_all().map_err(failed)?;
     new.persist(&target).map(drop).map_err(|cause| failed(cause.error))
+}
+
+/// A file that goes to the disk while it is still being written, so that little is left to wait for at its end.
+struct Syncing<'scope, 'env> {
+    file: &'env File,
+    unsynced: usize,
+    scope: &'scope Scope<'scope, 'env>,
+    /// A thread of its own, since it only waits. A small file has none.
+    syncer: Option<(SyncSender<()>, ScopedJoinHandle<'scope, io::Result<()>>)>,
+}
+
+impl Syncing<'_, '_> {
+    fn request_sync(&mut self) {
+        if self.syncer.is_none() {
+            let (file, (requests, requested)) = (self.file, sync_channel(1));
+            let sync = move || requested.iter().try_for_each(|()| file.sync_data());
+            // Without the thread, all is synced at the end.
+            self.syncer = thread::Builder::new().spawn_scoped(self.scope, sync).ok().map(|thread| (requests, thread));
+        }
+        self.syncer.iter().for_each(|(requests, _)| _ = requests.try_send(()));
+    }
+
+    /// The system reports a failed write to only one sync, so the thread's error must not be lost.
+    fn finish(self) -> io::Result<()> {
+        let Some((requests, thread)) = self.syncer else { return Ok(()) };
+        drop(requests);
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+impl Write for Syncing<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.unsynced += written;
+        if self.unsynced >= SYNC_BYTES {
+            self.unsynced = 0;
+            self.request_sync();
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 /// Unlike a temporary file, this gets the permissions that any new file would.

@@ -11,12 +11,12 @@ use crate::table::stored::{Gathered, Stored};
 use crate::value::word::Word;
 
 pub(super) fn batches(
-    mut gathered: Gathered,
+    gathered: &Gathered,
     fields: &[&str],
     types: fn() -> Vec<(&'static str, Type)>,
     context: &Context,
 ) -> Result<Vec<RecordBatch>> {
-    let columns = Vec::from_iter(fields.iter().zip(types()).map(|(field, (_, ty))| (gathered.take(field), ty.kind)));
+    let columns = Vec::from_iter(fields.iter().zip(types()).map(|(field, (_, ty))| (gathered.column(field), ty.kind)));
     let from = |start: usize| {
         let (mut batcher, mut batches) = (Batcher::new(types()), Vec::new());
         for row in start..gathered.rows.min(start + BATCH_ROWS) {

@@ -7,16 +7,19 @@ mod file;
 mod gathered;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(any(feature = "csv", feature = "parquet"))]
+mod sink;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 
 use super::{Plan, Query};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::files::columns::{Builder, arrow_field};
 use crate::files::field::{Cell, Type, WriteRow};
+use crate::sink::in_order::{Fate, InOrder};
 
 const BATCH_ROWS: usize = 1 << 13;
 /// Far below the two gigabytes of text that an Arrow array can hold.
@@ -29,13 +32,14 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
     /// make batches.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
         let (mut batcher, mut batches) = (Batcher::new(self.columns()), Vec::new());
-        let gathered = self.gather_or(
-            P::Row::GATHERED.is_some(),
-            |row| batcher.push(&|each| row.cells(each)).map(|full| batches.extend(full)),
-            |columns, context| {
-                gathered::batches(columns, P::Row::GATHERED.unwrap_or_default(), P::Row::columns, context)
-            },
-        )?;
+        let each = |row: P::Row| batcher.push(&|each| row.cells(each)).map(|full| batches.extend(full));
+        let mut destination = InOrder::new(each, Fate::Kept);
+        destination.columns = P::Row::GATHERED.map(|_| OnceLock::new());
+        let gathered = self.run_to(&destination, |context| {
+            let columns = destination.columns.as_ref().and_then(OnceLock::get).zip(P::Row::GATHERED);
+            columns.map(|(columns, fields)| gathered::batches(columns, fields, P::Row::columns, context)).transpose()
+        })?;
+        drop(destination);
         gathered.map_or_else(|| batcher.take().map(|last| batches.into_iter().chain([last]).collect()), Ok)
     }
 
@@ -43,20 +47,10 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
         let named = |(name, ty)| (if P::Row::IS_SINGLE { self.column } else { name }, ty);
         P::Row::columns().into_iter().map(named).collect()
     }
-
-    #[cfg(feature = "parquet")]
-    fn for_each_batch(
-        &self,
-        mut batcher: Batcher,
-        each: &mut (dyn FnMut(RecordBatch) -> Result<()> + Send),
-    ) -> Result<()> {
-        self.try_for_each(|row| batcher.push(&|each| row.cells(each))?.map_or(Ok(()), &mut *each))?;
-        each(batcher.take()?)
-    }
 }
 
 /// Calls its argument with each cell of a row.
-type Cells<'a> = &'a dyn Fn(&mut dyn FnMut(Cell<'_>));
+type RowCells<'a> = &'a dyn Fn(&mut dyn FnMut(Cell<'_>));
 
 struct Batcher {
     schema: SchemaRef,
@@ -74,7 +68,7 @@ impl Batcher {
     }
 
     /// Gives the batch before this row, if that was full.
-    fn push(&mut self, cells: Cells<'_>) -> Result<Option<RecordBatch>> {
+    fn push(&mut self, cells: RowCells<'_>) -> Result<Option<RecordBatch>> {
         let is_full = self.rows >= BATCH_ROWS || self.bytes >= BATCH_BYTES;
         let full = is_full.then(|| self.take()).transpose()?;
         let mut builders = self.builders.iter_mut();
@@ -87,17 +81,21 @@ impl Batcher {
     }
 
     fn take(&mut self) -> Result<RecordBatch> {
-        let builders = std::mem::replace(&mut self.builders, self.types.iter().map(Builder::new).collect());
-        let refuse = |what: &str, cause: ArrowError| {
-            Error::with_cause(ErrorKind::Overflow, format!("Arrow cannot hold {what}"), cause.into())
-        };
-        let columns = builders.into_iter().zip(&self.types).zip(self.schema.fields());
-        let arrays = columns.map(|((builder, ty), field)| {
-            builder.finish().into_arrow(ty).map_err(|cause| refuse(&format!("column `{}`", field.name()), cause))
-        });
+        let columns = self.builders.iter_mut().zip(&self.types).zip(self.schema.fields());
+        let arrays = columns.map(|((builder, ty), field)| finish_array(builder, field.name(), ty));
         let options = RecordBatchOptions::new().with_row_count(Some(std::mem::take(&mut self.rows)));
         self.bytes = 0;
         RecordBatch::try_new_with_options(Arc::clone(&self.schema), arrays.collect::<Result<_>>()?, &options)
             .map_err(|cause| refuse("the rows", cause))
     }
+}
+
+/// The builder starts anew.
+fn finish_array(builder: &mut Builder, name: &str, ty: &Type) -> Result<ArrayRef> {
+    let column = std::mem::replace(builder, Builder::new(ty)).finish();
+    column.into_arrow(ty).map_err(|cause| refuse(&format!("column `{name}`"), cause))
+}
+
+fn refuse(what: &str, cause: ArrowError) -> Error {
+    Error::with_cause(ErrorKind::Overflow, format!("Arrow cannot hold {what}"), cause.into())
 }
