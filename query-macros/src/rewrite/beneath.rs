@@ -29,7 +29,9 @@ pub fn beneath(plan: &Plan, input: usize, condition: &Condition, values: &mut Va
                 Some(id) if value.label.is_none() || !condition.keeps_missing() => {
                     source(&plan.op, input, values.underlying(id), values)
                 }
-                _ => keep(value),
+                // Keys that are equal can still give different values, as the two zeros of a float do.
+                _ if matches!(plan.op, Op::Union(_)) => keep(value),
+                _ => None,
             };
             Vec::from_iter(value.map(|value| condition.with_value(value)))
         }

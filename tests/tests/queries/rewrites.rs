@@ -154,8 +154,7 @@ fn the_last_joins_condition_is_tested_before_a_join_that_multiplies() {
 fn a_second_key_that_fails_on_rows_without_a_pair_is_dropped() {
     let (left, right) = ([(1, 5), (2, i32::MAX), (1, 6), (4, 1)], [(1, 6), (1, 7), (3, 0), (4, 9)]);
     runs(query! { from a in &left join b in &right on a.0 == b.0 && a.1 + 1 == b.1 select (a.1, b.1) })
-        .hold([(5, 6), (6, 7)])
-        .using(&[HintDropped]);
+        .hold([(5, 6), (6, 7)]);
     runs(query! { from b in &right full join a in &left on a.0 == b.0 && a.1 + 1 == b.1 select (a.1, b.1) })
         .hold(
             [(5, 6), (6, 7), (i32::MAX, -1), (1, -1), (-1, 0), (-1, 9)]
@@ -221,4 +220,24 @@ fn a_row_without_a_group_may_stand_before_the_first_group() {
         .to_table()
         .unwrap();
     runs(query! { from row in &table select row.n }).are([0, 2]);
+}
+
+#[test]
+fn a_join_key_may_be_computed_from_the_key_of_a_group() {
+    let (words, lengths) = (["a", "bb", "bb", "ccc"], [2_usize, 9]);
+    runs(query! {
+        from g in (from w in &words group by w select w, n: count()) join l in &lengths on g.w.len() == l select g.n
+    })
+    .are([2]);
+    let (optional, plain) = ([Some(1), None, Some(1)], [1, 2]);
+    runs(query! {
+        from g in (from o in &optional group by o select o, n: count())
+        join p in &plain on g.o == p where g.o? == p select g.n
+    })
+    .are([2]);
+    runs(query! {
+        from r in (from w in &words select w, n: row_number() over (partition by w))
+        join l in &lengths on r.w.len() == l select r.n
+    })
+    .hold([1, 2]);
 }
