@@ -5,7 +5,10 @@ use proc_macro2::{Ident, TokenStream};
 use super::kernel::Body;
 use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::{Breaker, BreakerId};
-use crate::plan::{Aggregate, Bound, Expr, Frame, Grouping, Numbering, Output, Slot, SortKey, Union, WindowFunction};
+use crate::plan::{
+    Access, Aggregate, Bound, Expr, Form, Frame, Grouping, Numbering, Output, Risk, Slot, SortKey, Union, Value,
+    WindowFunction,
+};
 use crate::tokens::code::{local, option, propagate};
 
 pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
@@ -38,10 +41,15 @@ impl Emitter<'_> {
                 let (update, total) = (self.update(aggregates, keys.is_empty()), grand_total.iter());
                 code!(__pw::Grouping::new(#slot, &#key, &#update) #(.with_grand_total(#total))*)
             }
-            Breaker::Sort { class, keys, bounds: limits, slots } => {
-                let (kernel, bounds, slots) = (self.sort_kernel(*class, keys), bounds(limits), slot_list(slots));
-                let class = option(*class);
-                code!(__pw::Sort::new(&#kernel, #slots, #bounds, #class))
+            Breaker::Sort { window, keys, bounds: limits, slots } => {
+                let class = window.map(|window| window.classes.class);
+                let (kernel, bounds, slots) = (self.sort_kernel(class, keys), bounds(limits), slot_list(slots));
+                let of_window = window.map(|window| {
+                    let (rows, has_peers) = (self.breaker(self.graph.owners[&window.classes.class]), window.has_peers);
+                    code!(.of_window(&#rows, #has_peers))
+                });
+                let led_by = if limits.is_empty() { None } else { self.lead(keys) };
+                code!(__pw::Sort::new(&#kernel, #slots, #bounds) #of_window #led_by)
             }
             Breaker::Limit { bounds: limits, slots } => {
                 let (bounds, slots) = (limits.map_or(code!(__pw::Bounds::ALL.limit(1)), bounds), slot_list(slots));
@@ -70,9 +78,8 @@ impl Emitter<'_> {
                 let (kernel, Numbering { class, number, .. }) =
                     (self.sort_kernel(None, &window.order), &window.classes);
                 let sorted = option(sort.map(|sort| self.breaker(sort)).map(|sort| code!(#sort.sorted())));
-                let has_ranking =
-                    window.functions.iter().any(|function| matches!(function, WindowFunction::Ranking(..)));
-                code!(__pw::Peers::new(&#kernel, (#class, #number), #sorted, #has_ranking))
+                let has_peers = window.has_peers;
+                code!(__pw::Peers::new(&#kernel, (#class, #number), #sorted, #has_peers))
             }
             Breaker::Frames { window, function, peers } => {
                 let WindowFunction::Aggregate(aggregate, frame) = &window.functions[*function] else {
@@ -117,6 +124,16 @@ impl Emitter<'_> {
                 code!(__run.output_of(&#kernel, &#exports, #slots))
             }
         }
+    }
+
+    /// Lets a top-N skip rows by the bounds of its first key, if no key minds being left out.
+    fn lead(&mut self, keys: &[SortKey]) -> Option<TokenStream> {
+        let (SortKey { value, descending, .. }, values) = (keys.first()?, &self.program.values);
+        let is_column = |key: &SortKey| matches!(key.value.form, Form::Value(id) if matches!(values[id], Value::Column { access: Access::Field(_), .. }));
+        let is_harmless = |key: &SortKey| key.value.risk == Risk::None && values.memos(&key.value).next().is_none();
+        (is_column(&keys[0]) && keys.iter().all(is_harmless)).then_some(())?;
+        let codes = self.codes(value, Risk::None, false);
+        Some(code!(.led_by(#codes, #descending)))
     }
 
     fn class_key(&mut self, classes: &Numbering) -> Ident {

@@ -21,7 +21,8 @@ impl Emitter<'_> {
         }
         let parts = Vec::from_iter(fused.iter().flat_map(|&index| conditions[index].expr().conjuncts()));
         let holds = parts.iter().map(|part| part.holds());
-        let all = Expr::derived(code!(#(#holds)&*), "", &parts);
+        let text = Vec::from_iter(fused.iter().map(|&index| &*conditions[index].expr().text)).join(", ");
+        let all = Expr::derived(code!(#(#holds)&*), text, &parts);
         let fields = Vec::from_iter(all.values.iter().map(|&column| self.field(column)));
         let is_fused = self.declare("is_fused", &code!(#(__pw::probe(&#fields).is_in_row())&*));
         fused.into_iter().for_each(|index| codes[index].extend(code!(.unless(#is_fused))));
@@ -74,6 +75,7 @@ impl Emitter<'_> {
         let body =
             Body { before: code!(let __out = &mut __out[..__len];), ..Body::per_row(code!(__out[__i] = #holds;)) };
         let (kernel, codes) = (self.kernel(&code!(predicate_kernel), [test], body), self.codes(test, tolerated, true));
-        self.declare("predicate", &code!(__pw::Predicate::new(&#kernel, #codes)))
+        let text = &test.text;
+        self.declare("predicate", &code!(__pw::Predicate::new(&#kernel, #codes, #text)))
     }
 }

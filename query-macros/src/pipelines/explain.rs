@@ -111,7 +111,7 @@ impl Graph<'_> {
                 with(format!("build or stream {}", graph.names[*input]), " by ", keys)
             }
             Breaker::Group(grouping) => grouping.to_string(),
-            Breaker::Sort { class: Some(_), keys, .. } => format!("sort each partition{}", by(keys)),
+            Breaker::Sort { window: Some(_), keys, .. } => format!("sort each partition{}", by(keys)),
             Breaker::Sort { keys, bounds: [], .. } => format!("sort{}", by(keys)),
             Breaker::Sort { keys, bounds, .. } => format!("top{}, {}", by(keys), bounds_text(bounds)),
             Breaker::Limit { bounds, .. } => bounds.map_or("limit 1".to_owned(), bounds_text),

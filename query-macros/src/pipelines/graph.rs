@@ -134,7 +134,8 @@ pub enum Breaker<'p> {
     Group(&'p Grouping),
     /// With a `class`, rows are sorted by that first.
     Sort {
-        class: Option<Slot>,
+        /// If it is a window's, the class comes first in its key.
+        window: Option<&'p Window>,
         keys: &'p [SortKey],
         bounds: &'p [Bound],
         slots: Slots,

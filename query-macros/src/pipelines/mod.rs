@@ -131,7 +131,7 @@ impl<'p> Builder<'p> {
             Op::Window(window) => return self.window(window, &plan.inputs[0], &slots),
             Op::Apply { .. } => unreachable!("rewriting has removed it"),
             Op::Group(grouping) => (Breaker::Group(grouping), Some(grouping.slot)),
-            Op::Sort { keys, bounds } => (Breaker::Sort { class: None, keys, bounds, slots }, None),
+            Op::Sort { keys, bounds } => (Breaker::Sort { window: None, keys, bounds, slots }, None),
             Op::Limit(bounds) => (Breaker::Limit { bounds: Some(bounds), slots }, None),
         };
         let sink = self.sink(&plan.inputs[0], if matches!(plan.op, Op::Group(_)) { &own } else { &reads }, breaker);
@@ -219,8 +219,7 @@ impl<'p> Builder<'p> {
             WindowFunction::Ranking(..) => None,
         }));
         let rows = self.number_rows(classes, input, &(later | &slots));
-        slots.extend([classes.class, classes.number]);
-        let sort = Breaker::Sort { class: Some(classes.class), keys: order, bounds: &[], slots };
+        let sort = Breaker::Sort { window: Some(window), keys: order, bounds: &[], slots };
         let sort = (!classes.keys.is_empty() || !order.is_empty()).then(|| self.close_into(scan(rows), sort));
         let sorted = sort.unwrap_or(rows);
         let (peers, mut open) = (self.close_into(scan(sorted), Breaker::Peers { window, sort }), scan(rows));

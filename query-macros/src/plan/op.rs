@@ -253,6 +253,8 @@ pub struct Window {
     pub order: Vec<SortKey>,
     pub arrangement: Shape,
     pub functions: Vec<WindowFunction>,
+    /// Whether one of them tells rows that tie from those that do not.
+    pub has_peers: bool,
 }
 
 pub enum WindowFunction {

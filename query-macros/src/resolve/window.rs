@@ -25,6 +25,7 @@ impl Resolver {
             for state in std::mem::take(&mut recipe.states) {
                 let function = WindowFunction::Aggregate(state.into(), self.frame(over, &order)?);
                 results.push(self.add_window(partition.clone(), order.clone(), over, function, recipe.can_overflow));
+                self.last_window().has_peers |= over.frame.is_none();
             }
             return Ok(self.finish(recipe, results, call, &text));
         }
@@ -36,6 +37,7 @@ impl Resolver {
         }
         let function = self.positional(call, &text)?;
         let result = self.add_window(partition, order, over, function, false);
+        self.last_window().has_peers |= name == "rank" || name == "dense_rank";
         let value = self.values().add(result, text, name.span());
         Ok(self.values().name(value))
     }
@@ -54,7 +56,7 @@ impl Resolver {
                 let value = self.argument(&call.arguments[0], None)?;
                 let rows = call.arguments.get(1).map_or(Ok(code!(1)), |rows| self.rows(rows))?;
                 let (peeled, is_lag) = (value.peeled(), name == "lag");
-                let update = code_at!(value.span=> #peeled.optional().pick::<false, _>(__state, (), __place.at(__i)););
+                let update = code_at!(value.span=> #peeled.neighbour(__state););
                 let update = Some(Expr::derived(update, text, &[&value]));
                 let frame = Frame::Fixed(code!(__pw::Frame::neighbour(#rows, #is_lag)));
                 Ok(WindowFunction::Aggregate(Aggregate::new(update, text).into(), frame))
@@ -95,6 +97,11 @@ impl Resolver {
         )))
     }
 
+    fn last_window(&mut self) -> &mut Window {
+        let Op::Window(window) = &mut self.level.plan.op else { unreachable!("the plan ends in a window") };
+        window
+    }
+
     /// Neighbouring windows over the same partitions and order share their sort.
     fn add_window(
         &mut self,
@@ -118,9 +125,10 @@ impl Resolver {
                 order,
                 arrangement: over.arrangement.clone(),
                 functions: Vec::new(),
+                has_peers: false,
             }));
         }
-        let Op::Window(window) = &mut self.level.plan.op else { unreachable!("the plan ends in a window") };
+        let window = self.last_window();
         window.functions.push(function);
         Value::Window { slot: window.classes.number, index: window.functions.len() - 1, can_overflow }
     }

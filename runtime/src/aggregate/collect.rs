@@ -25,6 +25,8 @@ impl<K, V> Default for Collected<K, V> {
 }
 
 impl<K: Ord + Clone + Send + Sync, V: Clone + Send + Sync> State for Collected<K, V> {
+    const STAYS_SMALL: bool = false;
+
     fn merge(&mut self, other: Self) {
         self.unsorted.merge(other.unsorted);
         self.heap.merge(other.heap);

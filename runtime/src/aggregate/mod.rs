@@ -5,6 +5,7 @@
 pub(crate) mod collect;
 pub(crate) mod extreme;
 pub(crate) mod moments;
+pub(crate) mod neighbour;
 pub(crate) mod pick;
 pub(crate) mod quantile;
 pub(crate) mod slide;
@@ -12,15 +13,16 @@ pub(crate) mod sum;
 pub(crate) mod total;
 pub(crate) mod user;
 
-use std::ops::Range;
-
-use self::slide::{Slid, by_two_stacks};
+use self::slide::{Ends, Slid, by_two_stacks};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch};
 use crate::run::context::Context;
 use crate::typing::probe::{Arm1, Peeled};
 
 pub trait State: Default + Clone + Send + Sync {
+    /// Whether a merge of many is about as large as one.
+    const STAYS_SMALL: bool = true;
+
     fn merge(&mut self, other: Self);
 
     /// Runs once, after the last merge.
@@ -30,7 +32,7 @@ pub trait State: Default + Clone + Send + Sync {
     }
 
     /// The sealed state of each frame of a window, from that of each row. No end of a frame moves back.
-    fn slide(rows: &[Self], frames: &[Range<usize>], out: &mut Slid<Self>, context: &Context) -> Result<()> {
+    fn slide(rows: &[Self], frames: &[Ends], out: &mut Slid<'_, Self>, context: &Context) -> Result<()> {
         by_two_stacks(rows, frames, out, context)
     }
 }

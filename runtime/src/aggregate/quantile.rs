@@ -1,9 +1,9 @@
 //! `median` and `quantile`: exact, and interpolated between the two nearest values.
 
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::ops::Deref;
 
-use super::slide::Slid;
+use super::slide::{Ends, Slid, rows_of};
 use super::total::Summand;
 use super::{Finish, State};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -22,29 +22,97 @@ pub struct Quantile<P>(Sample, PhantomData<P>);
 #[derive(Clone, Default)]
 struct Sample {
     /// Of floats, so that they sort as integers.
-    words: TalliedList<i64>,
+    words: Values,
     share: f64,
 }
+
+/// Many groups have a value or two, and then take no allocation.
+#[derive(Clone, Default)]
+enum Values {
+    #[default]
+    None,
+    One([i64; 1]),
+    Two([i64; 2]),
+    Many(TalliedList<i64>),
+}
+
+impl Values {
+    #[inline]
+    fn push(&mut self, word: i64) {
+        match self {
+            Self::Many(words) => words.push(word),
+            Self::None => *self = Self::One([word]),
+            &mut Self::One([first]) => *self = Self::Two([first, word]),
+            &mut Self::Two([first, second]) => {
+                let mut words = Vec::with_capacity(7);
+                words.extend([first, second, word]);
+                *self = Self::Many(words.into());
+            }
+        }
+    }
+
+    #[inline]
+    fn merge(&mut self, mut other: Self) {
+        if other.len() > self.len() {
+            std::mem::swap(self, &mut other);
+        }
+        match (self, other) {
+            (Self::Many(own), Self::Many(other)) => own.merge(other),
+            (own, other) => other.iter().for_each(|&word| own.push(word)),
+        }
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [i64] {
+        match self {
+            Self::None => &mut [],
+            Self::One(words) => words,
+            Self::Two(words) => words,
+            Self::Many(words) => words.as_mut_slice(),
+        }
+    }
+}
+
+impl Deref for Values {
+    type Target = [i64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[i64] {
+        match self {
+            Self::None => &[],
+            Self::One(words) => words,
+            Self::Two(words) => words,
+            Self::Many(words) => words,
+        }
+    }
+}
+
+/// So few values are sooner sorted than selected from.
+const FEW: usize = 16;
 
 /// `nth` gives the word at a place in the sorted order.
 fn interpolate(count: usize, share: f64, mut nth: impl FnMut(usize) -> Result<i64>) -> Result<Sample> {
     let Some(last) = count.checked_sub(1) else { return Ok(Sample::default()) };
     let place = last as f64 * share;
-    let below = f64::from_word(nth(place.floor() as usize)?);
-    let above = if place.fract() == 0.0 { below } else { f64::from_word(nth(place.ceil() as usize)?) };
-    let (part, gap) = (place.fract(), above - below);
+    let (below, part) = (f64::from_word(nth(place as usize)?), place - place as usize as f64);
+    let above = if part == 0.0 { below } else { f64::from_word(nth(place as usize + 1)?) };
+    let gap = above - below;
     let result = match gap.is_finite() {
         _ if below == above => below,
         true => below + gap * part,
         false => below * (1.0 - part) + above * part,
     };
-    Ok(Sample { words: vec![result.to_word()].into(), share })
+    Ok(Sample { words: Values::One([result.to_word()]), share })
 }
 
 impl Sample {
     fn seal(&mut self, context: &Context) -> Result<()> {
         let (words, mut settled) = (self.words.as_mut_slice(), 0);
         let count = words.len();
+        if count <= FEW {
+            words.sort_unstable();
+            *self = interpolate(count, self.share, |place| Ok(words[place]))?;
+            return Ok(());
+        }
         // The second place follows the first, so only what is after that needs a look.
         let nth = |place: usize| {
             quick::select(&mut words[settled..], place - settled, context)?;
@@ -58,7 +126,7 @@ impl Sample {
     /// A Fenwick tree counts the values of the frame by rank, so a row costs O(log n).
     fn slide(
         rows: &[&Self],
-        frames: &[Range<usize>],
+        frames: &[Ends],
         each: &mut dyn FnMut(Self) -> Result<()>,
         context: &Context,
     ) -> Result<()> {
@@ -74,14 +142,14 @@ impl Sample {
             .in_strides(sorted.len(), |part| part.for_each(|rank| ranks[sorted[rank].1 as usize] = rank as u32 + 1))?;
         let (mut counts, mut held) =
             (Histogram { tree: ChargedVec::filled(0, sorted.len() + 1, context)?, total: 0 }, 0..0);
-        frames.iter().try_for_each(|frame| {
+        frames.iter().map(rows_of).try_for_each(|frame| {
             for (rows, change) in [(held.end..frame.end, 1), (held.start..frame.start, -1)] {
                 for row in rows.filter(|&row| ranks[row] > 0) {
                     context.pace(row)?;
                     counts.add(ranks[row] as usize - 1, change);
                 }
             }
-            held = frame.clone();
+            held = frame;
             each(interpolate(counts.total as usize, share, |place| Ok(sorted[counts.nth(place)].0))?)
         })
     }
@@ -112,6 +180,9 @@ impl Histogram {
 }
 
 impl<P: Presence> State for Quantile<P> {
+    const STAYS_SMALL: bool = false;
+
+    #[inline]
     fn merge(&mut self, other: Self) {
         self.0.share = self.0.share.max(other.0.share);
         self.0.words.merge(other.0.words);
@@ -121,7 +192,7 @@ impl<P: Presence> State for Quantile<P> {
         self.0.seal(context)
     }
 
-    fn slide(rows: &[Self], frames: &[Range<usize>], out: &mut Slid<Self>, context: &Context) -> Result<()> {
+    fn slide(rows: &[Self], frames: &[Ends], out: &mut Slid<'_, Self>, context: &Context) -> Result<()> {
         let rows = ChargedVec::from_fn(rows.len(), context, |row| &rows[row].0)?;
         Sample::slide(&rows, frames, &mut |values| out.push(Self(values, PhantomData), context), context)
     }

@@ -9,39 +9,55 @@ use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
 use crate::vector::quick;
 
-/// The sealed state of each frame.
-pub struct Slid<S> {
-    states: ChargedVec<S>,
+/// The rows of a frame: its first, and the one after its last.
+pub type Ends = [u32; 2];
+
+#[inline(always)]
+pub(super) fn rows_of(&[start, end]: &Ends) -> Range<usize> {
+    start as usize..end as usize
+}
+
+/// Takes the sealed state of each frame.
+pub struct Slid<'s, S> {
+    /// It has room for all.
+    states: &'s mut ChargedVec<S>,
     /// What they own, and the states on the way to them. Lists can make that quadratic.
     heap: Charge,
     mark: Reading,
+    is_metered: bool,
 }
 
-impl<S> Slid<S> {
-    pub(crate) fn new(frames: usize, context: &Context) -> Result<Self> {
-        Ok(Self { states: ChargedVec::with_capacity(frames, context)?, heap: Charge::NONE, mark: Tally::States.mark() })
+impl<'s, S> Slid<'s, S> {
+    pub(crate) fn new(states: &'s mut ChargedVec<S>, context: &Context) -> Self {
+        Self { states, heap: Charge::NONE, mark: Tally::States.mark(), is_metered: context.meter().is_some() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pace(&mut self, step: usize, context: &Context) -> Result<()> {
-        if context.meter().is_some() {
+        if std::mem::needs_drop::<S>() && self.is_metered {
             self.heap.follow(&mut self.mark, context.meter())?;
         }
         context.pace(step)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, sealed: S, context: &Context) -> Result<()> {
-        self.pace(self.states.len(), context)?;
-        self.states.push(sealed, context)
+        self.states.push_reserved(sealed);
+        self.pace(self.states.len(), context)
     }
 
-    pub(crate) fn finish(self) -> ChargedVec<S> {
-        self.heap.keep();
-        self.states
+    /// For states that are about as large as their rows'.
+    #[inline]
+    pub(crate) fn extend(&mut self, sealed: impl ExactSizeIterator<Item = S>, context: &Context) -> Result<()> {
+        self.states.reserve(sealed.len(), context).map(|mut states| states.extend(sealed))
+    }
+
+    pub(crate) fn finish(mut self, context: &Context) -> Result<()> {
+        self.heap.follow(&mut self.mark, context.meter()).map(|()| self.heap.keep())
     }
 }
 
+#[inline(always)]
 fn merged<S: State>(first: &S, second: &S) -> S {
     let mut both = first.clone();
     both.merge(second.clone());
@@ -58,19 +74,23 @@ fn sealed<S: State>(mut state: S, context: &Context) -> Result<S> {
 /// `back` that of its second.
 pub(crate) fn by_two_stacks<S: State>(
     rows: &[S],
-    frames: &[Range<usize>],
-    out: &mut Slid<S>,
+    frames: &[Ends],
+    out: &mut Slid<'_, S>,
     context: &Context,
 ) -> Result<()> {
+    if const { S::STAYS_SMALL && !std::mem::needs_drop::<S>() } {
+        return by_plain_stacks(rows, frames, out, context);
+    }
     let (mut front, mut back, mut middle, mut end) = (ChargedVec::<S>::new(), S::default(), 0, 0);
-    for frame in frames {
+    for frame in frames.iter().map(rows_of) {
         if frame.start > middle {
             (middle, back) = (end.max(frame.start), S::default());
             end = middle;
             front.clear();
+            front.reserve(middle - frame.start, context)?;
             for row in rows[frame.start..middle].iter().rev() {
                 out.pace(front.len(), context)?;
-                front.push(front.last().map_or_else(|| row.clone(), |later| merged(row, later)), context)?;
+                front.push_reserved(front.last().map_or_else(|| row.clone(), |later| merged(row, later)));
             }
         }
         front.truncate(middle - frame.start);
@@ -82,6 +102,31 @@ pub(crate) fn by_two_stacks<S: State>(
         out.push(sealed(front.last().map_or_else(|| back.clone(), |front| merged(front, &back)), context)?, context)?;
     }
     Ok(())
+}
+
+/// The same for states that own nothing. Their rows are those of a morsel or two, so no step needs a check or a charge.
+fn by_plain_stacks<S: State>(rows: &[S], mut frames: &[Ends], out: &mut Slid<'_, S>, context: &Context) -> Result<()> {
+    let widest = frames.iter().fold(0, |widest, [start, end]| widest.max(end - start)) as usize;
+    let (mut suffixes, mut end) = (ChargedVec::filled(S::default(), widest + 1, context)?, 0);
+    let (suffixes, mut states) = (&mut suffixes[..], out.states.reserve(frames.len(), context)?);
+    let before = states.len();
+    while let Some(first) = frames.first().map(rows_of) {
+        // By length: the merge of the rows that end at the middle.
+        let (middle, mut suffix) = (end.max(first.start), S::default());
+        for (out, row) in suffixes[1..].iter_mut().zip(rows[first.start..middle].iter().rev()) {
+            suffix = merged(row, &suffix);
+            *out = suffix.clone();
+        }
+        let count = frames.iter().take_while(|frame| frame[0] as usize <= middle).count();
+        let mut back = S::default();
+        end = middle;
+        states.extend(frames.split_off(..count).unwrap_or_default().iter().map(rows_of).map(|frame| {
+            rows[end..frame.end].iter().for_each(|row| back.merge(row.clone()));
+            end = frame.end;
+            merged(&suffixes[middle - frame.start], &back)
+        }));
+    }
+    states[before..].iter_mut().try_for_each(|state| state.seal(context))
 }
 
 const NO_ROW: u32 = u32::MAX;
@@ -105,13 +150,13 @@ fn neighbours(classes: &[u32], context: &Context) -> Result<ChargedVec<[u32; 2]>
 pub(crate) fn distinctly<S: State>(
     rows: &[S],
     classes: &[u32],
-    frames: &[Range<usize>],
-    out: &mut Slid<S>,
+    frames: &[Ends],
+    out: &mut Slid<'_, S>,
     context: &Context,
 ) -> Result<()> {
     let (neighbours, mut tree) = (neighbours(classes, context)?, Tree::new(rows.len(), context)?);
     let (mut start, mut end) = (0, 0);
-    for frame in frames {
+    for frame in frames.iter().map(rows_of) {
         for row in end..frame.end {
             out.pace(row, context)?;
             if !(start..row).contains(&(neighbours[row][0] as usize)) {

@@ -103,6 +103,8 @@ impl<T: iter::Sum> Default for OtherSum<T> {
 }
 
 impl<T: iter::Sum + Clone + Send + Sync> State for OtherSum<T> {
+    const STAYS_SMALL: bool = !std::mem::needs_drop::<T>();
+
     #[inline]
     fn merge(&mut self, other: Self) {
         self.0 = std::mem::take(self).0.and_then(|sum| {

@@ -94,6 +94,8 @@ impl<A: Aggregate> Clone for UserState<'_, A> {
 }
 
 impl<A: Aggregate> State for UserState<'_, A> {
+    const STAYS_SMALL: bool = !std::mem::needs_drop::<A::State>();
+
     fn merge(&mut self, other: Self) {
         match (self, other) {
             (Self::Open(aggregate, state), Self::Open(_, other)) => aggregate.merge(state, other),

@@ -3,7 +3,44 @@
 //! A panic stops the whole query and resumes on the calling thread, so nothing that a poisoned
 //! lock guards reaches a result. A second panic would only hide the first.
 
+use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::{Duration, Instant};
+
+thread_local! {
+    /// While a [`HeldTime`] runs on this thread.
+    static HELD: Cell<Option<Duration>> = const { Cell::new(None) };
+}
+
+/// Measures how long this thread works inside [`exclusively`].
+pub(crate) struct HeldTime {
+    outer: Option<Duration>,
+}
+
+impl HeldTime {
+    pub fn start() -> Self {
+        Self { outer: HELD.replace(Some(Duration::ZERO)) }
+    }
+
+    pub fn so_far(&self) -> Duration {
+        HELD.get().unwrap_or_default()
+    }
+}
+
+impl Drop for HeldTime {
+    fn drop(&mut self) {
+        HELD.set(self.outer.map(|outer| outer + self.so_far()));
+    }
+}
+
+/// For more than a moment's work under a lock that all workers need. A profile reports that time.
+pub(crate) fn exclusively<T, R>(mutex: &Mutex<T>, work: impl FnOnce(&mut T) -> R) -> R {
+    let (mut guard, before) = (lock(mutex), HELD.get());
+    let start = before.map(|_| Instant::now());
+    let result = work(&mut guard);
+    HELD.set(before.zip(start).map(|(before, start)| before + start.elapsed()));
+    result
+}
 
 pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

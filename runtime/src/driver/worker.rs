@@ -2,24 +2,28 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, check_rows};
 use crate::pipeline::{Downstream, Flow, Local, Morsel, Pipeline, Scan, Stage};
 use crate::run::context::Context;
-use crate::run::recorder::Activity;
+use crate::run::recorder::{Activity, Edge};
 use crate::run::team::Turn;
+use crate::run::tuning::Strategy;
 
 /// Enough morsels per thread that the threads finish at about the same time.
 const MORSELS_PER_THREAD: usize = 16;
 
-/// Hands out the morsels of one pipeline, in order.
+/// Hands out the morsels of one pipeline, in order unless its sink asks for the last.
 #[derive(Default)]
 pub(super) struct Morsels {
     rows: AtomicUsize,
     morsel_rows: AtomicUsize,
     claimed: AtomicUsize,
+    /// Those of them from the start of the source, and those from its end.
+    by_end: [AtomicUsize; 2],
     /// Rows; counted only for progress.
     scanned: AtomicUsize,
     exhausted: AtomicBool,
@@ -37,6 +41,9 @@ impl Morsels {
             Scan::Streamed(stream) => {
                 let rows = stream.max_rows().unwrap_or(usize::MAX);
                 self.rows.store(rows, Relaxed);
+                if pipeline.sink.takes_gaps() {
+                    stream.allow_gaps();
+                }
                 stream.open(context).map(|()| rows)
             }
             Scan::Resident(source) => {
@@ -84,20 +91,28 @@ impl Morsels {
     fn claim(
         &self,
         pipeline: &Pipeline<'_>,
-        worker: usize,
+        (worker, is_backward): (usize, bool),
         context: &Context,
     ) -> Result<Option<(usize, Range<usize>)>> {
         if let Scan::Streamed(stream) = pipeline.source {
             return Ok(stream.next(worker, context)?.map(|(number, rows)| (number, 0..rows)));
         }
         let (rows, morsel_rows) = (self.rows.load(Relaxed), self.morsel_rows.load(Relaxed));
-        let number = self.claimed.fetch_add(1, Relaxed);
-        let start = number * morsel_rows;
-        if start + morsel_rows >= rows {
+        let (claimed, count) = (self.claimed.fetch_add(1, Relaxed), rows.div_ceil(morsel_rows));
+        if claimed + 1 >= count {
             self.exhaust();
         }
+        if claimed >= count {
+            return Ok(None);
+        }
+        let mut number = self.by_end[usize::from(is_backward)].fetch_add(1, Relaxed);
+        if is_backward {
+            context.note(Strategy::Backward);
+            number = count - 1 - number;
+        }
+        let start = number * morsel_rows;
         let aligned = |position: usize| if position < rows { pipeline.sink.morsel_start(position) } else { rows };
-        Ok((start < rows).then(|| (number, aligned(start)..aligned(start + morsel_rows))))
+        Ok(Some((number, aligned(start)..aligned(start + morsel_rows))))
     }
 }
 
@@ -108,7 +123,10 @@ pub(super) struct Worker<'q> {
     scratch: Scratch,
     stages: ShortVec<Box<dyn Stage + 'q>>,
     sink: Box<dyn Local + 'q>,
-    counts: Vec<u64>,
+    counts: Vec<Edge>,
+    /// In a profile: the time in all morsels, and that part of it in which the sink ended them.
+    time: Duration,
+    ending: Duration,
 }
 
 impl<'q> Worker<'q> {
@@ -119,7 +137,9 @@ impl<'q> Worker<'q> {
             scratch: Scratch::default(),
             stages: pipeline.operators.iter().map(|operator| operator.stage()).collect(),
             sink: pipeline.sink.local(context),
-            counts: vec![0; if context.is_profiled() { pipeline.operators.len() + 1 } else { 0 }],
+            counts: vec![Edge::default(); if context.is_profiled() { pipeline.operators.len() + 1 } else { 0 }],
+            time: Duration::ZERO,
+            ending: Duration::ZERO,
         }
     }
 
@@ -127,8 +147,8 @@ impl<'q> Worker<'q> {
     pub fn work(&mut self, morsels: &Morsels, turn: Turn, context: &Context) -> Result<()> {
         while !morsels.is_exhausted() {
             context.check()?;
-            let _timer = context.time(Activity::Morsel);
-            let Some((number, positions)) = morsels.claim(self.pipeline, self.chunk.worker, context)? else {
+            let (timer, worker) = (context.time(Activity::Morsel), (self.chunk.worker, self.sink.wants_last_morsel()));
+            let Some((number, positions)) = morsels.claim(self.pipeline, worker, context)? else {
                 morsels.exhaust();
                 break;
             };
@@ -138,6 +158,7 @@ impl<'q> Worker<'q> {
                 morsels.satisfied.store(true, Relaxed);
                 morsels.exhaust();
             }
+            self.time += timer.as_ref().map_or(Duration::ZERO, |timer| timer.elapsed());
             if let Some(progress) = context.progress() {
                 progress.scanned(self.pipeline.number, morsels.share_scanned(self.pipeline.source, positions.len()));
             }
@@ -149,7 +170,7 @@ impl<'q> Worker<'q> {
     }
 
     pub fn push_morsel(&mut self, number: usize, positions: Range<usize>, context: &Context) -> Result<Flow> {
-        let Self { pipeline, chunk, scratch, stages, sink, counts } = self;
+        let Self { pipeline, chunk, scratch, stages, sink, counts, ending, .. } = self;
         let mut downstream = Downstream { stages, sink: &mut **sink, scratch, context, counts };
         let chunk_rows = context.tuning().chunk_rows;
         let mut flow = Flow::Continue;
@@ -169,16 +190,24 @@ impl<'q> Worker<'q> {
             flow = downstream.flush()?;
         }
         context.check()?;
+        let start = context.is_profiled().then(Instant::now);
         if let Scan::Streamed(stream) = pipeline.source {
             sink.settle(stream, chunk.worker, context)?;
         }
         let end = sink.end_morsel(&Morsel { number, start: positions.start }, context)?;
+        *ending += start.map_or(Duration::ZERO, |start| start.elapsed());
         Ok(if flow == Flow::Finished { flow } else { end })
     }
 
-    pub fn combine(self, context: &Context) -> Result<()> {
+    pub fn combine(mut self, context: &Context) -> Result<()> {
         let _timer = context.time(Activity::Combine);
-        context.record(|recorder, pipeline| recorder.add_rows(pipeline, &self.counts));
+        context.record(|recorder, pipeline| {
+            let mut time = self.time.saturating_sub(self.ending);
+            for edge in &mut self.counts {
+                edge.before = std::mem::replace(&mut time, edge.after).saturating_sub(edge.after);
+            }
+            recorder.add_edges(pipeline, &self.counts, time + self.ending);
+        });
         self.sink.combine(context)
     }
 }

@@ -35,7 +35,13 @@ impl<'a> Cells<'a> {
         if texts.present.is_empty() {
             return texts.indexes.iter().map(length).sum();
         }
-        texts.indexes.iter().zip(texts.present).filter(|(_, is_present)| **is_present).map(|(index, _)| length(index)).sum()
+        texts
+            .indexes
+            .iter()
+            .zip(texts.present)
+            .filter(|(_, is_present)| **is_present)
+            .map(|(index, _)| length(index))
+            .sum()
     }
 }
 

@@ -101,7 +101,8 @@ impl Texts {
                         if *word < 0 && is_present(flags, row) {
                             let known = known.get_mut(entry as usize);
                             let code = known.as_ref().and_then(|known| known.checked_sub(1));
-                            let code = code.unwrap_or_else(|| code_of(source.get(entry as usize), values, index, hasher));
+                            let code =
+                                code.unwrap_or_else(|| code_of(source.get(entry as usize), values, index, hasher));
                             known.into_iter().for_each(|known| *known = code + 1);
                             *word = code.into();
                         }

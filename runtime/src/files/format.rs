@@ -33,6 +33,9 @@ impl<T, F: Clone> Clone for External<T, F> {
 /// The fields of the row type.
 pub struct Request {
     pub(crate) fields: Vec<Wanted>,
+    /// Whether batches may have numbers of their own.
+    #[cfg_attr(not(feature = "__text"), allow(dead_code))]
+    pub(crate) allows_gaps: bool,
 }
 
 pub(crate) struct Wanted {
@@ -48,11 +51,13 @@ pub struct ColumnBatch {
     pub(crate) columns: Vec<Option<Column>>,
     /// By field, if there are any: those that are used and yet have no column.
     pub(super) deferred: Vec<Option<Deferred>>,
+    /// That of its morsel, if batches are not claimed in their order.
+    pub(super) number: Option<usize>,
 }
 
 impl ColumnBatch {
     pub(crate) fn new(rows: usize, columns: Vec<Option<Column>>) -> Self {
-        Self { rows, columns, deferred: Vec::new() }
+        Self { rows, columns, deferred: Vec::new(), number: None }
     }
 
     #[inline]

@@ -51,7 +51,7 @@ pub(crate) fn estimate_rows(patterns: &[PathBuf], row_bytes: u64) -> Option<usiz
     usize::try_from(expand(patterns).ok()?.iter().map(bytes).sum::<Option<u64>>()? / row_bytes).ok()
 }
 
-/// The files of a scan, which are opened one after another.
+/// The files of a scan, which are opened in their order.
 pub(crate) struct Files {
     count: usize,
     waiting: std::vec::IntoIter<PathBuf>,
@@ -60,6 +60,11 @@ pub(crate) struct Files {
 impl Files {
     pub fn new(patterns: &[PathBuf]) -> Result<Self> {
         expand(patterns).map(|files| Self { count: files.len(), waiting: files.into_iter() })
+    }
+
+    #[cfg(feature = "__text")]
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     pub fn next(&mut self) -> Option<PathBuf> {

@@ -52,6 +52,7 @@ pub struct Batches {
     rows: WorkerBatches<ColumnBatch>,
     statistics: Mutex<Arc<ColumnBatch>>,
     store: KeptColumns,
+    allows_gaps: AtomicBool,
 }
 
 impl<'a, T: ReadRow> ExternalRelation<'a, T> {
@@ -116,8 +117,8 @@ impl<'s> ExternalScan<'s, '_> {
 impl Batches {
     fn new(columns: Vec<(&'static str, Type)>, slot: Slot) -> Self {
         let fields = columns.into_iter().map(|(name, ty)| (name, ty, AtomicBool::new(false))).collect();
-        let (rows, statistics, store) = Default::default();
-        Self { slot, fields, estimated_rows: OnceLock::new(), rows, statistics, store }
+        let (rows, statistics, store, allows_gaps) = Default::default();
+        Self { slot, fields, estimated_rows: OnceLock::new(), rows, statistics, store, allows_gaps }
     }
 
     pub(super) fn is_text(&self, field: usize) -> bool {
@@ -138,7 +139,10 @@ impl Batches {
             ty: ty.clone(),
             is_used: is_used.load(Relaxed),
         };
-        Arc::new(Request { fields: self.fields.iter().map(wanted).collect() })
+        Arc::new(Request {
+            fields: self.fields.iter().map(wanted).collect(),
+            allows_gaps: self.allows_gaps.load(Relaxed),
+        })
     }
 
     fn builders(&self) -> Vec<Option<Builder>> {
@@ -157,6 +161,10 @@ impl Streamed for ExternalScan<'_, '_> {
 
     fn share_read(&self) -> Option<f64> {
         self.cursor.inspect(|cursor| cursor.share_read())
+    }
+
+    fn allow_gaps(&self) {
+        self.batches.allows_gaps.store(true, Relaxed);
     }
 
     fn open(&self, _: &Context) -> Result<()> {
@@ -183,7 +191,7 @@ impl Streamed for ExternalScan<'_, '_> {
             self.cursor.claim(|cursor| cursor.claim(&|statistics| self.may_pass(statistics, context), context))?;
         let Some((number, decode)) = claimed else { return Ok(None) };
         let batch = decode()?;
-        let rows = batch.rows;
+        let (number, rows) = (batch.number.unwrap_or(number), batch.rows);
         self.batches.rows.replace(worker, batch);
         Ok(Some((number, rows)))
     }

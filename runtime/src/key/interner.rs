@@ -6,7 +6,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use foldhash::fast::RandomState;
 
@@ -20,11 +20,17 @@ use crate::memory::{Charge, Meter};
 use crate::run::context::Context;
 use crate::vector::counting::scatter;
 
-const SHARDS: usize = 32;
+const MOST_SHARDS: usize = 256;
+
+/// A power of two, and several for each core, so that workers seldom meet.
+static SHARDS: LazyLock<usize> = LazyLock::new(|| {
+    (std::thread::available_parallelism().map_or(1, usize::from) * 4).next_power_of_two().clamp(32, MOST_SHARDS)
+});
 
 /// By bits that the hash table does not use.
-fn shard_of(hash: u64) -> usize {
-    (hash >> 48) as usize % SHARDS
+#[inline(always)]
+fn shard_of(hash: u64, shards: usize) -> usize {
+    (hash >> 48) as usize & (shards - 1)
 }
 
 #[derive(Default)]
@@ -34,7 +40,9 @@ pub struct Interner<S> {
     /// The values in the shards, whose codes follow those of the head.
     count: AtomicUsize,
     open: OnceLock<Vec<Mutex<Shard<S>>>>,
-    sealed: OnceLock<FrozenShards<S>>,
+    sealed: OnceLock<Vec<Shard<S>>>,
+    /// By code, after those of the head: a shard and an index in it. A join never asks for them.
+    places: OnceLock<Vec<(u8, u32)>>,
     /// A table's dictionary, whose codes then serve as they are.
     adopted: OnceLock<Arc<S>>,
 }
@@ -47,18 +55,12 @@ struct Shard<S> {
 }
 
 impl<S: ValueList> Shard<S> {
-    /// Charges what it holds, its share of [`FrozenShards::places`], and room for this many more values.
+    /// Charges what it holds, its share of [`Interner::places`], and room for this many more values.
     fn afford(&mut self, more: usize, their_bytes: usize, meter: Meter<'_>) -> Result<()> {
         let needed = self.codes.len() + more;
         let codes = peak_capacity(self.codes.capacity(), needed) * size_of::<u32>() + needed * size_of::<(u8, u32)>();
         self.charge.set(self.values.peak_bytes(more, their_bytes) + codes, meter)
     }
-}
-
-struct FrozenShards<S> {
-    shards: Vec<Shard<S>>,
-    /// By code, after those of the head: a shard and an index in it.
-    places: Vec<(u8, u32)>,
 }
 
 impl<S: ValueList> Interner<S> {
@@ -102,15 +104,16 @@ impl<S: ValueList> Interner<S> {
 
     fn codes(&self, staged: &Distinct<S>, head: &Head<S>, meter: Meter<'_>) -> Result<Vec<u32>> {
         let (hashes, mut codes) = (staged.hashes(), vec![0; staged.len()]);
-        let mut others = by_shard(hashes);
+        let count = *SHARDS;
+        let mut others = by_shard(hashes, count);
         // The head may have come since these were staged.
         others.retain(|&member| {
             let code = head.values.find(hashes[member], staged.store().get(member));
             code.map(|code| codes[member] = code).is_none()
         });
-        for members in others.chunk_by(|&a, &b| shard_of(hashes[a]) == shard_of(hashes[b])) {
-            let shards = self.open.get_or_init(|| (0..SHARDS).map(|_| Mutex::default()).collect());
-            let shard = &mut *lock(&shards[shard_of(hashes[members[0]])]);
+        for members in others.chunk_by(|&a, &b| shard_of(hashes[a], count) == shard_of(hashes[b], count)) {
+            let shards = self.open.get_or_init(|| (0..count).map(|_| Mutex::default()).collect());
+            let shard = &mut *lock(&shards[shard_of(hashes[members[0]], count)]);
             if meter.is_some() {
                 let bytes = members.iter().map(|&member| S::bytes_of(staged.store().get(member))).sum();
                 shard.afford(members.len(), bytes, meter)?;
@@ -139,7 +142,8 @@ impl<S: ValueList> Interner<S> {
         }
         let hash = self.hasher.hash_one(item);
         let in_shard = || {
-            let shard = self.sealed().shards.get(shard_of(hash))?;
+            let shards = self.sealed();
+            let shard = shards.get(shard_of(hash, shards.len().max(1)))?;
             Some(shard.codes[shard.values.find(hash, item)? as usize])
         };
         if packed.is_some() { in_shard() } else { head.values.find(hash, item).or_else(in_shard) }
@@ -152,9 +156,8 @@ impl<S: ValueList> Interner<S> {
         }
         let head = &self.head.get().expect("a code was given out").values;
         let Some(later) = code.checked_sub(head.len()) else { return head.store().get(code) };
-        let sealed = self.sealed();
-        let (shard, index) = sealed.places[later];
-        sealed.shards[usize::from(shard)].values.store().get(index as usize)
+        let (shard, index) = self.places()[later];
+        self.sealed()[usize::from(shard)].values.store().get(index as usize)
     }
 
     fn head_len(&self) -> usize {
@@ -162,17 +165,20 @@ impl<S: ValueList> Interner<S> {
     }
 
     #[inline]
-    fn sealed(&self) -> &FrozenShards<S> {
-        self.sealed.get_or_init(|| {
-            let mut sealed = FrozenShards { shards: Vec::new(), places: vec![(0, 0); self.count.load(Relaxed)] };
-            for shard in self.open.get().into_iter().flatten() {
-                let shard = take(shard);
+    fn sealed(&self) -> &[Shard<S>] {
+        self.sealed.get_or_init(|| self.open.get().into_iter().flatten().map(take).collect())
+    }
+
+    #[inline]
+    fn places(&self) -> &[(u8, u32)] {
+        self.places.get_or_init(|| {
+            let (mut places, first) = (vec![(0, 0); self.count.load(Relaxed)], self.head_len());
+            for (number, shard) in self.sealed().iter().enumerate() {
                 for (index, &code) in shard.codes.iter().enumerate() {
-                    sealed.places[code as usize - self.head_len()] = (sealed.shards.len() as u8, index as u32);
+                    places[code as usize - first] = (number as u8, index as u32);
                 }
-                sealed.shards.push(shard);
             }
-            sealed
+            places
         })
     }
 }
@@ -188,9 +194,10 @@ impl Interner<Strings> {
     }
 }
 
-/// The positions of the hashes, in order of their shards.
-fn by_shard(hashes: &[u64]) -> Vec<usize> {
-    let (shards, mut order) = (hashes.iter().map(|&hash| shard_of(hash)), vec![0; hashes.len()]);
-    scatter(shards, &mut [0; SHARDS + 1], |row, position| order[position] = row);
+/// The positions of the hashes, by shard. Each chunk starts at another, so that workers do not queue behind one.
+fn by_shard(hashes: &[u64], count: usize) -> Vec<usize> {
+    let (first, mut order) = (shard_of(hashes[hashes.len() - 1], count), vec![0; hashes.len()]);
+    let turns = hashes.iter().map(|&hash| shard_of(hash, count) ^ first);
+    scatter(turns, &mut [0; MOST_SHARDS + 1][..=count], |row, position| order[position] = row);
     order
 }

@@ -37,7 +37,14 @@ impl<T: PartialOrd> RankEncoder<T> {
     #[inline]
     pub fn writer<'a>(&'a self, out: &'a mut Words, rows: usize) -> RankWriter<'a, T> {
         let sorted = self.sorted.get().map_or(&[][..], |sorted| sorted);
-        RankWriter { encoder: self, sorted, staged: Vec::new(), mark: Tally::Rows.mark(), out: out.reset(rows) }
+        RankWriter {
+            encoder: self,
+            sorted,
+            turn: 0,
+            staged: Vec::new(),
+            mark: Tally::Rows.mark(),
+            out: out.reset(rows),
+        }
     }
 }
 
@@ -50,11 +57,12 @@ impl<T: PartialOrd + Send + Sync> Ranks for RankEncoder<T> {
             let first = values.len();
             values.reserve(chunk.len(), context)?.extend(chunk.into_iter().zip(first..));
         }
+        let descending = self.descending;
         let compare = |a: &(T, usize), b: &(T, usize)| {
             let order = a.0.partial_cmp(&b.0).unwrap_or(Ordering::Equal);
-            if self.descending { order.reverse() } else { order }
+            if descending { order.reverse() } else { order }
         };
-        quick::sort(&mut values, compare, context)?;
+        quick::sort_in_parallel(&mut values, compare, context)?;
         let (mut ranks, mut sorted) = (ChargedVec::filled(0, count, context)?, ChargedVec::new());
         for (step, (value, index)) in values.drain().enumerate() {
             context.pace(step)?;
@@ -68,10 +76,22 @@ impl<T: PartialOrd + Send + Sync> Ranks for RankEncoder<T> {
     }
 }
 
+/// The number of values that are before the turn. Rows that come in order of time mostly have that of the last one.
+#[inline(always)]
+pub(crate) fn turn_near<T>(sorted: &[T], guess: usize, is_before: impl Fn(&T) -> bool) -> usize {
+    let is_right = match sorted.split_at_checked(guess) {
+        Some((before, after)) => before.last().is_none_or(&is_before) & !after.first().is_some_and(&is_before),
+        None => false,
+    };
+    if is_right { guess } else { sorted.partition_point(is_before) }
+}
+
 /// Writes the words of one chunk.
 pub struct RankWriter<'a, T> {
     encoder: &'a RankEncoder<T>,
     sorted: &'a [T],
+    /// What the last search found.
+    turn: usize,
     staged: Vec<T>,
     mark: Reading,
     out: WordsMut<'a>,
@@ -101,6 +121,7 @@ impl<T: PartialOrd> RankWriter<'_, T> {
     /// For the probe side: the number of values that are before the turn.
     #[inline]
     pub fn search(&mut self, position: usize, is_before: impl Fn(&T) -> bool) {
-        self.out.set(position, Ok(self.sorted.partition_point(is_before) as i64));
+        self.turn = turn_near(self.sorted, self.turn, is_before);
+        self.out.set(position, Ok(self.turn as i64));
     }
 }

@@ -45,7 +45,8 @@ impl KeySet {
         }
         let len = (rows * BLOOM_BITS_PER_ROW / 64).max(rows.min(SMALL_BLOOM_BLOCKS)).next_power_of_two().max(2);
         let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: ChargedVec::new() };
-        bloom.blocks = set_bits(pieces, column, len, rows, context, |word| bloom.locate(word))?;
+        bloom.blocks =
+            set_bits(pieces, column, len, rows, context, |word| Bloom::locate(word, bloom.hasher.seed, bloom.shift))?;
         Ok(Self::Bloom(bloom))
     }
 
@@ -83,10 +84,16 @@ impl KeySet {
             }
             Self::Bloom(bloom) => {
                 context.note(Strategy::BloomFilter);
-                for (passes, &word) in mask.iter_mut().zip(words) {
-                    let (block, pattern) = bloom.locate(word);
-                    *passes = bloom.blocks[block] & pattern == pattern;
-                }
+                let (seed, shift, blocks) = (bloom.hasher.seed, bloom.shift, &bloom.blocks[..]);
+                widest(
+                    #[inline(always)]
+                    move || {
+                        for (passes, &word) in mask.iter_mut().zip(words) {
+                            let (block, pattern) = Bloom::locate(word, seed, shift);
+                            *passes = blocks[block] & pattern == pattern;
+                        }
+                    },
+                );
             }
         }
     }
@@ -194,8 +201,8 @@ static PATTERNS: [u64; 1024] = {
 
 impl Bloom {
     #[inline(always)]
-    fn locate(&self, word: i64) -> (usize, u64) {
-        let hash = mix(self.hasher.seed, word);
-        ((hash >> self.shift) as usize, PATTERNS[(hash >> 16) as usize % PATTERNS.len()])
+    fn locate(word: i64, seed: u64, shift: u32) -> (usize, u64) {
+        let hash = mix(seed, word);
+        ((hash >> shift) as usize, PATTERNS[(hash >> 16) as usize % PATTERNS.len()])
     }
 }

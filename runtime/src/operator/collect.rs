@@ -79,4 +79,8 @@ impl Local for LocalCollector<'_, '_> {
     fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
         self.keys.end_morsel(morsel, context)
     }
+
+    fn combine(self: Box<Self>, context: &Context) -> Result<()> {
+        self.keys.combine(context)
+    }
 }

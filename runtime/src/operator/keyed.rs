@@ -9,7 +9,7 @@ use crate::chunk::selection::select;
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::key::keys::Keys;
 use crate::key::part::{KeyPart, width};
-use crate::key::rows::KeyedRows;
+use crate::key::rows::{Cutter, KeyedRows};
 use crate::key::set::{KeySet, key_sets_of};
 use crate::pipeline::row_ids::RowIds;
 use crate::pipeline::{Flow, Local, Morsel, Transient};
@@ -47,6 +47,7 @@ impl<'a> BuildSide<'a> {
             rows: RowIds::new(self.slots),
             words: (0..width(&self.key)).map(|_| ChargedVec::new()).collect(),
             is_usable: ChargedVec::new(),
+            cutter: Cutter::default(),
         })
     }
 
@@ -77,6 +78,7 @@ struct LocalBuild<'g, 'a> {
     words: Vec<ChargedVec<i64>>,
     /// By row, if the keyless ones are kept.
     is_usable: ChargedVec<bool>,
+    cutter: Cutter<'a>,
 }
 
 impl Local for LocalBuild<'_, '_> {
@@ -122,7 +124,11 @@ impl Local for LocalBuild<'_, '_> {
             rows = pick(true)?;
         }
         self.is_usable.clear();
-        KeyedRows::cut(morsel.number, rows, &mut self.words, &self.side.pieces, context)?;
-        Ok(Flow::Continue)
+        self.cutter.cut(morsel.number, rows, &mut self.words, context).map(|()| Flow::Continue)
+    }
+
+    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
+        self.cutter.finish().for_each(|(morsel, piece)| self.side.pieces.push(morsel, piece));
+        Ok(())
     }
 }

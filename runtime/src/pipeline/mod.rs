@@ -6,10 +6,12 @@
 pub(crate) mod row_ids;
 
 use std::ops::Range;
+use std::time::Instant;
 
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::run::context::Context;
+use crate::run::recorder::Edge;
 
 /// About the most that the values own which an operator makes for the rows in hand.
 pub(crate) const BYTES_IN_HAND: usize = 1 << 17;
@@ -113,6 +115,9 @@ pub trait Streamed: Transient {
         self.max_rows()
     }
 
+    /// Before the scan: says that the sink [takes gaps](Breaker::takes_gaps), so several files can be read at once.
+    fn allow_gaps(&self) {}
+
     /// Starts the scan.
     fn open(&self, context: &Context) -> Result<()>;
 
@@ -186,7 +191,12 @@ pub trait Breaker: Sync {
         false
     }
 
-    /// Where a morsel of a resident source may start, at this position or before.
+    /// Whether the numbers of its morsels may have gaps and be huge, as long as they are in the order of the source.
+    fn takes_gaps(&self) -> bool {
+        false
+    }
+
+    /// Where a morsel of a resident source starts in place of this position. A later position gives no earlier one.
     fn morsel_start(&self, position: usize) -> usize {
         position
     }
@@ -213,6 +223,11 @@ pub trait Local: Send {
         Ok(Flow::Continue)
     }
 
+    /// Whether its next morsel had better be the last one that is left of a resident source.
+    fn wants_last_morsel(&self) -> bool {
+        false
+    }
+
     /// Runs once, when the worker finds no more morsels.
     fn combine(self: Box<Self>, _context: &Context) -> Result<()> {
         Ok(())
@@ -232,17 +247,18 @@ pub struct Downstream<'a, 'q> {
     pub(super) sink: &'a mut (dyn Local + 'q),
     pub(crate) scratch: &'a mut Scratch,
     pub(crate) context: &'a Context<'a>,
-    /// In a profile: the rows that have entered each stage, and the sink.
-    pub(super) counts: &'a mut [u64],
+    /// In a profile: the way into each stage, and into the sink.
+    pub(crate) counts: &'a mut [Edge],
 }
 
 impl Downstream<'_, '_> {
     pub(super) fn flush(&mut self) -> Result<Flow> {
         let Self { stages, sink, scratch, context, counts } = self;
         let Some((stage, stages)) = stages.split_first_mut() else { return Ok(Flow::Continue) };
-        let mut next =
-            Downstream { stages, sink: *sink, scratch, context, counts: counts.get_mut(1..).unwrap_or_default() };
-        if stage.flush(&mut next)? == Flow::Finished { Ok(Flow::Finished) } else { next.flush() }
+        timed(counts, 0, |counts| {
+            let mut next = Downstream { stages, sink: *sink, scratch, context, counts };
+            if stage.flush(&mut next)? == Flow::Finished { Ok(Flow::Finished) } else { next.flush() }
+        })
     }
 
     /// Pushes a chunk whose ids point into a batch that is dropped next, so no later operator may hold it back.
@@ -257,15 +273,22 @@ impl Downstream<'_, '_> {
             return Ok(Flow::Continue);
         }
         let Self { stages, sink, scratch, context, counts } = self;
-        let counts = match counts.split_first_mut() {
-            Some((count, later)) => (*count += chunk.len() as u64, later).1,
-            None => &mut [],
-        };
-        match stages.split_first_mut() {
+        timed(counts, chunk.len(), |counts| match stages.split_first_mut() {
             Some((stage, stages)) => {
                 stage.push(chunk, &mut Downstream { stages, sink: *sink, scratch, context, counts })
             }
             None => sink.sink(chunk, scratch, context),
-        }
+        })
     }
+}
+
+/// Books the rows and the time to the first edge, if there is one. `work` gets the others.
+#[inline(always)]
+fn timed(edges: &mut [Edge], rows: usize, work: impl FnOnce(&mut [Edge]) -> Result<Flow>) -> Result<Flow> {
+    let start = (!edges.is_empty()).then(Instant::now);
+    let flow = work(edges.get_mut(1..).unwrap_or_default());
+    if let Some(start) = start {
+        (edges[0].rows, edges[0].after) = (edges[0].rows + rows as u64, edges[0].after + start.elapsed());
+    }
+    flow
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::{Resident, Transient};
+use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
 use crate::run::context::Context;
@@ -38,12 +39,18 @@ impl<'a> RowIds<'a> {
         if parts.len() == 1 && range.start == 0 && end == parts[0].len {
             return Ok(parts.swap_remove(0));
         }
-        let (mut all, mut before) = (Self::new(slots), 0);
-        all.ids.iter_mut().try_for_each(|ids| ids.reserve(end.saturating_sub(range.start), context).map(drop))?;
-        for part in parts {
-            let within = |position: usize| position.saturating_sub(before).min(part.len);
-            all.append(&part, within(range.start)..within(end), context)?;
+        let mut before = 0;
+        let kept = ShortVec::from_iter(parts.iter().map(|part| {
+            let start = before;
             before += part.len;
+            let within = |position: usize| position.saturating_sub(start).min(part.len);
+            within(range.start.min(end))..within(end)
+        }));
+        let mut all = Self { len: end.saturating_sub(range.start), ..Self::new(slots) };
+        for (column, ids) in all.ids.iter_mut().enumerate() {
+            let of_parts = parts.iter().zip(&kept).map(|(part, kept)| &part.ids[column][kept.clone()]);
+            *ids = ChargedVec::joined(of_parts, context)?;
+            parts.iter_mut().for_each(|part| part.ids[column] = ChargedVec::new());
         }
         Ok(all)
     }
@@ -72,11 +79,6 @@ impl<'a> RowIds<'a> {
         }
         self.len += rows.len();
         Ok(())
-    }
-
-    /// Leaves only the number of rows.
-    pub fn take_ids(&mut self) -> Self {
-        Self { slots: self.slots, ids: std::mem::take(&mut self.ids), len: self.len, ..Self::default() }
     }
 
     /// A copy of these rows.

@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use super::svg;
 use super::svg::{Card, Timeline};
+use crate::base::text::escaped;
 use crate::memory::Bytes;
 use crate::run::context::Execution;
 use crate::run::outline::Outline;
-use crate::run::recorder::{Counts, Event};
+use crate::run::recorder::{Activity, Counts, Edge, Event};
 
 /// What [`Query::profile`](crate::Query::profile) measured.
 ///
-/// `Display` prints the rows in and out of each operator, and for each pipeline its time, its peak
-/// memory and the strategies that it took. The wording and the picture may change in any release.
+/// `Display` prints the time and the rows of each operator, the time of each condition of a filter, and for each
+/// pipeline its time, its peak memory and the strategies that it took. The wording and the picture may change in any
+/// release.
 #[derive(Clone, Debug)]
 pub struct Profile {
     outlines: &'static [Outline],
@@ -31,6 +33,25 @@ pub(super) fn millis(time: Duration) -> String {
 
 fn thousands(number: u64) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", thousands(number / 1000), number % 1000) }
+}
+
+/// One operator or condition.
+struct Line {
+    text: String,
+    rows: String,
+    /// Summed over the threads.
+    time: Option<Duration>,
+}
+
+/// The line of an operator, and those of its conditions if it has several.
+fn operator_lines(text: String, rows: String, out: &Edge) -> impl Iterator<Item = Line> {
+    let condition = |&(text, time): &(&str, Duration)| Line {
+        text: format!("  of which {}", escaped(text)),
+        rows: String::new(),
+        time: Some(time),
+    };
+    let conditions = out.conditions.iter().filter(|_| out.conditions.len() > 1).map(condition);
+    [Line { text, rows, time: Some(out.before) }].into_iter().chain(conditions)
 }
 
 impl Profile {
@@ -62,18 +83,42 @@ impl Profile {
     fn summary(&self) -> String {
         let threads = self.events.last().map_or(1, |last| last.thread + 1);
         let serial = self.serial_time().div_duration_f64(self.time) * 100.0;
-        let threads =
-            if threads > 1 { format!("{threads} threads, {serial:.0}% serial") } else { "1 thread".to_owned() };
+        let held = self.events.iter().map(|event| event.held).sum::<Duration>().div_duration_f64(self.time) * 100.0;
+        let threads = match threads {
+            1 => "1 thread".to_owned(),
+            _ => format!("{threads} threads, {serial:.1}% serial, {held:.1}% under locks"),
+        };
         format!("{} on {threads}, peak {}", millis(self.time), Bytes(self.peak))
+    }
+
+    fn lines(&self, position: usize) -> Vec<Line> {
+        let Counts { edges, joins, streamed, sink_time, .. } = &self.counts[position];
+        let through = |into: &Edge, out: &Edge| format!("{} in, {} out", thousands(into.rows), thousands(out.rows));
+        let mut lines = Vec::new();
+        for (line, text) in self.outlines[position].lines() {
+            match (line.checked_sub(1).map(|before| &edges[before]), edges.get(line)) {
+                (Some(into), Some(out)) => lines.extend(operator_lines(text, through(into, out), out)),
+                (Some(into), None) => {
+                    let ends =
+                        self.events.iter().filter(|it| it.pipeline == position && it.activity != Activity::Morsel);
+                    let time = ends.map(|event| event.time.end - event.time.start).sum::<Duration>() + *sink_time;
+                    lines.push(Line { text, rows: format!("{} in", thousands(into.rows)), time: Some(time) });
+                }
+                (None, _) => {
+                    let time = (joins.is_empty() && streamed.is_empty()).then_some(edges[0].before);
+                    lines.push(Line { text, rows: format!("{} out", thousands(edges[0].rows)), time });
+                    let outs = joins.iter().skip(1).map(|(_, edge)| edge).chain([&edges[0]]);
+                    for ((text, into), out) in joins.iter().zip(outs) {
+                        lines.extend(operator_lines(format!("- {text}"), through(into, out), out));
+                    }
+                }
+            }
+        }
+        lines
     }
 
     fn card(&self, position: usize) -> Card {
         let (outline, counts) = (&self.outlines[position], &self.counts[position]);
-        let rows = |line: usize| match [line.checked_sub(1), Some(line)].map(|at| counts.rows.get(at?).copied()) {
-            [Some(rows), Some(out)] => format!("{} in, {} out", thousands(rows), thousands(out)),
-            [Some(rows), None] => format!("{} in", thousands(rows)),
-            [None, out] => format!("{} out", thousands(out.unwrap_or(0))),
-        };
         let times = || self.events.iter().filter(|event| event.pipeline == position).map(|event| &event.time);
         // A join's input is gathered, and its table is built later, so the time between does not count.
         let mut spans: Vec<_> = times().cloned().collect();
@@ -91,12 +136,10 @@ impl Profile {
         }
         let strategies: Vec<_> = counts.strategies.iter().map(|strategy| strategy.name()).collect();
         notes.extend((!strategies.is_empty()).then(|| format!("chose {}", strategies.join(", "))));
-        let mut lines: Vec<_> = outline.lines().map(|(line, text)| (text, rows(line))).collect();
-        let outs = counts.joins.iter().skip(1).map(|&(_, rows)| rows).chain([counts.rows[0]]);
-        let join = |((text, rows), out): (&(String, u64), u64)| {
-            (format!("- {text}"), format!("{} in, {} out", thousands(*rows), thousands(out)))
+        let figures = |Line { text, rows, time }| {
+            (text, Vec::from_iter(time.map(millis).into_iter().chain((!rows.is_empty()).then_some(rows))).join(", "))
         };
-        lines.splice(1..1, counts.joins.iter().zip(outs).map(join));
+        let lines = self.lines(position).into_iter().map(figures).collect();
         if let Some(joins) = self.counts.iter().position(|other| other.streamed.contains(&position)) {
             notes = vec![format!("streamed into pipeline {}", joins + 1)];
         }
@@ -107,11 +150,13 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.summary())?;
-        let cards: Vec<_> = (0..self.outlines.len()).map(|position| self.card(position)).collect();
-        let width = cards.iter().flat_map(|card| &card.lines).map(|(_, rows)| rows.len()).max().unwrap_or(0);
-        cards.iter().try_for_each(|card| {
+        let pipelines = Vec::from_iter((0..self.outlines.len()).map(|at| (self.card(at), self.lines(at))));
+        let width = pipelines.iter().flat_map(|(_, lines)| lines).map(|line| line.rows.len()).max().unwrap_or(0);
+        pipelines.iter().try_for_each(|(card, lines)| {
             writeln!(f, "{}: {}", card.title, card.notes.join("; "))?;
-            card.lines.iter().try_for_each(|(text, rows)| writeln!(f, "  {rows:>width$}  {text}"))
+            lines.iter().try_for_each(|Line { text, rows, time }| {
+                writeln!(f, "  {:>10}  {rows:>width$}  {text}", time.map(millis).unwrap_or_default())
+            })
         })
     }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::outline::Outline;
 use super::tuning::Strategy;
-use crate::base::locks::{into_inner, lock};
+use crate::base::locks::{HeldTime, into_inner, lock};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Activity {
@@ -27,19 +27,48 @@ pub(crate) struct Event {
     pub activity: Activity,
     /// Since the start of the run.
     pub time: Range<Duration>,
+    /// The part of that in which it held a lock that all workers need.
+    pub held: Duration,
+}
+
+/// The way from a source or an operator into the next operator or the sink.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Edge {
+    pub rows: u64,
+    /// The time of just the step before it, and of all steps after it.
+    pub before: Duration,
+    pub after: Duration,
+    /// If that step is a filter: the time of each of its conditions.
+    pub conditions: Vec<(&'static str, Duration)>,
+}
+
+impl Edge {
+    pub fn add_condition(&mut self, text: &'static str, time: Duration) {
+        match self.conditions.iter_mut().find(|(known, _)| *known == text) {
+            Some((_, total)) => *total += time,
+            None => self.conditions.push((text, time)),
+        }
+    }
+
+    fn add(&mut self, other: &Self) {
+        (self.rows, self.before) = (self.rows + other.rows, self.before + other.before);
+        other.conditions.iter().for_each(|&(text, time)| self.add_condition(text, time));
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Counts {
-    /// The rows that entered each operator, and then the sink.
-    pub rows: Vec<u64>,
+    /// Into each operator, and then into the sink.
+    pub edges: Vec<Edge>,
+    /// Of the sink, within morsels.
+    pub sink_time: Duration,
     /// Of a pipeline that starts with joins: those whose rows were streamed into it.
     pub streamed: Vec<usize>,
     /// Whether rows come from the last of those.
     is_joining: bool,
     is_complete: bool,
-    /// Likewise: the operators that the runtime chose, and the rows that entered each.
-    pub joins: Vec<(String, u64)>,
+    /// Likewise: the operators that the runtime chose, and the edge into each.
+    pub joins: Vec<(String, Edge)>,
     pub strategies: BTreeSet<Strategy>,
     pub row_groups: usize,
     pub skipped_row_groups: usize,
@@ -54,7 +83,10 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub fn new(outlines: &[Outline]) -> Self {
-        let counts = |outline: &Outline| Counts { rows: vec![0; outline.operators.len() + 1], ..Counts::default() };
+        let counts = |outline: &Outline| Counts {
+            edges: vec![Edge::default(); outline.operators.len() + 1],
+            ..Counts::default()
+        };
         Self {
             start: Instant::now(),
             counts: outlines.iter().map(|outline| (Mutex::new(counts(outline)), AtomicU64::new(0))).collect(),
@@ -76,7 +108,7 @@ impl Recorder {
         let is_new = counts.streamed.last() != streamed.as_ref();
         counts.streamed.extend(streamed.filter(|_| is_new));
         let earlier = std::mem::take(&mut counts.joins);
-        counts.joins = joins.zip(earlier.into_iter().map(|(_, rows)| rows).chain(repeat(0))).collect();
+        counts.joins = joins.zip(earlier.into_iter().map(|(_, edge)| edge).chain(repeat(Edge::default()))).collect();
         counts.is_joining = true;
     }
 
@@ -90,18 +122,21 @@ impl Recorder {
         lock(&self.counts[pipeline].0).is_complete = true;
     }
 
-    pub fn add_rows(&self, pipeline: usize, mut rows: &[u64]) {
+    pub fn add_edges(&self, pipeline: usize, mut edges: &[Edge], sink_time: Duration) {
         let counts = &mut *lock(&self.counts[pipeline].0);
+        counts.sink_time += sink_time;
         if counts.is_complete {
             return;
         }
         if counts.is_joining {
-            let (before, from_joins) = rows.split_at(rows.len() - counts.rows.len() - counts.joins.len());
-            counts.streamed.last().into_iter().for_each(|&streamed| self.add_rows(streamed, &rows[..=before.len()]));
-            counts.joins.iter_mut().zip(from_joins).for_each(|((_, total), rows)| *total += rows);
-            rows = &from_joins[counts.joins.len()..];
+            let (before, from_joins) = edges.split_at(edges.len() - counts.edges.len() - counts.joins.len());
+            if let Some(&streamed) = counts.streamed.last() {
+                self.add_edges(streamed, &edges[..=before.len()], Duration::ZERO);
+            }
+            counts.joins.iter_mut().zip(from_joins).for_each(|((_, total), edge)| total.add(edge));
+            edges = &from_joins[counts.joins.len()..];
         }
-        counts.rows.iter_mut().zip(rows).for_each(|(total, rows)| *total += rows);
+        counts.edges.iter_mut().zip(edges).for_each(|(total, edge)| total.add(edge));
     }
 
     #[cfg(feature = "arrow")]
@@ -113,7 +148,7 @@ impl Recorder {
 
     /// Records an event that lasts until the timer is dropped.
     pub fn time(&self, pipeline: usize, activity: Activity) -> Timer<'_> {
-        Timer { recorder: self, pipeline, activity, start: self.start.elapsed() }
+        Timer { recorder: self, pipeline, activity, start: self.start.elapsed(), held: HeldTime::start() }
     }
 
     /// The time of the whole run, the counts by pipeline, and the events by thread and start.
@@ -139,6 +174,13 @@ pub(crate) struct Timer<'a> {
     pipeline: usize,
     activity: Activity,
     start: Duration,
+    held: HeldTime,
+}
+
+impl Timer<'_> {
+    pub fn elapsed(&self) -> Duration {
+        self.recorder.start.elapsed() - self.start
+    }
 }
 
 impl Drop for Timer<'_> {
@@ -147,6 +189,6 @@ impl Drop for Timer<'_> {
         let (threads, events) = &mut *lock(&self.recorder.events);
         let thread = threads.iter().position(|&known| known == id).unwrap_or(threads.len());
         threads.extend((thread == threads.len()).then_some(id));
-        events.push(Event { thread, pipeline: self.pipeline, activity: self.activity, time });
+        events.push(Event { thread, pipeline: self.pipeline, activity: self.activity, time, held: self.held.so_far() });
     }
 }

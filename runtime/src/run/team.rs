@@ -111,6 +111,11 @@ impl<'a> Team<'a> {
         *self.threads.get_or_init(|| self.pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads))
     }
 
+    /// As [`Self::threads`] once that has been asked for, and else one.
+    pub fn known_threads(&self) -> usize {
+        self.threads.get().copied().unwrap_or(1)
+    }
+
     /// Works on `job` until it is done and no helper is inside it. It has work for `width` threads.
     pub fn run(&self, job: &dyn Job, width: usize) {
         let _busy = Busy::enter();

@@ -97,6 +97,10 @@ pub enum Strategy {
     GroupedRuns,
     /// Groups were merged by radix partition.
     PartitionedGroups,
+    /// Groups came in the order of their keys, and so were neither hashed nor merged.
+    AscendingGroups,
+    /// The rows of a window came in its order, and were only dealt to their few partitions.
+    CountingSort,
     /// A sort kept only its first rows.
     TopN,
     /// A sort's keys were packed into 64 bits.
@@ -105,6 +109,14 @@ pub enum Strategy {
     WideSort,
     /// Only the start of a sort's keys fitted into 128 bits.
     PrefixSort,
+    /// The last parts of a sort's key were left out, since the rows came in their order.
+    Presorted,
+    /// A sort's keys were compared as bytes.
+    ByteSort,
+    /// A top-N took morsels from the end of its source, since its rows came in the opposite order.
+    Backward,
+    /// A window's partition was shared among threads.
+    SplitPartition,
     /// A sort's runs were merged by one thread.
     SerialSort,
     /// A sort's runs were merged by several threads.
@@ -143,10 +155,16 @@ impl Strategy {
             Self::LocalGroups => "hashed groups",
             Self::GroupedRuns => "grouped runs",
             Self::PartitionedGroups => "partitioned groups",
+            Self::AscendingGroups => "groups in the order of their keys",
+            Self::CountingSort => "a counting sort",
             Self::TopN => "a top-N",
             Self::PackedSort => "keys of 64 bits",
             Self::WideSort => "keys of 128 bits",
             Self::PrefixSort => "key prefixes of 128 bits",
+            Self::Presorted => "to skip keys that are in order",
+            Self::ByteSort => "keys of bytes",
+            Self::Backward => "to scan from the end",
+            Self::SplitPartition => "to split a partition",
             Self::SerialSort => "a serial merge",
             Self::ParallelSort => "a parallel merge",
         }

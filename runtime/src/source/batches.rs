@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::error::Result;
-use crate::base::locks::{lock, take};
+use crate::base::locks::{exclusively, lock, take};
 
 /// With the number of the next morsel; `None` outside the scan.
 pub(crate) struct SharedCursor<C>(Mutex<Option<(C, usize)>>);
@@ -20,11 +20,12 @@ impl<C> SharedCursor<C> {
     /// The next morsel, after its number.
     pub fn claim<M>(&self, claim: impl FnOnce(&mut C) -> Result<Option<M>>) -> Result<Option<(usize, M)>> {
         // The cursor is put back only after a morsel, so an error or a panic ends the scan too.
-        let mut guard = lock(&self.0);
-        let Some((mut cursor, number)) = guard.take() else { return Ok(None) };
-        let Some(morsel) = claim(&mut cursor)? else { return Ok(None) };
-        *guard = Some((cursor, number + 1));
-        Ok(Some((number, morsel)))
+        exclusively(&self.0, |held| {
+            let Some((mut cursor, number)) = held.take() else { return Ok(None) };
+            let Some(morsel) = claim(&mut cursor)? else { return Ok(None) };
+            *held = Some((cursor, number + 1));
+            Ok(Some((number, morsel)))
+        })
     }
 
     #[cfg(feature = "arrow")]
@@ -70,9 +71,10 @@ impl<B: Default> WorkerBatches<B> {
     }
 
     pub fn get(&self, worker: usize) -> Option<Arc<B>> {
-        self.closed.get().cloned().or_else(|| {
-            lock(&self.blocks().nth(worker / BLOCK_WORKERS)?.batches[worker % BLOCK_WORKERS].0).clone()
-        })
+        self.closed
+            .get()
+            .cloned()
+            .or_else(|| lock(&self.blocks().nth(worker / BLOCK_WORKERS)?.batches[worker % BLOCK_WORKERS].0).clone())
     }
 
     pub fn is_closed(&self) -> bool {

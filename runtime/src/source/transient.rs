@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use super::batches::WorkerBatches;
 use super::slice::RowReader;
-use crate::base::error::Result;
-use crate::base::locks::{lock, take};
+use crate::base::error::{Error, Result};
+use crate::base::locks::{exclusively, lock, take};
 use crate::chunk::{Buffer, Chunk, Slot, check_rows};
 use crate::encoding::codes::Codes;
 use crate::memory::Charge;
@@ -86,23 +86,27 @@ impl<T> TransientRows<T> {
         let added: usize = meter.map_or(0, |_| batch.iter().map(heap).sum());
 
         // Under the lock, the rows only move: those that overwrite released ones singly, and the others in one copy.
-        let mut store = lock(&self.store);
-        let (first, free) = (store.rows.len(), store.free.len());
-        check_rows(first + rows, "a breaker")?;
-        store.rows.reserve(rows.saturating_sub(free), context)?;
-        let reused = store.free.split_off(free.saturating_sub(rows));
-        if meter.is_some() {
-            let bytes = store.heap.bytes() + added;
-            let overwritten: usize = reused.iter().map(|&id| heap(&store.rows[id as usize])).sum();
-            store.heap.set(bytes - overwritten, meter)?;
-        }
-        let appended = rows - reused.len();
-        reused.iter().zip(&mut batch[appended..]).for_each(|(&id, row)| std::mem::swap(&mut store.rows[id as usize], row));
-        let _overwritten = batch.split_off(appended);
-        store.rows.reserve(appended, context)?.append(&mut batch);
-        drop(store);
+        let (first, reused, _overwritten) = exclusively(&self.store, |store| {
+            let (first, free) = (store.rows.len(), store.free.len());
+            check_rows(first + rows, "a breaker")?;
+            store.rows.reserve(rows.saturating_sub(free), context)?;
+            let reused = store.free.split_off(free.saturating_sub(rows));
+            if meter.is_some() {
+                let bytes = store.heap.bytes() + added;
+                let overwritten: usize = reused.iter().map(|&id| heap(&store.rows[id as usize])).sum();
+                store.heap.set(bytes - overwritten, meter)?;
+            }
+            let appended = rows - reused.len();
+            reused
+                .iter()
+                .zip(&mut batch[appended..])
+                .for_each(|(&id, row)| std::mem::swap(&mut store.rows[id as usize], row));
+            let overwritten = batch.split_off(appended);
+            store.rows.reserve(appended, context)?.append(&mut batch);
+            Ok::<_, Error>((first, reused, overwritten))
+        })?;
 
-        let (mut new_ids, lasting) = (vec![0; wanted.len()], (first as u32..).take(appended).chain(reused));
+        let (mut new_ids, lasting) = (vec![0; wanted.len()], (first as u32..).take(rows - reused.len()).chain(reused));
         (0..wanted.len()).filter(|&id| wanted[id]).zip(lasting).for_each(|(old, new)| new_ids[old] = new);
         ids.iter_mut().for_each(|id| *id = new_ids[*id as usize]);
         Ok(())

@@ -21,6 +21,12 @@ fn next_capacity(charge: &mut Charge, needed: usize, capacity: usize, size: usiz
     Ok(next)
 }
 
+/// As arguments, the items and what the closure holds are known not to overlap, so that stays in registers.
+#[inline(never)]
+fn fill<T>(items: &mut [T], first: usize, item: impl Fn(usize) -> T) {
+    items.iter_mut().zip(first..).for_each(|(out, position)| *out = item(position));
+}
+
 impl<T> ChargedVec<T> {
     pub const fn new() -> Self {
         Self { items: Vec::new(), charge: Charge::NONE }
@@ -48,6 +54,36 @@ impl<T> ChargedVec<T> {
         let mut held = Self::with_capacity(len, context)?;
         context.in_strides(len, |positions| held.items.extend(positions.map(&mut item)))?;
         Ok(held)
+    }
+
+    /// Likewise, on all threads.
+    pub fn from_fn_in_parallel(len: usize, context: &Context, item: impl Fn(usize) -> T + Copy + Sync) -> Result<Self>
+    where
+        T: Copy + Default + Send,
+    {
+        let mut items = Self::filled(T::default(), len, context)?;
+        context.map(len, items.chunks_mut(STRIDE).enumerate().collect(), &|(part, items)| {
+            fill(items, part * STRIDE, item);
+            Ok(())
+        })?;
+        Ok(items)
+    }
+
+    /// The parts one after another, copied by all threads.
+    pub fn joined<'p>(parts: impl Iterator<Item = &'p [T]> + Clone, context: &Context) -> Result<Self>
+    where
+        T: Copy + Default + Send + Sync + 'p,
+    {
+        let len = parts.clone().map(<[T]>::len).sum();
+        let mut all = Self::filled(T::default(), len, context)?;
+        let mut rest = &mut all[..];
+        let strides = parts.flat_map(|part| part.chunks(STRIDE));
+        let copies = strides.map(|from| (rest.split_off_mut(..from.len()).expect("the parts add up"), from)).collect();
+        context.map(len, copies, &|(to, from): (&mut [T], &[T])| {
+            to.copy_from_slice(from);
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     #[inline]
@@ -108,6 +144,10 @@ impl<T> ChargedVec<T> {
 
     pub fn clear(&mut self) {
         self.items.clear();
+    }
+
+    pub fn pop(&mut self) -> Option<T> {
+        self.items.pop()
     }
 
     pub fn truncate(&mut self, len: usize) {

@@ -4,3 +4,4 @@ pub(crate) mod charged;
 pub(crate) mod counting;
 pub(crate) mod morsel_list;
 pub(crate) mod quick;
+pub(crate) mod slab;

@@ -24,6 +24,28 @@ pub(crate) fn sort<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering, con
     }
 }
 
+/// As [`sort`], on all threads.
+pub(crate) fn sort_in_parallel<T: Send + Sync>(
+    items: &mut [T],
+    compare: impl Fn(&T, &T) -> Ordering + Sync,
+    context: &Context,
+) -> Result<()> {
+    let (rows, mut parts) = (items.len(), vec![items]);
+    while !parts.is_empty() {
+        let halves = context.map(rows, parts, &|part| {
+            if part.len() <= STRIDE {
+                part.sort_unstable_by(&compare);
+                return Ok(None);
+            }
+            let (less, greater) = partition(part, &compare, context)?;
+            let (below, above) = part.split_at_mut(greater);
+            Ok(Some([&mut below[..less], above]))
+        })?;
+        parts = halves.into_iter().flatten().flatten().collect();
+    }
+    Ok(())
+}
+
 /// Puts the item at `nth` in its sorted place, with no greater one before it and no less one after it.
 pub(crate) fn select<T: Ord>(mut items: &mut [T], mut nth: usize, context: &Context) -> Result<()> {
     while items.len() > STRIDE {
@@ -72,6 +94,9 @@ mod tests {
             let (mut expected, mut sorted) = (items.clone(), items.clone());
             expected.sort_unstable();
             with_context(|context| super::sort(&mut sorted, u32::cmp, context)).unwrap();
+            assert!(sorted == expected);
+            sorted.clone_from(&items);
+            with_context(|context| super::sort_in_parallel(&mut sorted, u32::cmp, context)).unwrap();
             assert!(sorted == expected);
             for nth in [0, random.usize(..items.len()), items.len() - 1] {
                 let mut selected = items.clone();

@@ -7,6 +7,7 @@ mod parquet;
 mod parquet_statistics;
 mod parquet_types;
 mod writing;
+mod written;
 
 use std::path::PathBuf;
 

@@ -294,7 +294,7 @@ fn the_keys_of_a_join_skip_row_groups_and_are_tested_on_dictionaries() {
             query! { from s in $sales join d in &days on s.day? == d group by d select (d, count(), max(s.note)) }
         };
     }
-    let expected = [(120, 9, Some("note 1208")), (199, 9, Some("note 1998"))];
+    let expected = [(120, 9, "note 1208"), (199, 9, "note 1998")];
     runs(notes!(&sales)).hold(expected).using(&[Pruned, CodeTable]);
     runs(notes!(sales.clone().without_pruning())).hold(expected);
 }
@@ -321,9 +321,11 @@ fn a_file_of_which_a_sample_leaves_little_is_built() {
 
     let files = Files::new();
     let (few, many) = (files.path("few.parquet"), [files.path("a.parquet"), files.path("b.parquet")]);
-    query! { from n in 0..400_i64 select day: Some(n), shop: format!("shop {}", n % 3) }.write_parquet(&few).unwrap();
+    query! { from n in 0..1000_i64 select day: Some(n), shop: format!("shop {}", n % 3) }.write_parquet(&few).unwrap();
     for path in &many {
-        query! { from n in 0..600_i64 select day: Some(n / 2), note: format!("{}", n / 2) }.write_parquet(path).unwrap();
+        query! { from n in 0..600_i64 select day: Some(n / 2), note: format!("{}", n / 2) }
+            .write_parquet(path)
+            .unwrap();
     }
     let shops = query! {
         from a in parquet::<Sale>(&few)

@@ -47,7 +47,7 @@ fn counts(profile: &pipewright::Profile) -> String {
         Some((title, notes)) if title.starts_with("pipeline") => {
             format!("{title}: {}\n", notes.split_once("; ").map_or("", |(_, rest)| rest))
         }
-        _ => format!("{line}\n"),
+        _ => format!("{}\n", &line[12..]),
     };
     profile.to_string().lines().skip(1).map(line).collect()
 }
@@ -61,6 +61,20 @@ fn a_profile_counts_the_rows_of_each_operator() {
     let profile = totals.profile().unwrap();
     insta::assert_snapshot!(counts(&profile));
     assert!(profile.to_string().lines().next().unwrap().ends_with("KiB"), "{profile}");
+}
+
+#[test]
+fn a_profile_times_each_operator_and_condition() {
+    let slow = |n: u64| (std::thread::sleep(std::time::Duration::from_millis(n)), n > 1).1;
+    let profile = query! { from n in 0..5_u64 where n < 4 where slow(n) select n }.profile().unwrap().to_string();
+    let millis = |text: &str| {
+        let line = profile.lines().rfind(|line| line.contains(text)).unwrap_or_else(|| panic!("{profile}"));
+        line.trim().split_once(" ms").unwrap().0.parse::<f64>().unwrap()
+    };
+    // A sleep never ends early, so this holds on any machine.
+    assert!(millis("slow(n)") >= 6.0, "{profile}");
+    let both = query! { from n in 0..5000 where n > 2 && n != 8 select n }.profile().unwrap().to_string();
+    assert!(both.contains("of which n > 2") && both.contains("of which n != 8"), "{both}");
 }
 
 #[test]

@@ -104,7 +104,13 @@ fn groups_are_dense_hashed_or_partitioned() {
             .hold(totals(&rows, |o| (o.token, o.customer)))
             .using(&[LocalGroups, PartitionedGroups]);
         runs(query! { from o in orders group by half: o.id / 2 select (half, count(), sum(o.quantity)) })
-            .hold(totals(&rows, |o| o.id / 2)).using(&[GroupedRuns]);
+            .hold(totals(&rows, |o| o.id / 2)).using(&[GroupedRuns, AscendingGroups]);
+        runs(query! { from o in orders group by lap: o.id % 700 / 3 select (lap, count(), sum(o.quantity)) })
+            .hold(totals(&rows, |o| o.id % 700 / 3)).using(&[PartitionedGroups]);
+        runs(query! { from o in orders group by lap: o.id % 14 select (lap, count(), sum(o.quantity)) })
+            .hold(totals(&rows, |o| o.id % 14));
+        runs(query! { from o in orders group by step: o.id.max(50) - o.id % 3 select (step, count(), sum(o.quantity)) })
+            .hold(totals(&rows, |o| o.id.max(50) - o.id % 3));
     });
 }
 
@@ -153,6 +159,75 @@ fn keys_of_words_are_packed_for_a_sort_as_far_as_they_fit() {
     runs(query! { from r in &rows select rank() over (partition by r.1 order by r.2, r.3) })
         .are(rows.iter().map(before))
         .using(&[PrefixSort]);
+}
+
+#[test]
+fn keys_with_text_are_sorted_as_bytes() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let parts =
+        ["", "\0", "a", "b", "\u{10FFFF}", "é", "https://www.example.com/", "a long part that many texts share"];
+    let mut text = |most| String::from_iter((0..random.usize(..most)).map(|_| parts[random.usize(..parts.len())]));
+    let rows = Vec::from_iter((0..2500).map(|n| (n, text(5), (n % 5 > 0).then(|| text(3)), n % 3 - 1)));
+    let ids = |order: &dyn Fn(usize, usize) -> std::cmp::Ordering| {
+        let mut ids = Vec::from_iter(0..rows.len());
+        ids.sort_by(|&a, &b| order(a, b));
+        ids
+    };
+    runs(query! { from r in &rows order by r.1 select r.0 })
+        .are(ids(&|a, b| rows[a].1.cmp(&rows[b].1)))
+        .using(&[ByteSort]);
+    let key = |row: usize| (Reverse(&rows[row].2), Reverse(rows[row].3), &rows[row].1);
+    runs(query! { from r in &pipewright_tests::Batches(&rows) order by r.2 desc nulls last, r.3 desc, r.1 offset 9 select r.0 })
+        .are(&ids(&|a, b| key(a).cmp(&key(b)))[9..]);
+    runs(query! { from r in &rows order by format!("the same start, and then {}", r.1) desc select r.0 })
+        .are(ids(&|a, b| rows[b].1.cmp(&rows[a].1)));
+    let rank = |a: &(_, String, _, i32)| rows.iter().filter(|b| b.3 == a.3 && b.1 < a.1).count() + 1;
+    runs(query! { from r in &rows select rank() over (partition by r.3 order by r.1) }).are(rows.iter().map(rank));
+}
+
+#[test]
+fn a_sort_leaves_out_the_last_keys_if_the_rows_come_in_their_order() {
+    for (step, stray) in [(1, 0), (4, 0), (4, 7), (4, 14), (1, 299)] {
+        let time = |n: i32| if n == stray { -1 } else { n / step };
+        let rows = Vec::from_iter((0..300).map(|n| (n * 7 % 3, time(n), n)));
+        let mut sorted = rows.clone();
+        sorted.sort_unstable();
+        let found = runs(query! { from r in &rows order by r.0, r.1 }).are(&sorted);
+        found.using(if stray == 0 { &[Presorted] } else { &[] });
+        let rank = |a: &(i32, i32, i32)| rows.iter().filter(|b| b.0 == a.0 && b.1 < a.1).count() + 1;
+        let found = runs(query! { from r in &rows select rank() over (partition by r.0 order by r.1) });
+        found.are(rows.iter().map(rank)).using(if (step, stray) == (1, 0) { &[CountingSort] } else { &[] });
+    }
+}
+
+#[test]
+fn a_top_n_turns_round_when_its_rows_come_in_the_opposite_order() {
+    for step in [1, 2, 40] {
+        let rows = Vec::from_iter((0..400).map(|n| (n / step, n % 3, n)));
+        let mut sorted = rows.clone();
+        sorted.sort_by_key(|row| Reverse(row.0));
+        let found = runs(query! { from r in &rows order by r.0 desc limit 3 }).are(&sorted[..3]);
+        found.using(if step == 1 { &[Backward] } else { &[] });
+        let best = (0..3).flat_map(|key| sorted.iter().filter(move |row| row.1 == key).take(2));
+        let found = runs(query! { from r in &rows order by r.0 desc limit 2 per r.1 }).hold(best);
+        found.using(if step == 1 { &[Backward] } else { &[] });
+    }
+}
+
+#[test]
+fn a_top_n_skips_the_zones_that_cannot_reach_it() {
+    #[derive(pipewright::Record)]
+    struct Event {
+        id: i64,
+        time: i64,
+    }
+    let events = Table::from_iter((0..40_000).map(|id| Event { id, time: id / 5000 * 100_000 }));
+    runs(query! { from e in &events order by e.time, e.id desc limit 2 select e.id })
+        .are([4999, 4998])
+        .using(&[Pruned]);
+    runs(query! { from e in &events order by e.time desc limit 2 select e.id }).are([35_000, 35_001]).using(&[Pruned]);
+    let failing = query! { from e in &events order by e.time, 1 / (e.id - 30_000) limit 2 select e.id };
+    runs(failing).fail_with("zero");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The windows that SQLite cannot check.
 
 use pipewright::{SignedDuration, Timestamp, date, query};
+use pipewright_tests::Strategy::SplitPartition;
 use pipewright_tests::runs;
 
 use crate::aggregates::Product;
@@ -49,6 +50,49 @@ fn any_aggregate_slides() {
             )
         })
         .are(expected);
+    }
+}
+
+#[test]
+fn a_large_partition_is_shared_among_threads() {
+    let mut random = fastrand::Rng::with_seed(6);
+    // Large partitions lie between small ones.
+    let row = |n: i64| (if n % 9 == 0 { n % 5 * 2 } else { n % 2 * 4 + 1 }, random.i64(0..60), n);
+    let rows = Vec::from_iter((0..200).map(row));
+    let mut sorted = rows.clone();
+    sorted.sort_unstable();
+    for (before, after) in [(0_i64, 0_i64), (3, 2), (30, 0), (1000, -2), (-20, 1000), (-40, 41)] {
+        let expected = rows.iter().map(|row| {
+            let own = Vec::from_iter(sorted.iter().filter(|other| other.0 == row.0).zip(0_i64..));
+            let place = own.iter().find(|(other, _)| *other == row).unwrap().1;
+            let within = |is_in: &dyn Fn(i64, i64) -> bool| {
+                Vec::from_iter(
+                    own.iter().filter(|(other, at)| is_in(at - place, other.1 - row.1)).map(|(other, _)| other.2),
+                )
+            };
+            let by_rows = within(&|rows, _| (-before..=after).contains(&rows));
+            (
+                (by_rows.iter().sum::<i64>(), by_rows.first().copied(), by_rows.last().copied()),
+                within(&|_, keys| (-before..=after).contains(&keys)).iter().sum::<i64>(),
+                within(&|_, keys| keys <= 0).iter().sum::<i64>(),
+                (within(&|rows, _| rows == -before.abs()).pop(), own.len()),
+            )
+        });
+        runs(query! {
+            from (key, time, n) in &rows
+            select (
+                (
+                    sum(n) over (partition by key order by time rows -before..=after),
+                    first(n) over (partition by key order by time rows -before..=after),
+                    last(n) over (partition by key order by time rows -before..=after),
+                ),
+                sum(n) over (partition by key order by time range -before..=after),
+                sum(n) over (partition by key order by time),
+                (lag(n, before.abs()) over (partition by key order by time), count() over (partition by key)),
+            )
+        })
+        .are(expected)
+        .using(&[SplitPartition]);
     }
 }
 

@@ -75,7 +75,9 @@ impl Builder {
         match (&mut self.values, &column.values) {
             _ if column.nulls.is_some() => return rows.for_each(|row| self.push(column.cell(row))),
             (Growing::Words(own), Values::Words(words)) => own.extend(entries.map(|entry| words[entry])),
-            (Growing::Words(own), Values::NarrowWords(words)) => own.extend(entries.map(|entry| i64::from(words[entry]))),
+            (Growing::Words(own), Values::NarrowWords(words)) => {
+                own.extend(entries.map(|entry| i64::from(words[entry])))
+            }
             (Growing::Floats(own), Values::Floats(floats)) => own.extend(entries.map(|entry| floats[entry])),
             (Growing::Text(own), _) => entries.for_each(|entry| own.append_value(column.text(entry))),
             _ => return entries.for_each(|entry| self.push(column.entry(entry))),

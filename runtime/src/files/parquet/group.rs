@@ -111,7 +111,10 @@ impl RowGroup {
         let deferred = |(field, pages): (usize, Option<MorselPages>)| {
             Some(Deferred::new(Arc::new(pages?), rows, self.place.file.ty(field).clone()))
         };
-        ColumnBatch { rows, columns, deferred: claimed.into_iter().enumerate().map(deferred).collect() }
+        ColumnBatch {
+            deferred: claimed.into_iter().enumerate().map(deferred).collect(),
+            ..ColumnBatch::new(rows, columns)
+        }
     }
 }
 
@@ -192,7 +195,8 @@ impl Pages for MorselPages {
         let row = self.rows.start + ids[0] as usize;
         let part = &self.parts[self.parts.partition_point(|part| part.rows.end <= row)];
         let (page, shift) = (self.chunk.page(part)?, self.rows.start.wrapping_sub(part.rows.start) as u32);
-        let (first, is_inside) = (row - part.rows.start, |id: &u32| (id.wrapping_add(shift) as usize) < part.rows.len());
+        let (first, is_inside) =
+            (row - part.rows.start, |id: &u32| (id.wrapping_add(shift) as usize) < part.rows.len());
         let (rows, found) = if are_consecutive {
             let rows = ids.len().min(part.rows.end - row);
             (rows, page.read(first, &mut positions[..rows]))

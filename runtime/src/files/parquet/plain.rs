@@ -45,7 +45,9 @@ impl Plain {
     /// `None` if the bytes do not hold that many.
     pub fn decode(self, bytes: &Bytes, count: usize, data_type: &DataType, pool: &Arc<Pool>) -> Option<ArrayRef> {
         match (self, data_type) {
-            (Self::Native(width), _) => native(bytes.slice_ref(bytes.get(..count.checked_mul(width)?)?), width, data_type),
+            (Self::Native(width), _) => {
+                native(bytes.slice_ref(bytes.get(..count.checked_mul(width)?)?), width, data_type)
+            }
             (Self::Decimal(width), &DataType::Decimal128(precision, scale)) => {
                 let units = bytes.get(..count.checked_mul(width)?)?.chunks_exact(width).map(|bytes| {
                     bytes.iter().fold(i128::from(bytes[0].cast_signed() >> 7), |all, &byte| all << 8 | i128::from(byte))

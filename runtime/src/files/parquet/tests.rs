@@ -73,7 +73,7 @@ fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, Type) {
 fn open(bytes: &[u8], ty: &Type) -> Place {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let request = Request { fields: vec![Wanted { name: "a", ty: ty.clone(), is_used: true }] };
+    let request = Request { fields: vec![Wanted { name: "a", ty: ty.clone(), is_used: true }], allows_gaps: false };
     let file = OpenFile::new(file.path().to_owned(), Arc::new(request), Arc::default(), true).unwrap();
     Place { file: Arc::new(file), group: 0, first_row: 0 }
 }

@@ -214,6 +214,8 @@ impl Parser for CsvFile<'_> {
                 Some(((*position)?, field, self.spelling.shortcut(&field.ty, answers), Builder::new(&field.ty)))
             })
             .collect();
+        // One check of the block costs less than one of each field.
+        let text = str::from_utf8(&block.bytes).unwrap_or_default();
         let (mut rows, mut next, mut fields) = (0, 0, Vec::new());
         while next < block.bytes.len() {
             let start = next;
@@ -238,8 +240,15 @@ impl Parser for CsvFile<'_> {
             }
             for (position, field, shortcut, builder) in &mut columns {
                 let raw = fields[*position];
-                if !(raw.is_quoted && raw.bytes.contains(&b'"')) && shortcut.push(raw.bytes, builder) {
-                    continue;
+                if !(raw.is_quoted && raw.bytes.contains(&b'"')) {
+                    let start = raw.start_in(&block.bytes) + usize::from(raw.is_quoted);
+                    let is_pushed = match text.get(start..start + raw.bytes.len()) {
+                        Some(text) => shortcut.push_text(text, builder),
+                        None => shortcut.push(raw.bytes, builder),
+                    };
+                    if is_pushed {
+                        continue;
+                    }
                 }
                 match self.spelling.cell(raw.unescaped(), raw.is_quoted, &field.ty, answers) {
                     Ok(cell) => builder.push(cell),
@@ -259,10 +268,9 @@ impl Parser for CsvFile<'_> {
             rows += 1;
         }
         let mut finished = columns.into_iter().map(|(.., builder)| builder.finish());
-        Ok(ColumnBatch {
-            deferred: Vec::new(),
+        Ok(ColumnBatch::new(
             rows,
-            columns: self.positions.iter().map(|position| position.and_then(|_| finished.next())).collect(),
-        })
+            self.positions.iter().map(|position| position.and_then(|_| finished.next())).collect(),
+        ))
     }
 }

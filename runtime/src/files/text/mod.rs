@@ -1,16 +1,19 @@
 //! The text formats: CSV and NDJSON.
 //!
-//! One thread at a time reads a *block* of whole records, and any thread parses it.
+//! One thread at a time reads a *block* of whole records from a file, and any thread parses it.
 
 mod agreement;
 mod blocks;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
+mod cursor;
 mod dates;
 #[cfg(feature = "csv")]
 mod header;
 #[cfg(feature = "ndjson")]
 mod keys;
+#[cfg(feature = "ndjson")]
+mod members;
 #[cfg(feature = "ndjson")]
 pub(crate) mod ndjson;
 mod numbers;
@@ -22,14 +25,13 @@ mod strftime;
 mod totals;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use self::agreement::{Agreement, Answers};
-use self::blocks::{Block, Blocks};
-use super::format::{ColumnBatch, Cursor, Decode, External, MayPass, Request};
-use super::paths::{Files, estimate_rows};
+use self::agreement::Answers;
+use self::blocks::Block;
+use self::cursor::open;
+use super::format::{ColumnBatch, External};
+use super::paths::estimate_rows;
 use crate::base::error::Result;
-use crate::run::context::Context;
 
 /// What the user has said of a text source.
 #[derive(Clone, Default)]
@@ -101,68 +103,5 @@ trait Parser: Send + Sync {
     /// Gets the file's last row.
     fn check_last_row(&self, _row: &Block) -> Result<()> {
         Ok(())
-    }
-}
-
-/// Looks at the start of a file, and skips what comes before its first row.
-type Start<'a> = Box<dyn Fn(&mut Blocks, &Arc<Request>) -> Result<Arc<dyn Parser + 'a>> + Send + 'a>;
-
-struct TextCursor<'a> {
-    options: &'a Options,
-    request: Arc<Request>,
-    start: Start<'a>,
-    paths: Files,
-    file: Option<TextFile<'a>>,
-}
-
-struct TextFile<'a> {
-    blocks: Blocks,
-    parser: Arc<dyn Parser + 'a>,
-    agreement: Arc<Agreement>,
-    last_row: Option<Block>,
-}
-
-impl<'a> TextFile<'a> {
-    fn claim(&mut self, block_bytes: usize) -> Result<Option<Decode<'a>>> {
-        let parser = Arc::clone(&self.parser);
-        let Some(block) = self.blocks.next(block_bytes, &|bytes| parser.whole_records(bytes))? else {
-            // As a morsel of its own, the error comes after those of the rows before it.
-            let error = self.last_row.take().and_then(|row| parser.check_last_row(&row).err());
-            return Ok(error.map(|error| Box::new(|| Err(error)) as Decode<'a>));
-        };
-        if let Some(start) = parser.last_row(&block.bytes) {
-            self.last_row = Some(self.blocks.tail(&block, start));
-        }
-        let turn = self.agreement.next_turn();
-        Ok(Some(Box::new(move || {
-            let mut answers = Answers::default();
-            let batch = parser.parse(&block, &mut answers);
-            turn.settle(answers, &block).and(batch)
-        })))
-    }
-}
-
-fn open<'a>(options: &'a Options, request: Arc<Request>, start: Start<'a>) -> Result<Box<dyn Cursor<'a> + 'a>> {
-    Ok(Box::new(TextCursor { options, request, start, paths: Files::new(&options.paths)?, file: None }))
-}
-
-impl<'a> Cursor<'a> for TextCursor<'a> {
-    fn share_read(&self) -> f64 {
-        self.paths.share_read(self.file.as_ref().and_then(|file| file.blocks.share_read()).unwrap_or(0.0))
-    }
-
-    fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
-        loop {
-            context.check()?;
-            if let Some(file) = &mut self.file
-                && let Some(decode) = file.claim(context.tuning().block_bytes)?
-            {
-                return Ok(Some(decode));
-            }
-            let Some(path) = self.paths.next() else { return Ok(None) };
-            let mut blocks = Blocks::open(path, self.options.encoding.as_deref())?;
-            let parser = (self.start)(&mut blocks, &self.request)?;
-            self.file = Some(TextFile { agreement: Agreement::new(blocks.name()), blocks, parser, last_row: None });
-        }
     }
 }

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::agreement::{Answers, Question};
 use super::blocks::{Block, Blocks, whole_lines};
 use super::keys::{Match, MemberNames};
+use super::members::{self, Members};
 use super::spelling::{Shortcut, Spelling};
 use super::{Options, Parser, TextFormat, numbers};
 use crate::base::error::{Error, Result};
@@ -48,49 +48,15 @@ impl Format for Ndjson {
     }
 }
 
-/// An object's keys and values, as they are written.
-type ObjectMembers<'a> = Vec<(&'a RawValue, &'a RawValue)>;
-
-struct Collect<'m, 'a>(&'m mut ObjectMembers<'a>);
-
-impl<'a> Visitor<'a> for Collect<'_, 'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut members: M) -> Result<(), M::Error> {
-        while let Some(member) = members.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(())
-    }
-}
-
-fn read_members<'a>(line: &'a [u8], members: &mut ObjectMembers<'a>) -> Result<(), String> {
-    members.clear();
-    let text = str::from_utf8(line)
-        .map_err(|_| "it is not UTF-8: name the file's encoding, such as `.encoding(\"windows-1252\")`")?;
-    let mut json = serde_json::Deserializer::from_str(text);
-    json.deserialize_map(Collect(members)).and_then(|()| json.end()).map_err(|cause| {
-        let cause = cause.to_string().replace("line 1 ", "");
-        format!(
-            "each line must be one JSON object, and this is {}: {}",
-            quoted(text),
-            crate::base::text::escaped(&cause)
-        )
-    })
-}
-
 /// `None` if it is no string.
-fn string(value: &RawValue) -> Option<Cow<'_, str>> {
-    let inner = value.get().strip_prefix('"')?.strip_suffix('"')?;
-    if inner.contains('\\') {
-        serde_json::from_str(value.get()).ok().map(Cow::Owned)
-    } else {
-        Some(Cow::Borrowed(inner))
-    }
+fn string(value: &str) -> Option<Cow<'_, str>> {
+    let inner = unquoted(value)?;
+    if inner.contains('\\') { serde_json::from_str(value).ok().map(Cow::Owned) } else { Some(Cow::Borrowed(inner)) }
+}
+
+#[inline(always)]
+fn unquoted(value: &str) -> Option<&str> {
+    value.strip_prefix('"')?.strip_suffix('"')
 }
 
 /// The lines that are not blank, each with its offset.
@@ -109,17 +75,17 @@ struct JsonFile<'a> {
     keys: MemberNames,
 }
 
-fn observe(spelling: &mut Spelling<'_>, value: &RawValue, kind: &Kind) {
+fn observe(spelling: &mut Spelling<'_>, value: &str, kind: &Kind) {
     match kind {
         Kind::List(item) => {
-            let items: Vec<&RawValue> = serde_json::from_str(value.get()).unwrap_or_default();
-            items.into_iter().for_each(|value| observe(spelling, value, &item.kind));
+            let items: Vec<&RawValue> = serde_json::from_str(value).unwrap_or_default();
+            items.into_iter().for_each(|value| observe(spelling, value.get(), &item.kind));
         }
         _ => string(value).into_iter().for_each(|text| spelling.observe(&text, kind)),
     }
 }
 
-fn keys_of<'a>(members: &ObjectMembers<'a>) -> Vec<Cow<'a, str>> {
+fn keys_of<'a>(members: &Members<'a>) -> Vec<Cow<'a, str>> {
     members.iter().map(|&(key, _)| string(key).unwrap_or_default()).collect()
 }
 
@@ -129,7 +95,7 @@ impl<'a> JsonFile<'a> {
         let (mut spelling, mut keys, mut objects) = (Spelling::new(options, true)?, MemberNames::default(), Vec::new());
         for (_, line) in lines(sample) {
             let mut members = Vec::new();
-            let _ = read_members(line, &mut members);
+            let _ = members::read(line, &mut members);
             keys.learn(&keys_of(&members), request);
             objects.push(members);
         }
@@ -142,7 +108,7 @@ impl<'a> JsonFile<'a> {
     }
 
     /// Which of an object's several keys for a field is read. The rule is that for a header.
-    fn choose(&self, field: usize, members: &ObjectMembers<'_>, place: &dyn Fn() -> String) -> Result<(usize, Match)> {
+    fn choose(&self, field: usize, members: &Members<'_>, place: &dyn Fn() -> String) -> Result<(usize, Match)> {
         let keys = keys_of(members);
         let found = |(position, key): (usize, &Cow<'_, str>)| Some((position, self.keys.find(key, &self.request)?));
         let rivals: Vec<_> = keys.iter().enumerate().filter_map(found).filter(|(_, it)| it.field == field).collect();
@@ -152,7 +118,7 @@ impl<'a> JsonFile<'a> {
         locate("").or_else(|_| locate(&place())).map(|rival| rivals[rival])
     }
 
-    fn lacks(&self, field: usize, members: &ObjectMembers<'_>, place: &str) -> Error {
+    fn lacks(&self, field: usize, members: &Members<'_>, place: &str) -> Error {
         let keys = keys_of(members);
         self.request.locate_one(field, &keys, place).map_or_else(
             |error| error,
@@ -164,8 +130,7 @@ impl<'a> JsonFile<'a> {
         )
     }
 
-    fn cell<'t>(&self, value: &'t RawValue, ty: &Type, answers: &mut Answers) -> Result<Cell<'t>, String> {
-        let text = value.get();
+    fn cell<'t>(&self, text: &'t str, ty: &Type, answers: &mut Answers) -> Result<Cell<'t>, String> {
         let cell = match (text.as_bytes()[0], &ty.kind) {
             (b'n', _) if ty.optional => return Ok(Cell::Missing),
             (b'n', _) => return Err("is missing: make the field an `Option`".to_owned()),
@@ -174,7 +139,7 @@ impl<'a> JsonFile<'a> {
                 Cell::List(
                     items
                         .into_iter()
-                        .map(|value| self.cell(value, item, answers))
+                        .map(|value| self.cell(value.get(), item, answers))
                         .collect::<Result<_, _>>()
                         .map_err(|cause| format!("has an item that {cause}"))?,
                 )
@@ -197,7 +162,7 @@ impl<'a> JsonFile<'a> {
                 }
             }
             (b'"', _) => {
-                return match string(value).ok_or("has an escape that is no character")? {
+                return match string(text).ok_or("has an escape that is no character")? {
                     Cow::Borrowed(text) => self.spelling.cell(Cow::Borrowed(text.as_bytes()), true, ty, answers),
                     Cow::Owned(text) => self.spelling.cell(Cow::Owned(text.into_bytes()), true, ty, answers),
                 };
@@ -220,13 +185,19 @@ impl Parser for JsonFile<'_> {
         let can_misread =
             self.spelling.assumes_point() && self.request.used().any(|(_, field)| field.ty.kind.is_number());
         let (mut rows, mut members, mut values) = (0, Vec::new(), vec![None; fields.len()]);
+        // Most objects have the keys of the one before, in the same order.
+        let (mut last_keys, bare) =
+            (Vec::new(), Vec::from_iter(fields.iter().map(|field| Shortcut::of_number(&field.ty))));
         for (offset, line) in lines(&block.bytes) {
             let place = || block.place(&self.name, offset);
-            read_members(line, &mut members).map_err(|problem| invalid(place(), problem))?;
+            let is_plain = members::read(line, &mut members).map_err(|problem| invalid(place(), problem))?;
             answers.record = offset;
-            for &(raw_key, value) in &members {
-                let key = string(raw_key).unwrap_or_default();
-                let Some(found) = self.keys.find(&key, &self.request) else { continue };
+            last_keys.resize(last_keys.len().max(members.len()), ("", None));
+            for (&(raw_key, value), last) in members.iter().zip(&mut last_keys) {
+                if last.0 != raw_key {
+                    *last = (raw_key, self.keys.find(&string(raw_key).unwrap_or_default(), &self.request));
+                }
+                let Some(found) = last.1 else { continue };
                 let field = found.field;
                 if !fields[field].is_used {
                     if can_misread
@@ -246,19 +217,21 @@ impl Parser for JsonFile<'_> {
             for (index, field) in self.request.used() {
                 let (found, Some(builder)) = (values[index].take(), &mut builders[index]) else { continue };
                 let found = found.map(|(key, value, found)| {
-                    found.note(&key.get()[1..key.get().len() - 1], answers);
+                    found.note(&key[1..key.len() - 1], answers);
                     value
                 });
-                if let Some(Cow::Borrowed(text)) = found.and_then(string)
-                    && shortcuts[index].push(text.as_bytes(), builder)
-                {
+                let is_pushed = found.is_some_and(|value| match unquoted(value) {
+                    Some(text) => (is_plain || !text.contains('\\')) && shortcuts[index].push_text(text, builder),
+                    None => bare[index].push_text(value, builder),
+                });
+                if is_pushed {
                     continue;
                 }
                 let cell = match found {
                     None if field.ty.optional => Cell::Missing,
                     found => {
                         let value = found.ok_or_else(|| self.lacks(index, &members, &place()))?;
-                        let text = || quoted(&string(value).unwrap_or(value.get().into()));
+                        let text = || quoted(&string(value).unwrap_or(value.into()));
                         self.cell(value, &field.ty, answers).map_err(|cause| {
                             invalid(
                                 format!("{}, column `{}`", place(), field.name),
@@ -268,9 +241,7 @@ impl Parser for JsonFile<'_> {
                     }
                 };
                 builder.push(cell);
-                if matches!(shortcuts[index], Shortcut::Whole { .. })
-                    && found.is_some_and(|it| it.get().starts_with('"'))
-                {
+                if matches!(shortcuts[index], Shortcut::Whole { .. }) && found.is_some_and(|it| it.starts_with('"')) {
                     shortcuts[index] = self.spelling.shortcut(&field.ty, answers);
                 }
             }

@@ -54,6 +54,28 @@ pub(super) enum Shortcut {
 }
 
 impl Shortcut {
+    /// For numbers that are known to have a decimal point.
+    pub fn of_number(ty: &Type) -> Self {
+        let (least, greatest) = ty.kind.range();
+        match ty.kind {
+            Kind::Integer { .. } | Kind::Decimal { wide: false, .. } if ty.check.is_none() => Self::Number {
+                scale: ty.kind.scale(),
+                least: least as i64,
+                greatest: greatest.try_into().unwrap_or(i64::MAX),
+            },
+            _ => Self::None,
+        }
+    }
+
+    /// As [`Self::push`], for bytes that are known to be UTF-8.
+    #[inline(always)]
+    pub fn push_text(self, text: &str, builder: &mut Builder) -> bool {
+        match self {
+            Self::Text => (!text.is_empty()).then(|| builder.push_text(text)).is_some(),
+            _ => self.push(text.as_bytes(), builder),
+        }
+    }
+
     /// Adds the value if it is plainly spelt, and returns whether it did.
     #[inline(always)]
     pub fn push(self, bytes: &[u8], builder: &mut Builder) -> bool {
@@ -141,16 +163,11 @@ impl<'a> Spelling<'a> {
 
     /// How most values of this type can be read without [`Self::cell`].
     pub fn shortcut(&self, ty: &Type, answers: &Answers) -> Shortcut {
-        let (least, greatest) = ty.kind.range();
         let has_point = self.has_point && (!self.assumes_point() || answers.has(Question::HasDecimalPoint, true));
         match ty.kind {
             _ if ty.check.is_some() || !self.options.missing.is_empty() => Shortcut::None,
             Kind::Integer { .. } | Kind::Decimal { wide: false, .. } if has_point || ty.kind.scale() == 0 => {
-                Shortcut::Number {
-                    scale: ty.kind.scale(),
-                    least: least as i64,
-                    greatest: greatest.try_into().unwrap_or(i64::MAX),
-                }
+                Shortcut::of_number(ty)
             }
             Kind::Decimal { wide: false, scale } => Shortcut::Whole { scale },
             Kind::Date if self.options.date_format.is_none() => Shortcut::Date,

@@ -2,6 +2,7 @@
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::hash::WordHasher;
+use crate::chunk::selection::select;
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
 
@@ -23,17 +24,22 @@ const VACANT: u32 = u32::MAX;
 /// The table is grown ahead of a batch, as if all of its keys were new.
 const BATCH_ROWS: usize = 1 << 16;
 
+/// The rows that are looked up together.
+const BLOCK_ROWS: usize = 1 << 8;
+
 pub(crate) struct HashedGroups {
     hasher: WordHasher,
     width: usize,
     /// At most half are taken.
     slots: ChargedVec<u32>,
     lookups: usize,
+    /// The rows of a block that were not in their home slot.
+    away: Vec<u32>,
 }
 
 impl HashedGroups {
     pub fn new(hasher: WordHasher, width: usize) -> Self {
-        Self { hasher, width, slots: ChargedVec::new(), lookups: 0 }
+        Self { hasher, width, slots: ChargedVec::new(), lookups: 0, away: Vec::new() }
     }
 
     /// The rows whose key differed from that of the row before.
@@ -107,28 +113,42 @@ impl HashedGroups {
         Ok(())
     }
 
+    /// Most keys are in their home slot or new. Those that are at home are found without a branch, so that their cache
+    /// misses overlap, and the branches of the others are then easier to predict.
     #[inline(always)]
     fn probe(&mut self, rows: &[i64], width: usize, keys: &mut Vec<i64>, groups: &mut [u32]) {
-        let equal = |a: &[i64], b: &[i64]| a.iter().zip(b).all(|(a, b)| a == b);
-        let (mut count, mask) = ((keys.len() / width) as u32, self.slots.len() - 1);
-        let mut previous = &rows[..width];
-        self.lookups += 1;
-        for (key, out) in rows.chunks_exact(width).zip(groups) {
-            self.lookups += usize::from(!equal(key, previous));
-            previous = key;
-            let mut slot = self.home(key);
-            *out = loop {
-                match self.slots[slot] {
-                    VACANT => {
-                        keys.extend_from_slice(key);
-                        self.slots[slot] = count;
-                        count += 1;
-                        break count - 1;
-                    }
-                    group if equal(key, &keys[group as usize * width..][..width]) => break group,
-                    _ => slot = (slot + 1) & mask,
+        let equal = |a: &[i64], b: &[i64]| a.iter().zip(b).fold(true, |equal, (a, b)| equal & (a == b));
+        let steps = rows.chunks_exact(width).zip(rows[width..].chunks_exact(width));
+        self.lookups += 1 + steps.filter(|(key, next)| !equal(key, next)).count();
+        let (hasher, shift, slots) = (self.hasher, 64 - self.slots.len().trailing_zeros(), &mut self.slots[..]);
+        let (mut count, mask) = ((keys.len() / width) as u32, slots.len() - 1);
+        let (mut homes, mut are_away) = ([0; BLOCK_ROWS], [false; BLOCK_ROWS]);
+        for (rows, groups) in rows.chunks(BLOCK_ROWS * width).zip(groups.chunks_mut(BLOCK_ROWS)) {
+            for ((key, home), group) in rows.chunks_exact(width).zip(&mut homes).zip(&mut *groups) {
+                *home = (hasher.hash(key) << PARTITION_BITS >> shift) as usize;
+                *group = slots[*home];
+            }
+            are_away.fill(true);
+            if let Some(last) = count.checked_sub(1) {
+                for ((key, &group), is_away) in rows.chunks_exact(width).zip(&*groups).zip(&mut are_away) {
+                    *is_away = (group == VACANT) | !equal(key, &keys[group.min(last) as usize * width..][..width]);
                 }
-            };
+            }
+            for row in select(&are_away[..groups.len()], &mut self.away).iter().map(|&row| row as usize) {
+                let (key, mut slot) = (&rows[row * width..][..width], homes[row]);
+                groups[row] = loop {
+                    match slots[slot] {
+                        VACANT => {
+                            keys.extend_from_slice(key);
+                            slots[slot] = count;
+                            count += 1;
+                            break count - 1;
+                        }
+                        group if equal(key, &keys[group as usize * width..][..width]) => break group,
+                        _ => slot = (slot + 1) & mask,
+                    }
+                };
+            }
         }
     }
 }

@@ -36,10 +36,20 @@ pub(crate) struct GroupTable {
     keys: ChargedVec<i64>,
     index: Index,
     rows_seen: usize,
+    /// While no row has gone back to an earlier group, and all keys that were taken out have ascended.
+    order: Option<Order>,
     /// The key, and then the group, of each row of the chunk.
     columns: Keys,
     rows: Vec<i64>,
     groups: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Order {
+    /// That of the last row.
+    group: u32,
+    /// The last key that was taken out.
+    key: Vec<i64>,
 }
 
 enum Index {
@@ -47,6 +57,8 @@ enum Index {
     Hashed(HashedGroups),
     /// Every run of equal keys is a new group, for this many more flushes.
     Runs(usize),
+    /// Likewise, for as long as the keys ascend.
+    Ascending,
 }
 
 impl GroupTable {
@@ -58,6 +70,7 @@ impl GroupTable {
             keys: ChargedVec::new(),
             index: Index::Dense(DenseGroups::default()),
             rows_seen: 0,
+            order: Some(Order::default()),
             columns: Keys::default(),
             rows: Vec::new(),
             groups: Vec::new(),
@@ -68,8 +81,9 @@ impl GroupTable {
         self.keys.len().checked_div(self.width).unwrap_or(1)
     }
 
+    /// Of the keys that it gives.
     pub fn width(&self) -> usize {
-        self.width
+        self.packing.width
     }
 
     pub fn into_keys(mut self) -> ChargedVec<i64> {
@@ -102,6 +116,18 @@ impl GroupTable {
         if key.is_empty() {
             return Ok(());
         }
+        self.find(key, chunk, scratch, context)?;
+        if let Some(order) = &mut self.order {
+            let groups = &self.groups[..chunk.len()];
+            let pairs = groups.iter().zip(&groups[1..]);
+            let is_kept = pairs.fold(order.group <= groups[0], |is_kept, (group, next)| is_kept & (group <= next));
+            order.group = groups[groups.len() - 1];
+            self.order.take_if(|_| !is_kept);
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, key: &[&KeyPart<'_>], chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<()> {
         self.columns.evaluate(key, chunk, scratch, context)?;
         self.rows_seen += chunk.len();
         let len = chunk.len() * self.width;
@@ -142,16 +168,47 @@ impl GroupTable {
 
     /// Whether merging these groups with those of other workers is work for several threads.
     pub fn is_worth_partitioning(&self, context: &Context) -> bool {
-        self.width > 0 && context.is_parallel(self.len())
+        let is_one_of_many =
+            || self.len() > PARTITIONS && context.is_parallel(self.len() * context.team().known_threads() / 2);
+        self.width > 0 && (context.is_parallel(self.len()) || is_one_of_many())
+    }
+
+    /// Whether its rows have come in runs of one key, and the runs are many enough to take out at the end of a morsel.
+    pub fn has_many_runs(&self, context: &Context) -> bool {
+        self.order.is_some() && self.width > 0 && self.len() * 32 >= context.tuning().local_groups.max(64)
+    }
+
+    /// Whether it has been emptied by [`Self::take_ascending`], and so finds no group but the last.
+    pub fn is_ascending(&self) -> bool {
+        matches!(self.index, Index::Ascending)
+    }
+
+    /// Empties the table and returns its keys, if those ascend and go on from the last that it returned. Such groups
+    /// need no hashing. After the first `None`, it returns no more.
+    pub fn take_ascending(&mut self, context: &Context) -> Result<Option<ChargedVec<i64>>> {
+        let Some(Order { key: last, .. }) = self.order.take().filter(|_| !self.keys.is_empty()) else {
+            return Ok(None);
+        };
+        let (mut packed, width) = (ChargedVec::copy_of(&self.keys, context)?, self.packing.width);
+        if self.width != width {
+            let len = self.packing.pack_keys(&mut packed);
+            packed.truncate(len);
+        }
+        let ascend =
+            if width == 1 { packed.is_sorted_by(i64::lt) } else { packed.chunks(width).is_sorted_by(|a, b| a < b) };
+        if !ascend || packed[..width] < last[..] {
+            return Ok(None);
+        }
+        self.order = Some(Order { group: 0, key: packed[packed.len() - width..].to_vec() });
+        (self.index, self.width) = (Index::Ascending, width);
+        self.keys.clear();
+        Ok(Some(packed))
     }
 
     /// Empties the table. Returns the partition of each group, and the keys of each partition.
     pub fn flush(&mut self, context: &Context) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
         self.pack_keys();
-        let scattered = match self.width {
-            1 => scatter(&self.keys, 1, self.hasher, context)?,
-            width => scatter(&self.keys, width, self.hasher, context)?,
-        };
+        let scattered = partition(&self.keys, self.width, self.hasher, context)?;
         let groups = self.len() as f64;
         match &mut self.index {
             Index::Hashed(hashed) if groups > hashed.lookups() as f64 * MOSTLY_NEW => {
@@ -159,11 +216,22 @@ impl GroupTable {
             }
             Index::Hashed(hashed) => hashed.clear(),
             Index::Runs(flushes @ 1..) => *flushes -= 1,
+            Index::Ascending => (self.index, self.width) = (Index::Dense(DenseGroups::default()), self.packing.columns),
             Index::Runs(_) | Index::Dense(_) => self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width)),
         }
         self.keys.clear();
         Ok(scattered)
     }
+}
+
+/// The partition of each key, and the keys of each partition.
+pub(crate) fn partition(
+    keys: &[i64],
+    width: usize,
+    hasher: WordHasher,
+    context: &Context,
+) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
+    if width == 1 { scatter(keys, 1, hasher, context) } else { scatter(keys, width, hasher, context) }
 }
 
 #[inline(always)]
@@ -195,6 +263,8 @@ fn assign_runs(rows: &[i64], width: usize, keys: &mut Vec<i64>, groups: &mut [u3
     let mut group = keys.len() / width;
     keys.resize(keys.len() + rows.len(), 0);
     let mut previous = &rows[..width];
+    // A run goes on from the last chunk.
+    group -= usize::from(group > 0 && keys[(group - 1) * width..group * width] == *previous);
     for (key, out) in rows.chunks_exact(width).zip(groups) {
         group += usize::from(key.iter().zip(previous).fold(false, |differs, (a, b)| differs | (a != b)));
         keys[group * width..][..width].copy_from_slice(key);

@@ -1,6 +1,6 @@
 //! The keys that one worker has gathered for a sort.
 
-use super::KeyView;
+use super::{KeyView, Shape, SortKey};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch};
 use crate::run::context::Context;
@@ -26,16 +26,27 @@ impl<K: Ord> Entry<K> {
 
 pub struct Entries<K> {
     pub(crate) entries: ChargedVec<Entry<K>>,
-    /// The index of an entry that a later row must beat to be among the top N.
-    pub(crate) threshold: usize,
+    /// The last of the top N, which a later row must beat. It is not among the entries.
+    pub(crate) threshold: Option<Entry<K>>,
     pub(crate) next_place: u64,
     /// The positions in the chunk of the rows that were taken.
     pub(crate) taken: Vec<u32>,
+    /// If it is there, it gets all keys in place of the entries.
+    pub(crate) flat: Option<Flat>,
+}
+
+/// The keys of a chunk, in their [`Shape`].
+#[derive(Default)]
+pub(crate) struct Flat {
+    pub rows: usize,
+    /// Column after column. Of bytes, where each key ends.
+    pub words: Vec<i64>,
+    pub bytes: Vec<u8>,
 }
 
 impl<K> Entries<K> {
     pub(crate) fn new() -> Self {
-        Self { entries: ChargedVec::new(), threshold: usize::MAX, next_place: 0, taken: Vec::new() }
+        Self { entries: ChargedVec::new(), threshold: None, next_place: 0, taken: Vec::new(), flat: None }
     }
 
     /// For an operator that wants the key of every row.
@@ -53,11 +64,29 @@ impl<K> Entries<K> {
     }
 
     #[inline(always)]
-    pub fn offer<V: KeyView<Key = K>>(&mut self, position: usize, key: V) {
-        if self.entries.get(self.threshold).is_none_or(|last| key.compare(&last.key).is_lt()) {
-            self.entries.push_reserved(Entry { key: key.to_key(), place: self.next_place });
-            self.next_place += 1;
-            self.taken.push(position as u32);
+    pub fn offer<V: KeyView<Key = K>>(&mut self, position: usize, key: V)
+    where
+        K: SortKey,
+    {
+        if let Some(last) = &self.threshold
+            && key.compare(&last.key).then_with(|| self.next_place.cmp(&last.place)).is_ge()
+        {
+            return;
         }
+        if const { matches!(K::SHAPE, Shape::Words(_)) }
+            && let Some(flat) = &mut self.flat
+        {
+            return key.write_words(&mut flat.words, position, flat.rows);
+        }
+        if const { matches!(K::SHAPE, Shape::Bytes) }
+            && let Some(flat) = &mut self.flat
+        {
+            key.write_bytes(&mut flat.bytes);
+            flat.words[position] = flat.bytes.len() as i64;
+            return;
+        }
+        self.entries.push_reserved(Entry { key: key.to_key(), place: self.next_place });
+        self.next_place += 1;
+        self.taken.push(position as u32);
     }
 }

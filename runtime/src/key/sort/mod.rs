@@ -7,14 +7,47 @@ use std::cmp::Ordering;
 
 use self::order::{Order, Ordered, Rank};
 use crate::typing::missing::Presence;
-use crate::vector::charged::ChargedVec;
 
 /// A key that is still borrowed, so that a row that misses the top N costs no copy.
 pub trait KeyView {
-    type Key: Ord;
+    type Key: SortKey;
 
     fn compare(&self, key: &Self::Key) -> Ordering;
     fn to_key(&self) -> Self::Key;
+
+    /// For a key of [`Shape::Words`]: writes them, each `stride` after the last.
+    #[inline(always)]
+    fn write_words(&self, _words: &mut [i64], _position: usize, _stride: usize) {}
+
+    /// For a key of [`Shape::Bytes`]: appends them.
+    #[inline(always)]
+    fn write_bytes(&self, _out: &mut Vec<u8>) {}
+}
+
+/// What a key can be turned into, so that code which does not know its type can sort it.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// This many, which compare in turn.
+    Words(usize),
+    /// They compare as bytes, and those of one key never start another's.
+    Bytes,
+    Typed,
+}
+
+/// UTF-8 has no byte 255, so each can be raised by one, which leaves zero to end the text.
+fn push_text(text: &str, flip: u8, out: &mut Vec<u8>) {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let (start, raised) = (out.len(), |bytes: &[u8; 8]| (u64::from_ne_bytes(*bytes) + ONES) ^ (ONES * u64::from(flip)));
+    let (octets, rest) = text.as_bytes().as_chunks();
+    octets.iter().for_each(|octet| out.extend_from_slice(&raised(octet).to_ne_bytes()));
+    if let Some(last) = text.as_bytes().last_chunk() {
+        // It overlaps those before it, which spares a loop over the rest.
+        out.truncate(start + text.len() - 8);
+        out.extend_from_slice(&raised(last).to_ne_bytes());
+    } else {
+        out.extend(rest.iter().map(|byte| (byte + 1) ^ flip));
+    }
+    out.push(flip);
 }
 
 impl KeyView for () {
@@ -76,6 +109,31 @@ impl<O: Order, P: Presence, Rest: KeyView, const D: bool, const N: bool> KeyView
     fn to_key(&self) -> Self::Key {
         Key(P::from_option(self.0.0.map(O::key)), self.1.to_key())
     }
+
+    #[inline(always)]
+    fn write_words(&self, words: &mut [i64], mut position: usize, stride: usize) {
+        if P::OPTIONAL {
+            words[position] = i64::from(self.0.0.is_some() == N);
+            position += stride;
+        }
+        words[position] = self.0.0.map_or(0, |item| if D { !O::word(item) } else { O::word(item) });
+        self.1.write_words(words, position + stride, stride);
+    }
+
+    #[inline(always)]
+    fn write_bytes(&self, out: &mut Vec<u8>) {
+        if P::OPTIONAL {
+            out.push(u8::from(self.0.0.is_some() == N));
+        }
+        match (self.0.0, O::Key::SHAPE) {
+            (None, _) => {}
+            (Some(item), Shape::Bytes) => push_text(O::text(item), if D { u8::MAX } else { 0 }, out),
+            (Some(item), _) => {
+                out.extend_from_slice(&(O::word(item) ^ if D { i64::MAX } else { i64::MIN }).to_be_bytes())
+            }
+        }
+        self.1.write_bytes(out);
+    }
 }
 
 impl<K: Ord, P: Presence, Rest: Ord, const D: bool, const N: bool> Ord for Key<K, P, Rest, D, N> {
@@ -101,33 +159,18 @@ impl<K: Ord, P: Presence, Rest: Ord, const D: bool, const N: bool> PartialEq for
 impl<K: Ord, P: Presence, Rest: Ord, const D: bool, const N: bool> Eq for Key<K, P, Rest, D, N> {}
 
 /// An owned key.
-pub(crate) trait SortKey: Ord {
-    /// The number of words that sort as it does, if all its parts have one.
-    const WORDS: Option<usize>;
-
-    fn write_words(&self, columns: &mut [ChargedVec<i64>]);
+pub trait SortKey: Ord {
+    const SHAPE: Shape;
 }
 
 impl SortKey for () {
-    const WORDS: Option<usize> = Some(0);
-
-    fn write_words(&self, _: &mut [ChargedVec<i64>]) {}
+    const SHAPE: Shape = Shape::Words(0);
 }
 
 impl<K: Rank, P: Presence, Rest: SortKey, const D: bool, const N: bool> SortKey for Key<K, P, Rest, D, N> {
-    const WORDS: Option<usize> = match Rest::WORDS {
-        Some(rest) if K::IS_WORD => Some(rest + 1 + P::OPTIONAL as usize),
-        _ => None,
+    const SHAPE: Shape = match (K::SHAPE, Rest::SHAPE) {
+        (Shape::Typed, _) | (_, Shape::Typed) => Shape::Typed,
+        (Shape::Words(own), Shape::Words(rest)) => Shape::Words(own + rest + P::OPTIONAL as usize),
+        _ => Shape::Bytes,
     };
-
-    #[inline(always)]
-    fn write_words(&self, columns: &mut [ChargedVec<i64>]) {
-        let (value, (own, rest)) = (P::as_option(&self.0), columns.split_at_mut(1 + usize::from(P::OPTIONAL)));
-        if P::OPTIONAL {
-            own[0].push_reserved(i64::from(value.is_some() == N));
-        }
-        let word = value.map_or(0, |value| if D { !value.word() } else { value.word() });
-        own[usize::from(P::OPTIONAL)].push_reserved(word);
-        self.1.write_words(rest);
-    }
 }

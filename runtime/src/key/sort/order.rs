@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::convert::identity;
 use std::marker::PhantomData;
 
+use super::Shape;
 use crate::memory::heap::{Measure, WholeHeap, measured};
 use crate::memory::tally::Tallied;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Arm4, Peeled};
@@ -22,29 +23,33 @@ pub trait Order {
     fn key(item: &Self::Item) -> Self::Key;
     fn compare(item: &Self::Item, key: &Self::Key) -> Ordering;
     fn cell(key: &Self::Key) -> Self::Cell<'_>;
+
+    /// One that sorts as the item does, if the key is of [`Shape::Words`].
+    #[inline(always)]
+    fn word(_item: &Self::Item) -> i64 {
+        0
+    }
+
+    /// Likewise, if it is of [`Shape::Bytes`].
+    #[inline(always)]
+    fn text(_item: &Self::Item) -> &str {
+        ""
+    }
 }
 
 /// One part of an owned key.
 pub trait Rank: Ord {
-    const IS_WORD: bool = false;
-
-    /// One that sorts as the key does, if [`Self::IS_WORD`].
-    #[inline(always)]
-    fn word(&self) -> i64 {
-        0
-    }
+    const SHAPE: Shape = Shape::Typed;
 }
 
 impl Rank for i64 {
-    const IS_WORD: bool = true;
-
-    #[inline(always)]
-    fn word(&self) -> i64 {
-        *self
-    }
+    const SHAPE: Shape = Shape::Words(1);
 }
 
-impl Rank for TextKey {}
+impl Rank for TextKey {
+    const SHAPE: Shape = Shape::Bytes;
+}
+
 impl<T: Ord + ToOwned + ?Sized, M: Measure<T>> Rank for Tallied<T, M> {}
 impl Rank for () {}
 
@@ -72,6 +77,11 @@ impl<T: Word> Order for ByRank<T> {
     #[inline(always)]
     fn cell(key: &i64) -> T {
         T::from_word(key ^ if T::WRAPS { i64::MIN } else { 0 })
+    }
+
+    #[inline(always)]
+    fn word(item: &T) -> i64 {
+        item.rank()
     }
 }
 
@@ -141,6 +151,11 @@ impl Order for ByText {
 
     fn cell(key: &TextKey) -> &str {
         str::from_utf8(key.bytes()).expect("the bytes are those of a str")
+    }
+
+    #[inline(always)]
+    fn text(text: &str) -> &str {
+        text
     }
 }
 

@@ -26,6 +26,11 @@ const USELESS_SHARE: f64 = 0.85;
 
 /// One condition of a filter.
 pub trait Condition: Sync {
+    /// For a profile.
+    fn text(&self) -> &'static str {
+        "the keys of joins"
+    }
+
     /// Whether it is known that no row can pass.
     fn rejects_all(&self) -> bool {
         false
@@ -112,7 +117,15 @@ struct TimedCondition<'a> {
 
 impl<'a> TimedCondition<'a> {
     fn new(condition: &'a dyn Condition) -> Self {
-        Self { condition, column: condition.file_column(), tested: 0.0, passed: 0.0, seconds: 0.0, dropped: false, done: false }
+        Self {
+            condition,
+            column: condition.file_column(),
+            tested: 0.0,
+            passed: 0.0,
+            seconds: 0.0,
+            dropped: false,
+            done: false,
+        }
     }
 
     fn record(&mut self, tested: usize, passed: usize, start: Instant, context: &Context) {
@@ -160,11 +173,13 @@ impl Stage for FilterStage<'_> {
 
         let mask = sized(&mut self.mask, chunk.len());
         mask.fill(true);
-        let mut narrowed = false;
+        let (mut narrowed, is_profiled) = (false, !next.counts.is_empty());
         for measured in &mut self.measured {
             let is_idle = measured.condition.is_idle() || (measured.dropped && !sampling);
+            let start = is_profiled.then(Instant::now);
             measured.done = is_idle || measured.condition.narrow(chunk, mask);
             narrowed |= measured.done && !is_idle;
+            book(measured.condition, start.filter(|_| !is_idle), next);
         }
         if narrowed {
             chunk.retain(select(mask, &mut self.positions));
@@ -175,10 +190,11 @@ impl Stage for FilterStage<'_> {
             if rows == 0 || self.measured[next_up].done {
                 continue;
             }
-            let start = sampling.then(Instant::now);
+            let start = (sampling || is_profiled).then(Instant::now);
             self.test(next_up, chunk, next)?;
             chunk.retain(select(&self.mask[..rows], &mut self.positions));
-            if let Some(start) = start {
+            book(self.measured[next_up].condition, start, next);
+            if let Some(start) = start.filter(|_| sampling) {
                 self.measured[next_up].record(rows, chunk.len(), start, next.context);
             }
         }
@@ -198,10 +214,19 @@ impl Stage for FilterStage<'_> {
     }
 }
 
+/// In a profile, adds the time since `start` to that of the condition.
+#[inline]
+fn book(condition: &dyn Condition, start: Option<Instant>, next: &mut Downstream<'_, '_>) {
+    if let Some((start, out)) = start.zip(next.counts.first_mut()) {
+        out.add_condition(condition.text(), start.elapsed());
+    }
+}
+
 impl FilterStage<'_> {
     /// Sets the mask by this condition, and by the others on its column if a dictionary allows that.
     fn test(&mut self, position: usize, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
-        let (owner, &TimedCondition { condition, column, .. }) = (std::ptr::from_ref(self).addr(), &self.measured[position]);
+        let (owner, &TimedCondition { condition, column, .. }) =
+            (std::ptr::from_ref(self).addr(), &self.measured[position]);
         let (keys, context, mask) = (&mut self.keys, next.context, &mut self.mask[..chunk.len()]);
         if let Some(column) = column {
             let is_alike = |other: &TimedCondition<'_>| other.column == Some(column) && !other.condition.is_idle();

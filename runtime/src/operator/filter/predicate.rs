@@ -19,6 +19,7 @@ pub struct Predicate<'a> {
     /// See [`Early`].
     deferred: AtomicBool,
     is_replaced: bool,
+    text: &'static str,
 }
 
 /// The condition's result for each code of its column.
@@ -29,12 +30,13 @@ enum Verdicts {
 
 impl<'a> Predicate<'a> {
     /// `codes` are those of the condition's only column, if no row can make it fail.
-    pub fn new(kernel: Kernel<'a, [bool]>, codes: Option<Codes<'a>>) -> Self {
+    pub fn new(kernel: Kernel<'a, [bool]>, codes: Option<Codes<'a>>, text: &'static str) -> Self {
         Self {
             kernel,
             code_table: CodeTable::new(codes),
             deferred: AtomicBool::new(cfg!(not(panic = "unwind"))),
             is_replaced: false,
+            text,
         }
     }
 
@@ -80,6 +82,10 @@ impl<'a> Predicate<'a> {
 }
 
 impl Condition for Predicate<'_> {
+    fn text(&self) -> &'static str {
+        self.text
+    }
+
     fn is_idle(&self) -> bool {
         self.is_replaced
     }
@@ -118,6 +124,10 @@ impl Condition for Predicate<'_> {
 pub struct Early<'a>(&'a Predicate<'a>);
 
 impl Condition for Early<'_> {
+    fn text(&self) -> &'static str {
+        self.0.text
+    }
+
     fn is_idle(&self) -> bool {
         self.0.deferred.load(Relaxed)
     }
@@ -143,6 +153,10 @@ impl Condition for Early<'_> {
 pub struct Late<'a>(&'a Predicate<'a>);
 
 impl Condition for Late<'_> {
+    fn text(&self) -> &'static str {
+        self.0.text
+    }
+
     fn is_idle(&self) -> bool {
         !self.0.deferred.load(Relaxed)
     }

@@ -2,8 +2,9 @@
 //!
 //! A worker numbers its groups in a table that is not generic, and keeps their states in a `Vec`
 //! beside it. A table that outgrows the cache is flushed to radix partitions, which are merged
-//! one by one, in parallel.
+//! one by one, in parallel. Groups that come in the order of their keys are only [lined up](ascending).
 
+mod ascending;
 pub(crate) mod early;
 pub(crate) mod export;
 pub(crate) mod read;
@@ -20,10 +21,10 @@ use crate::base::locks::{lock, take};
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::key::group::hashed::HashedGroups;
 use crate::key::group::packing::Packing;
-use crate::key::group::{GroupTable, PARTITIONS};
+use crate::key::group::{GroupTable, PARTITIONS, partition};
 use crate::key::part::{KeyPart, adopt_columns};
 use crate::memory::{Charge, Tally};
-use crate::pipeline::{Breaker, Flow, Local};
+use crate::pipeline::{Breaker, Flow, Local, Morsel};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::vector::charged::ChargedVec;
@@ -84,23 +85,51 @@ struct Partial<S> {
     states: ChargedVec<S>,
     /// Each flush adds one for each partition.
     flushed: Vec<Groups<S>>,
+    /// Unless its keys ascend, when it adds one here.
+    ascending: Vec<Groups<S>>,
     /// What the states own.
     heap: Charge,
 }
 
 impl<S> Partial<S> {
+    /// Returns whether its keys ascended, and so were taken.
+    fn set_aside(&mut self, context: &Context) -> Result<bool> {
+        let Some(keys) = self.table.take_ascending(context)? else { return Ok(false) };
+        let room = ChargedVec::with_capacity(self.states.len() * 9 / 8, context)?;
+        self.ascending.push(Groups { keys, states: std::mem::replace(&mut self.states, room) });
+        Ok(true)
+    }
+
     fn flush(&mut self, context: &Context) -> Result<()> {
-        let ((partitions, keys), first) = (self.table.flush(context)?, self.flushed.len());
-        for keys in keys {
-            self.flushed
-                .push(Groups { states: ChargedVec::with_capacity(keys.len() / self.table.width(), context)?, keys });
-        }
-        let flushed = &mut self.flushed[first..];
-        for (state, partition) in self.states.drain().zip(partitions) {
-            flushed[usize::from(partition)].states.push_reserved(state);
+        if !self.states.is_empty() && !self.set_aside(context)? {
+            let partitioned = self.table.flush(context)?;
+            deal(partitioned, &mut self.states, self.table.width(), &mut self.flushed, context)?;
         }
         Ok(())
     }
+
+    fn has_flushed(&self) -> bool {
+        !self.flushed.is_empty() || !self.ascending.is_empty()
+    }
+}
+
+/// Moves the states to their partitions, and appends those.
+fn deal<S>(
+    (partitions, keys): (Vec<u8>, Vec<ChargedVec<i64>>),
+    states: &mut ChargedVec<S>,
+    width: usize,
+    out: &mut Vec<Groups<S>>,
+    context: &Context,
+) -> Result<()> {
+    let first = out.len();
+    for keys in keys {
+        out.push(Groups { states: ChargedVec::with_capacity(keys.len() / width, context)?, keys });
+    }
+    let out = &mut out[first..];
+    for (state, partition) in states.drain().zip(partitions) {
+        out[usize::from(partition)].states.push_reserved(state);
+    }
+    Ok(())
 }
 
 impl<'a, S: State> Grouping<'a, S> {
@@ -137,7 +166,13 @@ impl<'a, S: State> Grouping<'a, S> {
             grouping: self,
             update,
             place: Place::default(),
-            partial: Partial { table, states: ChargedVec::new(), flushed: Vec::new(), heap: Charge::NONE },
+            partial: Partial {
+                table,
+                states: ChargedVec::new(),
+                flushed: Vec::new(),
+                ascending: Vec::new(),
+                heap: Charge::NONE,
+            },
         })
     }
 
@@ -159,33 +194,72 @@ impl<'a, S: State> Grouping<'a, S> {
         merged.seal(context).map(|()| merged)
     }
 
+    /// Empties the lists, and gives in their order what `work` makes of each.
+    fn for_each_list(
+        lists: &[Mutex<Vec<Groups<S>>>],
+        groups: usize,
+        work: &(dyn Fn(Vec<Groups<S>>) -> Result<Vec<Groups<S>>> + Sync),
+        context: &Context,
+    ) -> Result<Vec<Groups<S>>> {
+        context
+            .fan_out(groups, lists.len(), &|index| work(take(&lists[index])).map(|done| *lock(&lists[index]) = done))?;
+        let mut all = Vec::with_capacity(lists.len());
+        for list in lists {
+            all.append(&mut lock(list));
+        }
+        Ok(all)
+    }
+
     fn merge_partitions(&self, partials: Vec<Partial<S>>, context: &Context) -> Result<Vec<Groups<S>>> {
-        context.note(Strategy::PartitionedGroups);
-        let (mut partitions, mut groups) = (Vec::new(), 0);
-        partitions.resize_with(PARTITIONS, || Mutex::new(Vec::new()));
+        let (mut flushed, mut ascending, mut groups) = (Vec::new(), Vec::new(), 0);
         for mut partial in partials {
-            if !partial.states.is_empty() {
-                partial.flush(context)?;
-            }
-            for (index, piece) in partial.flushed.into_iter().enumerate() {
-                groups += piece.states.len();
-                lock(&partitions[index % PARTITIONS]).push(piece);
-            }
+            partial.flush(context)?;
+            flushed.append(&mut partial.flushed);
+            ascending.append(&mut partial.ascending);
         }
-        context.fan_out(groups, PARTITIONS, &|index| {
-            let merged = self.merge(take(&partitions[index]), context)?;
-            lock(&partitions[index]).push(merged);
-            Ok(())
-        })?;
-        let mut merged = Vec::with_capacity(PARTITIONS);
-        for partition in &partitions {
-            merged.append(&mut lock(partition));
+        let (mut lists, mut keys, width) = (Vec::new(), Vec::new(), self.packing(context).width);
+        lists.resize_with(PARTITIONS, || Mutex::new(Vec::new()));
+        for piece in &ascending {
+            groups += piece.states.len();
+            keys.push(&piece.keys[..]);
         }
-        Ok(merged)
+        let places = if flushed.is_empty() { ascending::places(&keys, width) } else { None };
+        if let Some(places) = places {
+            context.note(Strategy::AscendingGroups);
+            ascending::line_up(ascending, &places, width, &lists);
+            return Self::for_each_list(&lists, groups, &|pieces| ascending::join(pieces, context), context);
+        }
+        context.note(Strategy::PartitionedGroups);
+        for (index, piece) in ascending.into_iter().enumerate() {
+            lock(&lists[index % PARTITIONS]).push(piece);
+        }
+        let scatter = |pieces: Vec<Groups<S>>| {
+            let mut dealt = Vec::new();
+            for mut piece in pieces {
+                deal(
+                    partition(&piece.keys, width, self.hasher, context)?,
+                    &mut piece.states,
+                    width,
+                    &mut dealt,
+                    context,
+                )?;
+            }
+            Ok(dealt)
+        };
+        flushed.append(&mut Self::for_each_list(&lists, groups, &scatter, context)?);
+        for (index, piece) in flushed.into_iter().enumerate() {
+            groups += piece.states.len();
+            lock(&lists[index % PARTITIONS]).push(piece);
+        }
+        Self::for_each_list(&lists, groups, &|pieces| self.merge(pieces, context).map(|merged| vec![merged]), context)
     }
 }
 
 impl<S: State> Breaker for Grouping<'_, S> {
+    fn takes_gaps(&self) -> bool {
+        true
+    }
+
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
         self.local_with(self.update, context)
     }
@@ -195,7 +269,7 @@ impl<S: State> Breaker for Grouping<'_, S> {
         for partial in &mut partials {
             std::mem::take(&mut partial.heap).keep();
         }
-        let merged = if partials.iter().any(|partial| !partial.flushed.is_empty()) {
+        let merged = if partials.iter().any(Partial::has_flushed) {
             self.merge_partitions(partials, context)?
         } else {
             let mut pieces = Vec::with_capacity(partials.len());
@@ -242,8 +316,17 @@ impl<S: State> Local for LocalGrouping<'_, '_, S> {
         Ok(Flow::Continue)
     }
 
+    fn end_morsel(&mut self, _: &Morsel, context: &Context) -> Result<Flow> {
+        if self.partial.table.is_ascending() {
+            self.partial.flush(context)?;
+        } else if self.partial.table.has_many_runs(context) {
+            self.partial.set_aside(context)?;
+        }
+        Ok(Flow::Continue)
+    }
+
     fn combine(mut self: Box<Self>, context: &Context) -> Result<()> {
-        if !self.partial.flushed.is_empty() || self.partial.table.is_worth_partitioning(context) {
+        if self.partial.has_flushed() || self.partial.table.is_worth_partitioning(context) {
             self.partial.flush(context)?;
         }
         lock(&self.grouping.partials).push(self.partial);

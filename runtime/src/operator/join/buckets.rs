@@ -4,6 +4,7 @@
 //! and places its own rows, in its own part of the output, which fits the cache.
 
 use crate::base::error::Result;
+use crate::base::simd::widest;
 use crate::key::rows::KeyedRows;
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
@@ -13,12 +14,17 @@ use crate::vector::counting::scatter;
 const PARTITION_ROWS: usize = 1 << 14;
 const MAX_PARTITIONS: usize = 1 << 8;
 
+/// Keys are shown to be different only if no bucket has more entries than this.
+const NEAR: u32 = 10;
+
 /// Build rows, in order of their bucket and then of their source.
 pub(super) struct Buckets {
     /// Bucket `b` holds the entries `starts[b]..starts[b + 1]`.
     pub starts: ChargedVec<u32>,
     pub ids: Vec<ChargedVec<u32>>,
     pub words: Vec<ChargedVec<i64>>,
+    /// Whether there are words, and they are known to differ between all entries.
+    pub is_unique: bool,
 }
 
 /// A piece's rows in order of partition, each with its bucket.
@@ -71,6 +77,7 @@ impl Buckets {
             starts: ChargedVec::filled(0, buckets + 1, context)?,
             ids: pieces[0].rows.ids.iter().map(|_| ChargedVec::filled(0, rows, context)).collect::<Result<_>>()?,
             words: (0..width).map(|_| ChargedVec::filled(0, rows, context)).collect::<Result<_>>()?,
+            is_unique: false,
         };
         let mut ids: Vec<_> = out.ids.iter_mut().map(|column| &mut column[..]).collect();
         let mut words: Vec<_> = out.words.iter_mut().map(|column| &mut column[..]).collect();
@@ -81,7 +88,8 @@ impl Buckets {
             shares.push(Share { partition, first_bucket: partition << shift, first_entry, ends, ids, words });
             first_entry += len;
         }
-        context.map(rows, shares, &|share| share.fill(pieces, &partitioned, context))?;
+        let are_unique = context.map(rows, shares, &|share| share.fill(pieces, &partitioned, context))?;
+        out.is_unique = !are_unique.contains(&false);
         Ok(out)
     }
 }
@@ -91,7 +99,8 @@ fn split_off<'a, T>(columns: &mut [&'a mut [T]], len: usize) -> Vec<&'a mut [T]>
 }
 
 impl Share<'_> {
-    fn fill(mut self, pieces: &[KeyedRows<'_>], partitioned: &[Partitioned], context: &Context) -> Result<()> {
+    /// Returns whether its keys are known to be all different.
+    fn fill(mut self, pieces: &[KeyedRows<'_>], partitioned: &[Partitioned], context: &Context) -> Result<bool> {
         for piece in partitioned {
             context.check()?;
             piece
@@ -114,10 +123,24 @@ impl Share<'_> {
             for (to, from) in self.ids.iter_mut().zip(&piece.rows.ids) {
                 moves.iter().for_each(|&(row, entry)| to[entry] = from[row]);
             }
-            for (to, from) in self.words.iter_mut().zip(&piece.words) {
+            for (to, from) in self.words.iter_mut().zip(piece.words.iter().map(|words| &words[..])) {
                 moves.iter().for_each(|&(row, entry)| to[entry] = from[row]);
             }
         }
-        Ok(())
+        let Some(first) = self.words.first() else { return Ok(false) };
+        // Equal keys share a bucket, so they are neighbours or nearly so.
+        let is_short =
+            self.ends.iter().skip(1).zip(&*self.ends).fold(true, |is, (end, start)| is & (end - start <= NEAR));
+        let repeats = |distance: usize| {
+            let pairs = first.iter().zip(first.get(distance..).unwrap_or_default());
+            let is_same = |entry: usize| self.words.iter().all(|words| words[entry] == words[entry + distance]);
+            let any = widest(
+                #[inline(always)]
+                || pairs.clone().fold(false, |any, (one, other)| any | (one == other)),
+            );
+            any && (0..pairs.len()).any(is_same)
+        };
+        let is_first_short = self.ends.first().is_none_or(|&end| end - self.first_entry as u32 <= NEAR);
+        Ok(is_short && is_first_short && !(1..NEAR as usize).any(repeats))
     }
 }

@@ -12,9 +12,13 @@ use crate::base::locks::lock;
 use crate::chunk::selection::{gather, select};
 use crate::chunk::{Chunk, Slot};
 use crate::key::keys::Keys;
+use crate::key::ranks::turn_near;
 use crate::operator::filter::{Condition, Tools};
 use crate::operator::group::EMPTY_GROUP;
 use crate::pipeline::{Downstream, Flow, Operator, Stage};
+
+/// Leaves ten bits of a hash.
+const TURN_SHIFT: u32 = 22;
 
 /// A slot here is the *marker*, whose id counts the row's matches up to one, or two for `Single`.
 /// Where it is zero, so are the ids of the build side.
@@ -82,6 +86,19 @@ struct OpenRow {
     least: u32,
 }
 
+impl Pairs {
+    /// Pairs each row with its next entry. There is room for all.
+    fn take_firsts(&mut self, rows: &mut [OpenRow]) {
+        let (positions, firsts, mut len) = (&mut self.positions[..], &mut self.entries[..], 0);
+        for OpenRow { position, entries, .. } in rows {
+            let has_entry = entries.start < entries.end;
+            (positions[len], firsts[len]) = (*position, entries.start);
+            (len, entries.start) = (len + usize::from(has_entry), entries.start + u32::from(has_entry));
+        }
+        self.len = len;
+    }
+}
+
 struct MatchStage<'a, 'j> {
     matcher: &'a Matcher<'a, 'j>,
     table: Option<&'a JoinTable>,
@@ -106,6 +123,8 @@ struct Buffers {
     matches: Vec<u32>,
     first_entries: Vec<u32>,
     is_hopeless: Vec<bool>,
+    /// By a hash of the bucket: what its last search found.
+    turns: Vec<u32>,
 }
 
 impl Stage for MatchStage<'_, '_> {
@@ -147,7 +166,7 @@ impl MatchStage<'_, '_> {
     }
 
     fn find_candidates(&mut self, table: &JoinTable, chunk: &Chunk, next: &mut Downstream<'_, '_>) -> Result<()> {
-        let (Buffers { keys, other_keys: bounds, lookup, candidates, mask, .. }, Probe { join, key, .. }) =
+        let (Buffers { keys, other_keys: bounds, lookup, candidates, mask, turns, .. }, Probe { join, key, .. }) =
             (&mut self.buffers, &self.matcher.probe);
         keys.evaluate(key, chunk, next.scratch, next.context)?;
         if let Some((unhinted, words)) = join.unhinted(table, key, next.context)? {
@@ -170,14 +189,16 @@ impl MatchStage<'_, '_> {
             is_known.fill(true);
             bounds.mask_unusable(is_known);
             let (ranks, bounds) = (&table.ids[join.build_side.slots.len()], bounds.columns[0].words());
+            let turns = sized(turns, 1 << (u32::BITS - TURN_SHIFT));
             candidates.retain_mut(|OpenRow { position, entries, least }| {
                 let bound = bounds[*position as usize] as u32;
                 if range.dimension > 0 {
                     *least = bound;
                 } else {
-                    let below =
-                        ranks[entries.start as usize..entries.end as usize].partition_point(|&rank| rank < bound);
-                    let turn = entries.start + below as u32;
+                    let below = &mut turns[(entries.start.wrapping_mul(0x9E37_79B9) >> TURN_SHIFT) as usize];
+                    let own = &ranks[entries.start as usize..entries.end as usize];
+                    *below = turn_near(own, *below as usize, |&rank| rank < bound) as u32;
+                    let turn = entries.start + *below;
                     *entries = if range.suffix { turn..entries.end } else { entries.start..turn };
                 }
                 is_known[*position as usize]
@@ -194,7 +215,12 @@ impl MatchStage<'_, '_> {
         sized(&mut self.buffers.pairs.positions, room);
         sized(&mut self.buffers.pairs.entries, room);
         while !candidates.is_empty() {
-            for OpenRow { position, entries, least } in &mut candidates {
+            // The usual first round needs none of the tests below.
+            let is_plain = quota == 1 && tree.is_none() && skips.is_none() && candidates.len() <= room;
+            if is_plain {
+                self.buffers.pairs.take_firsts(&mut candidates);
+            }
+            for OpenRow { position, entries, least } in if is_plain { &mut [][..] } else { &mut candidates[..] } {
                 for _ in 0..quota {
                     if let Some(tree) = tree {
                         entries.start = tree.first(entries.clone(), *least).unwrap_or(entries.end);

@@ -108,6 +108,10 @@ impl<'a> Join<'a> {
 }
 
 impl Breaker for Join<'_> {
+    fn takes_gaps(&self) -> bool {
+        true
+    }
+
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         self.build_side.local()
     }

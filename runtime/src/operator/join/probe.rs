@@ -4,7 +4,7 @@ use super::Join;
 use super::table::{JoinTable, Lookup};
 use crate::base::buffers::sized;
 use crate::base::error::Result;
-use crate::chunk::selection::gather;
+use crate::chunk::selection::{gather, select};
 use crate::chunk::{Chunk, Slot};
 use crate::key::keys::Keys;
 use crate::key::part::KeyPart;
@@ -76,6 +76,12 @@ impl Stage for ProbeStage<'_> {
             add_slots(chunk, buckets);
             return next.push(chunk);
         }
+        if table.is_unique {
+            let (positions, entries) = pairs.only_matches(table, keys, positions, buckets);
+            chunk.retain(positions);
+            add_slots(chunk, entries);
+            return next.push(chunk);
+        }
         let mut candidates = Candidates { positions, buckets, starts: &table.starts, taken: 0 };
         while !candidates.positions.is_empty() {
             pairs.take_from(&mut candidates, next.context.tuning().chunk_rows);
@@ -107,12 +113,42 @@ pub(super) struct Pairs {
     pub positions: Vec<u32>,
     pub entries: Vec<u32>,
     pub len: usize,
+    are_equal: Vec<bool>,
 }
 
 /// This many pairs are written for every row, so that a short bucket costs no branch.
 const UNROLL: usize = 4;
 
 impl Pairs {
+    /// For a table whose keys are all different: the rows that have a match, and its entry. Most find it first in
+    /// their bucket.
+    fn only_matches(&mut self, table: &JoinTable, keys: &Keys, rows: &[u32], buckets: &[u32]) -> (&[u32], &[u32]) {
+        let (entries, are_equal) = (sized(&mut self.entries, rows.len()), sized(&mut self.are_equal, rows.len()));
+        gather(&table.starts, buckets, entries);
+        are_equal.fill(true);
+        let columns = || table.words.iter().zip(&keys.columns).map(|(built, probed)| (&built[..], probed.words()));
+        for (built, probed) in columns() {
+            for ((is_equal, &row), &entry) in are_equal.iter_mut().zip(rows).zip(&*entries) {
+                *is_equal &= built[entry as usize] == probed[row as usize];
+            }
+        }
+        are_equal.iter_mut().for_each(|is_equal| *is_equal = !*is_equal);
+        let missed = select(are_equal, &mut self.positions);
+        are_equal.iter_mut().for_each(|is_equal| *is_equal = !*is_equal);
+        for candidate in missed.iter().map(|&candidate| candidate as usize) {
+            let row = rows[candidate] as usize;
+            let is_match = |&entry: &u32| columns().all(|(built, probed)| built[entry as usize] == probed[row]);
+            if let Some(entry) = table.entries(buckets[candidate]).skip(1).find(is_match) {
+                (entries[candidate], are_equal[candidate]) = (entry, true);
+            }
+        }
+        let count = select(are_equal, &mut self.positions).len();
+        for (kept, position) in self.positions[..count].iter_mut().enumerate() {
+            (entries[kept], *position) = (entries[*position as usize], rows[*position as usize]);
+        }
+        (&self.positions[..count], &entries[..count])
+    }
+
     fn take_from(&mut self, candidates: &mut Candidates<'_>, limit: usize) {
         let (positions, entries) =
             (sized(&mut self.positions, limit + UNROLL), sized(&mut self.entries, limit + UNROLL));
@@ -144,13 +180,16 @@ impl Pairs {
         (candidates.taken, self.len) = (taken, len);
     }
 
+    /// The keys are compared in a loop of their own, whose cache misses overlap.
     pub fn keep_equal(&mut self, built: &[i64], probed: &[i64]) {
         let (positions, entries) = (&mut self.positions[..self.len], &mut self.entries[..self.len]);
-        let mut kept = 0;
-        for pair in 0..positions.len() {
-            let (position, entry) = (positions[pair], entries[pair]);
-            (positions[kept], entries[kept]) = (position, entry);
-            kept += usize::from(built[entry as usize] == probed[position as usize]);
+        let (are_equal, mut kept) = (sized(&mut self.are_equal, self.len), 0);
+        for ((is_equal, &position), &entry) in are_equal.iter_mut().zip(&*positions).zip(&*entries) {
+            *is_equal = built[entry as usize] == probed[position as usize];
+        }
+        for (pair, &is_equal) in are_equal.iter().enumerate() {
+            (positions[kept], entries[kept]) = (positions[pair], entries[pair]);
+            kept += usize::from(is_equal);
         }
         self.len = kept;
     }

@@ -15,6 +15,7 @@ use crate::pipeline::row_ids::RowIds;
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
 use crate::vector::counting::counting_order;
+use crate::vector::slab::Run;
 
 /// If a key has no more rows than this on average, and none many more, testing each is cheaper than sorting.
 const FEW_PER_KEY: f64 = 8.0;
@@ -50,8 +51,8 @@ impl<'a> Join<'a> {
         }
         let mut rows = RowIds::concat(self.build_side.slots, parts, 0..usize::MAX, context)?;
         check_rows(rows.len, "a join")?;
-        let mut words: Vec<_> =
-            columns.into_iter().map(|column| ChargedVec::concat(column, context)).collect::<Result<_>>()?;
+        let join = |column: Vec<Run<i64>>| ChargedVec::joined(column.iter().map(|words| &words[..]), context);
+        let mut words: Vec<_> = columns.into_iter().map(join).collect::<Result<_>>()?;
         let indexes = words.split_off(words.len() - self.rank_encoders.len());
         let rank = |(dimension, indexes): (usize, ChargedVec<i64>)| {
             let ranks = if self.is_searchable(dimension) {
@@ -59,7 +60,9 @@ impl<'a> Join<'a> {
             } else {
                 ChargedVec::new()
             };
-            ChargedVec::from_fn(indexes.len(), context, |row| ranks.get(indexes[row] as usize).copied().unwrap_or(0))
+            ChargedVec::from_fn_in_parallel(indexes.len(), context, |row| {
+                ranks.get(indexes[row] as usize).copied().unwrap_or(0)
+            })
         };
         rows.ids.extend(context.map(rows.len, indexes.into_iter().enumerate().collect(), &rank)?);
 

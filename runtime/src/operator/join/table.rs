@@ -36,6 +36,8 @@ pub(super) struct JoinTable {
     pub ids: Vec<ChargedVec<u32>>,
     /// By column and entry. Empty if a bucket holds only one key.
     pub words: Vec<ChargedVec<i64>>,
+    /// Whether it has those, and they are known to differ between all entries.
+    pub is_unique: bool,
 }
 
 enum Directory {
@@ -73,9 +75,9 @@ impl JoinTable {
             [only] if let KeySet::Bitmap(bitmap) = &**only => Some(build_direct(pieces, bitmap, rows, context)?),
             _ => build_partly_direct(pieces, &key_sets, rows, context)?,
         };
-        let (directory, Buckets { starts, ids, words }) =
+        let (directory, Buckets { starts, ids, words, is_unique }) =
             direct.map_or_else(|| build_hashed(pieces, rows, context), Ok)?;
-        Ok(Self { rows, key_sets, directory, starts, ids, words })
+        Ok(Self { rows, key_sets, directory, starts, ids, words, is_unique })
     }
 
     fn bitmap(&self, column: usize) -> &Bitmap {
@@ -167,7 +169,7 @@ fn build_direct(
     let buckets = if keys == rows {
         context.note(Strategy::DirectJoin);
         let ids = (0..pieces[0].rows.ids.len()).map(|column| {
-            let ids = ChargedVec::from_fn(rows, context, |_| AtomicU32::new(0))?;
+            let ids = ChargedVec::filled(0, rows, context)?.map(AtomicU32::new);
             context.fan_out(rows, pieces.len(), &|piece| {
                 let rows = pieces[piece].words[0].iter().zip(pieces[piece].rows.ids[column].iter());
                 let (ids, ranks) = (&ids[..], &ranks[..]);
@@ -183,7 +185,7 @@ fn build_direct(
             })?;
             Ok(ids.map(AtomicU32::into_inner))
         });
-        Buckets { starts: ChargedVec::new(), ids: ids.collect::<Result<_>>()?, words: Vec::new() }
+        Buckets { starts: ChargedVec::new(), ids: ids.collect::<Result<_>>()?, words: Vec::new(), is_unique: false }
     } else {
         context.note(Strategy::DirectMultiJoin);
         let buckets_of = |piece: &KeyedRows<'_>| piece.words[0].iter().map(|&word| bitmap.rank(&ranks, word)).collect();

@@ -17,7 +17,7 @@ const PARTITIONS: usize = 1 << PARTITION_BITS;
 
 /// The rows are numbered through all pieces.
 pub(super) fn first_of_each<'a>(pieces: Vec<KeyedRows<'a>>, rows: usize, context: &Context) -> Result<ChargedVec<u32>> {
-    let firsts = ChargedVec::from_fn(rows, context, |_| AtomicU32::new(0))?;
+    let firsts = ChargedVec::filled(0, rows, context)?.map(AtomicU32::new);
     let mut before = 0;
     let number = |piece: KeyedRows<'a>| {
         before += piece.rows.len as u32;
@@ -42,8 +42,10 @@ fn by_array(
     context: &Context,
 ) -> Result<()> {
     let slots = ChargedVec::from_fn(max.abs_diff(min) as usize + 1, context, |_| AtomicU32::new(u32::MAX))?;
+    let slots = &slots[..];
     let rows_of = |piece: usize| {
-        (pieces[piece].0..).zip(pieces[piece].1.words[0].iter().map(|word| &slots[word.abs_diff(min) as usize]))
+        let words = pieces[piece].1.words[0].iter();
+        (pieces[piece].0..).zip(words.map(move |word| &slots[word.wrapping_sub(min) as usize]))
     };
     context.fan_out(firsts.len(), pieces.len(), &|piece| {
         rows_of(piece)

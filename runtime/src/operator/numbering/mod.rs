@@ -3,19 +3,19 @@
 //! Windows, `limit .. per`, `distinct` aggregates and correlated subqueries all start with this.
 
 pub(crate) mod firsts;
+pub(crate) mod rows;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use self::firsts::first_of_each;
+use self::rows::{Ids, NumberedRows};
 use super::filter::keys::KeyFilter;
 use super::keyed::BuildSide;
 use crate::base::error::Result;
-use crate::chunk::selection::gather;
 use crate::chunk::{Chunk, Slot, check_rows};
 use crate::key::part::KeyPart;
 use crate::key::rows::KeyedRows;
-use crate::pipeline::row_ids::RowIds;
 use crate::pipeline::{Breaker, Local, Resident, Scan};
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
@@ -24,13 +24,13 @@ pub struct Numbering<'a> {
     build_side: BuildSide<'a>,
     /// Whether its keys filter other rows.
     is_filter: bool,
-    numbered: Numbered<'a>,
+    numbered: Numbered,
 }
 
-struct Numbered<'a> {
-    class: Slot,
-    number: Slot,
-    rows: OnceLock<(RowIds<'a>, ChargedVec<u32>)>,
+pub(crate) struct Numbered {
+    pub class: Slot,
+    pub number: Slot,
+    rows: OnceLock<NumberedRows>,
 }
 
 impl<'a> Numbering<'a> {
@@ -44,13 +44,17 @@ impl<'a> Numbering<'a> {
     }
 
     /// The first row of each class.
-    pub fn firsts(&self) -> Firsts<'_, 'a> {
+    pub fn firsts(&self) -> Firsts<'_> {
         Firsts { all: &self.numbered, numbers: OnceLock::new() }
     }
 
     /// Rejects rows whose `value` is not among those of one part of the key.
     pub fn filter<'p>(&'p self, part: usize, value: &'p KeyPart<'p>) -> KeyFilter<'p> {
         self.build_side.filter(part, value)
+    }
+
+    pub(crate) fn numbered(&self) -> &Numbered {
+        &self.numbered
     }
 
     /// Of the class and of the number.
@@ -60,6 +64,10 @@ impl<'a> Numbering<'a> {
 }
 
 impl Breaker for Numbering<'_> {
+    fn takes_gaps(&self) -> bool {
+        true
+    }
+
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         self.build_side.local()
     }
@@ -71,41 +79,40 @@ impl Breaker for Numbering<'_> {
         if self.is_filter {
             self.build_side.publish_keys(&pieces, context)?;
         }
-        let parts = pieces.iter_mut().map(|piece| piece.rows.take_ids()).collect();
-        let rows = RowIds::concat(self.build_side.slots, parts, 0..count, context)?;
+        let (Numbered { class, number, rows }, mut columns) = (&self.numbered, Vec::new());
+        for (column, &slot) in self.build_side.slots.iter().enumerate() {
+            columns.push((slot, Ids::take(&mut pieces, column, context)?));
+        }
         let is_one_class = count == 0 || self.build_side.key.is_empty();
-        let classes =
-            if is_one_class { ChargedVec::filled(0, count, context) } else { first_of_each(pieces, count, context) }?;
-        let _ = self.numbered.rows.set((rows, classes));
+        columns
+            .push((*class, if is_one_class { Ids::Zero } else { Ids::Listed(first_of_each(pieces, count, context)?) }));
+        let _ = rows.set(NumberedRows { len: count, number: *number, columns });
         Ok(())
     }
 }
 
-impl<'a> Numbered<'a> {
-    fn get(&self) -> &(RowIds<'a>, ChargedVec<u32>) {
+impl Numbered {
+    pub fn get(&self) -> &NumberedRows {
         self.rows.get().expect("rows are read after finalize")
     }
 }
 
-impl Resident for Numbered<'_> {
+impl Resident for Numbered {
     fn rows(&self) -> usize {
-        self.get().0.len
+        self.get().len
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
-        let (rows, classes) = self.get();
-        rows.fill(positions.clone(), chunk);
-        chunk.add_range(self.number, positions.start);
-        chunk.add_slot(self.class).copy_from_slice(&classes[positions]);
+        self.get().fill(positions, chunk);
     }
 }
 
-pub struct Firsts<'c, 'a> {
-    all: &'c Numbered<'a>,
+pub struct Firsts<'c> {
+    all: &'c Numbered,
     numbers: OnceLock<ChargedVec<u32>>,
 }
 
-impl Firsts<'_, '_> {
+impl Firsts<'_> {
     pub fn scan(&self) -> Scan<'_> {
         Scan::Resident(self)
     }
@@ -115,25 +122,21 @@ impl Firsts<'_, '_> {
     }
 }
 
-impl Resident for Firsts<'_, '_> {
+impl Resident for Firsts<'_> {
     fn rows(&self) -> usize {
         self.numbers().len()
     }
 
     fn open(&self, context: &Context) -> Result<usize> {
         if self.numbers.get().is_none() {
-            let classes = &self.all.get().1;
-            let _ =
-                self.numbers.set(ChargedVec::positions(classes.len(), context, |row| classes[row] as usize == row)?);
+            let (rows, classes) = (self.all.get().len, self.all.get().classes());
+            let is_first = |row: usize| classes.map_or(0, |classes| classes[row]) as usize == row;
+            let _ = self.numbers.set(ChargedVec::positions(rows, context, is_first)?);
         }
         Ok(self.rows())
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
-        let (numbers, (rows, classes)) = (&self.numbers()[positions], self.all.get());
-        chunk.reset(numbers.len());
-        rows.ids.iter().zip(rows.slots).for_each(|(ids, &slot)| gather(ids, numbers, chunk.add_slot(slot)));
-        gather(classes, numbers, chunk.add_slot(self.all.class));
-        chunk.add_slot(self.all.number).copy_from_slice(numbers);
+        self.all.get().pick(&self.numbers()[positions], |_| true, chunk);
     }
 }

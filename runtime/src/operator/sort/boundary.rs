@@ -1,6 +1,8 @@
 //! What a sort tells the window that it sorts for.
 
-use crate::chunk::Slot;
+use crate::vector::charged::ChargedVec;
+
+pub struct Positions(pub(crate) ChargedVec<u32>);
 
 /// What begins at a row.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -23,5 +25,10 @@ impl Boundary {
 pub trait Sorted: Sync {
     /// By position, if the sort has found them on its way.
     fn boundaries(&self) -> Option<&[Boundary]>;
-    fn ids(&self, slot: Slot) -> &[u32];
+
+    /// Of the rows, by position.
+    fn numbers(&self) -> &[u32];
+
+    /// By number, if the sort has found them on its way.
+    fn take_positions(&self) -> Option<Positions>;
 }

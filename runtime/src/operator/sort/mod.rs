@@ -1,31 +1,44 @@
 //! `order by`, alone or with the `offset` and `limit` that follow it.
 //!
-//! Workers sort runs of keys, and `finalize` merges them. With a limit, a worker keeps only its
-//! best rows, and the last of them turns most later rows away after one comparison. Without one,
-//! a key of words takes the faster way of [`words`].
+//! With a limit, a worker keeps only its best rows, and the last of them turns most later rows away after one
+//! comparison. Without one, a key of numbers and texts takes the way of [`flat`]. For any other, workers sort runs of
+//! keys, and `finalize` merges them.
 
 pub(crate) mod boundary;
-pub(crate) mod merge;
-pub(crate) mod packed;
-pub(crate) mod sample;
+mod bytes;
+mod counting;
+mod direction;
+mod flat;
+mod lead;
+mod merge;
+mod packed;
+mod radix;
+mod sample;
+mod splitters;
 pub(crate) mod top_per;
 pub(crate) mod top_per_filter;
-pub(crate) mod words;
+mod words;
 
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
-use self::boundary::{Boundary, Sorted};
+use self::boundary::{Boundary, Positions, Sorted};
+use self::bytes::ByteRows;
+use self::direction::Direction;
+use self::lead::Lead;
 use self::merge::{SortedRun, SortedRuns};
 use super::limit::Bounds;
+use super::numbering::{Numbered, Numbering};
 use crate::base::error::Result;
 use crate::base::locks::{append, lock, take};
 use crate::chunk::{Chunk, Kernel, Scratch, Slot, check_rows};
+use crate::encoding::codes::Codes;
 use crate::key::rows::KeyedRows;
-use crate::key::sort::SortKey;
 use crate::key::sort::entries::{Entries, Entry};
+use crate::key::sort::{Shape, SortKey};
 use crate::memory::{Charge, Tally};
 use crate::pipeline::row_ids::{RowIdScan, RowIds};
-use crate::pipeline::{Breaker, Flow, Local, Scan, Transient};
+use crate::pipeline::{Breaker, Flow, Local, Morsel, Resident, Scan, Transient};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::vector::charged::ChargedVec;
@@ -43,18 +56,47 @@ struct SortedRows<'a> {
     bounds: Bounds,
     /// With what that worker's keys own.
     by_worker: Mutex<Vec<(RowIds<'a>, Charge)>>,
-    /// In place of those, for a key of words.
+    /// In place of those, for a key of words or bytes.
     pieces: MorselList<KeyedRows<'a>>,
+    /// One for each piece, for a key of bytes.
+    bytes: MorselList<ByteRows>,
     result: RowIdScan<'a>,
-    /// Of a window: the slot of the first part of the key.
-    class: Option<Slot>,
+    window: Option<WindowSort<'a>>,
+    lead: Option<Lead<'a>>,
+}
+
+/// The first part of a window's key is the class. Its sort keeps only the rows' numbers.
+struct WindowSort<'a> {
+    rows: &'a Numbered,
+    /// Those that are read from the sorted rows.
+    slots: &'a [Slot],
+    /// Whether it matters which rows tie.
+    has_peers: bool,
     boundaries: OnceLock<ChargedVec<Boundary>>,
+    positions: Mutex<Option<ChargedVec<u32>>>,
 }
 
 impl<'a, K> Sort<'a, K> {
     /// Keeps these slots of the rows that sort into the bounds.
-    pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], bounds: Bounds, class: Option<Slot>) -> Self {
-        Self { keys, runs: Mutex::new(Vec::new()), rows: SortedRows::new(slots, bounds, class) }
+    pub fn new(keys: Kernel<'a, Entries<K>>, slots: &'a [Slot], bounds: Bounds) -> Self {
+        Self { keys, runs: Mutex::new(Vec::new()), rows: SortedRows::new(slots, bounds) }
+    }
+
+    /// For a top-N whose first key is just a column, and whose keys cannot fail.
+    #[must_use]
+    pub fn led_by(mut self, column: Option<Codes<'a>>, is_descending: bool) -> Self {
+        self.rows.lead = Lead::new(column, is_descending);
+        self
+    }
+
+    /// For the sink of a scan of these rows.
+    #[must_use]
+    pub fn of_window(mut self, rows: &'a Numbering<'_>, has_peers: bool) -> Self {
+        let rows = rows.numbered();
+        let slots = std::mem::replace(&mut self.rows.slots, std::slice::from_ref(&rows.number));
+        self.rows.window =
+            Some(WindowSort { rows, slots, has_peers, boundaries: OnceLock::new(), positions: Mutex::default() });
+        self
     }
 
     pub fn sorted(&self) -> &dyn Sorted {
@@ -62,24 +104,43 @@ impl<'a, K> Sort<'a, K> {
     }
 
     pub fn scan(&self) -> Scan<'_> {
-        Scan::Resident(&self.rows.result)
+        Scan::Resident(&self.rows)
     }
 }
 
 impl Sorted for SortedRows<'_> {
     fn boundaries(&self) -> Option<&[Boundary]> {
-        self.boundaries.get().map(|boundaries| &boundaries[..])
+        self.window.as_ref()?.boundaries.get().map(|boundaries| &boundaries[..])
     }
 
-    fn ids(&self, slot: Slot) -> &[u32] {
-        self.result.ids(slot)
+    fn numbers(&self) -> &[u32] {
+        self.result.ids(self.slots[0])
+    }
+
+    fn take_positions(&self) -> Option<Positions> {
+        take(&self.window.as_ref()?.positions).map(Positions)
+    }
+}
+
+impl Resident for SortedRows<'_> {
+    fn rows(&self) -> usize {
+        self.result.rows()
+    }
+
+    fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
+        let Some(WindowSort { rows, slots, boundaries, .. }) = &self.window else {
+            return self.result.fill(positions, chunk);
+        };
+        // Only the search for boundaries reads the class.
+        let is_read = |slot| if slot == rows.class { boundaries.get().is_none() } else { slots.contains(&slot) };
+        rows.get().pick(&self.numbers()[positions], is_read, chunk);
     }
 }
 
 impl<'a> SortedRows<'a> {
-    fn new(slots: &'a [Slot], bounds: Bounds, class: Option<Slot>) -> Self {
-        let (by_worker, pieces, result, boundaries) = Default::default();
-        Self { slots, bounds, by_worker, pieces, result, class, boundaries }
+    fn new(slots: &'a [Slot], bounds: Bounds) -> Self {
+        let (by_worker, pieces, bytes, result) = Default::default();
+        Self { slots, bounds, by_worker, pieces, bytes, result, window: None, lead: None }
     }
 
     /// Returns the worker's number.
@@ -105,9 +166,14 @@ impl<'a> SortedRows<'a> {
     }
 
     fn finalize(&self, runs: &dyn SortedRuns, context: &Context) -> Result<()> {
-        let pieces = self.pieces.take();
+        let (pieces, bytes) = (self.pieces.take(), self.bytes.take());
         if !pieces.is_empty() {
-            return self.sort_words(pieces, context);
+            check_rows(KeyedRows::count(&pieces), "a sort")?;
+            return if bytes.is_empty() {
+                self.sort_words(&pieces, context)
+            } else {
+                self.sort_bytes(&pieces, &bytes, context)
+            };
         }
         let parts = self.merge(runs, context)?;
         RowIds::concat(self.slots, parts, self.bounds.range(), context).map(|rows| self.result.set(rows))
@@ -120,17 +186,13 @@ impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
     }
 
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
-        if let Some(width) = K::WORDS
-            && self.rows.bounds.end > context.tuning().run_rows
-        {
+        if const { !matches!(K::SHAPE, Shape::Typed) } && self.rows.bounds.end > context.tuning().run_rows {
             let (kernel, mut keys) = (self.keys, Entries::new());
-            return self.rows.local_words(
-                width,
-                Box::new(move |chunk, scratch, words, context| {
-                    keys.of_each(kernel, chunk, scratch, context)?.for_each(|key| key.write_words(words));
-                    Ok(())
-                }),
-            );
+            let write = move |chunk: &Chunk, scratch: &mut Scratch, flat: &mut _| {
+                keys.flat = Some(std::mem::take(flat));
+                kernel(chunk, scratch, &mut keys).map(|()| *flat = keys.flat.take().unwrap_or_default())
+            };
+            return self.rows.local_flat(K::SHAPE, Box::new(write));
         }
         Box::new(LocalSort {
             sort: self,
@@ -138,6 +200,7 @@ impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
             open: Entries::new(),
             runs: Vec::new(),
             heap: Charge::NONE,
+            direction: Direction::default(),
         })
     }
 
@@ -152,11 +215,19 @@ struct LocalSort<'s, 'a, K> {
     open: Entries<K>,
     runs: Vec<SortedRun<K>>,
     heap: Charge,
+    direction: Direction,
 }
 
 impl<K: Ord> LocalSort<'_, '_, K> {
     #[inline(never)]
     fn sort_open(&mut self) {
+        if let Some(last) = self.open.threshold.take() {
+            // If the rows come in the opposite order, all entries then descend, which the sort sees in one pass.
+            let kept = self.sort.rows.bounds.end;
+            self.open.entries.push_reserved(last);
+            self.open.entries[kept - 1..].rotate_right(1);
+            self.open.entries[..kept].reverse();
+        }
         self.open.entries.sort_unstable_by(Entry::compare);
         self.open.entries.truncate(self.sort.rows.bounds.end);
     }
@@ -177,26 +248,38 @@ impl<K: Ord> LocalSort<'_, '_, K> {
         for entry in self.open.entries.iter_mut() {
             entry.place -= u64::from(dropped_before[entry.row() as usize]);
         }
-        self.open.threshold = self.open.entries.len() - 1;
+        self.open.threshold = self.open.entries.pop();
     }
 }
 
 impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         check_rows(chunk.morsel.max(self.rows.len + chunk.len()), "a sort")?;
+        if let Some((last, lead)) = self.open.threshold.as_ref().zip(self.sort.rows.lead)
+            && lead.rules_out(chunk, &self.rows, last.row())
+        {
+            context.note(Strategy::Pruned);
+            self.direction.note(chunk.len(), 0);
+            return Ok(Flow::Continue);
+        }
         self.open.next_place = (chunk.morsel as u64) << 32 | self.rows.len as u64;
         self.open.taken.clear();
-        self.open.entries.reserve(chunk.len(), context)?;
+        // The threshold goes back among them.
+        self.open.entries.reserve(chunk.len() + 1, context)?;
         let mut mark = Tally::States.mark();
         (self.sort.keys)(chunk, scratch, &mut self.open)?;
         self.rows.push_positions(chunk, &self.open.taken, context)?;
+
+        if self.open.threshold.is_some() {
+            self.direction.note(chunk.len(), self.open.taken.len());
+        }
 
         let (top, tuning) = (self.sort.rows.bounds.end, context.tuning());
         if top > tuning.run_rows {
             if self.open.entries.len() + tuning.chunk_rows > tuning.run_rows {
                 self.close_run();
             }
-        } else if self.open.entries.len() >= top * 2 {
+        } else if self.open.entries.len() + usize::from(self.open.threshold.is_some()) >= top * 2 {
             context.note(Strategy::TopN);
             self.prune();
         }
@@ -206,6 +289,15 @@ impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
 
     fn settle(&mut self, batch: &dyn Transient, worker: usize, context: &Context) -> Result<()> {
         self.rows.settle(batch, worker, context)
+    }
+
+    fn end_morsel(&mut self, _: &Morsel, _: &Context) -> Result<Flow> {
+        self.direction.end_morsel();
+        Ok(Flow::Continue)
+    }
+
+    fn wants_last_morsel(&self) -> bool {
+        self.direction.is_backward
     }
 
     fn combine(mut self: Box<Self>, _: &Context) -> Result<()> {

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use smallvec::SmallVec;
 
+use super::direction::Direction;
 use crate::base::error::Result;
 use crate::base::hash::WordHasher;
 use crate::base::locks::{lock, take};
@@ -15,7 +16,7 @@ use crate::key::sort::entries::Entries;
 use crate::memory::{Charge, Tally};
 use crate::operator::limit::Bounds;
 use crate::pipeline::row_ids::{RowIdScan, RowIds};
-use crate::pipeline::{Breaker, Flow, Local, Scan, Transient};
+use crate::pipeline::{Breaker, Flow, Local, Morsel, Scan, Transient};
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
 
@@ -38,7 +39,7 @@ struct Survivors<'a> {
 
 struct WorkerRows<'a> {
     ids: RowIds<'a>,
-    /// Of each row. They ascend.
+    /// Of each row.
     morsels: ChargedVec<u32>,
 }
 
@@ -79,8 +80,18 @@ impl<K: Ord + Send + Sync> Breaker for TopPerFilter<'_, K> {
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         let table = GroupTable::new(WordHasher::default(), Packing::of(self.key));
         let rows = WorkerRows { ids: RowIds::new(self.survivors.slots), morsels: ChargedVec::new() };
-        let (best, alive, heap, positions) = Default::default();
-        Box::new(LocalFilter { filter: self, table, keys: Entries::new(), rows, best, alive, heap, positions })
+        let (best, alive, heap, positions, direction) = Default::default();
+        Box::new(LocalFilter {
+            filter: self,
+            table,
+            keys: Entries::new(),
+            rows,
+            best,
+            alive,
+            heap,
+            positions,
+            direction,
+        })
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
@@ -88,8 +99,8 @@ impl<K: Ord + Send + Sync> Breaker for TopPerFilter<'_, K> {
     }
 }
 
-/// The keys and rows of one group, from the best to the worst.
-type Best<K> = SmallVec<[(K, u32); 2]>;
+/// The rows of one group, from the best to the worst. Each has its key, and its morsel to break a tie.
+type Best<K> = SmallVec<[(K, u32, u32); 2]>;
 
 struct LocalFilter<'f, 'a, K> {
     filter: &'f TopPerFilter<'a, K>,
@@ -101,12 +112,13 @@ struct LocalFilter<'f, 'a, K> {
     alive: usize,
     heap: Charge,
     positions: Vec<u32>,
+    direction: Direction,
 }
 
 impl<K: Ord> LocalFilter<'_, '_, K> {
     /// Finds the positions of the rows that are among the best so far.
     fn rank(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<()> {
-        let Self { filter, table, keys, rows, best, alive, heap, positions } = self;
+        let Self { filter, table, keys, rows, best, alive, heap, positions, .. } = self;
         let (kept, mut mark, mut spilled) = (filter.bounds.end, Tally::States.mark(), 0);
         table.assign(filter.key, chunk, scratch, context)?;
         let new = table.len() - best.len();
@@ -114,24 +126,24 @@ impl<K: Ord> LocalFilter<'_, '_, K> {
         let keys = keys.of_each(filter.order, chunk, scratch, context)?;
         for (position, (key, &group)) in keys.zip(table.groups(chunk.len())).enumerate() {
             let best = &mut best[group as usize];
-            let row = (rows.ids.len + positions.len()) as u32;
+            let own = (key, chunk.morsel as u32, (rows.ids.len + positions.len()) as u32);
             match best.get_mut(kept - 1) {
-                Some(worst) if key < worst.0 => *worst = (key, row),
+                Some(worst) if own < *worst => *worst = own,
                 Some(_) => continue,
                 None => {
                     (*alive, spilled) = (*alive + 1, spilled + usize::from(best.len() >= best.inline_size()));
-                    best.push((key, row));
+                    best.push(own);
                 }
             }
             if let [better @ .., last] = &mut best[..]
-                && better.last().is_some_and(|next| last.0 < next.0)
+                && better.last().is_some_and(|next| *last < *next)
             {
-                let place = better.partition_point(|other| other.0 <= last.0);
+                let place = better.partition_point(|other| *other < *last);
                 best[place..].rotate_right(1);
             }
             positions.push(position as u32);
         }
-        heap.add(spilled * 2 * size_of::<(K, u32)>(), context.meter())?;
+        heap.add(spilled * 2 * size_of::<(K, u32, u32)>(), context.meter())?;
         heap.follow(&mut mark, context.meter())
     }
 
@@ -140,12 +152,12 @@ impl<K: Ord> LocalFilter<'_, '_, K> {
     fn prune(&mut self, context: &Context) -> Result<()> {
         let mut survives = vec![false; self.rows.ids.len];
         context.in_strides(self.best.len(), |groups| {
-            self.best[groups].iter().flatten().for_each(|&(_, row)| survives[row as usize] = true);
+            self.best[groups].iter().flatten().for_each(|&(.., row)| survives[row as usize] = true);
         })?;
         let (dropped_before, mut flags) = (self.rows.ids.retain(&survives), survives.iter());
         self.rows.morsels.retain(|_| flags.next() == Some(&true));
         context.in_strides(self.best.len(), |groups| {
-            self.best[groups].iter_mut().flatten().for_each(|(_, row)| *row -= dropped_before[*row as usize]);
+            self.best[groups].iter_mut().flatten().for_each(|(.., row)| *row -= dropped_before[*row as usize]);
         })
     }
 }
@@ -156,7 +168,9 @@ impl<K: Ord + Send + Sync> Local for LocalFilter<'_, '_, K> {
         let is_ranked = self.filter.bounds.end <= MOST_KEPT;
         self.positions.clear();
         if is_ranked {
+            let alive = self.alive;
             self.rank(chunk, scratch, context)?;
+            self.direction.note(chunk.len(), self.positions.len() - (self.alive - alive));
         } else {
             self.positions.extend(0..chunk.len() as u32);
         }
@@ -170,6 +184,15 @@ impl<K: Ord + Send + Sync> Local for LocalFilter<'_, '_, K> {
 
     fn settle(&mut self, batch: &dyn Transient, worker: usize, context: &Context) -> Result<()> {
         self.rows.ids.settle(batch, worker, context)
+    }
+
+    fn end_morsel(&mut self, _: &Morsel, _: &Context) -> Result<Flow> {
+        self.direction.end_morsel();
+        Ok(Flow::Continue)
+    }
+
+    fn wants_last_morsel(&self) -> bool {
+        self.direction.is_backward
     }
 
     fn combine(mut self: Box<Self>, context: &Context) -> Result<()> {

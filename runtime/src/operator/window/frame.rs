@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::peers::Boundaries;
+use super::runs::{BLOCK, Segments};
+use crate::aggregate::slide::Ends;
 use crate::base::error::Result;
 use crate::chunk::Kernel;
-use crate::run::context::Context;
+use crate::run::context::{Context, STRIDE};
 use crate::typing::probe::{Arm0, Peeled};
 use crate::value::date::Date;
 use crate::value::decimal::{Decimal, Decimal128};
@@ -42,42 +44,97 @@ impl Frame<'_> {
         Self::Rows(offset, offset + 1)
     }
 
-    /// The different frames of these positions, which are whole partitions, and the index of that of each.
-    ///
-    /// Frames and reaches count from the first position, and no end of one ever moves back.
+    /// Whether no frame has more than this many rows.
+    pub(super) fn is_within(self, rows: usize) -> bool {
+        matches!(self, Self::Rows(start, end) if end - start <= rows as i64)
+    }
+
+    /// The frames of these positions, counted from `base`. No end of one ever moves back.
     pub(super) fn cover(
         self,
-        positions: Range<usize>,
+        (positions, base): (Range<usize>, usize),
         layout: &Boundaries,
-        reaches: &[Reach],
+        reach: impl Fn(usize) -> Reach,
         context: &Context,
-    ) -> Result<(ChargedVec<Range<usize>>, ChargedVec<u32>)> {
-        let (mut frames, mut indexes) = (ChargedVec::new(), ChargedVec::with_capacity(positions.len(), context)?);
-        let (mut start, mut end, mut partition) = (positions.start, positions.start, 0..0);
-        let reach = |position: usize| reaches[position - positions.start];
-        for position in positions.clone() {
-            context.pace(position)?;
-            if position >= partition.end {
-                partition = layout.partitions.around(position);
+    ) -> Result<Cover> {
+        let mut frames = ChargedVec::filled([0; 2], positions.len(), context)?;
+        let (mut position, mut rest) = (positions.start, &mut frames[..]);
+        let ends = |start: usize, end: usize| [(start - base) as u32, (end.max(start) - base) as u32];
+        while position < positions.end {
+            let partition = layout.partitions.around(position);
+            let own = position..partition.end.min(positions.end).min(position + STRIDE);
+            let mut out = rest.split_off_mut(..own.len()).expect("the partitions add up");
+            if position % CHECKED_ROWS + own.len() >= CHECKED_ROWS {
+                context.check()?;
             }
-            let shifted =
-                |offset: i64| (position as i64 + offset).clamp(partition.start as i64, partition.end as i64) as usize;
-            let skip = |from: usize, below: i128| {
-                (from.max(partition.start)..partition.end).find(|&row| reach(row).own >= below).unwrap_or(partition.end)
-            };
-            (start, end) = match self {
-                Self::Peers => (partition.start, layout.peers.around(position).end),
-                Self::Rows(first, last) => (shifted(first), shifted(last)),
-                Self::Range(_) => (skip(start, reach(position).start), skip(end, reach(position).end)),
-            };
-            end = end.max(start);
-            let frame = start - positions.start..end - positions.start;
-            if frames.last() != Some(&frame) {
-                frames.push(frame, context)?;
+            match self {
+                Self::Peers => {
+                    while !out.is_empty() {
+                        let end = layout.peers.around(own.end - out.len()).end;
+                        let peers = out.len() - own.end.saturating_sub(end);
+                        out.split_off_mut(..peers).expect("the peers add up").fill(ends(partition.start, end));
+                    }
+                }
+                Self::Rows(first, last) => {
+                    let (least, greatest) = ((partition.start - base) as i64, (partition.end - base) as i64);
+                    let within = |position: i64| position.max(least).min(greatest) as u32;
+                    let rows = out.iter_mut().zip((position - base) as i64..);
+                    rows.for_each(|(frame, row)| *frame = [within(row + first), within(row + last.max(first))]);
+                }
+                Self::Range(_) => {
+                    let from = |least: i128| search(partition.clone(), |row| reach(row).own < least);
+                    let skip = |row: usize, least: i128| (row..partition.end).find(|&row| reach(row).own >= least);
+                    let (mut start, mut end) = (from(reach(position).start), from(reach(position).end));
+                    for (frame, row) in out.iter_mut().zip(own.clone()) {
+                        start = skip(start, reach(row).start).unwrap_or(partition.end);
+                        end = skip(end, reach(row).end).unwrap_or(partition.end);
+                        *frame = ends(start, end);
+                    }
+                }
             }
-            indexes.push(frames.len() as u32 - 1, context)?;
+            position = own.end;
         }
-        Ok((frames, indexes))
+        Cover::new(frames, context)
+    }
+}
+
+/// About the rows between two looks at whether to stop.
+const CHECKED_ROWS: usize = 1 << 12;
+
+/// The first of these rows that is not before the turn.
+fn search(mut rows: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+    while !rows.is_empty() {
+        let middle = rows.start.midpoint(rows.end);
+        if is_before(middle) { rows.start = middle + 1 } else { rows.end = middle }
+    }
+    rows.start
+}
+
+/// The different frames of some consecutive rows.
+pub(super) struct Cover {
+    pub frames: ChargedVec<Ends>,
+    /// The runs of rows that share a frame, unless each has its own.
+    pub changes: Option<Segments>,
+}
+
+impl Cover {
+    /// From the frame of each row.
+    fn new(mut frames: ChargedVec<Ends>, context: &Context) -> Result<Self> {
+        let (rows, all) = (frames.len(), &mut frames[..]);
+        if !all.iter().zip(&all[1..]).fold(false, |repeats, (frame, next)| repeats | (frame == next)) {
+            return Ok(Self { frames, changes: None });
+        }
+        let (mut count, mut last) = (0, None);
+        let starts = ChargedVec::from_fn(rows.div_ceil(BLOCK), context, |block| {
+            (block * BLOCK..rows.min((block + 1) * BLOCK)).fold(0, |bits, row| {
+                let is_new = last.replace(all[row]) != Some(all[row]);
+                all[count] = all[row];
+                count += usize::from(is_new);
+                bits | u64::from(is_new) << (row % BLOCK)
+            })
+        })?;
+        frames.truncate(count);
+        Ok(Self { frames, changes: Some(Segments::new(&starts, rows, context)?) })
     }
 }
 

@@ -1,22 +1,26 @@
 //! An aggregate over a window: each row makes a state of its own, and each frame merges some.
 //!
-//! A morsel is whole partitions, so its frames are merged at its end, while its rows are in the cache.
+//! A morsel is whole partitions, so its frames are merged at its end, while its rows are in the cache. A large
+//! partition is [split](super::split).
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-use super::frame::{Frame, Reach};
+use super::frame::{Cover, Frame, Reach};
 use super::peers::Partitions;
+use super::results::{Evaluated, FrameField, Results};
+use super::split::{Part, Parts, merged};
 use crate::aggregate::slide::Slid;
-use crate::aggregate::{Finish, Place, State, UpdateKernel, slide};
-use crate::base::error::{Error, Result};
+use crate::aggregate::{Place, State, UpdateKernel, slide};
+use crate::base::error::Result;
 use crate::base::locks::{lock, take};
-use crate::base::simd::prefetch;
-use crate::chunk::{Buffer, Chunk, Scratch, Slot};
+use crate::chunk::{Chunk, Scratch, Slot};
 use crate::memory::{Charge, Tally};
 use crate::pipeline::{Breaker, Flow, Local, Morsel};
 use crate::run::context::Context;
+use crate::run::tuning::Strategy;
 use crate::vector::charged::ChargedVec;
+use crate::vector::morsel_list::MorselList;
+use crate::vector::slab::{Slab, Ticket};
 
 pub struct Frames<'a, S> {
     partitions: &'a Partitions<'a>,
@@ -24,65 +28,16 @@ pub struct Frames<'a, S> {
     update: UpdateKernel<'a, (S, ())>,
     /// For `distinct`: the slot of the argument's class.
     distinct: Option<Slot>,
-    /// By morsel: the state of each different frame.
-    states: Mutex<Vec<ChargedVec<S>>>,
-    results: OnceLock<Vec<ChargedVec<S>>>,
-    places: Places,
-}
-
-/// By row number: the morsel of the row's frame in the high half, and its index there in the low.
-#[derive(Default)]
-struct Places(OnceLock<Result<ChargedVec<AtomicU64>>>);
-
-impl Places {
-    fn set(&self, rows: usize, morsel: usize, numbers: &[u32], indexes: &[u32], context: &Context) -> Result<()> {
-        let places = self.0.get_or_init(|| Ok(ChargedVec::filled(0, rows, context)?.map(AtomicU64::new)));
-        let places = &places.as_ref().map_err(Clone::clone)?[..];
-        context.in_strides(numbers.len(), |part| {
-            for (&number, &index) in numbers[part.clone()].iter().zip(&indexes[part]) {
-                places[number as usize].store((morsel as u64) << 32 | u64::from(index), Relaxed);
-            }
-        })
-    }
-
-    /// A window without rows has none, and still gets a reader behind an outer join.
-    fn get(&self) -> &[AtomicU64] {
-        self.0.get().and_then(|places| places.as_ref().ok()).map_or(&[], |places| places)
-    }
-}
-
-/// Those of the morsel in hand.
-#[derive(Default)]
-struct MorselRows<S> {
-    states: ChargedVec<S>,
-    reaches: ChargedVec<Reach>,
-    classes: ChargedVec<u32>,
-    numbers: ChargedVec<u32>,
-    /// What the states own.
-    heap: Charge,
-}
-
-impl<S> MorselRows<S> {
-    fn clear(&mut self) {
-        self.states.clear();
-        self.reaches.clear();
-        self.classes.clear();
-        self.numbers.clear();
-        self.heap = Charge::NONE;
-    }
+    /// Of the large partitions.
+    parts: MorselList<Part<S>>,
+    evaluated: Mutex<Vec<Evaluated<S>>>,
+    results: OnceLock<Results<S>>,
 }
 
 impl<'a, S: State> Frames<'a, S> {
     pub fn new(partitions: &'a Partitions<'a>, frame: Frame<'a>, update: UpdateKernel<'a, (S, ())>) -> Self {
-        Self {
-            partitions,
-            frame,
-            update,
-            distinct: None,
-            states: Mutex::new(Vec::new()),
-            results: OnceLock::new(),
-            places: Places::default(),
-        }
+        let (parts, evaluated, results) = Default::default();
+        Self { partitions, frame, update, distinct: None, parts, evaluated, results }
     }
 
     #[must_use]
@@ -92,43 +47,73 @@ impl<'a, S: State> Frames<'a, S> {
 
     /// `expression` names the aggregate if it overflows.
     pub fn field(&self, expression: &'static str) -> FrameField<'_, S> {
-        FrameField { number: self.partitions.number, results: &self.results, places: &self.places, expression }
+        FrameField { partitions: self.partitions, results: &self.results, expression }
     }
 
-    fn evaluate(&self, morsel: &Morsel, rows: &MorselRows<S>, context: &Context) -> Result<ChargedVec<S>> {
-        let (layout, positions) = (self.partitions.layout(), morsel.start..morsel.start + rows.numbers.len());
-        let (frames, indexes) = self.frame.cover(positions, layout, &rows.reaches, context)?;
-        self.places.set(layout.partitions.positions(), morsel.number, &rows.numbers, &indexes, context)?;
-        drop(indexes);
-        let mut out = Slid::new(frames.len(), context)?;
-        if self.distinct.is_some() {
-            slide::distinctly(&rows.states, &rows.classes, &frames, &mut out, context)?;
-        } else {
-            S::slide(&rows.states, &frames, &mut out, context)?;
-        }
-        Ok(out.finish())
+    fn splits(&self) -> bool {
+        S::STAYS_SMALL && self.distinct.is_none()
+    }
+
+    /// Merges the frames of the morsel that starts at this position.
+    fn slide(
+        &self,
+        (start, Cover { frames, changes }): (usize, Cover),
+        (rows, classes): (&[S], &[u32]),
+        out: &mut Evaluated<S>,
+        context: &Context,
+    ) -> Result<()> {
+        let ticket = out.states.append(frames.len(), context, |states| {
+            let mut out = Slid::new(states, context);
+            if self.distinct.is_some() {
+                slide::distinctly(rows, classes, &frames, &mut out, context)?;
+            } else {
+                S::slide(rows, &frames, &mut out, context)?;
+            }
+            out.finish(context)
+        })?;
+        out.morsels.push((start, ticket, changes));
+        Ok(())
+    }
+
+    fn slide_part(&self, part: &Part<S>, parts: &Parts<S>, context: &Context) -> Result<()> {
+        let (positions, mut heap) = (part.start..part.start + part.states.len(), Charge::NONE);
+        let mut cover = self.frame.cover((positions, 0), self.partitions.layout(), |row| parts.reach(row), context)?;
+        let rows = parts.rows_for(&mut cover.frames, &mut heap, context)?;
+        let mut out = lock(&self.evaluated).pop().unwrap_or_default();
+        self.slide((part.start, cover), (&rows, &[]), &mut out, context)?;
+        lock(&self.evaluated).push(out);
+        Ok(())
     }
 }
 
 impl<S: State> Breaker for Frames<'_, S> {
     fn morsel_start(&self, position: usize) -> usize {
-        self.partitions.layout().partitions.around(position).start
+        let layout = self.partitions.layout();
+        if self.splits() { layout.cut(position) } else { layout.partitions.around(position).start }
     }
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(LocalFrames {
-            frames: self,
-            rows: MorselRows::default(),
-            place: Place::default(),
-            groups: Vec::new(),
-            states: Vec::new(),
-        })
+        let (rows, place, groups, states, evaluated, kept, parts) = Default::default();
+        Box::new(LocalFrames { frames: self, rows, place, groups, states, evaluated, kept, parts })
     }
 
-    fn finalize(&self, _: &Context) -> Result<()> {
-        let _ = self.results.set(take(&self.states));
+    fn finalize(&self, context: &Context) -> Result<()> {
+        let positions = self.partitions.layout().partitions.positions();
+        let parts = Parts::new(self.parts.take(), positions);
+        context.fan_out(positions, parts.all.len(), &|part| self.slide_part(&parts.all[part], &parts, context))?;
+        let _ = self.results.set(Results::new(take(&self.evaluated), positions));
         Ok(())
     }
+}
+
+/// Those of the morsel in hand.
+#[derive(Default)]
+struct MorselRows<S> {
+    states: ChargedVec<S>,
+    reaches: ChargedVec<Reach>,
+    classes: ChargedVec<u32>,
+    /// What the states own.
+    heap: Charge,
 }
 
 struct LocalFrames<'f, 'a, S> {
@@ -138,6 +123,25 @@ struct LocalFrames<'f, 'a, S> {
     /// Counts from zero: each row is a group of its own.
     groups: Vec<u32>,
     states: Vec<(S, ())>,
+    evaluated: Evaluated<S>,
+    /// The states of its parts, which lack them for now.
+    kept: Slab<S>,
+    parts: Vec<(Part<S>, Ticket)>,
+}
+
+impl<S: State> LocalFrames<'_, '_, S> {
+    fn keep_part(&mut self, start: usize, context: &Context) -> Result<()> {
+        context.note(Strategy::SplitPartition);
+        let MorselRows { states, reaches, heap, .. } = &mut self.rows;
+        let is_narrow = self.frames.frame.is_within(context.tuning().morsel_rows);
+        let total = (!is_narrow).then(|| merged(S::default(), states, context)).transpose()?;
+        let ticket = self.kept.append(states.len(), context, |kept| {
+            kept.reserve(states.len(), context).map(|mut kept| kept.extend(states.drain()))
+        })?;
+        let (states, reaches, _heap) = (ChargedVec::new().into(), std::mem::take(reaches), std::mem::take(heap));
+        self.parts.push((Part { start, states, reaches, total, _heap }, ticket));
+        Ok(())
+    }
 }
 
 impl<S: State> Local for LocalFrames<'_, '_, S> {
@@ -152,56 +156,34 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
             reach(chunk, scratch, &mut *self.rows.reaches.reserve(chunk.len(), context)?)?;
         }
         self.rows.classes.copy_in(self.frames.distinct.map_or(&[][..], |class| chunk.ids(class)), context)?;
-        self.rows.numbers.copy_in(chunk.ids(self.frames.partitions.number), context)?;
         Ok(Flow::Continue)
     }
 
-    fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
-        let states = self.frames.evaluate(morsel, &self.rows, context)?;
-        let mut all = lock(&self.frames.states);
-        let morsels = all.len().max(morsel.number + 1);
-        all.resize_with(morsels, ChargedVec::new);
-        all[morsel.number] = states;
-        drop(all);
-        self.rows.clear();
+    fn end_morsel(&mut self, &Morsel { start, .. }: &Morsel, context: &Context) -> Result<Flow> {
+        let (frames, layout) = (self.frames, self.frames.partitions.layout());
+        if self.rows.states.is_empty() {
+            return Ok(Flow::Continue);
+        }
+        if frames.splits() && layout.large_partition(start).is_some() {
+            return self.keep_part(start, context).map(|()| Flow::Continue);
+        }
+        let MorselRows { states, reaches, classes, heap } = &mut self.rows;
+        let cover =
+            frames.frame.cover((start..start + states.len(), start), layout, |row| reaches[row - start], context)?;
+        frames.slide((start, cover), (states, classes), &mut self.evaluated, context)?;
+        states.clear();
+        reaches.clear();
+        classes.clear();
+        *heap = Charge::NONE;
         Ok(Flow::Continue)
     }
-}
 
-pub struct FrameField<'a, S> {
-    number: Slot,
-    results: &'a OnceLock<Vec<ChargedVec<S>>>,
-    places: &'a Places,
-    expression: &'static str,
-}
-
-impl<S> FrameField<'_, S> {
-    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> FrameReader<'c, S> {
-        let states = self.results.get().expect("a window is read after finalize");
-        FrameReader { states, places: self.places.get(), numbers: chunk.ids(self.number), expression: self.expression }
-    }
-}
-
-pub struct FrameReader<'a, S> {
-    states: &'a [ChargedVec<S>],
-    places: &'a [AtomicU64],
-    numbers: &'a [u32],
-    expression: &'static str,
-}
-
-/// The rows by which a reader asks for states ahead, since those of neighbouring rows lie far apart.
-const AHEAD: usize = 16;
-
-impl<'a, S: Finish> FrameReader<'a, S> {
-    #[inline(always)]
-    fn state(&self, position: usize) -> &'a S {
-        let place = self.places[self.numbers[position] as usize].load(Relaxed);
-        &self.states[(place >> 32) as usize][place as u32 as usize]
-    }
-
-    #[inline]
-    pub fn get(&self, position: usize) -> Result<S::Cell<'a>> {
-        prefetch(std::ptr::from_ref(self.state((position + AHEAD).min(self.numbers.len() - 1))).cast());
-        self.state(position).finish().ok_or_else(|| Error::overflow(self.expression))
+    fn combine(self: Box<Self>, _: &Context) -> Result<()> {
+        let kept = self.kept.seal();
+        for (part, ticket) in self.parts {
+            self.frames.parts.push(part.start, Part { states: kept.run(&ticket), ..part });
+        }
+        lock(&self.frames.evaluated).push(self.evaluated);
+        Ok(())
     }
 }

@@ -8,4 +8,6 @@ pub(crate) mod frame;
 pub(crate) mod frames;
 pub(crate) mod peers;
 pub(crate) mod ranking;
-pub(crate) mod runs;
+mod results;
+mod runs;
+mod split;

@@ -4,8 +4,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::ranking::{Ranking, RankingField};
-use super::runs::Segments;
+use super::runs::{BLOCK, Segments};
 use crate::base::error::Result;
+use crate::base::simd::{prefetch, widest};
+use crate::chunk::selection::pack_flags;
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::key::sort::entries::Entries;
 use crate::operator::sort::boundary::{Boundary, Sorted};
@@ -37,16 +39,40 @@ pub struct Partitions<'a> {
     pub(super) number: Slot,
     /// None if the rows need no sort.
     sorted: Option<&'a dyn Sorted>,
-    has_ranking: bool,
+    /// Whether it matters which rows tie.
+    has_peers: bool,
     layout: OnceLock<Boundaries>,
 }
 
 /// A *position* is a row's place in the sorted order.
 pub(super) struct Boundaries {
-    /// By row number. Only a ranking needs them, and only if the rows were sorted.
+    /// By row number. There are none if the rows were not sorted.
     pub positions: ChargedVec<u32>,
     pub partitions: Segments,
+    /// Empty unless they matter.
     pub peers: Segments,
+    /// The most rows in a morsel.
+    pub morsel_rows: usize,
+}
+
+impl Boundaries {
+    /// Writes what `each` makes of the position of each row.
+    #[inline(always)]
+    pub fn map(&self, numbers: &[u32], out: &mut [i64], each: impl Fn(usize) -> i64) {
+        // A window without rows is still read behind an outer join.
+        if self.partitions.positions() == 0 {
+            return;
+        }
+        let positions = &self.positions[..];
+        widest(
+            #[inline(always)]
+            move || {
+                for (out, number) in out.iter_mut().zip(numbers) {
+                    *out = each(*positions.get(*number as usize).unwrap_or(number) as usize);
+                }
+            },
+        );
+    }
 }
 
 impl Partitions<'_> {
@@ -61,19 +87,47 @@ impl Partitions<'_> {
     fn lay_out(&self, pieces: Vec<MorselBoundaries>, context: &Context) -> Result<()> {
         let scanned = ChargedVec::concat(pieces.into_iter().map(|piece| piece.boundaries).collect(), context)?;
         let boundaries = self.found().unwrap_or(&scanned);
-        let runs = |least| Segments::new(boundaries, |boundary| boundary >= least, context);
-        let mut runs = context.map(boundaries.len(), vec![Boundary::Peers, Boundary::Partition], &runs)?;
-        let numbers = self.sorted.filter(|_| self.has_ranking).map_or(&[][..], |sorted| sorted.ids(self.number));
-        let positions = ChargedVec::filled(0, numbers.len(), context)?.map(AtomicU32::new);
-        context.fan_out(numbers.len(), numbers.len().div_ceil(STRIDE), &|part| {
-            let numbers = numbers[part * STRIDE..].iter().take(STRIDE).zip(part * STRIDE..);
-            numbers.for_each(|(&number, position)| positions[number as usize].store(position as u32, Relaxed));
-            Ok(())
-        })?;
-        let (partitions, peers) = (runs.remove(1), runs.remove(0));
-        let _ = self.layout.set(Boundaries { positions: positions.map(AtomicU32::into_inner), partitions, peers });
+        let partitions = segments(boundaries, Boundary::Partition, context)?;
+        let peers = if self.has_peers { segments(boundaries, Boundary::Peers, context)? } else { Segments::default() };
+        let positions = match self.sorted {
+            Some(sorted) => sorted.take_positions().map_or_else(|| invert(sorted.numbers(), context), |it| Ok(it.0))?,
+            None => ChargedVec::new(),
+        };
+        let _ = self.layout.set(Boundaries { positions, partitions, peers, morsel_rows: context.tuning().morsel_rows });
         Ok(())
     }
+}
+
+/// The position of each number.
+fn invert(numbers: &[u32], context: &Context) -> Result<ChargedVec<u32>> {
+    const AHEAD: usize = 16;
+    let all = ChargedVec::filled(0, numbers.len(), context)?.map(AtomicU32::new);
+    context.fan_out(numbers.len(), numbers.len().div_ceil(STRIDE), &|part| {
+        let positions = &all[..];
+        for position in part * STRIDE..numbers.len().min((part + 1) * STRIDE) {
+            // Stores miss the cache one after another, where prefetches overlap.
+            let later = numbers.get(position + AHEAD).map_or(0, |&number| number as usize);
+            prefetch(positions.as_ptr().wrapping_add(later).cast());
+            positions[numbers[position] as usize].store(position as u32, Relaxed);
+        }
+        Ok(())
+    })?;
+    Ok(all.map(AtomicU32::into_inner))
+}
+
+/// The runs that start at this kind of boundary, or a stronger one.
+fn segments(boundaries: &[Boundary], least: Boundary, context: &Context) -> Result<Segments> {
+    let mut starts = ChargedVec::filled(0_u64, boundaries.len().div_ceil(BLOCK), context)?;
+    let parts = starts.chunks_mut(STRIDE / BLOCK).zip(boundaries.chunks(STRIDE)).collect();
+    context.map(boundaries.len(), parts, &|(starts, boundaries): (&mut [u64], &[Boundary])| {
+        for (bits, block) in starts.iter_mut().zip(boundaries.chunks(BLOCK)) {
+            let mut flags = [0; BLOCK];
+            flags.iter_mut().zip(block).for_each(|(flag, &boundary)| *flag = u8::from(boundary as u8 >= least as u8));
+            *bits = flags.as_chunks().0.iter().rfold(0, |bits, &octet| bits << 8 | u64::from(pack_flags(octet)));
+        }
+        Ok(())
+    })?;
+    Segments::new(&starts, boundaries.len(), context)
 }
 
 impl<'a, K> Peers<'a, K> {
@@ -81,9 +135,9 @@ impl<'a, K> Peers<'a, K> {
         keys: Kernel<'a, Entries<K>>,
         (class, number): (Slot, Slot),
         sorted: Option<&'a dyn Sorted>,
-        has_ranking: bool,
+        has_peers: bool,
     ) -> Self {
-        let partitions = Partitions { number, sorted, has_ranking, layout: OnceLock::new() };
+        let partitions = Partitions { number, sorted, has_peers, layout: OnceLock::new() };
         Self { keys, class, pieces: MorselList::default(), partitions }
     }
 

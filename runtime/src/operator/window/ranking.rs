@@ -1,6 +1,7 @@
 //! The window functions that depend only on a row's position.
 
 use super::peers::{Boundaries, Partitions};
+use crate::base::buffers::sized;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::chunk::{Buffer, Chunk};
 
@@ -30,39 +31,46 @@ pub struct RankingField<'a> {
 }
 
 impl RankingField<'_> {
-    pub fn read<'c>(&'c self, chunk: &'c Chunk, _: &mut Buffer) -> RankingReader<'c> {
-        RankingReader {
-            layout: self.partitions.layout(),
-            ranking: self.ranking,
-            numbers: chunk.ids(self.partitions.number),
+    /// In a loop of their own, the lookups of many rows miss the cache together.
+    pub fn read<'c>(&'c self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> RankingReader<'c> {
+        let (layout, numbers) = (self.partitions.layout(), chunk.ids(self.partitions.number));
+        let (Boundaries { partitions, peers, .. }, out) = (layout, sized(&mut buffer.words, numbers.len()));
+        macro_rules! map {
+            (|$position:ident, $partition:ident| $from_zero:expr) => {
+                layout.map(
+                    numbers,
+                    out,
+                    #[inline(always)]
+                    |$position| {
+                        let $partition = partitions.around($position);
+                        $from_zero as i64 + 1
+                    },
+                )
+            };
         }
+        match self.ranking {
+            Ranking::RowNumber => map!(|position, partition| position - partition.start),
+            Ranking::Rank => map!(|position, partition| peers.around(position).start - partition.start),
+            Ranking::DenseRank => map!(|position, partition| peers.run_of(position) - peers.run_of(partition.start)),
+            Ranking::Tiles(tiles) => {
+                map!(|position, partition| tile(position - partition.start, partition.len(), tiles))
+            }
+        }
+        RankingReader(out)
     }
 }
 
-pub struct RankingReader<'a> {
-    layout: &'a Boundaries,
-    ranking: Ranking,
-    numbers: &'a [u32],
+/// The first tiles have one row more.
+fn tile(row: usize, rows: usize, tiles: usize) -> usize {
+    let (size, larger) = (rows / tiles, rows % tiles);
+    if row < larger * (size + 1) { row / (size + 1) } else { (row - larger) / size }
 }
 
+pub struct RankingReader<'a>(&'a [i64]);
+
 impl RankingReader<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, position: usize) -> Result<i64> {
-        let Boundaries { positions, partitions, peers } = self.layout;
-        let number = self.numbers[position];
-        let position = *positions.get(number as usize).unwrap_or(&number) as usize;
-        let partition = partitions.around(position);
-        let row = position - partition.start;
-        let from_zero = match self.ranking {
-            Ranking::RowNumber => row,
-            Ranking::Rank => peers.around(position).start - partition.start,
-            Ranking::DenseRank => peers.run_of(position) - peers.run_of(partition.start),
-            Ranking::Tiles(tiles) => {
-                // The first tiles have one row more.
-                let (size, larger) = (partition.len() / tiles, partition.len() % tiles);
-                if row < larger * (size + 1) { row / (size + 1) } else { (row - larger) / size }
-            }
-        };
-        Ok(from_zero as i64 + 1)
+        Ok(self.0[position])
     }
 }

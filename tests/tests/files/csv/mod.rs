@@ -263,3 +263,21 @@ fn a_query_runs_inside_tokio() {
         builder.build().unwrap().block_on(async { read(CLEAN).are(clean()) });
     }
 }
+
+#[test]
+fn files_that_are_read_at_once_keep_their_order() {
+    #[derive(Record)]
+    struct Line {
+        n: i64,
+    }
+    let (files, mut next) = (Files::new(), 0..);
+    for (file, rows) in [90, 0, 3, 200, 1].into_iter().enumerate() {
+        let lines = String::from_iter(next.by_ref().take(rows).map(|n| format!("{n}\n")));
+        files.write(&format!("{file}.csv"), format!("n\n{lines}"));
+    }
+    let (lines, all) = (csv::<Line>(files.path("*.csv")), Vec::from_iter(0..next.start));
+    runs(query! { from l in &lines select (collect(l.n), last(l.n)) }).are([(&all, all.last())]);
+    runs(query! { from l in &lines select row_number() over () - l.n }).are(all.iter().map(|_| 1));
+    files.write("5.csv", "n\n1\nx\n");
+    runs(query! { from l in &lines select sum(l.n) }).fail_with("5.csv, line 3");
+}

@@ -75,6 +75,10 @@ impl<'a> Gathering<'a> {
 }
 
 impl Breaker for Gathering<'_> {
+    fn takes_gaps(&self) -> bool {
+        true
+    }
+
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         self.build_side.local()
     }

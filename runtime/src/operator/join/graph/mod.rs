@@ -86,7 +86,7 @@ impl JoinGraph<'_> {
         let conditions = key_filters.after(input.conditions);
         let filter = Filter { conditions: &conditions };
         let steps = ShortVec::from_iter(route.steps.iter().map(|step| {
-            let probe = TableProbe { table: &step.table, slots: step.slots, key: &step.key, carried: &step.carried };
+            let probe = TableProbe { table: step.table(), slots: step.slots, key: &step.key, carried: &step.carried };
             (probe, Filter { conditions: &step.conditions })
         }));
         let mut operators = ShortVec::from_slice(&[&filter as &dyn Operator]);

@@ -1,6 +1,6 @@
 //! The order in which the streamed rows probe the other inputs.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::JoinGraph;
 use super::build::{Gathering, Inputs};
@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::base::locks::{lock, take};
 use crate::chunk::Slot;
 use crate::key::part::KeyPart;
+use crate::key::rows::KeyedRows;
 use crate::key::skew::rows_per_key;
 use crate::operator::filter::Condition;
 use crate::operator::join::table::JoinTable;
@@ -23,13 +24,19 @@ pub(super) struct Route<'a> {
 /// One probe.
 pub(super) struct ProbeStep<'a> {
     input: usize,
-    pub table: JoinTable,
+    table: OnceLock<JoinTable>,
     pub slots: &'a [Slot],
     /// Over the rows so far.
     pub key: ShortVec<&'a KeyPart<'a>>,
     pub carried: ShortVec<Slot>,
     /// Those whose last input this is.
     pub conditions: Vec<&'a dyn Condition>,
+}
+
+impl ProbeStep<'_> {
+    pub fn table(&self) -> &JoinTable {
+        self.table.get().expect("a route has its tables")
+    }
 }
 
 impl<'a> Route<'a> {
@@ -43,6 +50,7 @@ impl<'a> Route<'a> {
         if inputs.any_is_empty() {
             return Ok(Self { steps });
         }
+        let mut keyed_by = ShortVec::new();
         let (mut known, mut carried) = (ShortVec::from_slice(graph.inputs[streamed].keys), ShortVec::from_slice(slots));
         let mut conditions = graph.conditions.to_vec();
         loop {
@@ -66,17 +74,17 @@ impl<'a> Route<'a> {
             };
             let next =
                 if waiting.clone().count() > 1 { waiting.min_by_key(|&input| cost(input)) } else { waiting.min() };
-            let Some(input) = next else { return Ok(Self { steps }) };
+            let Some(input) = next else { break };
 
             let ((columns, key), gathering): ((ShortVec<_>, _), _) =
                 (shared(input).into_iter().unzip(), &inputs.gatherings[input]);
-            let table = build_table(gathering, &columns, &context.of(graph.inputs[input].number()))?;
+            keyed_by.push(columns);
             joined |= 1 << input;
             let conditions =
                 conditions.extract_if(.., |(inputs, _)| *inputs & !joined == 0).map(|(_, test)| test).collect();
             steps.push(ProbeStep {
                 input,
-                table,
+                table: OnceLock::new(),
                 slots: gathering.build_side.slots,
                 key,
                 carried: carried.clone(),
@@ -85,6 +93,13 @@ impl<'a> Route<'a> {
             known.extend_from_slice(graph.inputs[input].keys);
             carried.extend_from_slice(gathering.build_side.slots);
         }
+        let rows = steps.iter().map(|step| KeyedRows::count(&lock(&inputs.gatherings[step.input].pieces))).sum();
+        context.fan_out(rows, steps.len(), &|step| {
+            let ProbeStep { input, table, .. } = &steps[step];
+            let context = &context.of(graph.inputs[*input].number());
+            build_table(&inputs.gatherings[*input], &keyed_by[step], context).map(|built| _ = table.set(built))
+        })?;
+        Ok(Self { steps })
     }
 
     /// For a profile: a line for each operator.
@@ -108,7 +123,7 @@ fn build_table(gathering: &Gathering<'_>, columns: &[usize], context: &Context) 
     let _timer = context.time(Activity::Finalize);
     let (mut pieces, key_sets) = (take(&gathering.pieces), gathering.build_side.key_sets());
     for piece in &mut pieces {
-        piece.words = columns.iter().map(|&column| std::mem::take(&mut piece.words[column])).collect();
+        piece.words = columns.iter().map(|&column| piece.words[column].clone()).collect();
     }
     JoinTable::with_key_sets(&pieces, columns.iter().map(|&column| Arc::clone(&key_sets[column])).collect(), context)
 }

@@ -81,7 +81,12 @@ impl<'a> CsvWriter<'a> {
 
 impl Writer for CsvWriter<'_> {
     fn part(&self) -> Box<dyn Part + '_> {
-        Box::new(CsvPart { writer: self, text: Vec::new(), slots: Vec::new(), entries: vec![Entries::default(); self.lines.kinds.len()] })
+        Box::new(CsvPart {
+            writer: self,
+            text: Vec::new(),
+            slots: Vec::new(),
+            entries: vec![Entries::default(); self.lines.kinds.len()],
+        })
     }
 
     fn finish(&self, _: &Context) -> Result<()> {

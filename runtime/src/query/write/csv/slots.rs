@@ -95,7 +95,8 @@ pub(super) fn fill<'a>(
         (Cells::Texts(texts), _) if texts.is_dictionary && texts.values.len() <= MOST_ENTRIES => {
             entries.0.resize(texts.values.len(), None);
             each(slots, &texts.indexes[rows], present, |slot, entry| {
-                *slot = *entries.0[entry as usize].get_or_insert_with(|| of_text(texts.values.get(entry as usize), style));
+                *slot =
+                    *entries.0[entry as usize].get_or_insert_with(|| of_text(texts.values.get(entry as usize), style));
             });
         }
         _ => slots.for_each(|slot| *slot = Slot::UNSPELT),

@@ -28,7 +28,9 @@ pub(super) fn encode(texts: &Texts, column: ColumnDescPtr) -> Result<EncodedChun
         let mut end = texts.len().min(start + PAGE_ROWS);
         if let Texts::Plain { .. } = texts {
             let mut bytes = 0;
-            end = (start..end).find(|&row| (bytes += values.length(row), bytes >= PAGE_BYTES).1).map_or(end, |row| row + 1);
+            end = (start..end)
+                .find(|&row| (bytes += values.length(row), bytes >= PAGE_BYTES).1)
+                .map_or(end, |row| row + 1);
         }
         chunk.set_range(0, std::mem::replace(&mut start, end)..end);
         let Cells::Texts(Located { indexes: all, present, .. }) = texts.cells(&chunk, 0, &mut buffer) else {
@@ -49,8 +51,12 @@ pub(super) fn encode(texts: &Texts, column: ColumnDescPtr) -> Result<EncodedChun
         };
         extremes.extend(ends.into_iter().flatten());
         let text_bytes = Some(entries.clone().map(|entry| values.length(entry)).sum());
-        let facts = PageFacts { rows: chunk.len(), present, bounds: ends.map(|ends| bounds_of(values, ends)), text_bytes };
-        pages.data(facts, |out| if is_indexed { indexes(&codes, values.len(), out) } else { plain(values, entries, out) })?;
+        let facts =
+            PageFacts { rows: chunk.len(), present, bounds: ends.map(|ends| bounds_of(values, ends)), text_bytes };
+        pages.data(
+            facts,
+            |out| if is_indexed { indexes(&codes, values.len(), out) } else { plain(values, entries, out) },
+        )?;
     }
     pages.finish(ends(values, extremes.into_iter()).map(|ends| bounds_of(values, ends)))
 }
