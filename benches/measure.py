@@ -13,6 +13,10 @@ MOST_MILLIS = 2000
 MOST_PROFILES = 3
 
 
+def share(profiles, label, on_one_thread):
+    return statistics.median(float((re.search(rf"[\d.]+(?=% {label})", profile) or [on_one_thread])[0]) / 100 for profile in profiles)
+
+
 class Measurement:
     def __init__(self, suite, names, directory, options):
         self.suite, self.options, self.runs = suite, options, min(options.runs, suite.most_runs)
@@ -20,8 +24,8 @@ class Measurement:
         self.labels = [label for label, *_ in contenders]
         # By query and engine: the median time or a word for the failure, the fastest of several ways, the size of a file.
         self.outcomes, self.ways, self.megabytes = {name: {} for name in names}, defaultdict(dict), defaultdict(dict)
-        # By query: our serial share, our least time, and the first answer, or DuckDB's.
-        self.serial, self.floors, self.references = {}, {}, {}
+        # By query: our serial and lock-held shares, our least time, and the first answer, or DuckDB's.
+        self.serial, self.held, self.floors, self.references = {}, {}, {}, {}
         self.peaks = {}
         timeout = options.timeout if suite.may_fail else None
         # Engines take turns by query, so that the machine's moods hit all alike, unless their tables do not fit its memory together.
@@ -88,8 +92,7 @@ class Measurement:
         """Finds our serial share and our floor, right after the timed runs."""
         if name not in self.suite.unprofiled:
             profiles = [ours.ask("profile", name) for _ in range(min(self.runs, MOST_PROFILES))]
-            shares = [float((re.search(r"[\d.]+(?=% serial)", profile) or [100])[0]) / 100 for profile in profiles]
-            self.serial[name] = statistics.median(shares)
+            self.serial[name], self.held[name] = share(profiles, "serial", 100), share(profiles, "under locks", 0)
             print(f"{name}: {profiles[-1]}" if self.options.profile else "", end="", file=sys.stderr)
         else:
             self.serial[name] = ours.ask("serial") if self.options.threads > 1 else 1

@@ -2,7 +2,10 @@
 
 import inspect
 import math
+import platform
+import re
 import statistics
+from pathlib import Path
 
 from engines import ROOT
 from markdown import table
@@ -31,10 +34,18 @@ def amdahl(share, threads, more):
     return 1 / (serial + (1 - serial) / more)
 
 
-def scaling(share, threads):
-    speedups = [f"{amdahl(share, threads, more):.0f}x" for more in PREDICTED_THREADS]
-    header = ["serial share", "measured", *(f"{more} threads, predicted" for more in PREDICTED_THREADS)]
-    return table(header, [["median", f"{share:.0%}", *speedups]])
+def scaling(share, held, threads):
+    """`held` is `None` for jobs without a profile, whose serial share includes the waiting for locks."""
+    most = (share + threads * (1 - share)) / held if held else math.inf
+    speedups = [f"{min(amdahl(share, threads, more), most):.0f}x" for more in PREDICTED_THREADS]
+    header = ["shares", "serial", "under locks", *(f"{more} threads, predicted" for more in PREDICTED_THREADS)]
+    return table(header, [["median", f"{share:.1%}", "" if held is None else f"{held:.1%}", *speedups]])
+
+
+def processor():
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"^model name\s*: (.*)", info.read_text(), re.M) if info.exists() else None
+    return re.sub(r"\((R|TM)\)| Processor", "", found[1]) if found else platform.machine()
 
 
 def figures(measured):
@@ -68,7 +79,8 @@ def figures(measured):
         sizes = [[name, *(f"{row[label]:.1f}" if label in row else "" for label in labels)] for name, row in measured.megabytes.items()]
         blocks.append(table(["file, MB", *labels], sizes))
     if measured.serial and measured.options.threads > 1:
-        blocks.append(scaling(statistics.median(measured.serial.values()), measured.options.threads))
+        held = statistics.median(measured.held.values()) if measured.held else None
+        blocks.append(scaling(statistics.median(measured.serial.values()), held, measured.options.threads))
     if measured.suite.result == "any" and measured.ways:
         choosers = [label for label in labels if any(label in row for row in measured.ways.values())]
         blocks.append(table(["fastest way", *choosers], [[name, *(row.get(label, "") for label in choosers)] for name, row in measured.ways.items()]))
@@ -82,10 +94,10 @@ def path(key):
 def write(key, suite, body):
     DIRECTORY.mkdir(exist_ok=True)
     method = inspect.cleandoc(type(suite).__doc__)
-    origin = f"`benches/run compare {key}` writes this page. [Performance](../performance.md#method) has the method and the machine."
+    origin = f"`benches/run compare {key}` writes this page. [Performance](../performance.md#method) has the method."
     path(key).write_text(f"# {suite.title}\n\n{method}\n\n{origin}\n\n{body}")
 
 
 def publish(key, measured):
     runs = "one run" if measured.runs == 1 else f"the median of up to {measured.runs} runs"
-    write(key, measured.suite, f"Milliseconds on {measured.options.threads} threads: {runs}.\n\n{figures(measured)}")
+    write(key, measured.suite, f"Milliseconds on {measured.options.threads} threads ({processor()}): {runs}.\n\n{figures(measured)}")

@@ -10,7 +10,7 @@ from suites import SUITES
 
 PEERS = {"duckdb": "DuckDB", "hyper": "Hyper", "polars": "Polars", "datafusion": "DataFusion"}
 RESULTS = ["our time", *PEERS.values(), "best", "worst"]
-SCALING = ["serial", *(f"{threads} threads, predicted" for threads in pages.PREDICTED_THREADS)]
+SCALING = ["serial", "under locks", *(f"{threads} threads, predicted" for threads in pages.PREDICTED_THREADS)]
 
 
 def is_number(cell):
@@ -27,8 +27,7 @@ def read(key):
     covered = means["pipewright"] and f", for {means['pipewright'].removeprefix('of ')} of {len(queries)}"
     cells = {heading: means.get(peer, "") for peer, heading in PEERS.items()} | {"best": f"**{means['ratio']}**"}
     cells |= {"our time": f"{seconds:.2f} s{covered}", "worst": min((row["ratio"] for row in queries.values() if row["ratio"]), key=float, default="")}
-    scaling = table_headed(text, "serial share").get("median", {})
-    return cells | scaling | {"serial": scaling.get("measured", "")}
+    return cells | table_headed(text, "shares").get("median", {})
 
 
 def replace_table(path, headings, suites):
