@@ -73,8 +73,11 @@ fn a_profile_times_each_operator_and_condition() {
     };
     // A sleep never ends early, so this holds on any machine.
     assert!(millis("slow(n)") >= 6.0, "{profile}");
-    let both = query! { from n in 0..5000 where n > 2 && n != 8 select n }.profile().unwrap().to_string();
-    assert!(both.contains("of which n > 2") && both.contains("of which n != 8"), "{both}");
+    // Conditions on one column, or plain comparisons of a row's fields, would share one pass and so one time.
+    let words: Vec<_> = (0..5000).map(|n| (n.to_string(), (n % 9).to_string())).collect();
+    let both = query! { from (a, b) in &words where a.like("1%") && b.like("%7") select a };
+    let both = both.profile().unwrap().to_string();
+    assert!(both.contains(r#"of which a.like("1%")"#) && both.contains(r#"of which b.like("%7")"#), "{both}");
 }
 
 #[test]
