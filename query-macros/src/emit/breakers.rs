@@ -65,9 +65,13 @@ impl Emitter<'_> {
                     (self.class_key(classes), self.class_order(classes, order), slot_list(slots), bounds(limits));
                 code!(__pw::TopPerFilter::new(&#key, &#order, #slots, #bounds))
             }
-            Breaker::Numbering { classes: classes @ Numbering { class, number, is_filter, .. }, slots } => {
+            Breaker::Numbering {
+                classes: classes @ Numbering { class, number, is_filter, skips_classes, .. },
+                slots,
+            } => {
                 let (key, slots) = (self.class_key(classes), slot_list(slots));
-                code!(__pw::Numbering::new(&#key, #slots, #class, #number, #is_filter))
+                let without = skips_classes.then(|| code!(.without_classes()));
+                code!(__pw::Numbering::new(&#key, #slots, #class, #number, #is_filter) #without)
             }
             Breaker::TopPer { classes, order, bounds: limits } => {
                 let (kernel, rows, bounds) =

@@ -5,6 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use super::kernel::Body;
 use super::{Emitter, Symbol};
 use crate::plan::{Access, Condition, Expr, Form, Risk, Value};
+use crate::tokens::code::local;
 
 impl Emitter<'_> {
     /// Comparisons on one source also get a kernel together. It takes their place if they read plain fields of
@@ -75,7 +76,14 @@ impl Emitter<'_> {
         let body =
             Body { before: code!(let __out = &mut __out[..__len];), ..Body::per_row(code!(__out[__i] = #holds;)) };
         let (kernel, codes) = (self.kernel(&code!(predicate_kernel), [test], body), self.codes(test, tolerated, true));
-        let text = &test.text;
-        self.declare("predicate", &code!(__pw::Predicate::new(&#kernel, #codes, #text)))
+        let (text, search) = (&test.text, self.search(test));
+        self.declare("predicate", &code!(__pw::Predicate::new(&#kernel, #codes, #text) #search))
+    }
+
+    fn search(&mut self, test: &Expr) -> Option<TokenStream> {
+        let Form::Like { value, pattern, is_negated } = test.form else { return None };
+        matches!(self.program.values[value], Value::Column { access: Access::Field(_), .. }).then_some(())?;
+        let (field, pattern) = (self.field(value), local("constant", pattern));
+        Some(code!(.searching(__pw::probe(&#field).export(__pw::None), &#pattern, #is_negated)))
     }
 }

@@ -72,7 +72,9 @@ impl Emitter<'_> {
                 .map(|equality| equality == Equality::SameAs)
                 .map_or(code!(#encoder.is_optional()), |keeps| code!(#keeps));
             let mut part = self.key_part(value, body, &keeps_missing);
-            let column = value.value().filter(|&value| matches!(self.program.values[value], Value::Column { .. }));
+            let column = value
+                .value()
+                .filter(|&value| matches!(self.program.values[value], Value::Column { .. } | Value::Key { .. }));
             if let Some(column) = column.filter(|_| matches!(self.graph.breakers[breaker], Breaker::Group(_))) {
                 let field = self.field(column);
                 part.extend(code!(.of_column(&#encoder, __pw::probe(&#field).export(__pw::None))));

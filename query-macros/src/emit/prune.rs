@@ -18,8 +18,11 @@ impl Emitter<'_> {
         let mut scan = code!(#rows.pruned());
         for conjunct in tests.flat_map(|test| test.expr().conjuncts()).filter(|test| !test.is_pinned()) {
             if let Some((column, may_pass)) = self.bound(conjunct) {
-                let kernel =
-                    self.kernel(&code!(predicate_kernel), [conjunct], Body::per_row(code!(__out[__i] = #may_pass;)));
+                let kernel = self.kernel(
+                    &code!(bounds_kernel),
+                    [conjunct],
+                    Body::per_row(code!(__out.passes[__i] = #may_pass;)),
+                );
                 let field = self.field(column);
                 scan.extend(code!(.by(&#field, &#kernel)));
             }
@@ -44,6 +47,8 @@ impl Emitter<'_> {
         }
         let is_open = constant.has_open_type();
         let (column, constant) = (column.peeled(), constant.code());
-        (!is_open).then(|| (value, code!(#column.with(__pw::probe(&#constant).peel()).may_equal(__i == 0))))
+        (!is_open).then(|| {
+            (value, code!(#column.with(__pw::probe(&#constant).peel()).may_equal(__i == 0, &mut __out.sought)))
+        })
     }
 }

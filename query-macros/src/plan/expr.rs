@@ -57,6 +57,12 @@ pub enum Form {
     Scalar(ValueId),
     /// That value in another form: owned, or as it would be read back.
     Same(ValueId),
+    /// Whether a value is `like` this constant of the program, or is not.
+    Like {
+        value: ValueId,
+        pattern: usize,
+        is_negated: bool,
+    },
     Minus(Rc<[Expr; 2]>),
     Unequal(Rc<[Expr; 2]>),
     And(Rc<[Expr; 2]>),
@@ -75,6 +81,7 @@ impl Form {
             Self::Minus(sides) | Self::Unequal(sides) | Self::And(sides) | Self::Or(sides) => Some(sides),
             Self::Equal(_, sides) | Self::Less { sides, .. } => Some(sides),
             Self::Other | Self::Value(_) | Self::Known(_) | Self::Scalar(_) | Self::Same(_) => None,
+            Self::Like { .. } => None,
         }
     }
 }

@@ -215,6 +215,8 @@ pub struct Aggregate {
     pub update: Option<Expr>,
     /// For `distinct` in a window: the class of the argument.
     pub distinct: Option<Slot>,
+    /// For `count(distinct ..)` in a grouping: the class of the group and the argument.
+    pub counts: Option<Slot>,
     /// Its only input, if it cannot fail, passes over the rows where that is missing, and takes the others in any order.
     pub skips: Option<ValueId>,
     /// Whether the states of parts of its rows can be copied and merged in any order.
@@ -246,6 +248,8 @@ pub struct Numbering {
     pub shared: Slots,
     /// Whether a `Member` tests rows against its keys.
     pub is_filter: bool,
+    /// Whether nothing reads the classes.
+    pub skips_classes: bool,
 }
 
 pub struct Window {
@@ -384,13 +388,28 @@ impl GroupingSets {
 
 impl Aggregate {
     pub fn new(update: Option<Expr>, text: &str) -> Self {
-        Self { update, distinct: None, skips: None, merges: false, is_unread: false, text: text.to_owned() }
+        Self {
+            update,
+            distinct: None,
+            counts: None,
+            skips: None,
+            merges: false,
+            is_unread: false,
+            text: text.to_owned(),
+        }
     }
 }
 
 impl Numbering {
     pub fn new(keys: Vec<Expr>, values: &mut Values) -> Self {
-        Self { class: values.new_slot(), number: values.new_slot(), keys, shared: Slots::new(), is_filter: false }
+        Self {
+            class: values.new_slot(),
+            number: values.new_slot(),
+            keys,
+            shared: Slots::new(),
+            is_filter: false,
+            skips_classes: false,
+        }
     }
 }
 

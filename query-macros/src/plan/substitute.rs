@@ -39,7 +39,12 @@ impl Values {
 
 fn renamed(expr: &Expr, map: &BTreeMap<ValueId, ValueId>) -> Expr {
     let (new, mut form) = (|old: &ValueId| *map.get(old).unwrap_or(old), expr.form.clone());
-    if let Form::Value(value) | Form::Known(value) | Form::Scalar(value) | Form::Same(value) = &mut form {
+    if let Form::Value(value)
+    | Form::Known(value)
+    | Form::Scalar(value)
+    | Form::Same(value)
+    | Form::Like { value, .. } = &mut form
+    {
         *value = new(value);
     }
     if let Some(sides) = form.sides() {

@@ -130,11 +130,14 @@ impl Resolver {
         let order = self.sort_keys(&call.order)?;
         let optional = filter.is_some() || !matches!(over, Over::Group { may_be_empty: false, .. });
 
-        let mut distinct = None;
+        let (mut distinct, mut counts) = (None, None);
         if call.distinct && !["min", "max", "any", "all", "arg_min", "arg_max"].contains(&name.as_str()) {
             let (class, is_first) = self.mark_distinct(&inputs, filter.as_ref(), &over);
             match over {
-                Over::Group { .. } => filter = Some(Expr::all(&Vec::from_iter([is_first].into_iter().chain(filter)))),
+                Over::Group { .. } => {
+                    filter = Some(Expr::all(&Vec::from_iter([is_first].into_iter().chain(filter))));
+                    counts = (name == "count").then_some(class);
+                }
                 Over::Window => distinct = Some(class),
             }
         }
@@ -205,7 +208,7 @@ impl Resolver {
             if matches!(name.as_str(), "aggregate" | "quantile") {
                 update.risk = update.risk.max(Risk::Row);
             }
-            Aggregate { distinct, skips, merges, ..Aggregate::new((!parts.is_empty()).then_some(update), text) }
+            Aggregate { distinct, counts, skips, merges, ..Aggregate::new((!parts.is_empty()).then_some(update), text) }
         };
         Ok(Recipe { states: updates.into_iter().map(state).collect(), can_overflow: name == "sum", finish })
     }

@@ -89,7 +89,7 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
     }
 
     let mut classes = Numbering::new(keys.iter().map(|key| key.probe.clone()).collect(), values);
-    classes.is_filter = !keys.is_empty();
+    (classes.is_filter, classes.skips_classes) = (!keys.is_empty(), !is_gated);
     for (part, JoinKey { build, equality, .. }) in keys.into_iter().enumerate() {
         let name = "the outer rows".to_owned();
         subquery.push(Op::Filter(vec![Condition::Member { of: classes.class, name, part, value: build, equality }]));

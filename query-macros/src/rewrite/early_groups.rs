@@ -29,6 +29,39 @@ pub fn group_before_sets(plan: Plan, values: &mut Values) -> Plan {
     plan
 }
 
+/// With one `count(distinct x)`, the rows are grouped by their key and `x` first. None then need be kept.
+pub fn group_before_distinct(plan: Plan, values: &mut Values) -> Plan {
+    let mut plan = plan.map_inputs(|input| group_before_distinct(input, values));
+    let (Op::Group(grouping), [input @ Plan { op: Op::Number(classes), .. }]) = (&plan.op, &plan.inputs[..]) else {
+        return plan;
+    };
+    let counts = |aggregate: &Aggregate| aggregate.counts == Some(classes.class);
+    let is_suited = grouping.aggregates.iter().any(counts)
+        && grouping.aggregates.iter().all(|aggregate| counts(aggregate) || aggregate.merges)
+        && grouping.grand_total.is_none()
+        && grouping.sets.is_none()
+        && plan.op.exprs().into_iter().chain(input.op.exprs()).all(|expr| !values.has_pinned(expr))
+        && plan.free_slots(values).is_empty();
+    if !is_suited {
+        return plan;
+    }
+    let (Op::Group(grouping), [Plan { op, .. }]) = (&mut plan.op, &mut plan.inputs[..]) else { unreachable!() };
+    let Op::Number(classes) = op else { unreachable!() };
+    let (slot, mut keys, mut aggregates) = (values.new_slot(), Vec::new(), Vec::new());
+    grouping.keys.iter_mut().for_each(|key| _ = regrouped(key, slot, &mut keys, values));
+    let counted = regrouped(classes.keys.last_mut().expect("the argument is a key"), slot, &mut keys, values);
+    for aggregate in &mut grouping.aggregates {
+        if aggregate.counts.take().is_some() {
+            let peeled = counted.peeled();
+            aggregate.update = Some(Expr::derived(code!(#peeled.count(__state);), &aggregate.text, &[&counted]));
+        } else {
+            aggregates.push(split(aggregate, slot, aggregates.len(), false, values));
+        }
+    }
+    *op = Op::Group(Grouping::new(slot, keys, aggregates));
+    plan
+}
+
 /// Where rows are joined and then grouped by the join's keys, each row of one side meets one group of the other.
 pub fn group_before_joins(plan: Plan, values: &mut Values) -> Plan {
     let mut plan = plan.map_inputs(|input| group_before_joins(input, values));

@@ -77,6 +77,7 @@ fn simplify(plan: Plan, derives: bool, values: &mut Values) -> Result<Plan> {
     let above = decorrelate::Above { is_limited: false, is_nested: plan.reads_frontier(), derives };
     let plan = limits::merge(plan);
     let plan = if derives { early_groups::group_before_sets(plan, values) } else { plan };
+    let plan = if derives { early_groups::group_before_distinct(plan, values) } else { plan };
     let plan = decorrelate::decorrelate(plan, values, above)?;
     let plan = pushdown::Pushdown { values, derives }.push(plan, Vec::new());
     Ok(limits::fuse_with_sorts(plan))

@@ -30,11 +30,20 @@ pub(crate) fn select<'a>(mask: &[bool], buffer: &'a mut Vec<u32>) -> &'a [u32] {
     let out = sized(buffer, mask.len() + 16);
     let (mut count, done) = compress(mask.as_chunks().0, out).map_or((0, 0), |count| (count, mask.len() / 16 * 16));
     let ((octets, rest), mut base) = (mask[done..].as_chunks::<8>(), done as u32);
-    for octet in octets {
-        let pattern = usize::from(pack_flags(octet.map(u8::from)));
-        out[count..count + 8].copy_from_slice(&PATTERNS.0[pattern].map(|bit| base + bit));
-        count += usize::from(PATTERNS.1[pattern]);
-        base += 8;
+    if !octets.is_empty() {
+        let out = &mut *out;
+        (count, base) = widest(
+            #[inline(always)]
+            move || {
+                for octet in octets {
+                    let pattern = usize::from(pack_flags(octet.map(u8::from)));
+                    out[count..count + 8].copy_from_slice(&PATTERNS.0[pattern].map(|bit| base + bit));
+                    count += usize::from(PATTERNS.1[pattern]);
+                    base += 8;
+                }
+                (count, base)
+            },
+        );
     }
     for &passes in rest {
         out[count] = base;

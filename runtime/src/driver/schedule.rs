@@ -206,7 +206,7 @@ impl<'q> Schedule<'q> {
     fn finalize(&self, index: usize, context: &Context) -> Result<()> {
         let (pipeline, timer) = (&self.pipelines[index], context.time(Activity::Finalize));
         if let Scan::Streamed(stream) = pipeline.source {
-            stream.close();
+            stream.close(context)?;
         }
         if pipeline.continued {
             self.morsels[index + 1].follow(&self.morsels[index]);
@@ -222,7 +222,12 @@ impl<'q> Schedule<'q> {
     fn open(&self, index: usize, context: &Context) -> Result<usize> {
         let (pipeline, morsels) = (&self.pipelines[index], &self.morsels[index]);
         let mut limit = 1;
-        if morsels.is_satisfied() || pipeline.is_futile() {
+        let is_skipped = || morsels.is_satisfied() || pipeline.is_futile();
+        if !is_skipped() {
+            let _timer = context.time(Activity::Finalize);
+            pipeline.sink.prepare(context)?;
+        }
+        if is_skipped() {
             context.note(Strategy::Skipped);
             morsels.exhaust();
         } else if context.is_parallel(morsels.open(pipeline, context)?) {

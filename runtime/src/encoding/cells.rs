@@ -85,6 +85,13 @@ impl Staged {
         text.into_iter().for_each(|text| self.strings.push(text));
     }
 
+    #[cfg(feature = "arrow")]
+    pub fn push_texts(&mut self, texts: super::distinct::Joined<'_>) {
+        let first = self.strings.len();
+        self.strings.extend_joined(texts);
+        self.words.extend(first as i64..self.strings.len() as i64);
+    }
+
     pub fn cells(&mut self, are_texts: bool) -> Cells<'_> {
         if !self.present.is_empty() {
             self.present.resize(self.words.len(), true);

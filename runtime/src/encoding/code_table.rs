@@ -1,8 +1,9 @@
 //! The results of an expression for each code of its only column.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::codes::{BatchCodes, Codes, Indexes, TableCodes};
 use crate::base::error::Result;
@@ -12,10 +13,19 @@ use crate::chunk::{Chunk, Form, Slot};
 /// A batch's dictionary gets a table if this many rows per entry are likely to be looked up.
 const ROWS_PER_ENTRY: f64 = 4.0;
 
-/// A table over a column's codes, made once enough rows have gone by to pay for it.
-pub(crate) struct CodeTable<'a, T> {
+/// A row of a plain scan counts this many times, if its table has that many rows per code. More are likely to follow.
+const SCANNED_WEIGHT: usize = 8;
+
+/// The codes that a worker evaluates at a time.
+const PART_CODES: usize = 1 << 12;
+
+/// A table over a column's codes, made once enough rows have gone by to pay for it. Each worker that needs it makes
+/// some of its parts, which are `P`s.
+pub(crate) struct CodeTable<'a, T, P> {
     codes: Option<Codes<'a>>,
     rows_seen: AtomicUsize,
+    parts: OnceLock<Vec<Mutex<Option<P>>>>,
+    next_part: AtomicUsize,
     table: OnceLock<Result<T>>,
 }
 
@@ -26,9 +36,10 @@ pub(crate) struct BatchTable<T> {
     pub table: Arc<T>,
 }
 
-impl<'a, T: Any + Send + Sync> CodeTable<'a, T> {
+impl<'a, T: Any + Send + Sync, P> CodeTable<'a, T, P> {
     pub fn new(codes: Option<Codes<'a>>) -> Self {
-        Self { codes, rows_seen: AtomicUsize::new(0), table: OnceLock::new() }
+        let (rows_seen, parts, next_part, table) = Default::default();
+        Self { codes, rows_seen, parts, next_part, table }
     }
 
     pub fn codes(&self) -> Option<TableCodes<'a>> {
@@ -40,18 +51,35 @@ impl<'a, T: Any + Send + Sync> CodeTable<'a, T> {
         self.codes().zip(self.table.get()?.as_ref().ok())
     }
 
-    /// The table, if it is worth having now that this many more rows need the expression.
+    /// The table, if it is worth having now that the chunk's rows need the expression.
     pub fn once_it_pays(
         &self,
-        rows: usize,
-        make: impl FnOnce(TableCodes<'a>) -> Result<T>,
+        chunk: &Chunk,
+        mut make_part: impl FnMut(Range<usize>, Slot) -> Result<P>,
+        join: impl FnOnce(TableCodes<'a>, Vec<P>) -> T,
     ) -> Result<Option<(TableCodes<'a>, &T)>> {
         let Some(codes) = self.codes() else { return Ok(None) };
-        if self.table.get().is_none() && self.rows_seen.fetch_add(rows, Relaxed) + rows < codes.count() {
-            return Ok(None);
+        let count = codes.count();
+        let mut make = |part: usize| make_part(part * PART_CODES..count.min((part + 1) * PART_CODES), codes.slot);
+        if self.table.get().is_none() {
+            let is_scanned = codes.are_consecutive(chunk) && codes.column.len() / SCANNED_WEIGHT >= count;
+            let rows = chunk.len() * if is_scanned { SCANNED_WEIGHT } else { 1 };
+            if self.rows_seen.fetch_add(rows, Relaxed) + rows < count {
+                return Ok(None);
+            }
+            let parts = self.parts.get_or_init(|| (0..count.div_ceil(PART_CODES)).map(|_| Mutex::default()).collect());
+            while let Some((number, part)) = parts.iter().enumerate().nth(self.next_part.fetch_add(1, Relaxed)) {
+                let mut part = lock(part);
+                *part = Some(make(number)?);
+            }
         }
-        let table = self.table.get_or_init(|| make(codes)).as_ref().map_err(Clone::clone)?;
-        Ok(Some((codes, table)))
+        let table = self.table.get_or_init(|| {
+            let parts = self.parts.get().into_iter().flatten().enumerate();
+            // A part is absent if its worker has failed, or has yet to begin it.
+            let parts = parts.map(|(number, part)| lock(part).take().map_or_else(|| make(number), Ok));
+            parts.collect::<Result<_>>().map(|parts| join(codes, parts))
+        });
+        Ok(Some((codes, table.as_ref().map_err(Clone::clone)?)))
     }
 
     /// The table for the chunk's batch, if that has a small dictionary. `make` gets its size and its slot.

@@ -5,7 +5,7 @@
 //! once over a chunk of [`Form::Codes`](crate::chunk::Form), and after that it is a table lookup.
 
 use std::any::Any;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Mutex};
 
 use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
@@ -27,8 +27,8 @@ pub enum Codes<'a> {
     Batches(&'a dyn BatchCodes, Slot),
     /// Integers of a file that are their own key. Only a filter of keys gains by their dictionaries and bounds.
     BatchKeys(&'a dyn BatchCodes, Slot),
-    /// Integers that are their own key need no table. These are clustered, so the bounds of their zones tell much.
-    Zones(TableCodes<'a>),
+    /// Integers of a table that are their own key, and so need no table. Their zones are in the order of their values.
+    Keys(TableCodes<'a>),
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +64,16 @@ impl TableCodes<'_> {
         }
     }
 
+    /// Sets the mask to whether each row is present and its word passes the test.
+    #[inline(always)]
+    pub(crate) fn mask_words(&self, chunk: &Chunk, mask: &mut [bool], test: impl Fn(i64) -> bool + Copy) {
+        let base = self.column.base;
+        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, mask, move |offset, passes| {
+            *passes = test(base.wrapping_add_unsigned(widen(offset)));
+        }));
+        self.mask_missing(chunk, mask);
+    }
+
     /// Clears the mask for the rows that are missing, or whose code is not in `codes`.
     pub(crate) fn mask_range(&self, chunk: &Chunk, codes: &RangeInclusive<usize>, mask: &mut [bool]) {
         let first = (self.column.min.wrapping_sub(self.column.base) as u64).wrapping_add(*codes.start() as u64);
@@ -72,22 +82,26 @@ impl TableCodes<'_> {
         with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, mask, move |offset, passes| {
             *passes &= offset.wrapping_sub(first as _) <= width as _;
         }));
+        self.mask_missing(chunk, mask);
+    }
+
+    fn mask_missing(&self, chunk: &Chunk, mask: &mut [bool]) {
         if self.has_missing() {
             for_rows(&self.column.present, chunk, self.slot, mask, |present, passes| *passes &= present);
         }
     }
 }
 
-/// Calls `each` with chunks that hold every code once, in order.
+/// Calls `each` with chunks that hold each of these codes once, in order.
 pub(crate) fn for_each_code(
-    count: usize,
+    codes: Range<usize>,
     slot: Slot,
     worker: usize,
     mut each: impl FnMut(&Chunk) -> Result<()>,
 ) -> Result<()> {
     let mut chunk = Chunk::for_worker(worker);
-    (0..count).step_by(CODES_PER_CHUNK).try_for_each(|start| {
-        chunk.set_codes(slot, start..count.min(start + CODES_PER_CHUNK));
+    codes.clone().step_by(CODES_PER_CHUNK).try_for_each(|start| {
+        chunk.set_codes(slot, start..codes.end.min(start + CODES_PER_CHUNK));
         each(&chunk)
     })
 }

@@ -10,7 +10,7 @@ use hashbrown::HashTable;
 
 use crate::base::error::Result;
 use crate::memory::heap::Measure;
-use crate::memory::{Charge, reserve_more, reserve_text};
+use crate::memory::{Charge, reserve_more, reserve_text, reserve_toward, room_toward};
 use crate::run::context::Context;
 
 /// It spares a few values the first steps of growth.
@@ -55,7 +55,19 @@ pub struct Strings {
     bounds: Vec<usize>,
 }
 
+/// Consecutive texts. Each lies between two of the bounds, which need not start at zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Joined<'a> {
+    pub bytes: &'a [u8],
+    pub bounds: &'a [usize],
+}
+
 impl Strings {
+    /// There is at least one index.
+    pub(crate) fn joined(&self, indexes: Range<usize>) -> Joined<'_> {
+        Joined { bytes: self.text.as_bytes(), bounds: &self.bounds[indexes.start..=indexes.end] }
+    }
+
     /// As `get`, without the test for the boundaries of characters.
     #[inline(always)]
     pub(crate) fn bytes(&self, index: usize) -> &[u8] {
@@ -82,13 +94,37 @@ impl Strings {
 
     /// Appends consecutive strings with one copy.
     pub(super) fn extend_from(&mut self, other: &Self, indexes: Range<usize>) {
-        let (start, ends) = (other.bounds[indexes.start], &other.bounds[indexes.start + 1..=indexes.end]);
-        let (text, own) = (&other.text[start..other.bounds[indexes.end]], self.text.len());
+        let bounds = &other.bounds[indexes.start..=indexes.end];
+        self.extend_with(&other.text[bounds[0]..bounds[indexes.len()]], bounds);
+    }
+
+    #[cfg(feature = "arrow")]
+    pub(super) fn extend_joined(&mut self, Joined { bytes, bounds }: Joined<'_>) {
+        self.extend_with(str::from_utf8(&bytes[bounds[0]..bounds[bounds.len() - 1]]).expect("texts are UTF-8"), bounds);
+    }
+
+    /// The text starts at the first of the bounds.
+    fn extend_with(&mut self, text: &str, bounds: &[usize]) {
+        let (start, ends, own) = (bounds[0], &bounds[1..], self.text.len());
         if self.bounds.is_empty() {
             self.bounds.push(0);
         }
         reserve_text(&mut self.text, text.len()).push_str(text);
         reserve_more(&mut self.bounds, ends.len()).extend(ends.iter().map(|end| end - start + own));
+    }
+
+    /// See [`reserve_toward`]. The strings to come are taken to be as long as these.
+    pub(super) fn expect(&mut self, like: &Self, total: usize) {
+        let (bytes, share) =
+            (self.text.len() + like.text.len(), total as f64 / (self.len() + like.len()).max(1) as f64);
+        let more = room_toward(self.text.len(), self.text.capacity(), like.text.len(), (bytes as f64 * share) as usize);
+        reserve_text(&mut self.text, more);
+        reserve_toward(&mut self.bounds, like.len() + 1, total);
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.text.shrink_to_fit();
+        self.bounds.shrink_to_fit();
     }
 
     pub(super) fn clear(&mut self) {

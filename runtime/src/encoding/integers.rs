@@ -4,7 +4,7 @@ use super::cells::{Cells, extend_flags};
 use crate::base::buffers::sized;
 use crate::base::simd::widest;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
-use crate::memory::reserve_more;
+use crate::memory::{reserve_more, reserve_toward};
 
 /// The rows of a *zone*, which a scan can skip as a whole.
 pub(crate) const ZONE_ROWS: usize = 1 << 12;
@@ -106,6 +106,15 @@ impl Integers {
         }
     }
 
+    /// See [`reserve_toward`].
+    pub(crate) fn expect(&mut self, more: usize, total: usize) {
+        with_offsets!(&mut self.offsets, offsets => reserve_toward(offsets, more, total));
+    }
+
+    pub(crate) fn shrink(&mut self) {
+        with_offsets!(&mut self.offsets, offsets => offsets.shrink_to_fit());
+    }
+
     /// Moves to a width that holds the range, and splits the room that is left evenly between its
     /// ends. Each move halves that room or widens, so a column is recoded a bounded number of times.
     #[cold]
@@ -113,7 +122,7 @@ impl Integers {
         let (mut recoded, base) = Offsets::for_range(self.min, self.max);
         let shift = self.base.wrapping_sub(base) as u64;
         with_offsets!(&self.offsets, old => with_offsets!(&mut recoded, new => {
-            reserve_more(new, old.len() + 1).resize(old.len(), 0);
+            reserve_more(new, old.capacity().max(old.len() + 1)).resize(old.len(), 0);
             new.iter_mut().zip(old).for_each(|(new, &old)| *new = widen(old).wrapping_add(shift) as _);
         }));
         (self.offsets, self.base) = (recoded, base);

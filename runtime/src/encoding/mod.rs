@@ -3,6 +3,7 @@
 pub(crate) mod cells;
 pub(crate) mod code_table;
 pub(crate) mod codes;
+mod dictionary;
 pub(crate) mod distinct;
 pub(crate) mod integers;
 pub(crate) mod text;

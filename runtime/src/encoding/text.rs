@@ -1,13 +1,10 @@
 //! A column of strings: a dictionary while they repeat, and plain contiguous text otherwise.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 
 use super::cells::{Cells, STAGED_ROWS, extend_flags, is_present};
 use super::codes::{Codes, TableCodes};
+use super::dictionary::{Index, Shared};
 use super::distinct::{Strings, ValueList};
 use super::integers::{Decoded, Integers};
 use crate::base::buffers::sized;
@@ -31,8 +28,7 @@ const DENSE_STEP: usize = 4;
 pub enum Texts {
     Dictionary {
         values: Arc<Strings>,
-        index: HashTable<u32>,
-        hasher: RandomState,
+        index: Index,
         codes: Arc<Integers>,
     },
     /// `present` is empty until a value is missing.
@@ -49,8 +45,8 @@ pub enum Texts {
 
 impl Default for Texts {
     fn default() -> Self {
-        let (values, index, hasher, codes) = Default::default();
-        Self::Dictionary { values, index, hasher, codes }
+        let (values, index, codes) = Default::default();
+        Self::Dictionary { values, index, codes }
     }
 }
 
@@ -64,9 +60,9 @@ impl Texts {
                 }
                 Arc::make_mut(values).push(text.unwrap_or_default());
             }
-            Self::Dictionary { values, index, hasher, codes } => {
+            Self::Dictionary { values, index, codes } => {
                 let before = values.len();
-                Arc::make_mut(codes).push(text.map(|text| code_of(text, values, index, hasher).into()));
+                Arc::make_mut(codes).push(text.map(|text| index.code_of(text, &mut Shared::Still(values)).into()));
                 self.judge(before);
             }
             Self::Gathered { .. } => {
@@ -90,8 +86,8 @@ impl Texts {
                     (0..indexes.len()).for_each(|row| values.push(texts.get(row).unwrap_or_default()));
                 }
             }
-            Self::Dictionary { values, index, hasher, codes } => {
-                let before = values.len();
+            Self::Dictionary { values, index, codes } => {
+                let (before, mut values) = (values.len(), Shared::Still(values));
                 // Each is one more than its code, so that zero stands for none.
                 let known = sized(known, if is_dictionary && source.len() <= MOST_KNOWN { source.len() } else { 0 });
                 let code = |&entry: &i64| i64::from(known.get(entry as usize).copied().unwrap_or(0)) - 1;
@@ -101,8 +97,7 @@ impl Texts {
                         if *word < 0 && is_present(flags, row) {
                             let known = known.get_mut(entry as usize);
                             let code = known.as_ref().and_then(|known| known.checked_sub(1));
-                            let code =
-                                code.unwrap_or_else(|| code_of(source.get(entry as usize), values, index, hasher));
+                            let code = code.unwrap_or_else(|| index.code_of(source.get(entry as usize), &mut values));
                             known.into_iter().for_each(|known| *known = code + 1);
                             *word = code.into();
                         }
@@ -144,6 +139,32 @@ impl Texts {
         if self.has_dictionary() {
             self.recode(Self::Plain { values: Arc::default(), present: Vec::new() });
         }
+    }
+
+    /// Makes room for the other's rows, and toward this many in all.
+    pub(crate) fn expect(&mut self, other: &Self, total: usize) {
+        match (self, other) {
+            (Self::Plain { values, .. }, Self::Plain { values: like, .. }) => Arc::make_mut(values).expect(like, total),
+            (Self::Dictionary { codes, .. }, _) => Arc::make_mut(codes).expect(other.len(), total),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn shrink(&mut self) {
+        match self {
+            Self::Plain { values, .. } => Arc::get_mut(values).into_iter().for_each(Strings::shrink),
+            Self::Dictionary { codes, .. } | Self::Gathered { codes, .. } => {
+                Arc::get_mut(codes).into_iter().for_each(Integers::shrink);
+            }
+        }
+    }
+
+    /// No rows. If these have no dictionary, it has none either, and has room for as many.
+    pub(crate) fn emptied(&self) -> Self {
+        let Self::Plain { values: like, .. } = self else { return Self::default() };
+        let mut values = Strings::default();
+        values.expect(like, like.len());
+        Self::Plain { values: Arc::new(values), present: Vec::new() }
     }
 
     #[cold]
@@ -225,19 +246,6 @@ impl Texts {
 /// Of a column with 30,000 evenly spread values, 15 in 16 of the first 4,096 are new.
 pub(crate) fn looks_distinct(entries: usize, values: usize) -> bool {
     values >= 1 << 12 && entries > values / 16 * 15 || values >= 1 << 16 && entries > values / 4 * 3
-}
-
-/// The text is added if it is new.
-#[inline]
-fn code_of(text: &str, values: &mut Arc<Strings>, index: &mut HashTable<u32>, hasher: &RandomState) -> u32 {
-    let (text_hash, bytes) = (hasher.hash_one(text.as_bytes()), |&code: &u32| values.bytes(code as usize));
-    if let Some(&code) = index.find(text_hash, |code| bytes(code) == text.as_bytes()) {
-        return code;
-    }
-    let code = values.len() as u32;
-    index.insert_unique(text_hash, code, |code| hasher.hash_one(bytes(code)));
-    Arc::make_mut(values).push(text);
-    code
 }
 
 /// One string column of a chunk.

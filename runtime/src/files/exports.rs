@@ -1,17 +1,23 @@
 //! Lets a sink take the columns of a file's batches as they are, with no rows in between.
 
+use std::sync::Arc;
+
 use super::field::{Field, ReadRow};
 use super::format::ColumnBatch;
 use super::readers::{CHECKED, ExternalField, WholeBatchRows};
 use super::relation::Batches;
 use crate::base::buffers::sized;
+use crate::base::error::Result;
 use crate::chunk::{Buffer, Chunk, Slot};
-use crate::encoding::cells::{CellBuffer, Cells};
-use crate::encoding::distinct::{Strings, ValueList};
+use crate::encoding::cells::{CellBuffer, Cells, STAGED_ROWS};
+use crate::encoding::distinct::{Joined, Strings, ValueList};
 use crate::encoding::integers::Decoded;
-use crate::encoding::text::Located;
+use crate::encoding::text::{Located, Texts};
 use crate::key::export::{BatchColumns, Export, Exportable, Exported};
+use crate::memory::Charge;
+use crate::run::context::Context;
 use crate::table::column::Column;
+use crate::table::stored::Stored;
 use crate::table::whole::WholeColumns;
 use crate::table::{Record, Table};
 use crate::typing::probe::Arm0;
@@ -32,6 +38,33 @@ impl BatchColumns for Batches {
         let Buffer { words, present, .. } = &buffer.decoded;
         Cells::Words(Decoded { words: &words[..chunk.len()], present: &present[..usize::from(optional) * chunk.len()] })
     }
+
+    fn is_text(&self, field: usize) -> bool {
+        Self::is_text(self, field)
+    }
+
+    fn joined_texts(&self, field: usize, chunk: &Chunk, each: &mut dyn FnMut(Joined<'_>)) {
+        let (batch, mut buffer) = (self.of(chunk), Buffer::default());
+        if batch.indexes(field).is_none() {
+            let (column, rows) = batch.locate(field, (chunk, self.slot), &mut buffer);
+            column.joined_texts(rows, each);
+        }
+    }
+
+    fn kept_rows(&self) -> Option<usize> {
+        Self::kept_rows(self)
+    }
+
+    fn encode_kept(&self, field: usize, context: &Context) {
+        self.encoded[field].get_or_init(|| self.encode(field, context).ok());
+    }
+
+    fn kept(&self, field: usize) -> Option<Exported<'_>> {
+        Some(match self.encoded[field].get()?.as_ref()? {
+            Stored::Integers(integers) => Exported::Integers(integers),
+            Stored::Texts(texts) => Exported::Texts(texts),
+        })
+    }
 }
 
 /// A dictionary is copied once per morsel and its codes are kept, unless few of its entries can repeat.
@@ -44,8 +77,9 @@ fn text_cells<'b>(
 ) -> Cells<'b> {
     let Some(indexes) = batch.indexes(field).filter(|indexes| indexes.entries <= indexes.rows / 2) else {
         let (column, rows) = batch.locate(field, (chunk, slot), decoded);
-        let len = column.len();
-        for row in rows.iter().map(|&row| row as usize) {
+        let (len, mut rest) = (column.len(), rows);
+        column.joined_texts(rows, &mut |texts| (staged.push_texts(texts), rest = &[]).0);
+        for row in rest.iter().map(|&row| row as usize) {
             staged.push_text((row < len && column.is_present(row)).then(|| column.text(column.index(row))));
         }
         return staged.cells(true);
@@ -63,6 +97,27 @@ fn text_cells<'b>(
 }
 
 impl Batches {
+    /// One field of the kept rows.
+    fn encode(&self, field: usize, context: &Context) -> Result<Stored> {
+        let mut stored =
+            if self.is_text(field) { Stored::Texts(Texts::default()) } else { Stored::Integers(Arc::default()) };
+        let (rows, (mut chunk, mut buffer, mut charge)) =
+            (self.kept_rows().unwrap_or(0), (Chunk::default(), CellBuffer::default(), Charge::NONE));
+        for start in (0..rows).step_by(STAGED_ROWS) {
+            context.check()?;
+            chunk.set_range(self.slot, start..rows.min(start + STAGED_ROWS));
+            let cells = self.cells(field, &chunk, &mut buffer);
+            if context.meter().is_some() {
+                // A column has room for up to twice its cells.
+                charge.add((cells.text_bytes() + chunk.len() * size_of::<i64>()) * 2, context.meter())?;
+            }
+            stored.extend(cells, &mut Vec::new());
+            stored.judge_early();
+        }
+        charge.keep();
+        Ok(stored)
+    }
+
     fn export(&self, field: usize) -> Export<'_> {
         Export::new(self.slot, Exported::Batches(self, field))
     }

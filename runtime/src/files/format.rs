@@ -1,11 +1,13 @@
 //! What a format does for a scan, and [`External`], the source that wraps one.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::columns::Column;
 use super::deferred::Deferred;
 use super::field::{Type, folded};
+use super::pruning::Statistics;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::run::context::Context;
 
@@ -78,8 +80,8 @@ impl ColumnBatch {
 /// Decodes one morsel, on any thread.
 pub type Decode<'a> = Box<dyn FnOnce() -> Result<ColumnBatch> + 'a>;
 
-/// Whether a row may pass the query's filters, given the least and the greatest value of a field.
-pub type MayPass<'a> = &'a dyn Fn(&dyn Fn(usize) -> Option<Column>) -> bool;
+/// The rows of a row group that may pass the query's filters, in order.
+pub type MayPass<'a> = &'a dyn Fn(&dyn Statistics) -> Vec<Range<usize>>;
 
 /// A kind of [`External`] source. It cannot be implemented outside this crate.
 pub trait Format: Sync {

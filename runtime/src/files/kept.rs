@@ -9,6 +9,7 @@ use super::format::ColumnBatch;
 use crate::base::error::Result;
 use crate::base::locks::{lock, take};
 use crate::chunk::check_rows;
+use crate::run::context::Context;
 
 /// By field, a builder for each that is used.
 type Part = Vec<Option<Builder>>;
@@ -30,14 +31,17 @@ impl KeptColumns {
     }
 
     /// Joins the parts in the empty builders, and gives the number of rows.
-    pub fn finish(&self, mut all: Part) -> (usize, Vec<Option<Column>>) {
+    pub fn finish(&self, all: Part, context: &Context) -> Result<(usize, Vec<Option<Column>>)> {
         let (rows, mut parts) = take(&self.0);
-        for (field, builder) in all.iter_mut().enumerate() {
-            // Column by column, so that only one is held twice.
-            if let Some(builder) = builder {
-                parts.iter_mut().filter_map(|part| part[field].take()).for_each(|part| builder.append(part));
-            }
-        }
-        (rows, all.into_iter().map(|builder| builder.map(Builder::finish)).collect())
+        let of_field = |(field, builder): (usize, Option<Builder>)| {
+            (builder, Vec::from_iter(parts.iter_mut().filter_map(|part| part[field].take())))
+        };
+        // Each part is freed as it is copied, so little is held twice.
+        let join = |(builder, parts): (Option<Builder>, Vec<Builder>)| {
+            let Some(mut builder) = builder else { return Ok(None) };
+            parts.into_iter().try_for_each(|part| context.check().map(|()| builder.append(part)))?;
+            Ok(Some(builder.finish()))
+        };
+        Ok((rows, context.map(rows, all.into_iter().enumerate().map(of_field).collect(), &join)?))
     }
 }

@@ -16,6 +16,7 @@ pub(crate) mod opened;
 pub(crate) mod parquet;
 #[cfg(feature = "__files")]
 pub(crate) mod paths;
+mod pruning;
 mod readers;
 mod relation;
 #[cfg(feature = "__text")]

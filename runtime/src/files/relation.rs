@@ -8,17 +8,18 @@ use super::columns::{Builder, Column};
 use super::field::{Kind, ReadRow, Type};
 use super::format::{ColumnBatch, Cursor, External, Format, Request, Wanted};
 use super::kept::KeptColumns;
+use super::pruning::{Pruner, Statistics};
 use super::readers::{ExternalField, WholeBatchRows};
-use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::base::locks::lock;
-use crate::chunk::{Chunk, Kernel, Scratch, Slot};
+use crate::chunk::{Chunk, Kernel, Slot};
 use crate::memory::Charge;
 use crate::pipeline::{Scan, Streamed, Transient};
 use crate::run::context::Context;
-use crate::run::tuning::Strategy;
 use crate::source::Scannable;
 use crate::source::batches::{SharedCursor, WorkerBatches};
+use crate::table::stored::Stored;
+use crate::typing::bounds::BoundsTest;
 
 /// Stands for a worker, whose batch is the least and the greatest value of one field.
 const STATISTICS: usize = usize::MAX;
@@ -52,6 +53,8 @@ pub struct Batches {
     rows: WorkerBatches<ColumnBatch>,
     statistics: Mutex<Arc<ColumnBatch>>,
     store: KeptColumns,
+    /// By field: the kept rows as a table would have them, for a grouping's key.
+    pub(super) encoded: Vec<OnceLock<Option<Stored>>>,
     allows_gaps: AtomicBool,
 }
 
@@ -71,7 +74,7 @@ impl<'a, T: ReadRow> ExternalRelation<'a, T> {
     }
 
     pub fn pruned(&self) -> ExternalScan<'_, 'a> {
-        ExternalScan { format: self.format, cursor: &self.cursor, batches: &self.batches, bounds: Vec::new() }
+        ExternalScan { format: self.format, cursor: &self.cursor, batches: &self.batches, pruner: Pruner::default() }
     }
 }
 
@@ -79,46 +82,34 @@ pub struct ExternalScan<'s, 'a> {
     format: &'a dyn Format,
     cursor: &'s FormatCursor<'a>,
     batches: &'s Batches,
-    bounds: Vec<(usize, Kernel<'s, [bool]>)>,
+    pruner: Pruner<'s>,
 }
 
 impl<'s> ExternalScan<'s, '_> {
     /// The kernel gets a field's least value and then its greatest. If either fails, no row can pass.
     #[must_use]
-    pub fn by<C>(mut self, field: &ExternalField<'_, C>, kernel: Kernel<'s, [bool]>) -> Self {
-        self.bounds.extend(self.batches.fields[field.index].1.is_built_in.then_some((field.index, kernel)));
+    pub fn by<C>(mut self, field: &ExternalField<'_, C>, kernel: Kernel<'s, BoundsTest>) -> Self {
+        if self.batches.fields[field.index].1.is_built_in {
+            self.pruner.add(field.index, kernel);
+        }
         self
     }
 
     pub fn scan(&self) -> Scan<'_> {
         Scan::Streamed(self)
     }
-
-    fn may_pass(&self, statistics: &dyn Fn(usize) -> Option<Column>, context: &Context) -> bool {
-        let mut chunk = Chunk::for_worker(STATISTICS);
-        chunk.set_range(self.batches.slot, 0..2);
-        let may_pass = self.bounds.iter().all(|&(field, kernel)| {
-            let Some(ends) = statistics(field) else { return true };
-            let mut columns: Vec<_> = self.batches.fields.iter().map(|_| None).collect();
-            columns[field] = Some(ends);
-            *lock(&self.batches.statistics) = Arc::new(ColumnBatch::new(2, columns));
-            let mut passes = [true; 2];
-            let tested = try_early(|| kernel(&chunk, &mut Scratch::default(), &mut passes));
-            !tested.unwrap_or(false) || passes == [true; 2]
-        });
-        context.record(|recorder, pipeline| recorder.add_row_group(pipeline, !may_pass));
-        if !may_pass {
-            context.note(Strategy::Pruned);
-        }
-        may_pass
-    }
 }
 
 impl Batches {
     fn new(columns: Vec<(&'static str, Type)>, slot: Slot) -> Self {
+        let encoded = columns.iter().map(|_| OnceLock::new()).collect();
         let fields = columns.into_iter().map(|(name, ty)| (name, ty, AtomicBool::new(false))).collect();
         let (rows, statistics, store, allows_gaps) = Default::default();
-        Self { slot, fields, estimated_rows: OnceLock::new(), rows, statistics, store, allows_gaps }
+        Self { slot, fields, estimated_rows: OnceLock::new(), rows, statistics, store, encoded, allows_gaps }
+    }
+
+    pub(super) fn kept_rows(&self) -> Option<usize> {
+        self.rows.is_closed().then(|| self.rows.of(0).rows)
     }
 
     pub(super) fn is_text(&self, field: usize) -> bool {
@@ -127,6 +118,15 @@ impl Batches {
 
     pub(super) fn is_optional(&self, field: usize) -> bool {
         self.fields[field].1.optional
+    }
+
+    /// Makes the chunk these two rows of a field: a least and a greatest value.
+    pub(super) fn show_bounds(&self, field: usize, ends: Column, chunk: &mut Chunk) {
+        let mut columns: Vec<_> = self.fields.iter().map(|_| None).collect();
+        columns[field] = Some(ends);
+        *lock(&self.statistics) = Arc::new(ColumnBatch::new(2, columns));
+        chunk.set_range(self.slot, 0..2);
+        chunk.worker = STATISTICS;
     }
 
     pub(super) fn of(&self, chunk: &Chunk) -> Arc<ColumnBatch> {
@@ -182,13 +182,13 @@ impl Streamed for ExternalScan<'_, '_> {
     }
 
     fn kept_rows(&self) -> Option<usize> {
-        self.batches.rows.is_closed().then(|| self.batches.rows.of(0).rows)
+        self.batches.kept_rows()
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
         self.batches.rows.replace(worker, ColumnBatch::default());
-        let claimed =
-            self.cursor.claim(|cursor| cursor.claim(&|statistics| self.may_pass(statistics, context), context))?;
+        let prune = |statistics: &dyn Statistics| self.pruner.rows(statistics, self.batches, context);
+        let claimed = self.cursor.claim(|cursor| cursor.claim(&prune, context))?;
         let Some((number, decode)) = claimed else { return Ok(None) };
         let batch = decode()?;
         let (number, rows) = (batch.number.unwrap_or(number), batch.rows);
@@ -196,10 +196,11 @@ impl Streamed for ExternalScan<'_, '_> {
         Ok(Some((number, rows)))
     }
 
-    fn close(&self) {
+    fn close(&self, context: &Context) -> Result<()> {
         self.cursor.close();
-        let (rows, columns) = self.batches.store.finish(self.batches.builders());
+        let (rows, columns) = self.batches.store.finish(self.batches.builders(), context)?;
         self.batches.rows.close(|| ColumnBatch::new(rows, columns));
+        Ok(())
     }
 }
 

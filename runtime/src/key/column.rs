@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
-use super::export::{Export, Exported};
+use super::export::{Export, Exported, WordSource};
 use super::words::{Mark, WordsMut};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Slot};
+use crate::encoding::codes::TableCodes;
 use crate::encoding::distinct::{Strings, ValueList};
 use crate::encoding::integers::{Integers, Offsets, widen, with_offsets};
 use crate::encoding::text::Texts;
@@ -34,11 +35,24 @@ pub(crate) struct KeyColumn<'a> {
 #[derive(Clone, Copy)]
 enum KeyWords<'a> {
     Stored(&'a Integers),
-    RowIds { rows: usize, present: &'a [bool] },
+    RowIds {
+        rows: usize,
+        present: &'a [bool],
+    },
+    /// Those that an earlier grouping has taken from a column.
+    Grouped {
+        keys: &'a dyn WordSource,
+        bounds: (i64, i64),
+    },
 }
 
 impl<'a> KeyColumn<'a> {
+    pub fn of_integers(TableCodes { column, slot }: TableCodes<'a>) -> Self {
+        Self { slot, words: KeyWords::Stored(column), strings: None, is_exact: true }
+    }
+
     pub fn new(Export { slot, values, .. }: Export<'a>) -> Option<Self> {
+        let values = if let Exported::Batches(batches, field) = values { batches.kept(field)? } else { values };
         let (words, strings, is_exact) = match values {
             Exported::Integers(integers) => (KeyWords::Stored(integers), None, true),
             Exported::Texts(Texts::Dictionary { values, codes, .. }) => (KeyWords::Stored(codes), Some(values), true),
@@ -46,7 +60,11 @@ impl<'a> KeyColumn<'a> {
             Exported::Texts(Texts::Plain { values, present }) => {
                 (KeyWords::RowIds { rows: values.len(), present }, Some(values), false)
             }
-            Exported::Words(_) | Exported::Interned(..) | Exported::Batches(..) => return None,
+            Exported::Words(keys) | Exported::Interned(keys, _) => {
+                let column = keys.column().filter(|column| column.is_exact)?;
+                (KeyWords::Grouped { keys, bounds: column.bounds() }, column.strings, true)
+            }
+            Exported::Batches(..) => return None,
         };
         Some(Self { slot, words, strings, is_exact })
     }
@@ -56,26 +74,32 @@ impl<'a> KeyColumn<'a> {
         match self.words {
             KeyWords::Stored(integers) => (integers.min, integers.max.max(integers.min)),
             KeyWords::RowIds { rows, .. } => (0, rows as i64),
+            KeyWords::Grouped { bounds, .. } => bounds,
         }
     }
 
-    pub fn write(&self, chunk: &Chunk, mut out: WordsMut<'_>) {
+    pub fn write(&self, chunk: &Chunk, mut out: WordsMut<'_>) -> Result<()> {
         let ids = chunk.ids(self.slot);
         let present = match self.words {
             KeyWords::Stored(column) => {
                 column.decode(chunk, self.slot, out.words);
-                &column.present
+                &column.present[..]
             }
             KeyWords::RowIds { present, .. } => {
                 out.words.iter_mut().zip(ids).for_each(|(word, &id)| *word = id.into());
                 present
             }
+            KeyWords::Grouped { keys, .. } => {
+                let mut words = Vec::new();
+                keys.words(chunk, &mut words)?;
+                words.into_iter().enumerate().for_each(|(position, word)| out.set(position, word.ok_or(Mark::Missing)));
+                &[][..]
+            }
         };
         if !present.is_empty() {
-            for (position, _) in ids.iter().enumerate().filter(|&(_, &id)| !present[id as usize]) {
-                out.set(position, Err(Mark::Missing));
-            }
+            out.mark_missing(ids.iter().map(|&id| present[id as usize]));
         }
+        Ok(())
     }
 
     /// As [`Self::is_unique`], for text without a dictionary. Equal hashes count as equal texts.

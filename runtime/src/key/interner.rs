@@ -41,11 +41,16 @@ pub struct Interner<S> {
     count: AtomicUsize,
     open: OnceLock<Vec<Mutex<Shard<S>>>>,
     sealed: OnceLock<Vec<Shard<S>>>,
-    /// By code, after those of the head: a shard and an index in it. A join never asks for them.
-    places: OnceLock<Vec<(u8, u32)>>,
+    /// By code, after those of the head. A block is found by the first worker that needs it, and a join needs none.
+    places: OnceLock<Vec<OnceLock<Places>>>,
     /// A table's dictionary, whose codes then serve as they are.
     adopted: OnceLock<Arc<S>>,
 }
+
+/// For each of a block of codes: a shard and an index in it.
+type Places = Vec<(u8, u32)>;
+
+const BLOCK_CODES: usize = 1 << 14;
 
 #[derive(Default)]
 struct Shard<S> {
@@ -156,7 +161,7 @@ impl<S: ValueList> Interner<S> {
         }
         let head = &self.head.get().expect("a code was given out").values;
         let Some(later) = code.checked_sub(head.len()) else { return head.store().get(code) };
-        let (shard, index) = self.places()[later];
+        let (shard, index) = self.places(later / BLOCK_CODES)[later % BLOCK_CODES];
         self.sealed()[usize::from(shard)].values.store().get(index as usize)
     }
 
@@ -170,12 +175,18 @@ impl<S: ValueList> Interner<S> {
     }
 
     #[inline]
-    fn places(&self) -> &[(u8, u32)] {
-        self.places.get_or_init(|| {
-            let (mut places, first) = (vec![(0, 0); self.count.load(Relaxed)], self.head_len());
+    fn places(&self, block: usize) -> &[(u8, u32)] {
+        let count = || self.count.load(Relaxed);
+        let blocks = self.places.get_or_init(|| (0..count().div_ceil(BLOCK_CODES)).map(|_| OnceLock::new()).collect());
+        blocks[block].get_or_init(|| {
+            let first = self.head_len() + block * BLOCK_CODES;
+            let mut places = vec![(0, 0); BLOCK_CODES.min(count() - block * BLOCK_CODES)];
             for (number, shard) in self.sealed().iter().enumerate() {
-                for (index, &code) in shard.codes.iter().enumerate() {
-                    places[code as usize - first] = (number as u8, index as u32);
+                // The codes of a shard ascend.
+                let start = shard.codes.partition_point(|&code| (code as usize) < first);
+                for (index, &code) in shard.codes.iter().enumerate().skip(start) {
+                    let Some(place) = places.get_mut(code as usize - first) else { break };
+                    *place = (number as u8, index as u32);
                 }
             }
             places

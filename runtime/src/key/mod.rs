@@ -20,3 +20,4 @@ pub(crate) mod set;
 pub(crate) mod skew;
 pub(crate) mod sort;
 pub(crate) mod words;
+pub(crate) mod zoned;

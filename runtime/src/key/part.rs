@@ -5,15 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::column::KeyColumn;
 use super::encoder::KeyEncoder;
 use super::encoding::{Adopts, KeyEncoding};
-use super::export::Export;
+use super::export::{Export, Exported};
 use super::row_words::RowWords;
 use super::words::Words;
+use super::zoned::{ZoneProbe, ZonedColumn};
 use crate::base::early::try_early;
 use crate::base::error::{Error, Result};
-use crate::chunk::{Chunk, Form, Kernel, Scratch, Slot};
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::encoding::code_table::{BatchTable, CodeTable};
 use crate::encoding::codes::{BatchCodes, Codes, TableCodes, for_each_code};
-use crate::encoding::integers::ZONE_ROWS;
 use crate::pipeline::Scan;
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
@@ -21,25 +21,17 @@ use crate::run::tuning::Strategy;
 /// One expression of a key.
 pub struct KeyPart<'a> {
     kernel: Kernel<'a, Words>,
-    code_table: CodeTable<'a, Words>,
+    code_table: CodeTable<'a, Words, Words>,
     /// Whether `None` is a value like any other. It then takes a second word.
     pub(super) keeps_missing: bool,
     /// Of an advisory part: whether it has failed, after which its words are zero and mean nothing.
     failed: Option<AtomicBool>,
-    /// If the expression is just a column of a table.
-    column: Option<(KeyColumn<'a>, &'a dyn Adopts)>,
+    /// If the expression is just a column of a table or a file, or the key of a grouping.
+    column: Option<(Export<'a>, &'a dyn Adopts)>,
     /// Whether that column's words are those of the key.
     is_verbatim: AtomicBool,
     row_words: Option<RowWords<'a>>,
-    /// If the expression is just a column of a table whose values are clustered.
-    zones: Option<TableCodes<'a>>,
-}
-
-/// A worker's buffers for [`KeyPart::zone_bounds`].
-#[derive(Default)]
-pub struct ZoneProbe {
-    chunk: Chunk,
-    words: Words,
+    zoned: Option<ZonedColumn<'a>>,
 }
 
 impl<'a> KeyPart<'a> {
@@ -47,7 +39,7 @@ impl<'a> KeyPart<'a> {
     pub fn new(kernel: Kernel<'a, Words>, codes: Option<Codes<'a>>, keeps_missing: bool) -> Self {
         Self {
             kernel,
-            zones: if let Some(Codes::Zones(column)) = codes { Some(column) } else { None },
+            zoned: if let Some(Codes::Keys(column)) = codes { Some(ZonedColumn::new(column)) } else { None },
             row_words: None,
             code_table: CodeTable::new(codes),
             keeps_missing,
@@ -66,7 +58,7 @@ impl<'a> KeyPart<'a> {
     /// For a key that is just a column, in a encoder that no other expression looks into.
     #[must_use]
     pub fn of_column<C: KeyEncoding, P>(self, encoder: &'a KeyEncoder<C, P>, column: Option<Export<'a>>) -> Self {
-        let column = column.filter(|_| C::IS_STORED).and_then(KeyColumn::new);
+        let column = column.filter(|_| C::IS_STORED);
         Self { column: column.map(|column| (column, &encoder.encoding as _)), ..self }
     }
 
@@ -83,14 +75,9 @@ impl<'a> KeyPart<'a> {
         probe: &mut ZoneProbe,
         scratch: &mut Scratch,
     ) -> Option<(i64, i64)> {
-        let TableCodes { column, slot } = self.zones?;
-        let Form::Consecutive(first) = chunk.form(slot) else { return None };
-        let zone = first / ZONE_ROWS;
-        if (first + chunk.len()).div_ceil(ZONE_ROWS) != zone + 1 || !column.has_bounds(zone) || self.keeps_missing {
-            return None;
-        }
-        probe.chunk.set_bounds(slot, zone);
-        self.probed_bounds(probe, scratch)
+        let zoned = self.zoned.as_ref().filter(|_| !self.keeps_missing)?;
+        probe.chunk.set_bounds(zoned.codes.slot, zoned.zone(chunk)?);
+        probe.bounds(self.kernel, scratch)
     }
 
     /// Likewise for the batch of a file that the chunk's rows are in.
@@ -104,26 +91,30 @@ impl<'a> KeyPart<'a> {
         (!self.keeps_missing && column.has_bounds(chunk)).then_some(())?;
         probe.chunk.set_bounds(slot, 0);
         probe.chunk.worker = chunk.worker;
-        self.probed_bounds(probe, scratch)
+        probe.bounds(self.kernel, scratch)
     }
 
     pub(crate) fn batch_codes(&self) -> Option<(&'a dyn BatchCodes, Slot)> {
         self.code_table.batch_codes().filter(|_| self.failed.is_none())
     }
 
-    fn probed_bounds(&self, probe: &mut ZoneProbe, scratch: &mut Scratch) -> Option<(i64, i64)> {
-        (self.kernel)(&probe.chunk, scratch, &mut probe.words).ok()?;
-        let &[least, greatest] = probe.words.words() else { return None };
-        (probe.words.marks().is_none() && !probe.words.interned && least <= greatest).then_some((least, greatest))
+    /// The column of a table, if that holds the words. For one chunk of rows it is not worth finding out.
+    pub(crate) fn stored(&self, scratch: &mut Scratch, context: &Context) -> Option<TableCodes<'a>> {
+        let zoned = self.zoned.as_ref().filter(|zoned| zoned.codes.column.len() > context.tuning().chunk_rows)?;
+        (self.failed.is_none() && zoned.is_stored(self.kernel, scratch)).then_some(zoned.codes)
     }
 
-    fn verbatim(&self) -> Option<&KeyColumn<'a>> {
-        self.column.as_ref().filter(|_| self.is_verbatim.load(Relaxed)).map(|(column, _)| column)
+    fn key_column(&self) -> Option<KeyColumn<'a>> {
+        KeyColumn::new(self.column?.0)
+    }
+
+    pub(crate) fn verbatim(&self) -> Option<KeyColumn<'a>> {
+        self.is_verbatim.load(Relaxed).then(|| self.key_column())?
     }
 
     /// For each of its words, the least and the greatest that matters.
     pub(crate) fn bounds(&self) -> impl Iterator<Item = (i64, i64)> {
-        [self.verbatim().map_or((i64::MIN, i64::MAX), KeyColumn::bounds), (0, 1)].into_iter().take(self.width())
+        [self.verbatim().map_or((i64::MIN, i64::MAX), |column| column.bounds()), (0, 1)].into_iter().take(self.width())
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -152,16 +143,22 @@ impl<'a> KeyPart<'a> {
             return Ok(());
         }
         if let Some(column) = self.verbatim() {
-            column.write(chunk, out.reset(chunk.len()));
-            return Ok(());
+            return column.write(chunk, out.reset(chunk.len()));
         }
-        let mut per_code = |count, slot, worker| {
+        if let Some(column) = self.stored(scratch, context) {
+            out.interned = false;
+            return KeyColumn::of_integers(column).write(chunk, out.reset(chunk.len()));
+        }
+        let mut per_code = |codes, slot, worker| {
             context.note(Strategy::KeyPerCode);
             let mut table = Words::default();
-            for_each_code(count, slot, worker, |codes| (self.kernel)(codes, scratch, out).map(|()| table.append(out)))?;
+            for_each_code(codes, slot, worker, |codes| (self.kernel)(codes, scratch, out).map(|()| table.append(out)))?;
             Ok(table)
         };
-        let code_table = self.code_table.once_it_pays(chunk.len(), |codes| per_code(codes.count(), codes.slot, 0))?;
+        let join = |_, parts: Vec<Words>| {
+            parts.into_iter().reduce(|mut all, part| (all.append(&part), all).1).unwrap_or_default()
+        };
+        let code_table = self.code_table.once_it_pays(chunk, |codes, slot| per_code(codes, slot, 0), join)?;
         if let Some((codes, table)) = code_table {
             let out = out.reset(chunk.len());
             codes.look_up(chunk, table.words(), out.words);
@@ -170,7 +167,7 @@ impl<'a> KeyPart<'a> {
                 *out.marked = true;
             }
         } else if let Some(BatchTable { indexes, slot, table }) =
-            self.code_table.for_batch(chunk, |entries, slot| per_code(entries, slot, chunk.worker))?
+            self.code_table.for_batch(chunk, |entries, slot| per_code(0..entries, slot, chunk.worker))?
         {
             let out = out.reset(chunk.len());
             indexes.look_up(chunk, slot, table.words(), out.words);
@@ -195,9 +192,10 @@ impl<'a> KeyPart<'a> {
 ///
 /// Text that is not in a dictionary is spared its interning if another part tells all rows of its table apart.
 pub(crate) fn adopt_columns(parts: &[&KeyPart<'_>], context: &Context) -> Result<()> {
-    let (columns, mut verdicts) = (|| parts.iter().filter_map(|part| Some(part.column?.0)), Vec::new());
+    encode_kept_columns(parts, context)?;
+    let (columns, mut verdicts) = (|| parts.iter().filter_map(|part| part.key_column()), Vec::new());
     for part in parts {
-        let Some((column, encoding)) = part.column else { continue };
+        let Some((column, (_, encoding))) = part.key_column().zip(part.column) else { continue };
         if !column.is_exact && verdicts.iter().all(|&(slot, _)| slot != column.slot) {
             let others = || columns().filter(|other| other.slot == column.slot);
             let any = |test: &dyn Fn(KeyColumn<'_>) -> Result<bool>| {
@@ -219,6 +217,24 @@ pub(crate) fn adopt_columns(parts: &[&KeyPart<'_>], context: &Context) -> Result
         }
     }
     Ok(())
+}
+
+/// Gives the kept rows of a file the columns that a table would have, where that may spare the interning of text.
+fn encode_kept_columns<'a>(parts: &[&KeyPart<'a>], context: &Context) -> Result<()> {
+    let of_file = |part: &&KeyPart<'a>| match part.column?.0 {
+        Export { slot, values: Exported::Batches(batches, field), .. } => {
+            Some((slot, batches, field, batches.kept_rows()?))
+        }
+        _ => None,
+    };
+    let mut columns = Vec::from_iter(parts.iter().filter_map(of_file));
+    let with_text = Vec::from_iter(columns.iter().filter(|column| column.1.is_text(column.2)).map(|column| column.0));
+    columns.retain(|column| with_text.contains(&column.0));
+    context.fan_out(columns.iter().map(|column| column.3).sum(), columns.len(), &|index| {
+        let (_, batches, field, _) = columns[index];
+        batches.encode_kept(field, context);
+        Ok(())
+    })
 }
 
 /// The number of words in a key.

@@ -7,7 +7,8 @@ use super::rows::KeyedRows;
 use crate::base::error::Result;
 use crate::base::hash::{WordHasher, mix};
 use crate::base::simd::widest;
-use crate::chunk::check_rows;
+use crate::chunk::{Chunk, check_rows};
+use crate::encoding::codes::TableCodes;
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::vector::charged::ChargedVec;
@@ -40,13 +41,14 @@ impl KeySet {
         let allowed = rows as u64 * BITMAP_BITS_PER_ROW;
         if span < allowed.max(CACHED_BITS.min(allowed * CACHED_SPARSITY)) + BITMAP_FREE_BITS {
             let locate = |word: i64| Bitmap::locate(word, min);
-            let blocks = set_bits(pieces, column, (span / 64) as usize + 2, rows, context, locate)?;
+            let ascend = pieces.is_sorted_by(|piece, next| piece.ranges[column].1 <= next.ranges[column].0);
+            let blocks = set_bits(pieces, column, ((span / 64) as usize + 2, ascend), rows, context, locate)?;
             return Ok(Self::Bitmap(Bitmap { min, blocks }));
         }
         let len = (rows * BLOOM_BITS_PER_ROW / 64).max(rows.min(SMALL_BLOOM_BLOCKS)).next_power_of_two().max(2);
         let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: ChargedVec::new() };
-        bloom.blocks =
-            set_bits(pieces, column, len, rows, context, |word| Bloom::locate(word, bloom.hasher.seed, bloom.shift))?;
+        let locate = |word| Bloom::locate(word, bloom.hasher.seed, bloom.shift);
+        bloom.blocks = set_bits(pieces, column, (len, false), rows, context, locate)?;
         Ok(Self::Bloom(bloom))
     }
 
@@ -84,16 +86,25 @@ impl KeySet {
             }
             Self::Bloom(bloom) => {
                 context.note(Strategy::BloomFilter);
-                let (seed, shift, blocks) = (bloom.hasher.seed, bloom.shift, &bloom.blocks[..]);
+                let may_be_member = bloom.tester();
                 widest(
                     #[inline(always)]
-                    move || {
-                        for (passes, &word) in mask.iter_mut().zip(words) {
-                            let (block, pattern) = Bloom::locate(word, seed, shift);
-                            *passes = blocks[block] & pattern == pattern;
-                        }
-                    },
+                    move || mask.iter_mut().zip(words).for_each(|(passes, &word)| *passes = may_be_member(word)),
                 );
+            }
+        }
+    }
+
+    /// Likewise for the chunk's rows in a table's column, which are not decoded first.
+    pub fn test_column(&self, column: TableCodes<'_>, chunk: &Chunk, mask: &mut [bool], context: &Context) {
+        match self {
+            Self::Bitmap(bitmap) => {
+                context.note(Strategy::BitmapFilter);
+                column.mask_words(chunk, mask, bitmap.tester());
+            }
+            Self::Bloom(bloom) => {
+                context.note(Strategy::BloomFilter);
+                column.mask_words(chunk, mask, bloom.tester());
             }
         }
     }
@@ -106,19 +117,27 @@ pub(crate) fn key_sets_of(pieces: &[KeyedRows<'_>], context: &Context) -> Result
     (0..width).map(|column| KeySet::build(pieces, column, rows, context).map(Arc::new)).collect()
 }
 
+/// If the pieces `ascend`, each has the blocks between those of its least and its greatest word to itself.
 fn set_bits(
     pieces: &[KeyedRows<'_>],
     column: usize,
-    len: usize,
+    (len, ascend): (usize, bool),
     rows: usize,
     context: &Context,
     locate: impl Fn(i64) -> (usize, u64) + Sync,
 ) -> Result<ChargedVec<u64>> {
     let blocks = ChargedVec::from_fn(len, context, |_| AtomicU64::new(0))?;
+    let is_alone = pieces.len() < 2 || !context.is_parallel(rows);
     context.fan_out(rows, pieces.len(), &|piece| {
+        let (least, greatest) = pieces[piece].ranges[column];
+        let inner = if ascend { locate(least).0 + 1..locate(greatest).0 } else { 0..0 };
+        let own = if is_alone { 0..len } else { inner };
         // Keys often ascend or repeat, and then few of them need an atomic write.
         let publish = |block: usize, bits: u64| {
-            if blocks[block].load(Relaxed) & bits != bits {
+            let before = blocks[block].load(Relaxed);
+            if own.contains(&block) {
+                blocks[block].store(before | bits, Relaxed);
+            } else if before & bits != bits {
                 blocks[block].fetch_or(bits, Relaxed);
             }
         };
@@ -150,14 +169,20 @@ impl Bitmap {
         (usize::try_from(offset / 64).unwrap_or(usize::MAX), 1 << (offset % 64))
     }
 
-    pub fn test(&self, words: &[i64], mask: &mut [bool]) {
+    #[inline(always)]
+    fn tester(&self) -> impl Fn(i64) -> bool + Copy {
         let (min, blocks) = (self.min, &self.blocks[..]);
-        let Some(last) = blocks.len().checked_sub(1) else { return };
-        // Vector gathers are no faster here.
-        for (passes, &word) in mask.iter_mut().zip(words) {
+        let last = blocks.len().checked_sub(1).expect("a bitmap has an empty block");
+        move |word| {
             let (block, bit) = Self::locate(word, min);
-            *passes = blocks[block.min(last)] & bit != 0;
+            blocks[block.min(last)] & bit != 0
         }
+    }
+
+    pub fn test(&self, words: &[i64], mask: &mut [bool]) {
+        // Vector gathers are no faster here.
+        let is_member = self.tester();
+        mask.iter_mut().zip(words).for_each(|(passes, &word)| *passes = is_member(word));
     }
 
     /// For each block, the number of members before it. The last is the number of all.
@@ -200,6 +225,15 @@ static PATTERNS: [u64; 1024] = {
 };
 
 impl Bloom {
+    #[inline(always)]
+    fn tester(&self) -> impl Fn(i64) -> bool + Copy {
+        let (seed, shift, blocks) = (self.hasher.seed, self.shift, &self.blocks[..]);
+        move |word| {
+            let (block, pattern) = Self::locate(word, seed, shift);
+            blocks[block] & pattern == pattern
+        }
+    }
+
     #[inline(always)]
     fn locate(word: i64, seed: u64, shift: u32) -> (usize, u64) {
         let hash = mix(seed, word);

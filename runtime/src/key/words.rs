@@ -82,6 +82,16 @@ impl WordsMut<'_> {
         }
     }
 
+    /// Free of branches, since any row may be missing.
+    pub(super) fn mark_missing(&mut self, present: impl Iterator<Item = bool>) {
+        let mut are_all_present = true;
+        for ((word, mark), is_present) in self.words.iter_mut().zip(&mut *self.marks).zip(present) {
+            (*word, *mark) = std::hint::select_unpredictable(is_present, (*word, Mark::Present), (0, Mark::Missing));
+            are_all_present &= is_present;
+        }
+        *self.marked |= !are_all_present;
+    }
+
     /// Replaces each negative word, which is the complement of an index, with the code of that index.
     pub(super) fn translate(&mut self, code: impl Fn(usize) -> u32) {
         self.words.iter_mut().filter(|word| **word < 0).for_each(|word| *word = code(!*word as usize).into());

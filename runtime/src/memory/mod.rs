@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use self::heap::block_bytes;
-pub(crate) use self::pages::{reserve_more, reserve_text};
+pub(crate) use self::pages::{reserve_more, reserve_text, reserve_toward, room_toward};
 pub(crate) use self::tally::{Reading, Tally};
 use crate::base::error::{Error, ErrorKind, Result};
 

@@ -22,7 +22,22 @@ pub(crate) fn reserve_more<T>(column: &mut Vec<T>, more: usize) -> &mut Vec<T> {
     column
 }
 
-/// The same for its text.
+/// Likewise for a column that is expected to reach this length, which then is seldom copied as it grows.
+pub(crate) fn reserve_toward<T>(column: &mut Vec<T>, more: usize, expected: usize) {
+    reserve_more(column, room_toward(column.len(), column.capacity(), more, expected));
+}
+
+/// The items to reserve for that. An expectation can be far off, so it is approached in steps.
+pub(crate) fn room_toward(len: usize, capacity: usize, more: usize, expected: usize) -> usize {
+    const MOST_GROWTH: usize = 32;
+    let (needed, mut goal) = (len + more, expected.saturating_add(expected / 32));
+    while goal / MOST_GROWTH > needed {
+        goal /= MOST_GROWTH;
+    }
+    if capacity >= needed { more } else { goal.max(needed) - len }
+}
+
+/// As [`reserve_more`], for a column's text.
 #[inline]
 pub(crate) fn reserve_text(text: &mut String, more: usize) -> &mut String {
     if text.capacity() - text.len() < more {

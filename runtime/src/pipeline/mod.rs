@@ -130,7 +130,7 @@ pub trait Streamed: Transient {
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>>;
 
     /// Ends the scan. From now on ids point to the kept rows.
-    fn close(&self);
+    fn close(&self, context: &Context) -> Result<()>;
 
     /// The number of those, if the scan has ended and they are numbered from zero.
     fn kept_rows(&self) -> Option<usize> {
@@ -189,6 +189,11 @@ pub trait Breaker: Sync {
     /// Whether the sink needs no rows at all.
     fn wants_nothing(&self) -> bool {
         false
+    }
+
+    /// Before its pipeline's workers start, and so with all threads free. It may turn out to want nothing.
+    fn prepare(&self, _context: &Context) -> Result<()> {
+        Ok(())
     }
 
     /// Whether the numbers of its morsels may have gaps and be huge, as long as they are in the order of the source.

@@ -9,9 +9,15 @@ use crate::chunk::{Chunk, Scratch};
 use crate::key::sort::entries::Entries;
 use crate::key::words::Words;
 use crate::operator::unnest::Items;
+use crate::typing::bounds::BoundsTest;
 
 #[inline(always)]
 pub fn predicate_kernel<F: Fn(&Chunk, &mut Scratch, &mut [bool]) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}
+
+#[inline(always)]
+pub fn bounds_kernel<F: Fn(&Chunk, &mut Scratch, &mut BoundsTest) -> Result<()> + Sync>(kernel: F) -> F {
     kernel
 }
 

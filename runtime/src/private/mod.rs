@@ -9,7 +9,9 @@ pub use serde;
 pub use core::option::Option::{self, None, Some};
 pub use core::result::Result::{Err, Ok};
 
-pub use self::kernels::{key_kernel, predicate_kernel, project_kernel, sort_kernel, unnest_kernel, update_kernel};
+pub use self::kernels::{
+    bounds_kernel, key_kernel, predicate_kernel, project_kernel, sort_kernel, unnest_kernel, update_kernel,
+};
 pub use crate::__anonymous_row as anonymous_row;
 pub use crate::__if_external as if_external;
 pub use crate::aggregate::user::fold;

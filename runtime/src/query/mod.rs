@@ -122,7 +122,15 @@ impl<P: Plan> Query<P> {
     where
         P::Row: Record,
     {
-        let sink = TableSink::new();
+        self.to_table_of(0)
+    }
+
+    /// For about this many rows.
+    fn to_table_of(&self, expected_rows: usize) -> Result<Table<P::Row>, Error>
+    where
+        P::Row: Record,
+    {
+        let sink = TableSink::new(expected_rows);
         self.run_to(&sink, |_| Ok(())).map(|()| sink.into_table())
     }
 

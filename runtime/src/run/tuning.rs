@@ -45,6 +45,8 @@ pub enum Strategy {
     CodeRange,
     /// A condition on one narrow column became a truth table over its codes.
     CodeTable,
+    /// A `like` searched the texts of a chunk in one pass.
+    JoinedSearch,
     /// A key was computed once per code of its column.
     KeyPerCode,
     /// A key was interned once per row of its table.
@@ -85,6 +87,10 @@ pub enum Strategy {
     Skipped,
     /// A row group, or a zone of a table, was skipped by its statistics.
     Pruned,
+    /// Pages of a row group were skipped by the file's page index.
+    SkippedPages,
+    /// A row group was skipped by the file's Bloom filter.
+    FileBloomFilter,
     /// A table's columns were copied from their sources, with no rows in between.
     GatheredColumns,
     /// A column of a table is that of its source.
@@ -129,6 +135,9 @@ impl Strategy {
         match self {
             Self::CodeRange => "a range of codes",
             Self::CodeTable => "a truth table of codes",
+            Self::JoinedSearch => "to search whole chunks of text",
+            Self::SkippedPages => "to skip pages by their index",
+            Self::FileBloomFilter => "to skip row groups by a Bloom filter",
             Self::KeyPerCode => "a key per code",
             Self::KeyPerRow => "a key per row of its table",
             Self::CodesAsKeys => "dictionary codes as keys",

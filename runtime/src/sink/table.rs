@@ -36,6 +36,8 @@ struct EncodedColumns {
     /// By field.
     columns: Vec<Option<EncodedColumn>>,
     rows: AtomicUsize,
+    /// About the number that will come, or zero.
+    expected_rows: usize,
 }
 
 struct EncodedColumn {
@@ -45,8 +47,8 @@ struct EncodedColumn {
 }
 
 impl<R: Record> TableSink<R> {
-    pub fn new() -> Self {
-        let encoded = EncodedColumns::new(Table::<R>::new().take_encoded());
+    pub fn new(expected_rows: usize) -> Self {
+        let encoded = EncodedColumns::new(Table::<R>::new().take_encoded(), expected_rows);
         Self { encoded, plain: Relay::new(R::no_columns(), ROOM), gathered: OnceLock::new() }
     }
 
@@ -55,9 +57,11 @@ impl<R: Record> TableSink<R> {
         if let Some(gathered) = self.gathered.into_inner() {
             return Table::from_gathered(gathered);
         }
-        let EncodedColumns { columns, rows } = self.encoded;
-        let stored = columns.iter().map(|column| column.as_ref().map(|column| column.relay.finish()));
-        Table::from_parts(self.plain.finish(), stored.collect(), rows.into_inner())
+        let EncodedColumns { columns, rows, .. } = self.encoded;
+        let mut stored =
+            Vec::from_iter(columns.iter().map(|column| column.as_ref().map(|column| column.relay.finish())));
+        stored.iter_mut().flatten().for_each(Stored::shrink);
+        Table::from_parts(self.plain.finish(), stored, rows.into_inner())
     }
 
     fn worker<'a>(&'a self, input: Input<'a, R>) -> LocalTable<'a, R> {
@@ -88,9 +92,13 @@ impl<R: Record + Send> Destination<R> for TableSink<R> {
 }
 
 impl EncodedColumns {
-    fn new(empty: Vec<Option<Stored>>) -> Self {
+    fn new(empty: Vec<Option<Stored>>, expected_rows: usize) -> Self {
         let column = |empty| EncodedColumn { relay: Relay::new(empty, ROOM), is_distinct: AtomicBool::new(false) };
-        Self { columns: empty.into_iter().map(|empty| empty.map(column)).collect(), rows: AtomicUsize::new(0) }
+        Self {
+            columns: empty.into_iter().map(|empty| empty.map(column)).collect(),
+            rows: AtomicUsize::new(0),
+            expected_rows,
+        }
     }
 
     /// Leaves a piece with every column before it feeds any, so that no column waits while this thread is at another.
@@ -98,7 +106,7 @@ impl EncodedColumns {
         self.rows.fetch_add(rows, Relaxed);
         for (column, filling) in self.columns.iter().zip(fillings) {
             let Some(column) = column else { continue };
-            let piece = if rows > 0 { filling.take() } else { None };
+            let piece = if rows > 0 { filling.take(column.is_distinct.load(Relaxed)) } else { None };
             column.relay.put(place, piece.map(|piece| (piece, rows)), context)?;
         }
         Ok(())
@@ -108,7 +116,7 @@ impl EncodedColumns {
         for (column, filling) in self.columns.iter().zip(fillings) {
             let Some(EncodedColumn { relay, is_distinct }) = column else { continue };
             relay.feed(context, |stored, piece| {
-                stored.append(piece);
+                stored.append(piece, self.expected_rows);
                 is_distinct.store(matches!(stored, Stored::Texts(texts) if !texts.has_dictionary()), Relaxed);
                 Ok(())
             })?;

@@ -71,8 +71,9 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
         Ok(Some((number, len)))
     }
 
-    fn close(&self) {
+    fn close(&self, _: &Context) -> Result<()> {
         self.cursor.close();
         self.rows.close();
+        Ok(())
     }
 }

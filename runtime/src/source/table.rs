@@ -15,6 +15,7 @@ use crate::run::tuning::Strategy;
 use crate::table::column::Column;
 use crate::table::whole::WholeColumns;
 use crate::table::{Record, Table};
+use crate::typing::bounds::BoundsTest;
 use crate::typing::own::Rebuilt;
 use crate::typing::probe::Arm0;
 
@@ -54,7 +55,7 @@ impl<'a, T: Record> TableRelation<'a, T> {
 
 pub struct TableScan<'s> {
     extent: Extent,
-    bounds: Vec<(&'s Integers, Kernel<'s, [bool]>)>,
+    bounds: Vec<(&'s Integers, Kernel<'s, BoundsTest>)>,
     /// By zone; none if there are no bounds.
     skipped: OnceLock<Vec<bool>>,
 }
@@ -63,14 +64,14 @@ impl<'s> TableScan<'s> {
     /// The kernel gets a zone's least value and then its greatest. If either fails, no row of it can pass.
     #[inline(always)]
     #[must_use]
-    pub fn by<C: Column>(self, field: &TableField<'s, C>, kernel: Kernel<'s, [bool]>) -> Self {
+    pub fn by<C: Column>(self, field: &TableField<'s, C>, kernel: Kernel<'s, BoundsTest>) -> Self {
         match field.column.zones() {
             Some(column) => self.by_zones(column, kernel),
             None => self,
         }
     }
 
-    fn by_zones(mut self, column: &'s Integers, kernel: Kernel<'s, [bool]>) -> Self {
+    fn by_zones(mut self, column: &'s Integers, kernel: Kernel<'s, BoundsTest>) -> Self {
         self.bounds.extend(column.is_clustered().then_some((column, kernel)));
         self
     }
@@ -84,12 +85,12 @@ impl<'s> TableScan<'s> {
             (vec![false; self.extent.rows.div_ceil(ZONE_ROWS)], Chunk::default(), Scratch::default());
         for (column, kernel) in &self.bounds {
             for (zone, is_skipped) in skipped.iter_mut().enumerate().filter(|(zone, _)| column.has_bounds(*zone)) {
-                let mut passes = [true; 2];
+                let mut test = BoundsTest::default();
                 chunk.set_bounds(self.extent.slot, zone);
-                if !try_early(|| kernel(&chunk, &mut scratch, &mut passes)).unwrap_or(false) {
+                if !try_early(|| kernel(&chunk, &mut scratch, &mut test)).unwrap_or(false) {
                     break;
                 }
-                *is_skipped |= passes != [true; 2];
+                *is_skipped |= !test.may_pass();
             }
         }
         if skipped.contains(&true) {

@@ -119,7 +119,7 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
         if of_integers {
             (self.0.span() <= MAX_INTEGER_CODES).then_some(Codes::Table(codes))
         } else {
-            self.zones().is_some_and(Integers::is_clustered).then_some(Codes::Zones(codes))
+            self.zones().map(|_| Codes::Keys(codes))
         }
     }
 

@@ -31,10 +31,10 @@ impl Filling {
         }
     }
 
-    /// Takes what is stored, and starts anew.
-    pub(crate) fn take(&mut self) -> Option<Stored> {
+    /// Takes what is stored, and starts anew: see [`Stored::emptied`].
+    pub(crate) fn take(&mut self, stays_plain: bool) -> Option<Stored> {
         self.codes.clear();
-        let empty = self.stored.as_ref().map(Stored::emptied);
+        let empty = self.stored.as_ref().map(|stored| stored.emptied(stays_plain));
         std::mem::replace(&mut self.stored, empty)
     }
 }

@@ -185,7 +185,10 @@ impl<T: Record> Staging<'_, T> {
 impl<T: Record> Drop for Staging<'_, T> {
     fn drop(&mut self) {
         self.fillings.iter_mut().for_each(Filling::flush);
-        T::swap_encoded(&mut self.table.columns, &mut Vec::from_iter(self.fillings.iter_mut().map(Filling::take)));
+        T::swap_encoded(
+            &mut self.table.columns,
+            &mut Vec::from_iter(self.fillings.iter_mut().map(|filling| filling.stored.take())),
+        );
     }
 }
 

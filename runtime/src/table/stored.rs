@@ -21,11 +21,11 @@ impl Stored {
         }
     }
 
-    /// One of the same kind, with no rows.
-    pub(crate) fn emptied(&self) -> Self {
+    /// One of the same kind, with no rows. If it `stays_plain`, text without a dictionary is followed by more such.
+    pub(crate) fn emptied(&self, stays_plain: bool) -> Self {
         match self {
             Self::Integers(_) => Self::Integers(Arc::default()),
-            Self::Texts(_) => Self::Texts(Texts::default()),
+            Self::Texts(texts) => Self::Texts(if stays_plain { texts.emptied() } else { Texts::default() }),
         }
     }
 
@@ -45,11 +45,25 @@ impl Stored {
         }
     }
 
-    pub(crate) fn append(&mut self, other: Self) {
+    /// Frees the room that [`Self::append`] has made for rows that did not come.
+    pub(crate) fn shrink(&mut self) {
+        match self {
+            Self::Integers(integers) => Arc::get_mut(integers).into_iter().for_each(Integers::shrink),
+            Self::Texts(texts) => texts.shrink(),
+        }
+    }
+
+    /// `expected` is about the number of rows that the column will reach, or zero.
+    pub(crate) fn append(&mut self, other: Self, expected: usize) {
         // Whether text keeps a dictionary is for this column to judge.
         if self.len() == 0 && !matches!(&other, Self::Texts(texts) if !texts.has_dictionary()) {
             *self = other;
             return;
+        }
+        match (&mut *self, &other) {
+            (Self::Integers(integers), _) => Arc::make_mut(integers).expect(other.len(), expected),
+            (Self::Texts(texts), Self::Texts(other)) => texts.expect(other, expected),
+            (Self::Texts(_), Self::Integers(_)) => unreachable!("the columns are of one kind"),
         }
         let (mut chunk, mut buffer, mut known) = (Chunk::default(), Buffer::default(), Vec::new());
         for start in (0..other.len()).step_by(STAGED_ROWS) {

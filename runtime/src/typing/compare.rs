@@ -18,21 +18,6 @@ macro_rules! operands {
 
 operands!(ordered, ordered_right, equated, equated_with_value);
 
-impl<A: PartialOrd<B> + ?Sized, B: ?Sized> Arm0<(Option<&A>, Option<&B>)> {
-    /// Whether a column with this least value, or else greatest, can hold the constant.
-    #[inline]
-    pub fn may_equal(&self, is_least: bool) -> bool {
-        let (Some(end), Some(constant)) = *self.get() else { return true };
-        end.partial_cmp(constant).is_none_or(|order| if is_least { order.is_le() } else { order.is_ge() })
-    }
-}
-
-impl<A: ?Sized, B: ?Sized> Arm1<(Option<&A>, Option<&B>)> {
-    pub fn may_equal(&self, _is_least: bool) -> bool {
-        true
-    }
-}
-
 impl<T: PartialEq> Arm0<(Option<T>, T)> {
     /// Whether a value is known to equal the one before it.
     #[inline(always)]

@@ -27,6 +27,18 @@ impl<T, F: Fn() -> Result<T>> Constant<T, F> {
     }
 }
 
+/// A [`Constant`], for code that is not generic.
+pub trait Evaluated<T>: Sync {
+    /// Its value, if a row has needed that.
+    fn evaluated(&self) -> Option<&T>;
+}
+
+impl<T: Send + Sync, F: Sync> Evaluated<T> for Constant<T, F> {
+    fn evaluated(&self) -> Option<&T> {
+        self.value.get()?.as_ref().ok()
+    }
+}
+
 impl<T: Clone, F: Fn() -> Result<T>> Arm0<&Constant<T, F>> {
     /// For an expression that takes the constant by value.
     #[inline]

@@ -4,6 +4,7 @@
 //! method: see [`probe`]. The arms for keys, aggregates, sorting and printing are beside those.
 
 pub(crate) mod arithmetic;
+pub(crate) mod bounds;
 pub(crate) mod checked;
 pub(crate) mod compare;
 pub(crate) mod constant;

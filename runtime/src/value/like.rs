@@ -51,6 +51,22 @@ impl Pattern {
         self.run(text.as_ref()).is_some()
     }
 
+    /// The longest word of a pattern such as `%one%two%`. The ends of a text tell sooner whether another can match.
+    pub(crate) fn inner_word(&self) -> Option<&Finder<'static>> {
+        let is_empty = |end: &Segment| end.literal().is_some_and(|word| word.needle().is_empty());
+        let is_words = self.middle.iter().all(|piece| piece.literal().is_some());
+        let longest = self.middle.iter().rev().filter_map(Segment::literal).max_by_key(|word| word.needle().len());
+        longest.filter(|word| {
+            word.needle().len() > 1 && is_words && is_empty(&self.first) && self.last.iter().all(is_empty)
+        })
+    }
+
+    /// Whether a text matches such a pattern.
+    pub(crate) fn has_words(&self, text: &[u8]) -> bool {
+        let mut words = self.middle.iter().filter_map(Segment::literal);
+        words.try_fold(text, |rest, word| word.find(rest).map(|start| &rest[start + word.needle().len()..])).is_some()
+    }
+
     fn run(&self, text: &str) -> Option<()> {
         let rest = self.first.strip_from_start(text)?;
         let Some(last) = &self.last else { return rest.is_empty().then_some(()) };
@@ -65,6 +81,10 @@ impl Segment {
             Some(text) => Self::Literal(Box::new(Finder::new(&text).into_owned())),
             None => Self::WithWildcards(piece),
         }
+    }
+
+    fn literal(&self) -> Option<&Finder<'static>> {
+        if let Self::Literal(finder) = self { Some(finder) } else { None }
     }
 
     #[inline]

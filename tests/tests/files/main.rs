@@ -4,6 +4,7 @@ mod arrow;
 mod csv;
 mod ndjson;
 mod parquet;
+mod parquet_indexes;
 mod parquet_statistics;
 mod parquet_types;
 mod writing;

@@ -13,6 +13,7 @@ mod joins;
 mod plans;
 mod results;
 mod rewrites;
+mod shortcuts;
 mod sources;
 mod sql;
 mod strategies;

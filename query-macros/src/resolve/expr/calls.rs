@@ -93,8 +93,15 @@ impl Lowering<'_> {
                 ));
             }
             ("like", [pattern]) => {
-                let (text, pattern) = (self.code(receiver, Position::Borrowed)?, self.pattern(pattern)?);
-                code_at!(method.span()=> #pattern.matches(&(#text)))
+                let ((text, form), (pattern, constant)) =
+                    (self.lower(receiver, Position::Borrowed)?, self.pattern(pattern)?);
+                let form = match (form, constant) {
+                    (Form::Value(value) | Form::Known(value), Some(pattern)) => {
+                        Form::Like { value, pattern, is_negated: false }
+                    }
+                    _ => Form::Other,
+                };
+                return Ok((code_at!(method.span()=> #pattern.matches(&(#text))), form));
             }
             ("or_fail", []) => {
                 self.may_fail(call);

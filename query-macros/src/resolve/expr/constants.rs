@@ -84,8 +84,8 @@ impl Lowering<'_> {
         code!((*#reference))
     }
 
-    /// The pattern of `like`, prepared once if it can be.
-    pub(super) fn pattern(&mut self, mut pattern: &syn::Expr) -> Result<TokenStream> {
+    /// The pattern of `like`, prepared once if it can be. It then has the number of its constant.
+    pub(super) fn pattern(&mut self, mut pattern: &syn::Expr) -> Result<(TokenStream, Option<usize>)> {
         let mut escape = None;
         if let syn::Expr::Assign(marked) = pattern
             && let syn::Expr::Call(call) = &*marked.right
@@ -98,9 +98,9 @@ impl Lowering<'_> {
             None => code_at!(last_span(pattern)=> __pw::Pattern::new(&(#text))),
         };
         if self.in_constant || !self.may_hoist(pattern) {
-            return self.code(pattern, Position::Borrowed).map(prepare);
+            return self.code(pattern, Position::Borrowed).map(|text| (prepare(text), None));
         }
         let text = self.in_constant(pattern)?;
-        Ok(self.constant(prepare(text)))
+        Ok((self.constant(prepare(text)), Some(self.resolver.program.constants.len() - 1)))
     }
 }

@@ -227,7 +227,7 @@ impl<'r> Lowering<'r> {
             syn::Expr::Macro(call) => return self.macro_call(&call.mac),
             _ if let Some(operand) = each_operand(expr) => self.each(operand, position)?,
             syn::Expr::Unsafe(_) => self.pinned(Risk::Unsafe, |lowering| lowering.children(expr))?,
-            syn::Expr::Unary(unary) => self.unary(unary)?,
+            syn::Expr::Unary(unary) => return self.unary(unary),
             syn::Expr::Try(question) if !self.in_closure => return self.question(question),
             syn::Expr::If(branch) => self.branch(branch)?,
             syn::Expr::Match(choice) if choice.arms.iter().any(|arm| has_subquery(arm.body.to_token_stream())) => {

@@ -17,21 +17,24 @@ use crate::tokens::each::each_operand;
 use crate::tokens::text::text;
 
 impl Lowering<'_> {
-    pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<TokenStream> {
+    pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Result<Lowered> {
         let (op, (operand, form)) = (&unary.op, self.lower(&unary.expr, Position::Value)?);
         if matches!(op, UnOp::Not(_)) && self.may_be_unknown(&form) {
             let operand = self.known(&operand);
-            return Ok(quote!(#op #operand));
+            return Ok((quote!(#op #operand), Form::Other));
+        }
+        if let (UnOp::Not(_), Form::Like { value, pattern, is_negated }) = (op, form) {
+            return Ok((quote!(#op #operand), Form::Like { value, pattern, is_negated: !is_negated }));
         }
         if matches!(op, UnOp::Deref(_)) && has_pointer(unary.expr.to_token_stream()) {
             self.facts.risk = self.facts.risk.max(Risk::Unsafe);
         }
         if !matches!(op, UnOp::Neg(_)) || matches!(*unary.expr, syn::Expr::Lit(_)) {
-            return Ok(quote!(#op #operand));
+            return Ok((quote!(#op #operand), Form::Other));
         }
         self.may_fail(unary);
         let text = text(unary);
-        Ok(self.unwrap(&code_at!(op.span()=> __pw::moved(#operand).negated(#text))))
+        Ok((self.unwrap(&code_at!(op.span()=> __pw::moved(#operand).negated(#text))), Form::Other))
     }
 
     pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Result<Lowered> {

@@ -19,6 +19,7 @@ use super::field::Cell;
 use crate::base::buffers::sized;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::encoding::codes::Indexes;
+use crate::encoding::distinct::Joined;
 use crate::value::word::Word;
 
 /// Its values are of its field's type and in its range, and missing only if the field is optional.
@@ -112,6 +113,28 @@ impl Column {
             TextArray::Large(texts) => texts.value(index),
             TextArray::View(texts) => texts.value(index),
         }
+    }
+
+    /// Calls `each` with the texts of these rows, if they lie side by side and none is missing.
+    pub(crate) fn joined_texts(&self, rows: &[u32], each: &mut dyn FnMut(Joined<'_>)) {
+        let (Values::Text(texts), None, None, &[first, ..]) = (&self.values, &self.indexes, &self.nulls, rows) else {
+            return;
+        };
+        let ends = first as usize..=first as usize + rows.len();
+        if *ends.end() > self.len() || rows.iter().zip(first..).fold(0, |strays, (row, next)| strays | row ^ next) != 0
+        {
+            return;
+        }
+        let (bytes, bounds): (_, Vec<_>) = match texts {
+            TextArray::Small(texts) => {
+                (texts.value_data(), texts.offsets()[ends].iter().map(|&end| end as usize).collect())
+            }
+            TextArray::Large(texts) => {
+                (texts.value_data(), texts.offsets()[ends].iter().map(|&end| end as usize).collect())
+            }
+            TextArray::View(_) => return,
+        };
+        each(Joined { bytes, bounds: &bounds });
     }
 
     #[inline]

@@ -18,6 +18,7 @@ use super::plain::Plain;
 use super::pool::Pool;
 use super::schema::StoredType;
 use super::source::FileBytes;
+use super::statistics::Described;
 use super::stock::{Chunks, Reader};
 use super::{headers, morsels, schema, statistics};
 use crate::base::error::{Error, Result};
@@ -119,8 +120,14 @@ impl OpenFile {
 
     /// The least and the greatest value, if they can be trusted.
     pub fn bounds(&self, group: usize, field: usize) -> Option<Column> {
-        let (stored, ty) = (self.columns[field].as_ref().filter(|_| self.prunes)?, self.ty(field));
-        caught(|| Ok(statistics::bounds(&self.footer, group, stored, ty))).ok()?
+        let chunk = self.described(group, field)?;
+        caught(|| Ok(statistics::bounds(&chunk))).ok()?
+    }
+
+    /// A column of a group, unless what the file says of its values is to be ignored.
+    pub fn described(&self, group: usize, field: usize) -> Option<Described<'_>> {
+        let stored = self.columns[field].as_ref().filter(|_| self.prunes)?;
+        Some(Described { source: &self.source, footer: &self.footer, group, stored, ty: self.ty(field) })
     }
 
     pub fn cut(&self, group: usize, tuning: &Tuning) -> Result<Cuts> {

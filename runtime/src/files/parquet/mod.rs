@@ -4,6 +4,7 @@ mod file;
 mod group;
 mod headers;
 mod hybrid;
+mod indexes;
 mod levels;
 mod morsels;
 mod pages;
@@ -18,6 +19,7 @@ mod stock;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,6 +28,7 @@ use self::file::OpenFile;
 use self::group::{Place, RowGroup};
 use self::morsels::Cuts;
 use self::pool::Pool;
+use self::statistics::GroupStatistics;
 use self::stock::Reader;
 use super::field::ReadRow;
 use super::format::{ColumnBatch, Cursor, Decode, External, Format, MayPass, Request};
@@ -33,7 +36,7 @@ use super::paths::{Files, Paths, estimate_rows};
 use crate::base::error::Result;
 use crate::run::context::Context;
 
-/// The rows of Parquet files. Row groups whose statistics rule out a `where` are skipped.
+/// The rows of Parquet files. Row groups and pages whose statistics or Bloom filters rule out a `where` are skipped.
 pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
     External::new(Parquet { paths: paths.to_paths(), prunes: true })
 }
@@ -46,7 +49,7 @@ pub struct Parquet {
 }
 
 impl<T> External<T, Parquet> {
-    /// Reads every row group, whatever its statistics say.
+    /// Reads every row group and page, whatever its statistics and Bloom filters say.
     ///
     /// Statistics that contradict themselves, or whose writer is known to get them wrong, are always ignored. This is
     /// for a file whose statistics are wrong in some other way, and so hide rows from a `where`.
@@ -94,6 +97,8 @@ struct FileCursor {
     /// What is left of the one before it, which starts at `first_row` of its file.
     rows: Range<usize>,
     first_row: usize,
+    /// Those of its rows that are left and may pass the query's filters.
+    wanted: VecDeque<Range<usize>>,
     /// Of that one, once a morsel has been claimed.
     cuts: Option<(Cuts, Arc<RowGroup>)>,
     readers: Option<Vec<Option<Reader>>>,
@@ -113,15 +118,17 @@ impl<'a> Cursor<'a> for ParquetCursor {
                     return at.claim(context).map(Some);
                 }
                 if let Some(rows) = at.file.rows_of(at.group) {
-                    let is_wanted = may_pass(&|field| at.file.bounds(at.group, field));
+                    at.wanted = may_pass(&GroupStatistics { file: &at.file, group: at.group, rows }).into();
                     (at.first_row, at.group) = (at.first_row + at.rows.end, at.group + 1);
-                    (at.rows, at.cuts, at.readers) = (if is_wanted { 0 } else { rows }..rows, None, None);
+                    (at.rows, at.cuts, at.readers) = (if at.wanted.is_empty() { rows } else { 0 }..rows, None, None);
                     continue;
                 }
             }
             let Some(path) = self.paths.next() else { return Ok(None) };
             let file = Arc::new(OpenFile::new(path, Arc::clone(&self.request), Arc::clone(&self.pool), self.prunes)?);
-            self.file = Some(FileCursor { file, group: 0, rows: 0..0, first_row: 0, cuts: None, readers: None });
+            let wanted = VecDeque::new();
+            self.file =
+                Some(FileCursor { file, group: 0, rows: 0..0, wanted, first_row: 0, cuts: None, readers: None });
         }
     }
 }
@@ -139,10 +146,13 @@ impl FileCursor {
         };
         match cuts {
             Cuts::Apart { most_rows, ends } => {
-                while ends.pop_if(|&mut end| end <= start).is_some() {}
-                let left = ends.last().map_or(self.rows.end, |&end| end.min(self.rows.end)) - start;
+                let Range { start, end } = self.wanted[0];
+                while ends.pop_if(|&mut cut| cut <= start).is_some() {}
+                let left = ends.last().map_or(end, |&cut| cut.min(end)) - start;
                 let rows = start..start + left.div_ceil(left.div_ceil(*most_rows));
-                self.rows.start = rows.end;
+                self.wanted[0].start = rows.end;
+                self.wanted.pop_front_if(|wanted| wanted.start == wanted.end);
+                self.rows.start = self.wanted.front().map_or(self.rows.end, |wanted| wanted.start);
                 let shared = Arc::clone(shared);
                 Ok(Box::new(move || shared.morsel(rows)))
             }

@@ -1,29 +1,79 @@
-//! The least and the greatest value of a row group, where they can be trusted.
+//! What a file says of the values of a row group, where that can be trusted.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
-use parquet::file::metadata::{FileMetaData, ParquetMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData};
 
+use super::file::OpenFile;
+use super::indexes;
 use super::schema::StoredType;
+use super::source::FileBytes;
 use crate::files::columns::{Column, conform};
 use crate::files::field::{Cell, Kind, Type};
+use crate::files::pruning::Statistics;
+use crate::typing::bounds::Sought;
 
-/// A column of those two rows.
-pub(super) fn bounds(footer: &ParquetMetaData, group: usize, stored: &StoredType, ty: &Type) -> Option<Column> {
-    let (file, group, leaf) = (footer.file_metadata(), footer.row_group(group), stored.leaves.start);
-    // In the deprecated fields, bytes and unsigned numbers are ordered as signed ones.
-    if stored.field.data_type().is_nested()
-        || group.column(leaf).statistics()?.is_min_max_deprecated()
-        || !is_trusted(file, stored)
-    {
-        return None;
+pub(super) struct GroupStatistics<'a> {
+    pub file: &'a OpenFile,
+    pub group: usize,
+    pub rows: usize,
+}
+
+impl Statistics for GroupStatistics<'_> {
+    fn rows(&self) -> usize {
+        self.rows
     }
-    let converter = StatisticsConverter::from_column_index(leaf, &stored.field, file.schema_descr()).ok()?;
+
+    fn bounds(&self, field: usize) -> Option<Column> {
+        self.file.bounds(self.group, field)
+    }
+
+    fn may_hold(&self, field: usize, value: &Sought) -> bool {
+        self.file.attempt(|| indexes::may_hold(&self.file.described(self.group, field)?, value)).unwrap_or(true)
+    }
+
+    fn pages(&self, field: usize) -> Vec<(Range<usize>, Option<Column>)> {
+        self.file.attempt(|| indexes::pages(&self.file.described(self.group, field)?, self.rows)).unwrap_or_default()
+    }
+}
+
+/// One column of one row group.
+pub(super) struct Described<'a> {
+    pub source: &'a FileBytes,
+    pub footer: &'a ParquetMetaData,
+    pub group: usize,
+    pub stored: &'a StoredType,
+    pub ty: &'a Type,
+}
+
+impl Described<'_> {
+    pub fn chunk(&self) -> &ColumnChunkMetaData {
+        self.footer.row_group(self.group).column(self.stored.leaves.start)
+    }
+
+    /// `None` unless its bounds are in the order of its values.
+    pub fn converter(&self) -> Option<StatisticsConverter<'_>> {
+        let (file, StoredType { leaves, field, .. }) = (self.footer.file_metadata(), self.stored);
+        (!field.data_type().is_nested() && is_trusted(file, self.stored)).then_some(())?;
+        StatisticsConverter::from_column_index(leaves.start, field, file.schema_descr()).ok()
+    }
+
+    /// The two rows, unless they are missing or contradict each other.
+    pub fn in_order(&self, ends: Column) -> Option<Column> {
+        compare(&ends.cell(0), &ends.cell(1), &self.ty.kind)?.is_le().then_some(ends)
+    }
+}
+
+/// A column of the least and the greatest value.
+pub(super) fn bounds(column: &Described<'_>) -> Option<Column> {
+    let (converter, group) = (column.converter()?, column.footer.row_group(column.group));
+    // In the deprecated fields, bytes and unsigned numbers are ordered as signed ones.
+    (!column.chunk().statistics()?.is_min_max_deprecated()).then_some(())?;
     let ends = [converter.row_group_mins([group]).ok()?, converter.row_group_maxes([group]).ok()?];
-    let ends = conform(&arrow_select::concat::concat(&[&ends[0], &ends[1]]).ok()?, ty).ok()?;
-    compare(&ends.cell(0), &ends.cell(1), &ty.kind)?.is_le().then_some(ends)
+    column.in_order(conform(&arrow_select::concat::concat(&[&ends[0], &ends[1]]).ok()?, column.ty).ok()?)
 }
 
 /// Whether the file's writer ordered this column as its values compare.

@@ -6,11 +6,26 @@ use crate::chunk::selection::select;
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
 
-/// The top bits of a hash choose the partition, and the next ones the slot.
-pub(crate) const PARTITION_BITS: u32 = 6;
+/// Up to this many top bits of a hash choose the partition, and the next ones the slot.
+const PARTITION_BITS: u32 = 8;
 
-/// A group's row id is its partition, and then its index there in this many bits.
-pub(crate) const INDEX_BITS: u32 = u32::BITS - PARTITION_BITS;
+/// There are at least this many partitions, and at most as many once they are merged.
+pub(crate) const MERGED_PARTITIONS: usize = 1 << 6;
+
+/// A group's row id is its merged partition, and then its index there in this many bits.
+pub(crate) const INDEX_BITS: u32 = u32::BITS - MERGED_PARTITIONS.ilog2();
+
+/// A power of two, and several for each thread.
+pub(crate) fn partitions(context: &Context) -> usize {
+    (context.team().known_threads().min(1 << PARTITION_BITS) * 4)
+        .next_power_of_two()
+        .clamp(MERGED_PARTITIONS, 1 << PARTITION_BITS)
+}
+
+#[inline(always)]
+pub(crate) fn partition_of(hash: u64, partitions: usize) -> usize {
+    ((hash >> (u64::BITS - PARTITION_BITS)) as usize * partitions) >> PARTITION_BITS
+}
 
 pub(crate) fn check_partition(groups: usize) -> Result<()> {
     if groups < 1 << INDEX_BITS {
@@ -50,6 +65,15 @@ impl HashedGroups {
     pub fn clear(&mut self) {
         self.slots.fill(VACANT);
         self.lookups = 0;
+    }
+
+    /// For an empty table that is about to get this many rows. They may be few groups, so the room is bounded.
+    pub fn expect(&mut self, rows: usize, context: &Context) -> Result<()> {
+        if self.width == 0 {
+            Ok(())
+        } else {
+            self.grow((rows.clamp(1, BATCH_ROWS) * 2).next_power_of_two(), &[], context)
+        }
     }
 
     /// [`Self::assign`] for any number of rows, and for keys of no words.

@@ -4,8 +4,8 @@ pub(crate) mod dense;
 pub(crate) mod hashed;
 pub(crate) mod packing;
 
-use self::dense::DenseGroups;
-use self::hashed::{HashedGroups, PARTITION_BITS};
+use self::dense::{DenseGroups, Limits};
+use self::hashed::{HashedGroups, MERGED_PARTITIONS, partition_of};
 use self::packing::Packing;
 use super::keys::Keys;
 use super::part::KeyPart;
@@ -16,8 +16,6 @@ use crate::chunk::{Chunk, Scratch};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::vector::charged::ChargedVec;
-
-pub(crate) const PARTITIONS: usize = 1 << PARTITION_BITS;
 
 /// A dense table may have this many slots per row seen, so that a small input allocates little.
 const SLOTS_PER_ROW: usize = 256;
@@ -36,6 +34,8 @@ pub(crate) struct GroupTable {
     keys: ChargedVec<i64>,
     index: Index,
     rows_seen: usize,
+    /// Whether it left its dense index before enough rows had come for the largest.
+    retries_dense: bool,
     /// While no row has gone back to an earlier group, and all keys that were taken out have ascended.
     order: Option<Order>,
     /// The key, and then the group, of each row of the chunk.
@@ -70,6 +70,7 @@ impl GroupTable {
             keys: ChargedVec::new(),
             index: Index::Dense(DenseGroups::default()),
             rows_seen: 0,
+            retries_dense: false,
             order: Some(Order::default()),
             columns: Keys::default(),
             rows: Vec::new(),
@@ -135,7 +136,7 @@ impl GroupTable {
             let max_slots = context.tuning().dense_slots.min(self.rows_seen.saturating_mul(SLOTS_PER_ROW));
             if dense.assign(
                 &self.columns.columns,
-                max_slots,
+                Limits { slots: max_slots, bounds: &self.packing.bounds },
                 &mut *self.keys.reserve(len, context)?,
                 &mut self.groups[..chunk.len()],
                 context,
@@ -143,6 +144,7 @@ impl GroupTable {
                 context.note(Strategy::DenseGroups);
                 return Ok(());
             }
+            self.retries_dense = max_slots < context.tuning().dense_slots;
             self.pack_keys();
             self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width));
         }
@@ -169,7 +171,7 @@ impl GroupTable {
     /// Whether merging these groups with those of other workers is work for several threads.
     pub fn is_worth_partitioning(&self, context: &Context) -> bool {
         let is_one_of_many =
-            || self.len() > PARTITIONS && context.is_parallel(self.len() * context.team().known_threads() / 2);
+            || self.len() > MERGED_PARTITIONS && context.is_parallel(self.len() * context.team().known_threads() / 2);
         self.width > 0 && (context.is_parallel(self.len()) || is_one_of_many())
     }
 
@@ -206,50 +208,53 @@ impl GroupTable {
     }
 
     /// Empties the table. Returns the partition of each group, and the keys of each partition.
-    pub fn flush(&mut self, context: &Context) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
+    pub fn flush(&mut self, partitions: usize, context: &Context) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
         self.pack_keys();
-        let scattered = partition(&self.keys, self.width, self.hasher, context)?;
+        let scattered = partition(&self.keys, self.width, (self.hasher, partitions), context)?;
         let groups = self.len() as f64;
+        let retries_dense = std::mem::take(&mut self.retries_dense) || self.is_ascending();
         match &mut self.index {
+            _ if retries_dense => {
+                (self.index, self.width) = (Index::Dense(DenseGroups::default()), self.packing.columns)
+            }
             Index::Hashed(hashed) if groups > hashed.lookups() as f64 * MOSTLY_NEW => {
                 self.index = Index::Runs(UNHASHED_FLUSHES);
             }
             Index::Hashed(hashed) => hashed.clear(),
             Index::Runs(flushes @ 1..) => *flushes -= 1,
-            Index::Ascending => (self.index, self.width) = (Index::Dense(DenseGroups::default()), self.packing.columns),
-            Index::Runs(_) | Index::Dense(_) => self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width)),
+            _ => self.index = Index::Hashed(HashedGroups::new(self.hasher, self.width)),
         }
         self.keys.clear();
         Ok(scattered)
     }
 }
 
-/// The partition of each key, and the keys of each partition.
+/// The partition of each key, among this many, and the keys of each partition.
 pub(crate) fn partition(
     keys: &[i64],
     width: usize,
-    hasher: WordHasher,
+    by: (WordHasher, usize),
     context: &Context,
 ) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
-    if width == 1 { scatter(keys, 1, hasher, context) } else { scatter(keys, width, hasher, context) }
+    if width == 1 { scatter(keys, 1, by, context) } else { scatter(keys, width, by, context) }
 }
 
 #[inline(always)]
 fn scatter(
     keys: &[i64],
     width: usize,
-    hasher: WordHasher,
+    (hasher, count): (WordHasher, usize),
     context: &Context,
 ) -> Result<(Vec<u8>, Vec<ChargedVec<i64>>)> {
-    let mut sizes = [0; PARTITIONS];
+    let mut sizes = [0; 1 << u8::BITS];
     let place = |key: &[i64]| {
-        let partition = (hasher.hash(key) >> (64 - PARTITION_BITS)) as u8;
+        let partition = partition_of(hasher.hash(key), count) as u8;
         sizes[usize::from(partition)] += width;
         partition
     };
     let numbers: Vec<_> = keys.chunks_exact(width).map(place).collect();
     let mut partitions: Vec<_> =
-        sizes.iter().map(|&size| ChargedVec::with_capacity(size, context)).collect::<Result<_>>()?;
+        sizes[..count].iter().map(|&size| ChargedVec::with_capacity(size, context)).collect::<Result<_>>()?;
     for (key, &number) in keys.chunks_exact(width).zip(&numbers) {
         let partition: &mut ChargedVec<_> = &mut partitions[usize::from(number)];
         key.iter().for_each(|&word| partition.push_reserved(word));

@@ -10,6 +10,8 @@ pub(crate) struct Packing {
     /// By column. None if each keeps its own word.
     fields: Vec<PackedColumn>,
     pub columns: usize,
+    /// By column. Empty if none is known.
+    pub bounds: Vec<(i64, i64)>,
     /// The words of a packed key.
     pub width: usize,
 }
@@ -30,11 +32,14 @@ impl PackedColumn {
 
 impl Packing {
     pub fn of(key: &[&KeyPart<'_>]) -> Self {
-        Self::new(key.iter().flat_map(|part| part.bounds()), crate::key::part::width(key))
+        let bounds = || key.iter().flat_map(|part| part.bounds());
+        let packing = Self::new(bounds(), crate::key::part::width(key));
+        let is_known = bounds().any(|bounds| bounds != (i64::MIN, i64::MAX));
+        Self { bounds: bounds().filter(|_| is_known).collect(), ..packing }
     }
 
     fn new(bounds: impl Iterator<Item = (i64, i64)>, columns: usize) -> Self {
-        let unpacked = Self { fields: Vec::new(), columns, width: columns };
+        let unpacked = Self { fields: Vec::new(), columns, bounds: Vec::new(), width: columns };
         if columns < 2 {
             return unpacked;
         }
@@ -47,7 +52,7 @@ impl Packing {
             PackedColumn { word, bits: BitField::new(min, bits, taken[word] - bits) }
         };
         let fields = bounds.map(place).collect();
-        if taken.len() < columns { Self { fields, columns, width: taken.len() } } else { unpacked }
+        if taken.len() < columns { Self { fields, width: taken.len(), ..unpacked } } else { unpacked }
     }
 
     pub fn packs(&self) -> bool {

@@ -61,7 +61,7 @@ impl Verdicts {
         let (mut table, mut own) = (vec![true; entries], Vec::new());
         for condition in conditions {
             let mut rest = table.iter_mut();
-            for_each_code(entries, slot, worker, |codes| {
+            for_each_code(0..entries, slot, worker, |codes| {
                 own.resize(codes.len(), false);
                 condition.test(codes, Tools { scratch, keys, context }, &mut own)?;
                 own.iter().zip(&mut rest).for_each(|(own, all)| *all &= own);

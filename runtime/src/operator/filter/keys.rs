@@ -6,8 +6,9 @@ use super::dictionary::FileColumn;
 use super::{Condition, Tools};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch};
-use crate::key::part::{KeyPart, ZoneProbe};
+use crate::key::part::KeyPart;
 use crate::key::set::KeySet;
+use crate::key::zoned::ZoneProbe;
 
 /// The keys that a breaker has found.
 pub(crate) enum BuiltKeys {
@@ -56,6 +57,10 @@ impl Condition for KeyFilter<'_> {
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
         let Some(BuiltKeys::Sets(sets)) = self.keys.get() else { unreachable!("an idle condition is not tested") };
+        if let Some(column) = self.value.stored(tools.scratch, tools.context).filter(|_| self.value.width() == 1) {
+            sets[self.column].test_column(column, chunk, mask, tools.context);
+            return Ok(());
+        }
         tools.keys.evaluate(&[self.value], chunk, tools.scratch, tools.context)?;
         sets[self.column].test(tools.keys.columns[0].words(), mask, tools.context);
         tools.keys.mask_unusable(mask);

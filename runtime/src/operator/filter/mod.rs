@@ -3,6 +3,7 @@
 mod dictionary;
 pub(crate) mod keys;
 pub(crate) mod predicate;
+mod search;
 
 use std::time::Instant;
 
@@ -12,7 +13,7 @@ use crate::base::error::Result;
 use crate::chunk::selection::select;
 use crate::chunk::{Chunk, Scratch};
 use crate::key::keys::Keys;
-use crate::key::part::ZoneProbe;
+use crate::key::zoned::ZoneProbe;
 use crate::pipeline::{Downstream, Flow, Operator, Stage};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;

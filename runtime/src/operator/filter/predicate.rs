@@ -1,21 +1,26 @@
 //! A condition that the user wrote.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::dictionary::FileColumn;
+use super::search::Search;
 use super::{Condition, Tools};
 use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::encoding::code_table::CodeTable;
 use crate::encoding::codes::{Codes, TableCodes, for_each_code};
+use crate::key::export::Export;
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
+use crate::typing::constant::Evaluated;
+use crate::value::like::Pattern;
 
 pub struct Predicate<'a> {
     kernel: Kernel<'a, [bool]>,
-    code_table: CodeTable<'a, Verdicts>,
+    code_table: CodeTable<'a, Verdicts, Vec<bool>>,
+    search: Option<Search<'a>>,
     /// See [`Early`].
     deferred: AtomicBool,
     is_replaced: bool,
@@ -34,6 +39,7 @@ impl<'a> Predicate<'a> {
         Self {
             kernel,
             code_table: CodeTable::new(codes),
+            search: None,
             deferred: AtomicBool::new(cfg!(not(panic = "unwind"))),
             is_replaced: false,
             text,
@@ -54,30 +60,37 @@ impl<'a> Predicate<'a> {
         Late(self)
     }
 
-    fn truth_table(&self, count: usize, slot: Slot, scratch: &mut Scratch) -> Result<Vec<bool>> {
-        let mut table = Vec::with_capacity(count);
-        for_each_code(count, slot, 0, |chunk| {
+    /// For a `like` on a column, or its negation.
+    #[must_use]
+    pub fn searching(self, column: Option<Export<'a>>, pattern: &'a dyn Evaluated<Pattern>, is_negated: bool) -> Self {
+        Self { search: column.map(|column| Search { column, pattern, is_negated }), ..self }
+    }
+
+    fn truth_table(&self, codes: Range<usize>, slot: Slot, scratch: &mut Scratch) -> Result<Vec<bool>> {
+        let mut table = Vec::with_capacity(codes.len());
+        for_each_code(codes, slot, 0, |chunk| {
             let start = table.len();
             table.resize(start + chunk.len(), false);
             (self.kernel)(chunk, scratch, &mut table[start..])
         })?;
         Ok(table)
     }
+}
 
-    fn verdicts(&self, codes: TableCodes<'_>, scratch: &mut Scratch, context: &Context) -> Result<Verdicts> {
-        let table = self.truth_table(codes.count(), codes.slot, scratch)?;
+impl Verdicts {
+    fn new(codes: TableCodes<'_>, table: Vec<bool>, context: &Context) -> Self {
         let admits_missing = codes.has_missing() && table.last() == Some(&true);
         let ends = table.iter().position(|&passes| passes).zip(table.iter().rposition(|&passes| passes));
-        Ok(match ends {
+        match ends {
             Some((first, last)) if !admits_missing && !table[first..last].contains(&false) => {
                 context.note(Strategy::CodeRange);
-                Verdicts::Range(first..=last)
+                Self::Range(first..=last)
             }
             _ => {
                 context.note(Strategy::CodeTable);
-                Verdicts::Table(table)
+                Self::Table(table)
             }
-        })
+        }
     }
 }
 
@@ -105,7 +118,9 @@ impl Condition for Predicate<'_> {
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
-        match self.code_table.once_it_pays(chunk.len(), |codes| self.verdicts(codes, tools.scratch, tools.context))? {
+        let join = |codes, parts: Vec<Vec<bool>>| Verdicts::new(codes, parts.concat(), tools.context);
+        match self.code_table.once_it_pays(chunk, |codes, slot| self.truth_table(codes, slot, tools.scratch), join)? {
+            None if self.search.as_ref().is_some_and(|search| search.test(chunk, mask, tools.context)) => {}
             None => (self.kernel)(chunk, tools.scratch, mask)?,
             Some((codes, Verdicts::Table(table))) => codes.look_up(chunk, table, mask),
             Some((codes, Verdicts::Range(range))) => {

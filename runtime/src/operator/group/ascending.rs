@@ -4,10 +4,7 @@ use std::sync::Mutex;
 
 use super::Groups;
 use crate::aggregate::State;
-use crate::base::error::Result;
 use crate::base::locks::lock;
-use crate::run::context::Context;
-use crate::vector::charged::ChargedVec;
 
 /// The place of each piece in the order of their keys. `None` if two have more than an end in common.
 pub(super) fn places(keys: &[&[i64]], width: usize) -> Option<Vec<usize>> {
@@ -46,15 +43,4 @@ pub(super) fn line_up<S: State>(
     for (place, piece) in pieces.into_iter().enumerate() {
         lock(&lists[place * lists.len() / count]).push(piece);
     }
-}
-
-/// Makes one partition of consecutive pieces.
-pub(super) fn join<S: State>(pieces: Vec<Groups<S>>, context: &Context) -> Result<Vec<Groups<S>>> {
-    let (mut keys, mut states) = (Vec::new(), Vec::new());
-    for piece in pieces {
-        keys.push(piece.keys);
-        states.push(piece.states);
-    }
-    let mut all = Groups { keys: ChargedVec::concat(keys, context)?, states: ChargedVec::concat(states, context)? };
-    all.seal(context).map(|()| vec![all])
 }

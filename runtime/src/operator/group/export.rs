@@ -5,6 +5,7 @@ use crate::aggregate::Finish;
 use crate::base::error::Result;
 use crate::chunk::{Buffer, Chunk};
 use crate::encoding::distinct::Strings;
+use crate::key::column::KeyColumn;
 use crate::key::encoding::Number;
 use crate::key::export::{Export, Exportable, Exported, WordSource};
 use crate::key::interner::Interner;
@@ -36,6 +37,10 @@ impl<S: Send + Sync, T: Word, P: Presence> WordSource for KeyField<'_, S, Number
         out.extend((0..chunk.len()).map(|position| reader.word(position).map(|word| T::from_word(word).to_stored())));
         Ok(())
     }
+
+    fn column(&self) -> Option<KeyColumn<'_>> {
+        self.part.verbatim()
+    }
 }
 
 impl<S: Send + Sync, T: Word, P: Presence> Exportable for KeyField<'_, S, Number<T>, P> {
@@ -49,6 +54,10 @@ impl<S: Send + Sync, P: Presence> WordSource for KeyField<'_, S, Interner<String
         let reader = self.read(chunk, &mut Buffer::default());
         out.extend((0..chunk.len()).map(|position| reader.word(position)));
         Ok(())
+    }
+
+    fn column(&self) -> Option<KeyColumn<'_>> {
+        self.part.verbatim()
     }
 }
 

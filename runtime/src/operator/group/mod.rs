@@ -7,6 +7,7 @@
 mod ascending;
 pub(crate) mod early;
 pub(crate) mod export;
+mod merge;
 pub(crate) mod read;
 
 use std::sync::{Mutex, OnceLock};
@@ -19,9 +20,9 @@ use crate::base::error::Result;
 use crate::base::hash::WordHasher;
 use crate::base::locks::{lock, take};
 use crate::chunk::{Chunk, Scratch, Slot};
-use crate::key::group::hashed::HashedGroups;
+use crate::key::group::GroupTable;
+use crate::key::group::hashed::partitions;
 use crate::key::group::packing::Packing;
-use crate::key::group::{GroupTable, PARTITIONS, partition};
 use crate::key::part::{KeyPart, adopt_columns};
 use crate::memory::{Charge, Tally};
 use crate::pipeline::{Breaker, Flow, Local, Morsel};
@@ -34,6 +35,8 @@ pub struct Grouping<'a, S> {
     update: UpdateKernel<'a, S>,
     hasher: WordHasher,
     packing: OnceLock<Packing>,
+    /// Their number, from the first flush on.
+    partitions: OnceLock<usize>,
     partials: Mutex<Vec<Partial<S>>>,
     numbering: GroupIds,
     /// By partition.
@@ -51,6 +54,11 @@ struct Groups<S> {
 }
 
 impl<S: State> Groups<S> {
+    fn append(&mut self, other: Self, context: &Context) -> Result<()> {
+        self.keys.move_in(other.keys, context)?;
+        self.states.move_in(other.states, context)
+    }
+
     fn seal(&mut self, context: &Context) -> Result<()> {
         let (mut mark, mut heap) = (Tally::States.mark(), Charge::NONE);
         for (step, state) in self.states.iter_mut().enumerate() {
@@ -100,9 +108,9 @@ impl<S> Partial<S> {
         Ok(true)
     }
 
-    fn flush(&mut self, context: &Context) -> Result<()> {
+    fn flush(&mut self, partitions: usize, context: &Context) -> Result<()> {
         if !self.states.is_empty() && !self.set_aside(context)? {
-            let partitioned = self.table.flush(context)?;
+            let partitioned = self.table.flush(partitions, context)?;
             deal(partitioned, &mut self.states, self.table.width(), &mut self.flushed, context)?;
         }
         Ok(())
@@ -141,6 +149,7 @@ impl<'a, S: State> Grouping<'a, S> {
             update,
             hasher,
             packing: OnceLock::new(),
+            partitions: OnceLock::new(),
             partials,
             numbering,
             merged,
@@ -155,7 +164,11 @@ impl<'a, S: State> Grouping<'a, S> {
         Self { grand_total: Some(set), ..self }
     }
 
-    /// Decided when the first worker starts, so that a grouping that is skipped costs nothing.
+    fn partitions(&self, context: &Context) -> usize {
+        *self.partitions.get_or_init(|| partitions(context))
+    }
+
+    /// Decided when its pipeline starts, so that a grouping that is skipped costs nothing.
     fn packing(&self, context: &Context) -> &Packing {
         self.packing.get_or_init(|| choose_packing(self.key, context))
     }
@@ -175,89 +188,16 @@ impl<'a, S: State> Grouping<'a, S> {
             },
         })
     }
-
-    fn merge(&self, pieces: Vec<Groups<S>>, context: &Context) -> Result<Groups<S>> {
-        let (mut keys, mut states, mut groups) = (ChargedVec::new(), ChargedVec::<S>::new(), Vec::new());
-        let mut index = HashedGroups::new(self.hasher, self.packing(context).width);
-        for mut piece in pieces {
-            context.check()?;
-            index.assign_all(&piece.keys, piece.states.len(), &mut keys, &mut groups, context)?;
-            let states = &mut *states.reserve(piece.states.len(), context)?;
-            for (state, &group) in piece.states.drain().zip(&groups) {
-                match states.get_mut(group as usize) {
-                    Some(merged) => merged.merge(state),
-                    None => states.push(state),
-                }
-            }
-        }
-        let mut merged = Groups { keys, states };
-        merged.seal(context).map(|()| merged)
-    }
-
-    /// Empties the lists, and gives in their order what `work` makes of each.
-    fn for_each_list(
-        lists: &[Mutex<Vec<Groups<S>>>],
-        groups: usize,
-        work: &(dyn Fn(Vec<Groups<S>>) -> Result<Vec<Groups<S>>> + Sync),
-        context: &Context,
-    ) -> Result<Vec<Groups<S>>> {
-        context
-            .fan_out(groups, lists.len(), &|index| work(take(&lists[index])).map(|done| *lock(&lists[index]) = done))?;
-        let mut all = Vec::with_capacity(lists.len());
-        for list in lists {
-            all.append(&mut lock(list));
-        }
-        Ok(all)
-    }
-
-    fn merge_partitions(&self, partials: Vec<Partial<S>>, context: &Context) -> Result<Vec<Groups<S>>> {
-        let (mut flushed, mut ascending, mut groups) = (Vec::new(), Vec::new(), 0);
-        for mut partial in partials {
-            partial.flush(context)?;
-            flushed.append(&mut partial.flushed);
-            ascending.append(&mut partial.ascending);
-        }
-        let (mut lists, mut keys, width) = (Vec::new(), Vec::new(), self.packing(context).width);
-        lists.resize_with(PARTITIONS, || Mutex::new(Vec::new()));
-        for piece in &ascending {
-            groups += piece.states.len();
-            keys.push(&piece.keys[..]);
-        }
-        let places = if flushed.is_empty() { ascending::places(&keys, width) } else { None };
-        if let Some(places) = places {
-            context.note(Strategy::AscendingGroups);
-            ascending::line_up(ascending, &places, width, &lists);
-            return Self::for_each_list(&lists, groups, &|pieces| ascending::join(pieces, context), context);
-        }
-        context.note(Strategy::PartitionedGroups);
-        for (index, piece) in ascending.into_iter().enumerate() {
-            lock(&lists[index % PARTITIONS]).push(piece);
-        }
-        let scatter = |pieces: Vec<Groups<S>>| {
-            let mut dealt = Vec::new();
-            for mut piece in pieces {
-                deal(
-                    partition(&piece.keys, width, self.hasher, context)?,
-                    &mut piece.states,
-                    width,
-                    &mut dealt,
-                    context,
-                )?;
-            }
-            Ok(dealt)
-        };
-        flushed.append(&mut Self::for_each_list(&lists, groups, &scatter, context)?);
-        for (index, piece) in flushed.into_iter().enumerate() {
-            groups += piece.states.len();
-            lock(&lists[index % PARTITIONS]).push(piece);
-        }
-        Self::for_each_list(&lists, groups, &|pieces| self.merge(pieces, context).map(|merged| vec![merged]), context)
-    }
 }
 
 impl<S: State> Breaker for Grouping<'_, S> {
     fn takes_gaps(&self) -> bool {
         true
+    }
+
+    fn prepare(&self, context: &Context) -> Result<()> {
+        self.packing(context);
+        Ok(())
     }
 
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
@@ -283,11 +223,10 @@ impl<S: State> Breaker for Grouping<'_, S> {
                     states: ChargedVec::filled(S::default(), 1, context)?,
                 });
             }
-            if let [only] = &mut pieces[..] {
-                only.seal(context).map(|()| pieces)?
-            } else {
-                vec![self.merge(pieces, context)?]
+            if pieces.len() != 1 {
+                pieces = vec![self.merge(pieces, context)?];
             }
+            pieces[0].seal(context).map(|()| pieces)?
         };
         let sizes = ShortVec::from_iter(merged.iter().map(|partition| partition.states.len()));
         let _ = self.merged.set(merged);
@@ -311,14 +250,14 @@ impl<S: State> Local for LocalGrouping<'_, '_, S> {
         (self.update)(chunk, scratch, table.groups(chunk.len()), self.place.advance(chunk), states)?;
         heap.follow(&mut mark, context.meter())?;
         if table.is_full(context) {
-            self.partial.flush(context)?;
+            self.partial.flush(self.grouping.partitions(context), context)?;
         }
         Ok(Flow::Continue)
     }
 
     fn end_morsel(&mut self, _: &Morsel, context: &Context) -> Result<Flow> {
         if self.partial.table.is_ascending() {
-            self.partial.flush(context)?;
+            self.partial.flush(self.grouping.partitions(context), context)?;
         } else if self.partial.table.has_many_runs(context) {
             self.partial.set_aside(context)?;
         }
@@ -327,7 +266,7 @@ impl<S: State> Local for LocalGrouping<'_, '_, S> {
 
     fn combine(mut self: Box<Self>, context: &Context) -> Result<()> {
         if self.partial.has_flushed() || self.partial.table.is_worth_partitioning(context) {
-            self.partial.flush(context)?;
+            self.partial.flush(self.grouping.partitions(context), context)?;
         }
         lock(&self.grouping.partials).push(self.partial);
         Ok(())

@@ -12,7 +12,7 @@ use crate::key::encoder::KeyEncoder;
 use crate::key::encoding::KeyEncoding;
 use crate::key::group::hashed::{INDEX_BITS, check_partition};
 use crate::key::group::packing::{PackedColumn, Packing};
-use crate::key::part::width;
+use crate::key::part::{KeyPart, width};
 use crate::pipeline::{Resident, Scan};
 use crate::typing::missing::Presence;
 
@@ -71,7 +71,14 @@ impl<S> Grouping<'_, S> {
     #[inline]
     pub fn key<'g, C, P>(&'g self, part: usize, encoder: &'g KeyEncoder<C, P>) -> KeyField<'g, S, C, P> {
         let (groups, column) = (self.groups(), width(&self.key[..part]));
-        KeyField { groups, encoding: &encoder.encoding, packing: &self.packing, column, presence: PhantomData }
+        KeyField {
+            groups,
+            encoding: &encoder.encoding,
+            part: self.key[part],
+            packing: &self.packing,
+            column,
+            presence: PhantomData,
+        }
     }
 
     /// `expression` names the aggregate if it overflows.
@@ -100,6 +107,7 @@ impl<'a, S> Merged<'a, S> {
 pub struct KeyField<'a, S, C, P> {
     pub(super) groups: Merged<'a, S>,
     pub(super) encoding: &'a C,
+    pub(super) part: &'a KeyPart<'a>,
     packing: &'a OnceLock<Packing>,
     column: usize,
     presence: PhantomData<P>,

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::base::error::Result;
 use crate::base::hash::WordHasher;
-use crate::key::group::hashed::{HashedGroups, PARTITION_BITS};
+use crate::key::group::hashed::{HashedGroups, partition_of, partitions};
 use crate::key::rows::KeyedRows;
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
@@ -12,8 +12,6 @@ use crate::vector::counting::scatter;
 
 /// An array by key may have this many slots per row.
 const SLOTS_PER_ROW: u64 = 4;
-
-const PARTITIONS: usize = 1 << PARTITION_BITS;
 
 /// The rows are numbered through all pieces.
 pub(super) fn first_of_each<'a>(pieces: Vec<KeyedRows<'a>>, rows: usize, context: &Context) -> Result<ChargedVec<u32>> {
@@ -61,18 +59,23 @@ fn by_array(
 
 /// A piece's rows in order of partition.
 struct Scattered {
-    starts: [usize; PARTITIONS + 1],
+    starts: Vec<usize>,
     numbers: ChargedVec<u32>,
     /// Word by word.
     keys: ChargedVec<i64>,
 }
 
-fn partition(first: u32, piece: &KeyedRows<'_>, hasher: WordHasher, context: &Context) -> Result<Scattered> {
+fn partition(
+    first: u32,
+    piece: &KeyedRows<'_>,
+    (hasher, count): (WordHasher, usize),
+    context: &Context,
+) -> Result<Scattered> {
     let (rows, width) = (piece.rows.len, piece.words.len());
     let (mut hashes, mut places) = (vec![0; rows], vec![0_u32; rows]);
     hasher.hash_columns(piece.words.iter().map(|words| &words[..]), &mut hashes);
-    let (mut starts, mut numbers) = ([0; PARTITIONS + 1], ChargedVec::filled(0, rows, context)?);
-    let partitions = hashes.iter().map(|hash| (hash >> (64 - PARTITION_BITS)) as usize);
+    let (mut starts, mut numbers) = (vec![0; count + 1], ChargedVec::filled(0, rows, context)?);
+    let partitions = hashes.iter().map(|&hash| partition_of(hash, count));
     scatter(partitions, &mut starts, |row, place| (numbers[place], places[row]) = (first + row as u32, place as u32));
     let mut keys = ChargedVec::filled(0, rows * width, context)?;
     for (column, words) in piece.words.iter().enumerate() {
@@ -82,15 +85,16 @@ fn partition(first: u32, piece: &KeyedRows<'_>, hasher: WordHasher, context: &Co
 }
 
 fn by_partition(pieces: Vec<(u32, KeyedRows<'_>)>, firsts: &[AtomicU32], context: &Context) -> Result<()> {
-    let (hasher, width) = (WordHasher::default(), pieces[0].1.words.len());
-    let pieces = context.map(firsts.len(), pieces, &|(first, piece)| partition(first, &piece, hasher, context))?;
-    let tasks = if firsts.len() < context.tuning().parallel_rows { 1 } else { PARTITIONS };
+    let (hasher, width, count) = (WordHasher::default(), pieces[0].1.words.len(), partitions(context));
+    let pieces =
+        context.map(firsts.len(), pieces, &|(first, piece)| partition(first, &piece, (hasher, count), context))?;
+    let tasks = if firsts.len() < context.tuning().parallel_rows { 1 } else { count };
     context.fan_out(firsts.len(), tasks, &|task| {
         let (mut index, mut keys, mut groups) = (HashedGroups::new(hasher, width), ChargedVec::new(), Vec::new());
         let mut first_rows = ChargedVec::new();
         for piece in &pieces {
             context.check()?;
-            let rows = piece.starts[task * PARTITIONS / tasks]..piece.starts[(task + 1) * PARTITIONS / tasks];
+            let rows = piece.starts[task * count / tasks]..piece.starts[(task + 1) * count / tasks];
             index.assign_all(
                 &piece.keys[rows.start * width..rows.end * width],
                 rows.len(),

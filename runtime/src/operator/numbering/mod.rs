@@ -24,6 +24,7 @@ pub struct Numbering<'a> {
     build_side: BuildSide<'a>,
     /// Whether its keys filter other rows.
     is_filter: bool,
+    has_classes: bool,
     numbered: Numbered,
 }
 
@@ -36,7 +37,18 @@ pub(crate) struct Numbered {
 impl<'a> Numbering<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot, is_filter: bool) -> Self {
         let numbered = Numbered { class, number, rows: OnceLock::new() };
-        Self { build_side: BuildSide::new(key.to_vec(), slots, false), is_filter, numbered }
+        Self {
+            build_side: BuildSide::new(key.to_vec(), slots, false),
+            is_filter,
+            has_classes: !key.is_empty(),
+            numbered,
+        }
+    }
+
+    /// For rows that are kept only so that their keys can filter others.
+    #[must_use]
+    pub fn without_classes(self) -> Self {
+        Self { has_classes: false, ..self }
     }
 
     pub fn scan(&self) -> Scan<'_> {
@@ -83,7 +95,7 @@ impl Breaker for Numbering<'_> {
         for (column, &slot) in self.build_side.slots.iter().enumerate() {
             columns.push((slot, Ids::take(&mut pieces, column, context)?));
         }
-        let is_one_class = count == 0 || self.build_side.key.is_empty();
+        let is_one_class = count == 0 || !self.has_classes;
         columns
             .push((*class, if is_one_class { Ids::Zero } else { Ids::Listed(first_of_each(pieces, count, context)?) }));
         let _ = rows.set(NumberedRows { len: count, number: *number, columns });

@@ -14,22 +14,31 @@ use crate::vector::charged::ChargedVec;
 /// Each task has a count for each class, and a line of the cache for where it writes next.
 const ROWS_PER_CLASS: usize = 16;
 
+fn most_classes(context: &Context) -> usize {
+    (context.tuning().morsel_rows / ROWS_PER_CLASS).max(4)
+}
+
+/// The rows that begin a class, among those from `start` on. It stops once they are too many.
+fn firsts_of((classes, start): (&[u32], u32), context: &Context) -> Vec<u32> {
+    let firsts = classes.iter().zip(start..).filter(|(class, row)| *class == row);
+    firsts.map(|(_, row)| row).take(most_classes(context) + 1).collect()
+}
+
+/// By the first morsel.
+pub(super) fn seem_few(classes: &[u32], context: &Context) -> bool {
+    firsts_of((&classes[..classes.len().min(context.tuning().morsel_rows)], 0), context).len() <= most_classes(context)
+}
+
 impl SortedRows<'_> {
     /// Returns whether the classes were few enough. `are_peers` is whether all rows of one tie, and else none do.
     pub(super) fn deal(&self, window: &WindowSort<'_>, are_peers: bool, context: &Context) -> Result<bool> {
-        let Some(classes) = window.rows.get().classes() else { return Ok(false) };
-        let (rows, part_rows) = (classes.len(), context.tuning().morsel_rows);
-        let (parts, most) =
-            (|| classes.chunks(part_rows).zip((0..).step_by(part_rows)), (part_rows / ROWS_PER_CLASS).max(4));
-        let firsts_of = |(classes, start): (&[u32], u32)| {
-            let firsts = classes.iter().zip(start..).filter(|(class, row)| *class == row);
-            Ok(Vec::from_iter(firsts.map(|(_, row)| row).take(most + 1)))
-        };
-        if firsts_of((&classes[..rows.min(part_rows)], 0))?.len() > most {
+        let Some(classes) = window.rows.get().classes().filter(|classes| seem_few(classes, context)) else {
             return Ok(false);
-        }
-        let firsts = context.map(rows, parts().collect(), &firsts_of)?.concat();
-        if firsts.len() > most {
+        };
+        let (rows, part_rows) = (classes.len(), context.tuning().morsel_rows);
+        let parts = || classes.chunks(part_rows).zip((0..).step_by(part_rows));
+        let firsts = context.map(rows, parts().collect(), &|part| Ok(firsts_of(part, context)))?.concat();
+        if firsts.len() > most_classes(context) {
             return Ok(false);
         }
         context.note(Strategy::CountingSort);

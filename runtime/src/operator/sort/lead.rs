@@ -13,9 +13,9 @@ pub(super) struct Lead<'a> {
 
 impl<'a> Lead<'a> {
     pub fn new(column: Option<Codes<'a>>, is_descending: bool) -> Option<Self> {
-        let Some(Codes::Zones(column)) = column else { return None };
+        let Some(Codes::Keys(column)) = column else { return None };
         // The bounds leave out missing values, which may come first.
-        (!column.has_missing()).then_some(Self { column, is_descending })
+        (!column.has_missing() && column.column.is_clustered()).then_some(Self { column, is_descending })
     }
 
     /// Whether all rows of the chunk come after this one of those that are kept.

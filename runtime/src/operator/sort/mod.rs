@@ -12,6 +12,7 @@ mod flat;
 mod lead;
 mod merge;
 mod packed;
+mod presorted;
 mod radix;
 mod sample;
 mod splitters;
@@ -25,6 +26,7 @@ use std::sync::{Mutex, OnceLock};
 use self::boundary::{Boundary, Positions, Sorted};
 use self::bytes::ByteRows;
 use self::direction::Direction;
+use self::flat::WriteKeys;
 use self::lead::Lead;
 use self::merge::{SortedRun, SortedRuns};
 use super::limit::Bounds;
@@ -166,6 +168,9 @@ impl<'a> SortedRows<'a> {
     }
 
     fn finalize(&self, runs: &dyn SortedRuns, context: &Context) -> Result<()> {
+        if self.boundaries().is_some() {
+            return Ok(());
+        }
         let (pieces, bytes) = (self.pieces.take(), self.bytes.take());
         if !pieces.is_empty() {
             check_rows(KeyedRows::count(&pieces), "a sort")?;
@@ -180,19 +185,29 @@ impl<'a> SortedRows<'a> {
     }
 }
 
+impl<K: Send> Sort<'_, K> {
+    fn write_keys(&self) -> WriteKeys<'_> {
+        let (kernel, mut keys) = (self.keys, Entries::new());
+        Box::new(move |chunk, scratch, flat| {
+            keys.flat = Some(std::mem::take(flat));
+            kernel(chunk, scratch, &mut keys).map(|()| *flat = keys.flat.take().unwrap_or_default())
+        })
+    }
+}
+
 impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
     fn wants_nothing(&self) -> bool {
-        self.rows.bounds.is_empty()
+        self.rows.bounds.is_empty() || self.rows.boundaries().is_some()
+    }
+
+    fn prepare(&self, context: &Context) -> Result<()> {
+        let Shape::Words(width) = (const { K::SHAPE }) else { return Ok(()) };
+        self.rows.deal_if_presorted(width, &|| self.write_keys(), context)
     }
 
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
         if const { !matches!(K::SHAPE, Shape::Typed) } && self.rows.bounds.end > context.tuning().run_rows {
-            let (kernel, mut keys) = (self.keys, Entries::new());
-            let write = move |chunk: &Chunk, scratch: &mut Scratch, flat: &mut _| {
-                keys.flat = Some(std::mem::take(flat));
-                kernel(chunk, scratch, &mut keys).map(|()| *flat = keys.flat.take().unwrap_or_default())
-            };
-            return self.rows.local_flat(K::SHAPE, Box::new(write));
+            return self.rows.local_flat(K::SHAPE, self.write_keys());
         }
         Box::new(LocalSort {
             sort: self,

@@ -33,7 +33,7 @@ impl Piece {
         for columns in self.columns.iter_mut().zip(other.columns) {
             match columns {
                 (PieceColumn::Stored(own), PieceColumn::Stored(other)) => {
-                    own.append(other);
+                    own.append(other, 0);
                     own.judge_early();
                 }
                 (PieceColumn::Arrays(own), PieceColumn::Arrays(other)) => own.extend(other),
@@ -113,7 +113,7 @@ impl<'a> PieceBuilder<'a> {
         }
         self.flush();
         let column = |(column, (name, ty)): (&mut Growing, &(&str, Type))| match column {
-            Growing::Stored(filling) => Ok(PieceColumn::Stored(filling.take().expect("it has an encoding"))),
+            Growing::Stored(filling) => Ok(PieceColumn::Stored(filling.take(false).expect("it has an encoding"))),
             Growing::Array(builder) => finish_array(builder, name, ty).map(|array| PieceColumn::Arrays(vec![array])),
         };
         let columns = self.columns.iter_mut().zip(self.types).map(column).collect::<Result<_>>()?;
