@@ -24,7 +24,7 @@ struct Customer {
     name: String,
     orders: Vec<Order>,
 }
-fn report(orders: &[Order], table: &Table<Order>, customers: Vec<Customer>) {
+fn report(orders: &[Order], table: &Table<Order>, customers: Vec<Customer>, by_id: std::collections::HashMap<u32, Customer>) {
     BODY
 }
 fn main() {}
@@ -49,6 +49,15 @@ CHECKS = [
     ("completion", "query! { with big = (from o in table where o.$) from b in big };", ["placed"]),
     ("completion", "query! { from c in &customers from o in c.orders where o.$ };", ["total"]),
     ("completion", "let pairs = [(1, &orders[0])]; query! { from (n, o) in &pairs where o.$ };", ["total"]),
+    ("completion", "query! { from Order { placed, .. } in orders where placed.$ };", ["year"]),
+    ("completion", "query! { from o in orders let Order { placed: day, .. } = o where day.$ };", ["year"]),
+    ("completion", "let last = [Some(&orders[0])]; query! { from l in &last where let Some(o) = l && o.$ };", ["total"]),
+    ("completion", "query! { from o in orders select ref o.$ };", ["customer"]),
+    ("completion", "query! { from o in orders select order: { o.customer, o.$ } };", ["total"]),
+    ("completion", "query! { from c in &customers select collect(from o in orders where o.$) };", ["total"]),
+    ("completion", "query! { from c in by_id.values() where c.$ };", ["name"]),
+    ("completion", "query! { from (id, c) in &by_id where c.$ };", ["name"]),
+    ("completion", "let all = query! { from o in orders select ref o }; query! { from o in all where o.$ };", ["total"]),
     ("completion", TOTALS + " rows[0].$;", ["name", "revenue"]),
     ("hover", "query! { from o in orders where o.total > 1 select o.to$tal };", ["total: i64"]),
     ("hover", "query! { from o in table select o.pla$ced };", ["placed: Date"]),

@@ -74,16 +74,23 @@ pub use pipeline::Flow;
 /// | attribute | on | meaning |
 /// | --- | --- | --- |
 /// | `#[record(rename = "Unit price")]` | a field | The name of its column. |
+/// | `#[record(key)]` | one or more fields | They are the key in a [`KeyedTable`]. |
+/// | `#[record(index)]` | any field of a struct with a key | A `KeyedTable` can find its rows by that field. |
 /// | `#[record(rename_all = "camelCase")]` | the struct | The case of all names, spelt as in serde. |
 /// | `#[record(crate = other_name)]` | the struct | The name of this crate, if the dependency is renamed. |
 pub use pipewright_macros::Record;
 pub use query::explain::Explain;
+pub use query::page::Page;
 pub use query::profile::Profile;
+pub use query::row_source::RowSource;
 pub use query::rows::Rows;
 pub use query::{Plan, Query};
 pub use run::context::Context;
 pub use sink::{Batch, Sink};
+pub use source::channel::{Channel, channel};
 pub use source::custom::{Source, Stream, stream};
+pub use table::keyed::changes::Change;
+pub use table::keyed::{Keyed, KeyedTable};
 pub use table::{Record, Table};
 pub use value::date::{Date, Unit, Weekday};
 pub use value::decimal::{Decimal, Decimal128};

@@ -9,10 +9,11 @@
 /// | --- | --- |
 /// | `from o in SOURCE` | Starts the query. |
 /// | `[left \| right \| full \| asof] join c in SOURCE on COND` | A join. Its equalities are the keys. |
-/// | `where COND` | A filter. `x?` makes it unknown where `x` is `None`. |
-/// | `let name = EXPR` | A computed column. |
+/// | `where COND`, `where let PATTERN = EXPR` | A filter. `x?` makes it unknown where `x` is `None`. |
+/// | `let PATTERN = EXPR` | A computed column, or several. |
 /// | `group by o.region, year: EXPR` | Groups, for aggregates such as `count()` and `sum(x)`. |
 /// | `select o.id, name: EXPR` | Anonymous rows. Also `select Struct { .. }`, and `select EXPR` for plain values. |
+/// | `select ref ..` | The same, borrowing from the sources. |
 /// | `distinct` | Drops duplicate rows. |
 /// | `order by a desc, b nulls first` | A stable sort. |
 /// | `offset N`, `limit N [per KEY]` | Skips or keeps the first rows. |

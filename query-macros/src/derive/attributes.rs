@@ -20,18 +20,24 @@ const CASES: &[(&str, Case)] = &[
 pub struct Options {
     pub krate: Path,
     pub is_text: bool,
+    pub is_key: bool,
+    pub is_indexed: bool,
     case: Case,
     name: Option<String>,
 }
 
 impl Options {
     pub fn of(attributes: &[Attribute], allowed: &[&str]) -> Result<Self> {
-        let mut options = Self { krate: parse_quote!(::pipewright), is_text: false, case: str::to_owned, name: None };
+        let (is_text, is_key, is_indexed, name) = Default::default();
+        let mut options =
+            Self { krate: parse_quote!(::pipewright), is_text, is_key, is_indexed, case: str::to_owned, name };
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("record")) {
             attribute.parse_nested_meta(|option| {
                 match allowed.iter().copied().find(|name| option.path.is_ident(name)) {
                     Some("crate") => options.krate = option.value()?.parse()?,
                     Some("text") => options.is_text = true,
+                    Some("key") => options.is_key = true,
+                    Some("index") => options.is_indexed = true,
                     Some("rename") => options.name = Some(option.value()?.parse::<LitStr>()?.value()),
                     Some(_) => {
                         let written: LitStr = option.value()?.parse()?;
@@ -53,9 +59,9 @@ impl Options {
     }
 
     /// The name that a field or variant has in files.
-    pub fn label(&self, name: Option<&Ident>, attributes: &[Attribute]) -> Result<String> {
+    pub fn label(&self, name: Option<&Ident>, its: &Self) -> String {
         let own = name.map(|name| name.unraw().to_string()).unwrap_or_default();
-        Ok(Self::of(attributes, &["rename"])?.name.unwrap_or_else(|| (self.case)(&own)))
+        its.name.clone().unwrap_or_else(|| (self.case)(&own))
     }
 }
 

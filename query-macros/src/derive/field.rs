@@ -23,7 +23,9 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
         Data::Enum(data)
             if data.variants.iter().all(|variant| variant.fields.is_empty()) && !data.variants.is_empty() =>
         {
-            let labels = data.variants.iter().map(|variant| options.label(Some(&variant.ident), &variant.attrs));
+            let labels = data.variants.iter().map(|variant| {
+                Options::of(&variant.attrs, &["rename"]).map(|its| options.label(Some(&variant.ident), &its))
+            });
             let (labels, variants) = (
                 distinct(labels.collect::<Result<_>>()?, name)?,
                 Vec::from_iter(data.variants.iter().map(|variant| &variant.ident)),

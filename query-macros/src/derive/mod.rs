@@ -2,4 +2,5 @@
 
 pub mod attributes;
 pub mod field;
+mod keyed;
 pub mod record;

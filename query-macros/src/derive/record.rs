@@ -9,14 +9,17 @@ use syn::{
 };
 
 use super::attributes::{Options, distinct};
+use super::keyed::{self, KeyedField};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {
         return Err(Error::new_spanned(&input.ident, "a `Record` is a struct with named fields"));
     };
     let options = Options::of(&input.attrs, &["crate", "rename_all"])?;
-    let labels = fields.named.iter().map(|field| options.label(field.ident.as_ref(), &field.attrs));
-    let (labels, krate) = (distinct(labels.collect::<Result<_>>()?, &input.ident)?, &options.krate);
+    let of_fields = fields.named.iter().map(|field| Options::of(&field.attrs, &["rename", "key", "index"]));
+    let of_fields: Vec<_> = of_fields.collect::<Result<_>>()?;
+    let labels = fields.named.iter().zip(&of_fields).map(|(field, its)| options.label(field.ident.as_ref(), its));
+    let (labels, krate) = (distinct(labels.collect(), &input.ident)?, &options.krate);
 
     let private = quote!(#krate::__private);
     let parameters: Vec<&Ident> = input.generics.params.iter().map(parameter_name).collect();
@@ -53,7 +56,12 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         spanned(|private, name, span| quote_spanned!(span=> #private::Column::push(&mut __columns.#name, self.#name)));
     let values = spanned(|private, name, span| quote_spanned!(span=> #private::Column::value(&__columns.#name, __row)));
     let external = external(&input, krate, &fields.named.iter().collect::<Vec<_>>(), &labels, generics.clone());
+    let keyed = fields.named.iter().zip(&of_fields).zip(&types);
+    let keyed = Vec::from_iter(keyed.map(|((field, options), column)| KeyedField { field, options, column }));
+    let keyed = keyed::derive(&input, krate, &generics, &keyed)?;
     Ok(quote! {
+        #keyed
+
         #private::if_external! { #external }
 
         const _: () = {

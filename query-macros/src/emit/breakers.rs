@@ -49,7 +49,8 @@ impl Emitter<'_> {
                     code!(.of_window(&#rows, #has_peers))
                 });
                 let led_by = if limits.is_empty() { None } else { self.lead(keys) };
-                code!(__pw::Sort::new(&#kernel, #slots, #bounds) #of_window #led_by)
+                let in_order = self.in_order(id, keys, limits);
+                code!(__pw::Sort::new(&#kernel, #slots, #bounds) #of_window #led_by #in_order)
             }
             Breaker::Limit { bounds: limits, slots } => {
                 let (bounds, slots) = (limits.map_or(code!(__pw::Bounds::ALL.limit(1)), bounds), slot_list(slots));

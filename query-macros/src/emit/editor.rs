@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::Parser;
 
-use crate::tokens::marks::{CLAUSE_WORDS, is_bare, is_punct, is_word};
+use crate::tokens::marks::{CLAUSE_WORDS, is_bare, is_punct, is_word, pattern_len};
 use crate::tokens::names::bare_names;
 
 /// The input of `query!` starts with the path of the runtime.
@@ -43,13 +43,18 @@ impl Mirror {
             let (before, after) = (&tokens[..index], &tokens[index + 1..]);
             let follows = |words: [&str; 2]| words.iter().any(|word| is_word(before.last(), word));
             match token {
-                alias if follows(["from", "join"]) && is_word(after.first(), "in") => self.alias(alias, &after[1..]),
+                _ if follows(["from", "join"])
+                    && let Some(len) = pattern_len(&tokens[index..]) =>
+                {
+                    self.alias(&tokens[index..index + len], &tokens[index + len + 1..]);
+                }
+                _ if is_word(Some(token), "let") => self.binding(after),
                 TokenTree::Group(group) => {
                     self.scan(group.stream());
                     if let [.., with, name, _] = before
                         && ["with", "recursive"].iter().any(|word| is_word(Some(with), word))
                     {
-                        self.bind(name, &result_of(token).unwrap_or_default());
+                        self.bind(std::slice::from_ref(name), &result_of(token).unwrap_or_default());
                     }
                 }
                 TokenTree::Ident(name) if is_bare(before) && self.names.contains(name) => {
@@ -61,7 +66,7 @@ impl Mirror {
         }
     }
 
-    fn alias(&mut self, alias: &TokenTree, rest: &[TokenTree]) {
+    fn alias(&mut self, alias: &[TokenTree], rest: &[TokenTree]) {
         let ends = |&index: &usize| {
             CLAUSE_WORDS.iter().chain(&["on"]).any(|word| is_word(rest.get(index), word)) && is_bare(&rest[..index])
         };
@@ -71,14 +76,31 @@ impl Mirror {
             _ => source.iter().cloned().collect(),
         };
         if syn::parse2::<syn::Expr>(source.clone()).is_ok() {
-            self.bind(alias, &code!(*__pw::probe(&(#source)).relation(0).whole().read(loop {}, loop {}).get(0)));
+            self.bind(
+                alias,
+                &code!(*__pw::probe(&__pw::probe(&(#source)).relation(0)).rows().whole().read(loop {}, loop {}).get(0)),
+            );
         }
     }
 
-    fn bind(&mut self, pattern: &TokenTree, value: &TokenStream) {
-        if !value.is_empty() && syn::Pat::parse_single.parse2(quote!(#pattern)).is_ok() {
-            self.code.extend(code!(let #pattern = &#value;));
-            self.names.extend(bare_names(quote!(#pattern)));
+    /// A `let` of a place. The pattern may be one that not every row matches.
+    fn binding(&mut self, tokens: &[TokenTree]) {
+        let Some(equals) = tokens.iter().position(|token| is_punct(Some(token), '=')) else { return };
+        if let [TokenTree::Ident(name), after @ ..] = &tokens[equals + 1..]
+            && self.names.contains(name)
+            && let members = members(after)
+            && after.get(members.clone().into_iter().count()).is_none_or(|next| !is_punct(Some(next), '.'))
+            && !members.to_string().contains("__field")
+        {
+            self.bind(&tokens[..equals], &quote!(#name #members));
+        }
+    }
+
+    fn bind(&mut self, pattern: &[TokenTree], value: &TokenStream) {
+        if !value.is_empty() && syn::Pat::parse_single.parse2(quote!(#(#pattern)*)).is_ok() {
+            self.code.extend(code!(let #(#pattern)* = &#value else { loop {} };));
+            let is_variable = |name: &Ident| is_name(name) && !name.to_string().starts_with(char::is_uppercase);
+            self.names.extend(bare_names(quote!(#(#pattern)*)).into_iter().filter(is_variable));
         }
     }
 }

@@ -98,8 +98,8 @@ impl Emitter<'_> {
                     after: code!(#published;),
                     ..Body::default()
                 };
-                let part = self.key_part(value, body, &code!(false));
-                let part = self.declare("part", &part);
+                let (part, index) = (self.key_part(value, body, &code!(false)), self.key_index(value, &encoder));
+                let part = self.declare("part", &code!(#part #index));
                 keys[*input].extend(code!((#number, &#part),));
             }
         }

@@ -8,12 +8,13 @@ use crate::pipelines::{Breaker, BreakerId};
 use crate::plan::{Access, Equality, Expr, Form, Join, JoinKind, JoinRange, Risk, Slot, Slots, Value, ValueId};
 use crate::tokens::code::{option, propagate, seen};
 
+/// One that is never read back, so that all kinds of text can be `str`.
 pub(super) fn key(value: &Expr, equality: Equality) -> TokenStream {
     let peeled = value.peeled();
     if equality == Equality::Rust {
-        code_at!(value.span=> #peeled.comparable().key())
+        code_at!(value.span=> #peeled.unboxed().comparable().key())
     } else {
-        code_at!(value.span=> #peeled.key())
+        code_at!(value.span=> #peeled.unboxed().key())
     }
 }
 
@@ -61,7 +62,13 @@ impl Emitter<'_> {
             let encoder = self.once(Symbol::KeyEncoder(breaker, part), |emitter| {
                 emitter.declare("encoder", &code!(__pw::KeyEncoder::new()))
             });
-            let (key, published) = (key(value, equality.unwrap_or(Equality::Key)), propagate(&code!(__out.publish())));
+            let (is_grouping, peeled) = (matches!(self.graph.breakers[breaker], Breaker::Group(_)), value.peeled());
+            let key = if is_grouping {
+                code_at!(value.span=> #peeled.key())
+            } else {
+                key(value, equality.unwrap_or(Equality::Key))
+            };
+            let published = propagate(&code!(__out.publish()));
             let body = Body {
                 before: code!(let mut __out = #encoder.writer(__out, __len);),
                 per_row: code_at!(value.span=> __out.insert(__i, #key);),
@@ -75,9 +82,9 @@ impl Emitter<'_> {
             let column = value
                 .value()
                 .filter(|&value| matches!(self.program.values[value], Value::Column { .. } | Value::Key { .. }));
-            if let Some(column) = column.filter(|_| matches!(self.graph.breakers[breaker], Breaker::Group(_))) {
+            if let Some(column) = column.filter(|_| is_grouping) {
                 let field = self.field(column);
-                part.extend(code!(.of_column(&#encoder, __pw::probe(&#field).export(__pw::None))));
+                part.extend(code!(.of_column(&#encoder, __pw::probe(&#field).key_export())));
             }
             if let Some((slot, scan)) = self.joined_table(value).filter(|_| equality.is_none()) {
                 part.extend(code!(.of_row(#slot, #scan.scan())));
@@ -102,14 +109,15 @@ impl Emitter<'_> {
     /// Looks a value up among one part of a breaker's key.
     pub(super) fn lookup(&mut self, breaker: BreakerId, part: usize, value: &Expr, equality: Equality) -> Ident {
         self.once(Symbol::Lookup(breaker, part, value.identity()), |emitter| {
-            let encoder = &emitter.declared[&Symbol::KeyEncoder(breaker, part)];
-            let (key, keeps_missing) = (joined_key(value, equality, encoder), equality == Equality::SameAs);
+            let encoder = emitter.declared[&Symbol::KeyEncoder(breaker, part)].clone();
+            let (key, keeps_missing) = (joined_key(value, equality, &encoder), equality == Equality::SameAs);
             let body = Body {
                 before: code!(let mut __out = #encoder.writer(__out, __len);),
                 ..Body::per_row(code_at!(value.span=> __out.find(__i, #key);))
             };
-            let part = emitter.key_part(value, body, &code!(#keeps_missing));
-            emitter.declare("part", &part)
+            let (part, index) =
+                (emitter.key_part(value, body, &code!(#keeps_missing)), emitter.key_index(value, &encoder));
+            emitter.declare("part", &code!(#part #index))
         })
     }
 
@@ -220,6 +228,7 @@ impl Emitter<'_> {
         let (encoder, value) = (&self.declared[&Symbol::RankEncoder(breaker, dimension)], if_known(&range.probe));
         let (less, greater) = (seen(range.probe.span, &code!(&__value)), seen(range.build.span, &code!(__built)));
         let (less, greater) = if range.build_is_greater { (less, greater) } else { (greater, less) };
+        let greater = code_at!(range.probe.span=> *__pw::probe((&#less, &#greater)).aligned());
         let op = if range.inclusive { code!(<=) } else { code!(<) };
         let body = Body {
             before: code!(let mut __out = #encoder.writer(__out, __len);),

@@ -157,6 +157,13 @@ impl Emitter<'_> {
                             __pw::None => __pw::None,
                         };
                     ),
+                    Value::View(_) | Value::Computed(_) | Value::Nullable { .. } if values.is_lent(value) => {
+                        let (lets, inner) = match &values[value] {
+                            Value::View(expr) | Value::Computed(expr) => (self.lets(expr.values.clone()), expr.code()),
+                            _ => (self.lets([value]), values.name(value).code()),
+                        };
+                        code_at!(span=> let #name = if #marker == 0 { __pw::None } else { #lets __pw::moved(#inner).lift() };)
+                    }
                     Value::View(expr) | Value::Computed(expr) => {
                         let (lets, code) =
                             (self.lets(expr.values.iter().copied()), values.marked(value, true, expr.code()));
@@ -184,6 +191,15 @@ impl Emitter<'_> {
         let (reader, span) = (id.reader(), self.program.values.span(id));
         let cell = match self.program.values[id] {
             Value::Id(_) => return code!(#reader[__i]),
+            Value::Column { slot, access: Access::Lent(ref member) } => {
+                let [holder, field] = [Symbol::Holder(slot), Symbol::Field(id)].map(|symbol| &self.declared[&symbol]);
+                let lent = code_at!(span=> __pw::probe((&#holder, &#field, &#reader)).lend(__chunk, __i));
+                let both = code_at!(span=> __pw::moved((#lent, #reader.get(__i))));
+                if member.is_none() {
+                    return code_at!(span=> #both.lasting_row());
+                }
+                code_at!(span=> #both.lasting())
+            }
             Value::State { .. } => return code!(#reader.state(__i)),
             Value::Aggregate { .. } | Value::Window { .. } => propagate(&code_at!(span=> #reader.get(__i))),
             _ => code_at!(span=> #reader.get(__i)),
@@ -201,12 +217,21 @@ impl Emitter<'_> {
                         let store = emitter.breaker(graph.owners[&slot]);
                         emitter.declare("rows", &code!(#store.relation(#slot)))
                     });
+                    if let Some(source) = emitter.program.source_slots.iter().position(|&own| own == slot)
+                        && matches!(access, Access::Lent(_))
+                    {
+                        let source = emitter.user_source(source).0;
+                        let holder = code!(__pw::probe(#source).holder());
+                        emitter.once(Symbol::Holder(slot), |emitter| emitter.declare("holder", &holder));
+                    }
                     match access {
                         Access::Field(member) if values.is_unread(id) => {
                             code_at!(span=> #rows.field(|__row| __row.#member.witness()))
                         }
-                        Access::Field(member) => code_at!(span=> #rows.field(|__row| &__row.#member)),
-                        Access::Whole | Access::Reader => code_at!(span=> #rows.whole()),
+                        Access::Field(member) | Access::Lent(Some(member)) => {
+                            code_at!(span=> #rows.field(|__row| &__row.#member))
+                        }
+                        Access::Whole | Access::Reader | Access::Lent(None) => code_at!(span=> #rows.whole()),
                     }
                 }
                 Value::Key { slot, part } => {

@@ -11,16 +11,17 @@ mod joins;
 mod kernel;
 mod operators;
 mod prune;
+mod seek;
 mod unions;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 use crate::parse::syntax::Invocation;
 use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step, StepKind};
-use crate::plan::{Identity, Origin, Output, Program, Slots, ValueId};
+use crate::plan::{Access, Identity, Origin, Output, Program, Slots, Value, ValueId};
 use crate::tokens::code::{last_span, local, propagate};
 
 pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> TokenStream {
@@ -48,13 +49,23 @@ pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> To
     };
     let (runtime, body, sources) = (&invocation.runtime, emitter.code, &program.sources);
     let explain = graph.outlines(&code!(#runtime));
+    let nested = nested(program, graph);
     let moves = invocation.moves.then(|| quote!(move));
     // No block encloses the sources, since it would drop their temporaries.
     code!(#runtime::__private::compiled((#(#sources,)*), #explain, #column, #moves |__sources, __run| {
         use #runtime::__private::{self as __pw, Unresolved as _, rules::refusals::methods::*};
         #body
         __pw::Ok(__pw::Layout { names: &[#(#names),*], print: |__row, __grid| { #print } })
-    }))
+    }, |__sources, __outlines| { #(#runtime::__private::#nested;)* }))
+}
+
+/// For each source: the call that adds its pipelines to the plan, if it is a query.
+fn nested(program: &Program, graph: &Graph<'_>) -> Vec<TokenStream> {
+    let call = |(source, &slot): (usize, &usize)| {
+        let (pipeline, index) = (graph.scan_of(slot)?, syn::Index::from(source));
+        Some(code!(probe(&__sources.#index).nest(__outlines, #pipeline, #slot)))
+    };
+    program.source_slots.iter().enumerate().filter_map(call).collect()
 }
 
 struct Emitter<'a> {
@@ -74,6 +85,8 @@ struct Emitter<'a> {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Symbol {
     Relation(usize),
+    /// Whether the source with this slot holds or borrows its rows.
+    Holder(usize),
     Field(ValueId),
     Breaker(BreakerId),
     /// One input of a store.
@@ -219,14 +232,35 @@ impl Emitter<'_> {
         }
     }
 
+    /// A reference to the source, with the span that its errors point at.
+    fn user_source(&self, source: usize) -> (TokenStream, Span) {
+        let span = last_span(&self.program.sources[source]);
+        let index = syn::Index { index: source as u32, span: crate::tokens::code::at(span) };
+        (code_at!(span=> &__sources.#index), span)
+    }
+
+    fn source_relation(&mut self, source: usize, slot: usize) -> Ident {
+        let ((source, span), values) = (self.user_source(source), &self.program.values);
+        let relation = self.declare("relation", &code_at!(span=> __pw::probe(#source).relation(#slot)));
+        let is_named = |id| match &values[id] {
+            Value::Column { slot: own, access: Access::Field(syn::Member::Named(_)) } => *own == slot,
+            _ => false,
+        };
+        let mut rows = code_at!(span=> __pw::probe(&#relation).rows());
+        if values.ids().any(is_named) {
+            rows = code_at!(span=> __pw::probe(#rows).with_names());
+        }
+        let (rows, unknown) = (self.declare("rows", &rows), code!(__pw::Target::UNKNOWN.witness()));
+        for (_, pattern) in self.program.shapes.iter().filter(|shape| shape.0 == slot) {
+            self.code.extend(code!(if false { let #pattern = &*#rows.whole().read(#unknown, #unknown).get(0); }));
+        }
+        rows
+    }
+
     fn relation(&mut self, slot: usize, origin: Origin) -> Ident {
         self.once(Symbol::Relation(slot), |emitter| {
             let relation = match origin {
-                Origin::Source(source) => {
-                    let span = last_span(&emitter.program.sources[source]);
-                    let index = syn::Index { index: source as u32, span: crate::tokens::code::at(span) };
-                    code_at!(span=> __pw::probe(&__sources.#index).relation(#slot))
-                }
+                Origin::Source(source) => return emitter.source_relation(source, slot),
                 Origin::With(with) | Origin::Frontier(with) => {
                     let rows = emitter.breaker(emitter.graph.withs[with]);
                     if matches!(origin, Origin::With(_)) {

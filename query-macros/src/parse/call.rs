@@ -1,12 +1,14 @@
-//! What is inside a mark: a subquery, an aggregate or a window.
+//! What is inside a mark: a subquery, an aggregate, a window or an anonymous struct.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote_spanned;
 use syn::parse::{Parse, ParseStream};
-use syn::{Expr, Result, Token, parenthesized, token};
+use syn::{Expr, Result, Token, braced, parenthesized, token};
 
 use super::syntax::{Call, Frame, Marked, Over};
-use super::{eat, expect, list, order, peek, tokens_between};
-use crate::tokens::marks::MARK;
+use super::{eat, expect, item, list, order, peek, tokens_between};
+use crate::tokens::code::at;
+use crate::tokens::marks::{MARK, starts_query};
 use crate::tokens::shape::Shape;
 
 /// `None` for a macro of the user's.
@@ -16,12 +18,23 @@ pub fn marked(call: &syn::Macro) -> Option<Result<Marked>> {
 
 impl Parse for Marked {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
+        if input.peek(token::Brace) {
+            let fields;
+            braced!(fields in input);
+            return list(&fields, item).map(Self::Struct);
+        }
         let name: Option<Ident> = if input.peek(token::Paren) { None } else { Some(input.parse()?) };
         let inner;
         parenthesized!(inner in input);
         match name {
             None => inner.parse().map(Self::Subquery),
             Some(name) if name == "exists" => inner.parse().map(Self::Exists),
+            Some(name) if name == "collect" && starts_query(&inner.fork().parse()?) => {
+                let (rows, row): (TokenStream, _) = (inner.parse()?, Ident::new("__item", at(name.span())));
+                let mark = Ident::new(MARK, name.span());
+                let collected = quote_spanned!(name.span()=> from #row in #mark!((#rows)) select #mark!(#name(#row)));
+                syn::parse2(collected).map(Self::List)
+            }
             Some(name) => {
                 let mut call = call(name, &inner)?;
                 if eat(input, "over") {
@@ -49,6 +62,10 @@ fn call(name: Ident, input: ParseStream<'_>) -> Result<Call> {
     let distinct = !is_alone && !input.peek2(Token![.]) && eat(input, "distinct");
     let has_none = input.is_empty() || peek(input, "where") || peek_by(input, "order");
     let arguments = if has_none { Vec::new() } else { list(input, Expr::parse)? };
+    if peek(input, "exact") && name != "sum" && name != "avg" {
+        return Err(input.error("only `sum` and `avg` can be `exact`"));
+    }
+    let exact = eat(input, "exact");
     let (mut filter, mut order) = (None, Vec::new());
     while !input.is_empty() {
         if filter.is_none() && eat(input, "where") {
@@ -59,7 +76,7 @@ fn call(name: Ident, input: ParseStream<'_>) -> Result<Call> {
             return Err(input.error("expected `,`, `where`, `order by` or `)`"));
         }
     }
-    Ok(Call { name, distinct, arguments, filter, order, over: None })
+    Ok(Call { name, distinct, exact, arguments, filter, order, over: None })
 }
 
 fn over(input: ParseStream<'_>) -> Result<Over> {

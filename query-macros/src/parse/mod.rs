@@ -10,7 +10,7 @@ use proc_macro2::{Ident, TokenStream};
 use syn::buffer::Cursor;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Error, Expr, Result, Token, parenthesized, token};
+use syn::{Error, Expr, Pat, Result, Token, parenthesized, token};
 
 pub use self::call::marked;
 pub use self::habits::{sql_habit, with_grouping_sets};
@@ -129,9 +129,13 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
         "from" => ClauseKind::From(source(input)?),
         "where" => ClauseKind::Where(input.parse()?),
         "let" => {
-            let name = input.parse()?;
-            input.parse::<Token![=]>()?;
-            ClauseKind::Let(name, input.parse()?)
+            let pattern = input.call(Pat::parse_single)?;
+            let ty = input.parse::<Option<Token![:]>>()?.map(|_| input.parse()).transpose()?;
+            let (_, value) = (input.parse::<Token![=]>()?, input.parse()?);
+            if peek(input, "else") {
+                return Err(input.error("to drop the rows that do not match, write `where let` and no `else`"));
+            }
+            ClauseKind::Let { pattern, ty, value }
         }
         "group" => ClauseKind::Group(expect(input, "by").and_then(|()| list(input, group_item))?),
         "select" if peek(input, "distinct") && input.peek2(syn::Ident) => {
@@ -147,7 +151,10 @@ fn clause(input: ParseStream<'_>) -> Result<ClauseKind> {
         {
             return Err(input.error("there is no `select *`: select an alias for its whole rows"));
         }
-        "select" => ClauseKind::Select(list(input, item)?),
+        "select" => {
+            let borrows = peek(input, "ref").then(|| input.call(Ident::parse_any)).transpose()?;
+            ClauseKind::Select(borrows, list(input, item)?)
+        }
         "distinct" => ClauseKind::Distinct,
         "order" => ClauseKind::Order(order::by(input)?),
         "offset" => ClauseKind::Offset(input.parse()?),
@@ -186,13 +193,23 @@ fn join(input: ParseStream<'_>) -> Result<ClauseKind> {
     Ok(ClauseKind::Join { side, asof, source, on: input.parse()? })
 }
 
-fn source(input: ParseStream<'_>) -> Result<Source> {
-    let alias = if input.peek(token::Paren) {
+fn alias(input: ParseStream<'_>) -> Result<Alias> {
+    if input.peek(token::Paren) {
         let names;
         parenthesized!(names in input);
-        Alias::Tuple(list(&names, Ident::parse_any)?)
+        let alias = Alias::Tuple(list(&names, Ident::parse_any)?);
+        return if names.is_empty() { Ok(alias) } else { Err(names.error("expected `,`")) };
+    }
+    input.parse().map(Alias::Name)
+}
+
+fn source(input: ParseStream<'_>) -> Result<Source> {
+    let (plain, pattern) = (input.fork(), input.fork());
+    let is_plain = alias(&plain).is_ok() && peek(&plain, "in");
+    let alias = if !is_plain && pattern.call(Pat::parse_single).is_ok() && peek(&pattern, "in") {
+        Alias::Pattern(input.call(Pat::parse_single)?)
     } else {
-        Alias::Name(input.parse()?)
+        alias(input)?
     };
     if !eat(input, "in") {
         return Err(unexpected(input, &["in"], "a table is written `NAME in SOURCE`, as in `o in &orders`"));

@@ -36,8 +36,9 @@ fn item(input: ParseStream<'_>) -> Result<OrderItem> {
 fn key(input: ParseStream<'_>) -> Result<SortKey> {
     let value = input.parse()?;
     let descending = !eat(input, "asc") && eat(input, "desc");
+    let only_if = (descending && eat(input, "if")).then(|| input.parse()).transpose()?;
     let none_first = eat(input, "nulls") && !eat(input, "last") && expect(input, "first").map(|()| true)?;
-    Ok(SortKey { value, descending, none_first })
+    Ok(SortKey { value, descending, only_if, none_first })
 }
 
 fn choice(input: ParseStream<'_>) -> Result<(Expr, Vec<OrderArm>)> {

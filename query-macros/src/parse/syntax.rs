@@ -3,7 +3,7 @@
 use std::fmt;
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
-use syn::{Expr, Pat};
+use syn::{Expr, Pat, Type};
 
 use crate::tokens::shape::Shape;
 use crate::tokens::text::text;
@@ -34,16 +34,33 @@ pub struct Clause {
 
 pub enum ClauseKind {
     From(Source),
-    Join { side: Side, asof: bool, source: Source, on: Expr },
+    Join {
+        side: Side,
+        asof: bool,
+        source: Source,
+        on: Expr,
+    },
     Where(Expr),
-    Let(Ident, Expr),
+    Let {
+        pattern: Pat,
+        ty: Option<Box<Type>>,
+        value: Expr,
+    },
     Group(Vec<GroupItem>),
-    Select(Vec<Item>),
+    /// With its `ref`.
+    Select(Option<Ident>, Vec<Item>),
     Distinct,
     Order(Vec<OrderItem>),
     Offset(Expr),
-    Limit { count: Expr, per: Vec<Expr> },
-    Set { operation: SetOperation, all: bool, query: Query },
+    Limit {
+        count: Expr,
+        per: Vec<Expr>,
+    },
+    Set {
+        operation: SetOperation,
+        all: bool,
+        query: Query,
+    },
 }
 
 pub struct Source {
@@ -54,6 +71,7 @@ pub struct Source {
 pub enum Alias {
     Name(Ident),
     Tuple(Vec<Ident>),
+    Pattern(Pat),
 }
 
 /// The side of a join that keeps its rows without a match.
@@ -80,6 +98,8 @@ pub enum GroupItem {
 pub struct SortKey {
     pub value: Expr,
     pub descending: bool,
+    /// Of `desc if`, without which the key ascends.
+    pub only_if: Option<Box<Expr>>,
     pub none_first: bool,
 }
 
@@ -110,6 +130,10 @@ pub enum SetOperation {
 pub enum Marked {
     Subquery(Query),
     Exists(Query),
+    /// `collect(from ..)`, as the query that collects those rows.
+    List(Query),
+    /// `{ name: value, .. }`
+    Struct(Vec<Item>),
     Call(Box<Call>),
 }
 
@@ -117,6 +141,7 @@ pub enum Marked {
 pub struct Call {
     pub name: Ident,
     pub distinct: bool,
+    pub exact: bool,
     pub arguments: Vec<Expr>,
     pub filter: Option<Expr>,
     pub order: Vec<OrderItem>,

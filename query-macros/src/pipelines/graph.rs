@@ -190,6 +190,22 @@ impl<'p> Graph<'p> {
         matches!(self.breakers[pipeline.sink], Breaker::JoinInput { .. })
     }
 
+    /// The position of the pipeline that scans one of the user's sources. Its keys may be collected in an earlier one.
+    pub fn scan_of(&self, slot: Slot) -> Option<usize> {
+        self.pipelines.iter().rposition(|pipeline| {
+            matches!(pipeline.source, Source::Relation { slot: own, origin: Origin::Source(_), .. } if own == slot)
+        })
+    }
+
+    /// The conditions that a pipeline tests first, of those that the user wrote.
+    pub fn first_tests(&self, pipeline: &Pipeline<'_>) -> impl Iterator<Item = &'p Expr> + use<'p> {
+        let conditions = match pipeline.operators.first().map(|&first| &self.operators[first]) {
+            Some(Operator::Filter(conditions)) => *conditions,
+            _ => &[],
+        };
+        conditions.iter().filter(|test| matches!(test, Condition::Test(_) | Condition::Early(..))).map(Condition::expr)
+    }
+
     /// The operators of a join's input without the last filter, and the conditions of that. The runtime adds to them.
     pub fn split_last_filter<'a>(&self, pipeline: &'a Pipeline<'_>) -> (&'a [usize], &'p [Condition]) {
         match pipeline.operators.split_last().map(|(&last, rest)| (rest, &self.operators[last])) {

@@ -19,6 +19,10 @@ pub use self::value::{Access, Slot, Slots, Value, ValueId, Values};
 #[derive(Default)]
 pub struct Program {
     pub sources: Vec<TokenStream>,
+    /// The slot of each.
+    pub source_slots: Vec<Slot>,
+    /// Patterns that the rows in a slot must fit, though only their fields are read.
+    pub shapes: Vec<(Slot, TokenStream)>,
     /// The subexpressions that are evaluated once.
     pub constants: Vec<TokenStream>,
     /// Names in the runtime's `warnings`, each with the span of its cause.

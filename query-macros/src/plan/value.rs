@@ -65,6 +65,8 @@ pub enum Access {
     Whole,
     /// The whole row, for code that calls the reader itself so as to own it.
     Reader,
+    /// A field or the whole row, as a result borrows it from its source.
+    Lent(Option<syn::Member>),
 }
 
 struct Entry {
@@ -355,6 +357,11 @@ impl Values {
             }
         }
         bound
+    }
+
+    /// Whether it borrows from a source, and so is not made owned.
+    pub fn is_lent(&self, id: ValueId) -> bool {
+        self.closure([id]).into_iter().any(|id| matches!(self[id], Value::Column { access: Access::Lent(_), .. }))
     }
 
     /// The column that an expression reads, if it reads nothing else.

@@ -2,7 +2,7 @@
 
 use std::mem::{replace, take};
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use syn::Result;
 
 use super::expr::Lowering;
@@ -11,7 +11,7 @@ use super::select::Naming;
 use super::{Resolver, Role};
 use crate::parse::syntax::Call;
 use crate::plan::{Aggregate, Expr, Grouping, Numbering, Op, Plan, Risk, Slot, SortKey, Value};
-use crate::tokens::code::{last_span, propagate};
+use crate::tokens::code::{at, last_span, propagate};
 use crate::tokens::each::has_each;
 use crate::tokens::marks::WINDOW_FUNCTIONS;
 use crate::tokens::shape::Shape;
@@ -86,7 +86,7 @@ impl Resolver {
         let (indexes, can_overflow) = (first..grouping.aggregates.len(), recipe.can_overflow);
         let results = indexes.map(|index| Value::Aggregate { slot: open.slot, index, can_overflow }).collect();
         let result = self.finish(recipe, results, call, &text);
-        if name == "count" || name == "aggregate" {
+        if name == "count" || name == "aggregate" || self.level.role == Role::List {
             self.level.total_aggregates.extend(result.value());
         }
         self.level.scope.grouping.iter_mut().for_each(|open| open.aggregates.push((shape.clone(), result.clone())));
@@ -149,14 +149,17 @@ impl Resolver {
         let count_if = |test: TokenStream| code!(__pw::Count::add(__state, #test as usize););
         let (collect, is_last) =
             (code_at!(span=> #peeled.collect(__state, #view, #place);), name.ends_with("max") || name == "last");
+        let [sum, avg] =
+            if call.exact { ["exact_sum", "exact_avg"] } else { ["sum", "avg"] }.map(|name| Ident::new(name, at(span)));
         let (updates, finish) = match (name.as_str(), &inputs[..]) {
             ("count", []) => (vec![count_if(code!(1))], Finish::Plain),
             ("count", _) => (vec![code_at!(span=> #peeled.count(__state);)], Finish::Plain),
-            ("sum", _) if none_if_empty => {
-                (vec![code_at!(span=> #peeled.sum(__state);), count_if(code!(#peeled.is_present()))], Finish::SumOrNone)
-            }
-            ("sum", _) => (vec![code_at!(span=> #peeled.sum(__state);)], Finish::Plain),
-            ("avg", _) => (vec![code_at!(span=> #value.avg(__state);)], Finish::Plain),
+            ("sum", _) if none_if_empty => (
+                vec![code_at!(span=> #peeled.#sum(__state);), count_if(code!(#peeled.is_present()))],
+                Finish::SumOrNone,
+            ),
+            ("sum", _) => (vec![code_at!(span=> #peeled.#sum(__state);)], Finish::Plain),
+            ("avg", _) => (vec![code_at!(span=> #value.#avg(__state);)], Finish::Plain),
             ("min" | "max", _) => (vec![code_at!(span=> #value.order().extreme::<#is_last>(__state);)], Finish::Plain),
             ("first" | "last", _) => {
                 (vec![code_at!(span=> #value.pick::<#is_last, _>(__state, #view, #place);)], Finish::Plain)

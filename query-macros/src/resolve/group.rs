@@ -1,6 +1,6 @@
 //! `group by` and `distinct`.
 
-use proc_macro2::Span;
+use proc_macro2::{Ident, Span};
 use quote::ToTokens;
 use syn::Result;
 
@@ -25,6 +25,8 @@ pub struct OpenGrouping {
     /// Whether a group can have no rows.
     pub may_be_empty: bool,
     pub is_keyless: bool,
+    /// The last method of each key that is a call and has no name.
+    pub unnamed_keys: Vec<Ident>,
     /// The keys under `rollup` or `cube`, each with its `is_total`.
     pub totals: Vec<(ValueId, Expr)>,
     /// By how they are written, and whether a `?` follows.
@@ -69,8 +71,13 @@ impl Resolver {
             (grouping.grand_total, grouping.sets) = (sets.iter().position(Vec::is_empty), Some(repeated));
         }
         let (slot, before, is_keyless) = (grouping.slot, std::mem::take(&mut self.level.scope), items.is_empty());
+        let method = |item: &&Item| match &item.value {
+            syn::Expr::MethodCall(call) if item.name.is_none() => Some(call.method.clone()),
+            _ => None,
+        };
+        let (unnamed_keys, aggregates) = (items.iter().filter_map(method).collect(), Vec::new());
         scope.grouping =
-            Some(Box::new(OpenGrouping { slot, before, may_be_empty, is_keyless, totals, aggregates: Vec::new() }));
+            Some(Box::new(OpenGrouping { slot, before, may_be_empty, is_keyless, unnamed_keys, totals, aggregates }));
         self.level.scope = scope;
         self.level.plan.push(Op::Group(grouping));
         Ok(())

@@ -3,7 +3,9 @@
 mod aggregate;
 mod expr;
 mod group;
+mod lend;
 mod order;
+mod pattern;
 mod row;
 mod scope;
 mod select;
@@ -18,7 +20,7 @@ use std::mem::{replace, take};
 use quote::ToTokens;
 use syn::{BinOp, Result};
 
-use self::expr::Lowering;
+use self::expr::{Lowering, has_let};
 use self::row::Row;
 use self::scope::Scope;
 use crate::parse::syntax::{Clause, ClauseKind, Query};
@@ -31,7 +33,8 @@ const MAX_TABLES: usize = 64;
 pub fn resolve(query: &Query) -> Result<Program> {
     let mut resolver = Resolver::default();
     let level = resolver.query(query, Role::Rows)?;
-    let output = resolver.output(level.row()?, &level.scope)?;
+    let row = if level.borrows.is_some() { resolver.lent(level.row()?) } else { level.row()?.clone() };
+    let output = resolver.output(&row, &level.scope)?;
     Ok(Program { root: level.plan, output: Some(output), ..resolver.program })
 }
 
@@ -45,6 +48,9 @@ struct Resolver {
     outer_row: Option<Slot>,
     withs: Vec<with::Named>,
     subqueries: usize,
+    in_with: bool,
+    /// The number of queries whose clauses are being read.
+    depth: usize,
     clauses: usize,
     tables: usize,
 }
@@ -59,6 +65,8 @@ struct Level {
     /// The aggregates that have a value even for no rows.
     total_aggregates: Vec<ValueId>,
     in_aggregate: bool,
+    /// The `ref` of its last `select`.
+    borrows: Option<proc_macro2::Ident>,
     last_clause: proc_macro2::TokenStream,
 }
 
@@ -67,6 +75,8 @@ enum Role {
     #[default]
     Rows,
     Scalar,
+    /// It collects the rows of another into one value.
+    List,
 }
 
 impl Level {
@@ -86,8 +96,9 @@ impl Resolver {
     fn query(&mut self, query: &Query, role: Role) -> Result<Level> {
         let withs = self.withs.len();
         let outer_row = self.outer_row.take();
+        let in_with = replace(&mut self.in_with, true);
         query.withs.iter().try_for_each(|with| self.with(with))?;
-        self.outer_row = outer_row;
+        (self.outer_row, self.in_with) = (outer_row, in_with);
         let level = self.clauses(&query.clauses, role);
         self.withs.truncate(withs);
         level
@@ -103,11 +114,13 @@ impl Resolver {
 
     fn clauses(&mut self, clauses: &[Clause], role: Role) -> Result<Level> {
         let first_slot = self.values().next_slot();
+        self.depth += 1;
         let around = replace(&mut self.level, Level { role, first_slot, ..Level::default() });
         for (position, clause) in clauses.iter().enumerate() {
             self.clause(clause, position == 0)?;
             self.level.last_clause = clause.tokens.clone();
         }
+        self.depth -= 1;
         Ok(replace(&mut self.level, around))
     }
 
@@ -123,7 +136,7 @@ impl Resolver {
             }
             ClauseKind::From(source) => self.from(source, is_first),
             ClauseKind::Join { side, asof, source, on } => self.join(*side, *asof, source, on),
-            ClauseKind::Where(condition) if has_window(condition.to_token_stream()) => {
+            ClauseKind::Where(condition) if has_window(condition.to_token_stream()) && !has_let(condition) => {
                 // A window sees the rows from before the whole clause.
                 let condition = self.lower(condition)?;
                 condition.conjuncts().into_iter().for_each(|conjunct| self.filter(conjunct.clone()));
@@ -132,13 +145,15 @@ impl Resolver {
             ClauseKind::Where(condition) => {
                 conjuncts(condition).into_iter().try_for_each(|part| self.test(part, false))
             }
-            ClauseKind::Let(name, value) => {
-                let row = self.item(value, select::Naming::Named)?;
-                self.level.scope.shadow(name, row);
-                Ok(())
-            }
+            ClauseKind::Let { pattern, ty, value } => self.let_clause(pattern, ty.as_deref(), value),
             ClauseKind::Group(items) => self.group(items),
-            ClauseKind::Select(items) => self.select(items),
+            ClauseKind::Select(Some(word), _) if self.depth > 1 || self.in_with => {
+                refuse!(word, "only the query's result can borrow: write `ref` in its own last `select`")
+            }
+            ClauseKind::Select(borrows, items) => {
+                self.level.borrows.clone_from(borrows);
+                self.select(items)
+            }
             ClauseKind::Distinct => self.distinct(),
             ClauseKind::Order(items) => self.order(items),
             ClauseKind::Offset(rows) => self.offset(rows, &clause.tokens),
@@ -149,6 +164,15 @@ impl Resolver {
 
     /// Keeps the rows that pass one conjunct of `where` or `on`.
     fn test(&mut self, conjunct: &syn::Expr, in_on: bool) -> Result<()> {
+        if let syn::Expr::Let(binding) = conjunct {
+            return self.where_let(binding);
+        }
+        if has_let(conjunct) {
+            refuse!(
+                conjunct,
+                "a `let` can be joined to other conditions only by `&&`; without names, write `matches!`"
+            );
+        }
         if !self.semi_join(conjunct)? {
             let condition = Lowering::new(self).in_on(in_on).expression(conjunct)?;
             self.filter(condition);

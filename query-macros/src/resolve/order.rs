@@ -9,7 +9,7 @@ use super::expr::Lowering;
 use super::select::Naming;
 use crate::parse::syntax;
 use crate::parse::syntax::{OrderArm, OrderItem};
-use crate::plan::{Bound, Expr, Numbering, Op, SortKey};
+use crate::plan::{Bound, Expr, Numbering, Op, Risk, SortKey};
 use crate::tokens::code::{at, last_span};
 use crate::tokens::marks::is_word;
 use crate::tokens::text::text;
@@ -75,10 +75,38 @@ impl Resolver {
 
     fn sort_key(&mut self, key: &syntax::SortKey) -> Result<Vec<SortKey>> {
         let values = self.keys(std::slice::from_ref(&key.value))?;
-        Ok(values
-            .into_iter()
-            .map(|value| SortKey { value, descending: key.descending, none_first: key.none_first })
-            .collect())
+        let none_first = key.none_first;
+        let Some(condition) = &key.only_if else {
+            return Ok(values
+                .into_iter()
+                .map(|value| SortKey { value, descending: key.descending, none_first })
+                .collect());
+        };
+        let (condition, mut keys) = (self.direction(condition)?, Vec::new());
+        for (value, descending) in values.iter().flat_map(|value| [(value, false), (value, true)]) {
+            let lifted = value.lifted();
+            let code = code!(if #condition == #descending { #lifted } else { __pw::None });
+            let text = format!("{} if so chosen", value.text);
+            keys.push(SortKey { value: self.optional_key(code, text, value), descending, none_first });
+        }
+        Ok(keys)
+    }
+
+    /// The condition of `desc if`, which is evaluated once.
+    fn direction(&mut self, condition: &syn::Expr) -> Result<TokenStream> {
+        let holds = self.parameter(condition, "the condition of `desc if`")?.holds();
+        Ok(Lowering::new(self).constant(holds))
+    }
+
+    /// A key whose code gives `value` only if a constant says so.
+    fn optional_key(&mut self, code: TokenStream, text: String, value: &Expr) -> Expr {
+        let mut key = Expr::derived(code, text, &[value]);
+        key.risk = key.risk.max(Risk::Constant);
+        if key.risk != Risk::Each {
+            return key;
+        }
+        let once = self.computed(key, true);
+        self.values().inline(once)
     }
 
     /// The keys of all arms, each missing unless its arm is chosen, so the code is linear in the arms.
@@ -99,15 +127,27 @@ impl Resolver {
                 for element in elements {
                     let value = Lowering::new(self).under(&arm.pattern).item(element)?;
                     let (head, lifted) = (head(arm), value.lifted());
-                    let own = code!(match #scrutinee { #head => #lifted, _ => __pw::None });
-                    let code = lenient(&code!(if #chosen == #number { #own } else { __pw::None }));
-                    let mut value = Expr::derived(code, format!("{} if {}", value.text, text(&arm.pattern)), &[&value]);
-                    value.risk = value.risk.max(crate::plan::Risk::Constant);
-                    if value.risk == crate::plan::Risk::Each {
-                        let once = self.computed(value, true);
-                        value = self.values().inline(once);
+                    if let Some(condition) =
+                        key.only_if.as_ref().filter(|it| Lowering::new(self).varies(it.to_token_stream()))
+                    {
+                        refuse!(condition, "the condition of `desc if` cannot depend on a column");
                     }
-                    keys.push(SortKey { value, descending: key.descending, none_first: key.none_first });
+                    let directions = if key.only_if.is_some() { &[false, true][..] } else { &[key.descending] };
+                    for &descending in directions {
+                        let (chosen, number) = match &key.only_if {
+                            Some(condition) => {
+                                let way = code!(match #scrutinee { #head => __pw::rules::Condition::holds(#condition), _ => false });
+                                let way = Lowering::new(self).constant(lenient(&way));
+                                (code!((#chosen, #way)), code!((#number, #descending)))
+                            }
+                            None => (chosen.clone(), code!(#number)),
+                        };
+                        let own = code!(match #scrutinee { #head => #lifted, _ => __pw::None });
+                        let code = lenient(&code!(if #chosen == #number { #own } else { __pw::None }));
+                        let value =
+                            self.optional_key(code, format!("{} if {}", value.text, text(&arm.pattern)), &value);
+                        keys.push(SortKey { value, descending, none_first: key.none_first });
+                    }
                 }
             }
         }
@@ -116,7 +156,7 @@ impl Resolver {
 }
 
 /// Each copy of a `match` uses only some of its patterns and their variables.
-fn lenient(code: &TokenStream) -> TokenStream {
+pub fn lenient(code: &TokenStream) -> TokenStream {
     code!({
         #[allow(unused_variables, unreachable_patterns)]
         let __chosen = #code;

@@ -195,6 +195,9 @@ impl Resolver {
             Row::Record { path: None, fields } => self.anonymous_struct(fields),
             Row::Value(_) | Row::Outer { .. } => {
                 let (id, value) = (self.whole(row, span), self.inlined(row, span));
+                if self.program.values.is_lent(id) {
+                    return value;
+                }
                 let code = value.code();
                 // The type of a bare `None` comes from elsewhere, so no method can be chosen by it.
                 let is_none = value.written.as_ref().is_some_and(|written| written.is_word("None"));

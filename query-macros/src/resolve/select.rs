@@ -5,14 +5,16 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Member, Result};
 
+use super::aggregate::check_arity;
 use super::expr::{Lowering, is_capitalized};
 use super::row::{Field, Row};
 use super::scope::Scope;
 use super::{Resolver, bare};
-use crate::parse::syntax::Item;
+use crate::parse::marked;
+use crate::parse::syntax::{Item, Marked};
 use crate::plan::{Access, Expr, Output, Risk, Slot, Value, ValueId};
-use crate::tokens::code::local;
-use crate::tokens::marks::has_aggregate;
+use crate::tokens::code::{at, local};
+use crate::tokens::marks::{aggregates, has_aggregate};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Naming {
@@ -32,6 +34,9 @@ impl Resolver {
             return Ok(row);
         }
         match bare(expr) {
+            syn::Expr::Macro(call) if let Some(Ok(Marked::Struct(items))) = marked(&call.mac) => {
+                self.anonymous(&items, naming, guard)
+            }
             syn::Expr::Tuple(tuple) if !tuple.elems.is_empty() => tuple
                 .elems
                 .iter()
@@ -62,6 +67,18 @@ impl Resolver {
                 }))
             }
         }
+    }
+
+    pub fn anonymous(&mut self, items: &[Item], naming: Naming, guard: Option<&Expr>) -> Result<Row> {
+        let mut fields = Vec::<Field>::new();
+        for item in items {
+            let name = name_of(item)?;
+            if fields.iter().any(|field| field.name == *name) {
+                refuse!(name, "this struct has two fields named `{name}`: rename one");
+            }
+            fields.push(Field::new(name, self.item_as(&item.value, naming, guard)?));
+        }
+        Ok(Row::Record { path: None, fields })
     }
 
     /// It is evaluated at most once per row if it is pinned, or if it `is_shared` and depends on the row.
@@ -109,8 +126,15 @@ impl Resolver {
 
     pub fn select(&mut self, items: &[Item]) -> Result<()> {
         if self.level.scope.grouping.is_none() && items.iter().any(|item| has_aggregate(item.value.to_token_stream())) {
+            // What was meant as a function of two values would else be reported as a column that is not grouped.
+            for mark in items.iter().flat_map(|item| aggregates(item.value.to_token_stream())) {
+                if let Marked::Call(call) = syn::parse2(mark)? {
+                    check_arity(&call)?;
+                }
+            }
             self.group(&[])?;
         }
+        self.warn_of_unnamed_keys(items);
         let rows: Vec<_> = items.iter().map(|item| self.item(&item.value, Naming::Named)).collect::<Result<_>>()?;
         let mut scope = self.level.scope.successor("select");
         if let ([Item { name: None, value }], [row]) = (items, &rows[..]) {
@@ -126,9 +150,7 @@ impl Resolver {
         } else {
             let mut fields = Vec::new();
             for (item, row) in items.iter().zip(&rows) {
-                let Some(name) = item.name.as_ref().or(implicit_name(&item.value)) else {
-                    refuse!(&item.value, "this item needs a name: write `name: ` before it")
-                };
+                let name = name_of(item)?;
                 scope.bind(name, row.clone())?;
                 fields.push(Field::new(name, row.clone()));
             }
@@ -138,6 +160,16 @@ impl Resolver {
         scope.inherit(&self.level.scope);
         self.level.scope = scope;
         Ok(())
+    }
+
+    /// As in SQL, `group by at.month() select month` may have been meant to select the key.
+    fn warn_of_unnamed_keys(&mut self, items: &[Item]) {
+        let scope = &self.level.scope;
+        let methods = scope.grouping.iter().flat_map(|grouping| &grouping.unnamed_keys);
+        let is_meant = |name: &&Ident| scope.get(name).is_none() && methods.clone().any(|method| method == *name);
+        let paths = items.iter().filter(|item| matches!(item.value, syn::Expr::Path(_)));
+        let names = paths.filter_map(|item| implicit_name(&item.value)).filter(is_meant);
+        self.program.warnings.extend(names.map(|name| Ident::new("KEY_HAS_NO_NAME", at(name.span()))));
     }
 
     pub fn output(&mut self, row: &Row, scope: &Scope) -> Result<Output> {
@@ -203,6 +235,13 @@ impl Resolver {
     }
 }
 
+fn name_of(item: &Item) -> Result<&Ident> {
+    match item.name.as_ref().or(implicit_name(&item.value)) {
+        Some(name) => Ok(name),
+        None => refuse!(&item.value, "this item needs a name: write `name: ` before it"),
+    }
+}
+
 /// `o.id` and `id` are named `id`.
 pub fn implicit_name(expr: &syn::Expr) -> Option<&Ident> {
     match bare(expr) {
@@ -222,6 +261,9 @@ fn expose(scope: &mut Scope, expr: &syn::Expr, row: &Row) {
             let written = literal.fields.iter().zip(fields);
             return written
                 .for_each(|(written, field)| scope.remember(written.expr.to_token_stream(), field.row.clone()));
+        }
+        (syn::Expr::Macro(_), Row::Record { fields, .. }) => {
+            return fields.iter().for_each(|field| scope.shadow(&field.name, field.row.clone()));
         }
         _ => {}
     }

@@ -5,9 +5,10 @@ use std::mem::{swap, take};
 use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{BinOp, Result, parse_quote_spanned};
+use syn::{BinOp, Pat, Result, parse_quote_spanned};
 
-use super::expr::Lowering;
+use super::expr::{Lowering, has_let};
+use super::pattern::bound_names;
 use super::row::Row;
 use super::{Resolver, Role, bare, conjuncts};
 use crate::parse::marked;
@@ -20,10 +21,11 @@ use crate::tokens::names::bare_names;
 use crate::tokens::text::{list, text};
 
 impl Alias {
-    fn names(&self) -> &[Ident] {
+    fn names(&self) -> Vec<Ident> {
         match self {
-            Self::Name(name) => std::slice::from_ref(name),
-            Self::Tuple(names) => names,
+            Self::Name(name) => vec![name.clone()],
+            Self::Tuple(names) => names.clone(),
+            Self::Pattern(pattern) => bound_names(pattern),
         }
     }
 
@@ -31,6 +33,7 @@ impl Alias {
         match self {
             Self::Name(name) => name.to_string(),
             Self::Tuple(names) => format!("({})", list(names, Ident::to_string)),
+            Self::Pattern(pattern) => text(pattern),
         }
     }
 }
@@ -52,6 +55,9 @@ impl Resolver {
     pub fn join(&mut self, side: Side, asof: bool, source: &Source, on: &syn::Expr) -> Result<()> {
         if has_aggregate(on.to_token_stream()) || has_window(on.to_token_stream()) {
             refuse!(on, "`on` cannot hold an aggregate or a window: give it a name in an earlier clause");
+        }
+        if has_let(on) {
+            refuse!(on, "`on` cannot hold a `let`: write `where let` after the join, or `matches!` here");
         }
         let since = self.values().next_slot();
         let (mut build, row) = self.source(source)?;
@@ -154,7 +160,14 @@ impl Resolver {
     }
 
     fn bind_alias(&mut self, alias: &Alias, row: &Row) -> Result<()> {
-        let Alias::Tuple(names) = alias else { return self.level.scope.bind(&alias.names()[0], row.clone()) };
+        let names = match alias {
+            Alias::Name(name) => return self.level.scope.bind(name, row.clone()),
+            Alias::Tuple(names) => names,
+            Alias::Pattern(pattern) => {
+                let bindings = self.take_apart(pattern, row)?;
+                return bindings.into_iter().try_for_each(|(name, row)| self.level.scope.bind(&name, row));
+            }
+        };
         for (index, name) in names.iter().enumerate().filter(|(_, name)| *name != "_") {
             let element = self.member(row, &syn::Index { index: index as u32, span: name.span() }.into())?;
             if let (Row::Value(value), Row::Source { .. } | Row::Value(_)) = (&element, row) {
@@ -197,6 +210,7 @@ impl Resolver {
             refuse!(&source.rows, "a source is either one subquery, or plain Rust without subqueries and windows");
         }
         self.program.sources.push(written);
+        self.program.source_slots.push(slot);
         let text = format!("{alias} in {}", text(&source.rows));
         Ok((
             Plan::leaf(Op::Scan { slot, origin, alias: alias.clone(), text }),
@@ -207,11 +221,21 @@ impl Resolver {
     /// A stored list is read in place, by index. Any other is iterated.
     fn unnest(&mut self, rows: &syn::Expr, alias: &Alias) -> Result<(Plan, Row)> {
         let (slot, span) = (self.values().new_slot(), last_span(rows));
-        let list = self.lower(rows)?;
+        let mut list = self.lower(rows)?;
+        if matches!(rows, syn::Expr::Range(_)) {
+            let range = &list.body;
+            list.body = code_at!(span=> __pw::moved(#range).items());
+        }
         let values = &self.program.values;
         let is_computed = |id| matches!(values[id], Value::Computed(_));
         if list.value().is_none_or(|list| values.closure([list]).into_iter().any(is_computed)) {
-            let arity = if let Alias::Tuple(names) = alias { Some(names.len()) } else { None };
+            let arity = match alias {
+                Alias::Tuple(names) => Some(names.len()),
+                Alias::Pattern(Pat::Tuple(tuple)) if !tuple.elems.iter().any(|part| matches!(part, Pat::Rest(_))) => {
+                    Some(tuple.elems.len())
+                }
+                _ => None,
+            };
             return Ok((
                 Plan::default().then(Op::Unnest { slot, items: list, arity }),
                 Row::Source { slot, alias: alias.text(), span },

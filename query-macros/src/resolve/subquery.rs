@@ -49,11 +49,11 @@ impl Resolver {
     /// Gives the value, and the check for a second row if there can be one.
     pub fn scalar(
         &mut self,
-        query: &Query,
+        (query, role): (&Query, Role),
         guard: Option<Expr>,
         written: &impl ToTokens,
     ) -> Result<(Expr, Option<Expr>)> {
-        let (level, slot) = (self.for_each_row(query, Role::Scalar)?, self.values().new_slot());
+        let (level, slot) = (self.for_each_row(query, role)?, self.values().new_slot());
         let row = match level.row()?.spread() {
             Row::Record { path: None, fields } if fields.len() == 1 => fields[0].row.clone(),
             Row::Record { path: None, .. } => {

@@ -1,6 +1,6 @@
 //! Wraps the parts of an expression that are not Rust in a macro call, so that syn can parse the rest.
 //!
-//! They are aggregates, windows and subqueries. `parse::call` parses what is inside a mark.
+//! They are aggregates, windows, subqueries and anonymous structs. `parse::call` parses what is inside a mark.
 
 use proc_macro2::{Delimiter, Group, Ident, Punct, Spacing, TokenStream, TokenTree};
 
@@ -74,12 +74,40 @@ pub fn is_bare(before: &[TokenTree]) -> bool {
     !(is_member || is_in_path || is_word(back(1), "fn") || is_punct(back(1), '\''))
 }
 
+/// The length of the alias or pattern at the start of these tokens, if `in` follows it.
+pub fn pattern_len(tokens: &[TokenTree]) -> Option<usize> {
+    let is_separator = |token| is_punct(Some(token), ':');
+    let mut path = 1;
+    while tokens.get(path..path + 2).is_some_and(|colons| colons.iter().all(is_separator)) {
+        path += 3;
+    }
+    let has_fields = matches!(tokens.get(path), Some(TokenTree::Group(_)));
+    Some(path + usize::from(has_fields)).filter(|&len| is_word(tokens.get(len), "in"))
+}
+
+pub fn starts_query(tokens: &TokenStream) -> bool {
+    let start = Vec::from_iter(tokens.clone());
+    is_word(start.first(), "with") && matches!(start.get(1), Some(TokenTree::Ident(name)) if name != "as")
+        || is_word(start.first(), "from") && pattern_len(&start[1..]).is_some()
+}
+
 fn is_query(group: &Group) -> bool {
-    let start: Vec<_> = group.stream().into_iter().take(3).collect();
-    let is_with =
-        is_word(start.first(), "with") && matches!(start.get(1), Some(TokenTree::Ident(name)) if name != "as");
-    group.delimiter() == Delimiter::Parenthesis
-        && (is_with || is_word(start.first(), "from") && is_word(start.get(2), "in"))
+    group.delimiter() == Delimiter::Parenthesis && starts_query(&group.stream())
+}
+
+/// Whether it is braces around fields, where Rust would take only a block. No block starts with `name:` or `a.b,`.
+fn is_struct(before: &[TokenTree], group: &Group) -> bool {
+    let starts_value = match before.last() {
+        Some(TokenTree::Punct(punct)) => ",:=".contains(punct.as_char()) && is_bare(before),
+        last => last.is_none() || is_word(last, "select") || is_word(last, "ref"),
+    };
+    if group.delimiter() != Delimiter::Brace || !starts_value {
+        return false;
+    }
+    let fields = Vec::from_iter(group.stream());
+    let is_name = |index: usize| matches!(fields.get(index), Some(TokenTree::Ident(_)));
+    let end = (1..).step_by(2).find(|&dot| !(is_punct(fields.get(dot), '.') && is_name(dot + 1))).unwrap_or(1);
+    is_name(0) && (is_punct(fields.get(end), ',') || is_punct(fields.get(1), ':') && !is_punct(fields.get(2), ':'))
 }
 
 pub fn regrouped(group: &Group, stream: TokenStream) -> TokenTree {
@@ -132,7 +160,7 @@ fn mark_with(tokens: TokenStream, allows_each: bool) -> TokenStream {
                     2
                 }
             }
-            TokenTree::Group(group) if is_query(group) => 1,
+            TokenTree::Group(group) if is_query(group) || allows_each && is_struct(&tokens[..index], group) => 1,
             _ => 0,
         };
         if marked == 0 {
@@ -205,7 +233,11 @@ fn has_mark(tokens: TokenStream, test: &dyn Fn(&[TokenTree]) -> bool) -> bool {
 
 /// Whether there is an aggregate that is no window.
 pub fn has_aggregate(tokens: TokenStream) -> bool {
-    has_mark(tokens, &|inner| inner.len() == 2 && AGGREGATES.contains(&inner[0].to_string().as_str()))
+    has_mark(tokens, &is_aggregate)
+}
+
+fn is_aggregate(mark: &[TokenTree]) -> bool {
+    mark.len() == 2 && AGGREGATES.contains(&mark[0].to_string().as_str()) && !is_subquery(mark)
 }
 
 pub fn has_window(tokens: TokenStream) -> bool {
@@ -213,5 +245,19 @@ pub fn has_window(tokens: TokenStream) -> bool {
 }
 
 pub fn has_subquery(tokens: TokenStream) -> bool {
-    has_mark(tokens, &|inner| inner.len() == 1 || is_word(inner.first(), "exists"))
+    has_mark(tokens, &is_subquery)
+}
+
+fn is_subquery(mark: &[TokenTree]) -> bool {
+    let is_query = matches!(mark.last(), Some(TokenTree::Group(group)) if is_query(group));
+    is_word(mark.first(), "exists") || is_query && (mark.len() == 1 || is_word(mark.first(), "collect"))
+}
+
+/// The aggregates that are no windows, as their marks hold them. Those inside subqueries do not count.
+pub fn aggregates(tokens: TokenStream) -> Vec<TokenStream> {
+    let found = std::cell::RefCell::new(Vec::new());
+    has_mark(tokens, &|inner| {
+        (found.borrow_mut().extend(is_aggregate(inner).then(|| inner.iter().cloned().collect())), false).1
+    });
+    found.into_inner()
 }

@@ -3,7 +3,9 @@
 //! A kernel updates one with `probe(&value).peel().sum(state)`, which also tells rustc its type.
 
 pub(crate) mod collect;
+pub(crate) mod exact;
 pub(crate) mod extreme;
+pub(crate) mod mean;
 pub(crate) mod moments;
 pub(crate) mod neighbour;
 pub(crate) mod pick;

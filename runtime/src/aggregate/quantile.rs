@@ -15,30 +15,63 @@ use crate::value::word::Word;
 use crate::vector::charged::ChargedVec;
 use crate::vector::quick;
 
-#[derive(Clone, Default)]
-pub struct Quantile<P>(Sample, PhantomData<P>);
+/// A value as a quantile holds it.
+pub trait Ranked: Copy + Ord + Send + Sync {
+    type Value;
+
+    /// This part of the way to a greater one.
+    fn between(self, above: Self, part: f64) -> Self;
+
+    fn value(self) -> Self::Value;
+}
+
+/// The word of a float, so that they sort as integers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Real(i64);
+
+impl Ranked for Real {
+    type Value = f64;
+
+    fn between(self, above: Self, part: f64) -> Self {
+        let (below, above) = (self.value(), above.value());
+        let gap = above - below;
+        Self(if gap.is_finite() { below + gap * part } else { below * (1.0 - part) + above * part }.to_word())
+    }
+
+    #[inline]
+    fn value(self) -> f64 {
+        f64::from_word(self.0)
+    }
+}
+
+#[derive(Clone)]
+pub struct Quantile<P, V = Real>(Sample<V>, PhantomData<P>);
+
+impl<P, V> Default for Quantile<P, V> {
+    fn default() -> Self {
+        Self(Sample { words: Values::None, share: 0.0 }, PhantomData)
+    }
+}
 
 /// Once it is sealed, the only value is the result.
-#[derive(Clone, Default)]
-struct Sample {
-    /// Of floats, so that they sort as integers.
-    words: Values,
+#[derive(Clone)]
+struct Sample<V> {
+    words: Values<V>,
     share: f64,
 }
 
 /// Many groups have a value or two, and then take no allocation.
-#[derive(Clone, Default)]
-enum Values {
-    #[default]
+#[derive(Clone)]
+enum Values<V> {
     None,
-    One([i64; 1]),
-    Two([i64; 2]),
-    Many(TalliedList<i64>),
+    One([V; 1]),
+    Two([V; 2]),
+    Many(TalliedList<V>),
 }
 
-impl Values {
+impl<V: Copy> Values<V> {
     #[inline]
-    fn push(&mut self, word: i64) {
+    fn push(&mut self, word: V) {
         match self {
             Self::Many(words) => words.push(word),
             Self::None => *self = Self::One([word]),
@@ -62,7 +95,7 @@ impl Values {
         }
     }
 
-    fn as_mut_slice(&mut self) -> &mut [i64] {
+    fn as_mut_slice(&mut self) -> &mut [V] {
         match self {
             Self::None => &mut [],
             Self::One(words) => words,
@@ -72,11 +105,11 @@ impl Values {
     }
 }
 
-impl Deref for Values {
-    type Target = [i64];
+impl<V> Deref for Values<V> {
+    type Target = [V];
 
     #[inline(always)]
-    fn deref(&self) -> &[i64] {
+    fn deref(&self) -> &[V] {
         match self {
             Self::None => &[],
             Self::One(words) => words,
@@ -90,21 +123,15 @@ impl Deref for Values {
 const FEW: usize = 16;
 
 /// `nth` gives the word at a place in the sorted order.
-fn interpolate(count: usize, share: f64, mut nth: impl FnMut(usize) -> Result<i64>) -> Result<Sample> {
-    let Some(last) = count.checked_sub(1) else { return Ok(Sample::default()) };
+fn interpolate<V: Ranked>(count: usize, share: f64, mut nth: impl FnMut(usize) -> Result<V>) -> Result<Sample<V>> {
+    let Some(last) = count.checked_sub(1) else { return Ok(Sample { words: Values::None, share }) };
     let place = last as f64 * share;
-    let (below, part) = (f64::from_word(nth(place as usize)?), place - place as usize as f64);
-    let above = if part == 0.0 { below } else { f64::from_word(nth(place as usize + 1)?) };
-    let gap = above - below;
-    let result = match gap.is_finite() {
-        _ if below == above => below,
-        true => below + gap * part,
-        false => below * (1.0 - part) + above * part,
-    };
-    Ok(Sample { words: Values::One([result.to_word()]), share })
+    let (below, part) = (nth(place as usize)?, place - place as usize as f64);
+    let above = if part == 0.0 { below } else { nth(place as usize + 1)? };
+    Ok(Sample { words: Values::One([if below == above { below } else { below.between(above, part) }]), share })
 }
 
-impl Sample {
+impl<V: Ranked> Sample<V> {
     fn seal(&mut self, context: &Context) -> Result<()> {
         let (words, mut settled) = (self.words.as_mut_slice(), 0);
         let count = words.len();
@@ -179,7 +206,7 @@ impl Histogram {
     }
 }
 
-impl<P: Presence> State for Quantile<P> {
+impl<P: Presence, V: Ranked> State for Quantile<P, V> {
     const STAYS_SMALL: bool = false;
 
     #[inline]
@@ -198,11 +225,26 @@ impl<P: Presence> State for Quantile<P> {
     }
 }
 
-impl<P: Presence> Finish for Quantile<P> {
-    type Cell<'a> = P::Of<f64>;
+impl<P: Presence, V: Ranked> Finish for Quantile<P, V> {
+    type Cell<'a>
+        = P::Of<V::Value>
+    where
+        V: 'a;
 
-    fn finish(&self) -> Option<P::Of<f64>> {
-        Some(P::from_option(self.0.words.first().copied().map(f64::from_word)))
+    fn finish(&self) -> Option<P::Of<V::Value>> {
+        Some(P::from_option(self.0.words.first().map(|word| word.value())))
+    }
+}
+
+impl<P, V: Copy> Quantile<P, V> {
+    #[inline]
+    pub(super) fn add(&mut self, value: Option<V>, share: f64) -> Result<()> {
+        if !(0.0..=1.0).contains(&share) {
+            return Err(invalid(share));
+        }
+        self.0.share = share;
+        value.into_iter().for_each(|value| self.0.words.push(value));
+        Ok(())
     }
 }
 
@@ -214,13 +256,6 @@ fn invalid(share: f64) -> Error {
 impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
     #[inline]
     pub fn quantile(&self, state: &mut Quantile<P>, share: f64) -> Result<()> {
-        if !(0.0..=1.0).contains(&share) {
-            return Err(invalid(share));
-        }
-        state.0.share = share;
-        if let Some(value) = self.get().value {
-            state.0.words.push(value.real().to_word());
-        }
-        Ok(())
+        state.add(self.get().value.map(|value| Real(value.real().to_word())), share)
     }
 }

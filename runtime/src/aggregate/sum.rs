@@ -23,6 +23,13 @@ impl<T: Summand> Default for Sum<T> {
     }
 }
 
+impl<T: Summand> Sum<T> {
+    #[inline(always)]
+    pub(super) fn add(&mut self, value: T) {
+        value.add_to(&mut self.0);
+    }
+}
+
 impl<T: Summand> State for Sum<T> {
     #[inline(always)]
     fn merge(&mut self, other: Self) {
@@ -94,7 +101,7 @@ impl<P> Arm0<Peeled<'_, SignedDuration, P>> {
 ///
 /// A panic waits until the sum is read, since rows are summed ahead of a join that may drop them.
 #[derive(Clone)]
-pub struct OtherSum<T>(Result<T, Arc<Mutex<Box<dyn Any + Send>>>>);
+pub struct OtherSum<T>(pub(super) Result<T, Arc<Mutex<Box<dyn Any + Send>>>>);
 
 impl<T: iter::Sum> Default for OtherSum<T> {
     fn default() -> Self {
@@ -151,6 +158,14 @@ impl<T: Summand, P> Default for Average<T, P> {
     }
 }
 
+impl<T: Summand, P> Average<T, P> {
+    #[inline(always)]
+    pub(super) fn add(&mut self, value: T) {
+        value.add_to(&mut self.total);
+        self.count += 1;
+    }
+}
+
 impl<T: Summand, P: Presence> State for Average<T, P> {
     #[inline(always)]
     fn merge(&mut self, other: Self) {
@@ -175,8 +190,7 @@ impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
     #[inline(always)]
     pub fn avg(&self, state: &mut Average<T, P>) {
         if let Some(value) = self.get().value {
-            value.add_to(&mut state.total);
-            state.count += 1;
+            state.add(*value);
         }
     }
 }

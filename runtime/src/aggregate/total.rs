@@ -73,6 +73,18 @@ macro_rules! carrying {
 
 carrying!(Total64: i64, Total128: i128);
 
+impl Total128 {
+    /// The total over a count, rounded half up. It must be the mean of numbers that are below 2^126.
+    pub(super) fn mean(&self, count: u64) -> i128 {
+        // Long division in digits of 64 bits.
+        let (count, top) = (u128::from(count), i128::from(self.carry) - i128::from(self.low < 0));
+        let low = self.low.cast_unsigned();
+        let upper = top.rem_euclid(count.cast_signed()).cast_unsigned() << 64 | low >> 64;
+        let lower = (upper % count) << 64 | u128::from(low as u64);
+        (((upper / count) << 64) | (lower / count)).cast_signed() + i128::from(lower % count * 2 >= count)
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct FloatTotal(f64);
 

@@ -15,7 +15,7 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 /// let sizes = [100_000, 7];
 /// let error = query! { from n in &sizes select n * n }.run().unwrap_err();
 /// assert_eq!(error.kind(), ErrorKind::Overflow);
-/// assert_eq!(error.to_string(), "overflow in `n * n`");
+/// assert_eq!(error.to_string(), "overflow in `n * n`: 100000 * 100000");
 /// ```
 // One pointer wide, so that a kernel's `Result` travels in a register.
 #[derive(Clone)]
@@ -95,10 +95,17 @@ impl Error {
         Self::new(ErrorKind::Overflow, format!("overflow in `{expression}`"))
     }
 
+    /// `values` is the operation that failed, with its operands written out.
     #[cold]
     #[inline(never)]
-    pub(crate) fn division_by_zero(expression: &str) -> Self {
-        Self::new(ErrorKind::DivisionByZero, format!("division by zero in `{expression}`"))
+    pub(crate) fn overflow_of(expression: &str, values: fmt::Arguments<'_>) -> Self {
+        Self::new(ErrorKind::Overflow, format!("overflow in `{expression}`: {values}"))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn division_by_zero(expression: &str, values: fmt::Arguments<'_>) -> Self {
+        Self::new(ErrorKind::DivisionByZero, format!("division by zero in `{expression}`: {values}"))
     }
 }
 
@@ -117,5 +124,12 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         self.0.cause.as_deref().map(|cause| cause as _)
+    }
+}
+
+/// Wraps the error, for a function that queries and writes.
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
     }
 }

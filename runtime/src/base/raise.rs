@@ -2,7 +2,7 @@
 
 use std::panic::resume_unwind;
 
-use super::error::{Error, Result};
+use super::error::{Error, ErrorKind, Result};
 
 /// An error on its way out of a closure or a method, from which a kernel cannot return.
 pub(crate) struct Raised(pub Error);
@@ -23,4 +23,10 @@ fn unwind(error: Error) -> ! {
         panic!("{error}");
     }
     resume_unwind(Box::new(Raised(error)))
+}
+
+/// For a name of `where let`, in a row that has not matched. The filter drops those first.
+#[cold]
+pub fn unmatched<T>(clause: &str) -> Result<T> {
+    Err(Error::new(ErrorKind::InvalidArgument, format!("a row does not match `{clause}`")))
 }

@@ -6,10 +6,12 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::intake::PushedWorkers;
 use super::worker::{Morsels, Worker};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::base::locks::lock;
+use crate::pipeline::pushed::Pusher;
 use crate::pipeline::{Flow, Joins, Pipeline, Scan};
 use crate::run::context::Context;
 use crate::run::recorder::Activity;
@@ -19,12 +21,14 @@ use crate::run::tuning::Strategy;
 
 /// Runs the pipelines to completion, or to the first failure.
 ///
-/// One that starts with joins runs alone, after all before it, since its shape depends on their sizes.
+/// One that starts with joins runs alone, after all before it, since its shape depends on their sizes. So does
+/// one that scans a query.
 pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
     if let Some(progress) = context.progress() {
         let inputs = pipelines.iter().filter_map(|pipeline| pipeline.joins).flat_map(|joins| joins.scans());
         let scans = pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source)).chain(inputs);
-        progress.weigh(&Vec::from_iter(scans), Scan::estimated_rows);
+        progress
+            .weigh(&Vec::from_iter(scans.map(|(number, scan)| (context.position(number), scan))), Scan::estimated_rows);
     }
     run_unweighed(pipelines, context)
 }
@@ -32,7 +36,8 @@ pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
 /// As [`run`], for pipelines whose share of the progress is known.
 pub(crate) fn run_unweighed(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
     let (morsels, mut first) = (ShortVec::from_iter(pipelines.iter().map(|_| Morsels::default())), 0);
-    for batch in pipelines.chunk_by(|a, b| a.joins.is_none() && b.joins.is_none()) {
+    let overlaps = |pipeline: &Pipeline<'_>| pipeline.joins.is_none() && pipeline.source.pusher().is_none();
+    for batch in pipelines.chunk_by(|a, b| overlaps(a) && overlaps(b)) {
         match batch[0].joins {
             Some(joins) if !batch[0].is_futile() && !morsels[first].is_satisfied() => {
                 run_joined(joins, &batch[0], &morsels[first..], context)?
@@ -74,6 +79,10 @@ pub(crate) fn try_out(
 }
 
 fn run_batch(pipelines: &[Pipeline<'_>], first: usize, morsels: &[Morsels], context: &Context) -> Result<()> {
+    if let Some(pusher) = pipelines[0].source.pusher() {
+        let (pipeline, span) = (&pipelines[0], context.spans().open(context.position(pipelines[0].number)));
+        return span.in_scope(|| run_pushed(pusher, pipeline, morsels, &context.of(pipeline.number)));
+    }
     let schedule = Schedule {
         pipelines,
         first,
@@ -84,6 +93,43 @@ fn run_batch(pipelines: &[Pipeline<'_>], first: usize, morsels: &[Morsels], cont
     };
     context.team().run(&schedule, 1);
     context.check()
+}
+
+fn run_pushed(pusher: &dyn Pusher, pipeline: &Pipeline<'_>, morsels: &[Morsels], context: &Context) -> Result<()> {
+    if prepare(pipeline, &morsels[0], context)? {
+        pusher.push(&PushedWorkers { pipeline, morsels: &morsels[0], context, started: 0.into() }, context)?;
+    }
+    finalize(pipeline, morsels, context).and_then(|()| context.check())
+}
+
+/// Returns whether the pipeline has to run.
+fn prepare(pipeline: &Pipeline<'_>, morsels: &Morsels, context: &Context) -> Result<bool> {
+    let is_skipped = || morsels.is_satisfied() || pipeline.is_futile();
+    if !is_skipped() {
+        let _timer = context.time(Activity::Finalize);
+        pipeline.sink.prepare(context)?;
+    }
+    if is_skipped() {
+        context.note(Strategy::Skipped);
+        morsels.exhaust();
+    }
+    Ok(!morsels.is_exhausted())
+}
+
+/// `morsels` start with those of the pipeline.
+fn finalize(pipeline: &Pipeline<'_>, morsels: &[Morsels], context: &Context) -> Result<()> {
+    let timer = context.time(Activity::Finalize);
+    if let Scan::Streamed(stream) = pipeline.source {
+        stream.close(context)?;
+    }
+    if pipeline.continued {
+        morsels[1].follow(&morsels[0]);
+    } else {
+        pipeline.sink.finalize(context)?;
+    }
+    drop(timer);
+    context.progress().iter().for_each(|progress| progress.finalized(context.position(pipeline.number)));
+    Ok(())
 }
 
 struct Schedule<'q> {
@@ -171,7 +217,7 @@ impl<'q> Schedule<'q> {
     fn span(&self, index: usize, task: &Task<'q>) -> Span {
         let mut span = lock(&self.spans[index]);
         if matches!(task, Task::Open) {
-            *span = self.context.spans().open(self.pipelines[index].number);
+            *span = self.context.spans().open(self.context.position(self.pipelines[index].number));
         }
         if matches!(task, Task::Finalize) { std::mem::take(&mut span) } else { Span::clone(&span) }
     }
@@ -180,7 +226,9 @@ impl<'q> Schedule<'q> {
     fn perform(&self, index: usize, task: Task<'q>, turn: Turn, context: &Context) -> Result<usize> {
         match task {
             Task::Open => return self.open(index, context),
-            Task::Start(0) if self.pipelines[index].unnests() => return self.try_alone(index, context),
+            Task::Start(0) if self.pipelines[index].unnests() || self.pipelines[index].starts_alone() => {
+                return self.try_alone(index, context);
+            }
             Task::Start(number) => {
                 self.work(index, Worker::new(&self.pipelines[index], number, context), turn, context)?
             }
@@ -190,7 +238,7 @@ impl<'q> Schedule<'q> {
         Ok(1)
     }
 
-    /// A few rows can unnest into many, so the pipeline gets all threads if its first worker is not soon done.
+    /// Where the size of the source says little about the work, the pipeline gets all threads if its first worker is not soon done.
     fn try_alone(&self, index: usize, context: &Context) -> Result<usize> {
         self.work(index, Worker::new(&self.pipelines[index], 0, context), Turn::trial(), context)?;
         if self.morsels[index].is_exhausted() {
@@ -204,35 +252,15 @@ impl<'q> Schedule<'q> {
     }
 
     fn finalize(&self, index: usize, context: &Context) -> Result<()> {
-        let (pipeline, timer) = (&self.pipelines[index], context.time(Activity::Finalize));
-        if let Scan::Streamed(stream) = pipeline.source {
-            stream.close(context)?;
-        }
-        if pipeline.continued {
-            self.morsels[index + 1].follow(&self.morsels[index]);
-        } else {
-            pipeline.sink.finalize(context)?;
-        }
-        drop(timer);
-        context.progress().iter().for_each(|progress| progress.finalized(pipeline.number));
+        finalize(&self.pipelines[index], &self.morsels[index..], context)?;
         lock(&self.phases)[index] = PipelineState::Finalized;
         Ok(())
     }
 
     fn open(&self, index: usize, context: &Context) -> Result<usize> {
         let (pipeline, morsels) = (&self.pipelines[index], &self.morsels[index]);
-        let mut limit = 1;
-        let is_skipped = || morsels.is_satisfied() || pipeline.is_futile();
-        if !is_skipped() {
-            let _timer = context.time(Activity::Finalize);
-            pipeline.sink.prepare(context)?;
-        }
-        if is_skipped() {
-            context.note(Strategy::Skipped);
-            morsels.exhaust();
-        } else if context.is_parallel(morsels.open(pipeline, context)?) {
-            limit = context.team().threads();
-        }
+        let is_parallel = prepare(pipeline, morsels, context)? && context.is_parallel(morsels.open(pipeline, context)?);
+        let limit = if is_parallel && !pipeline.starts_alone() { context.team().threads() } else { 1 };
         lock(&self.phases)[index] =
             PipelineState::Scanning(Workers { parked: Vec::new(), started: 0, combined: 0, limit });
         Ok(limit)

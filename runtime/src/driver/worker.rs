@@ -37,6 +37,7 @@ pub(super) struct Morsels {
 impl Morsels {
     /// Starts the scan, and returns a bound on its rows.
     pub fn open(&self, pipeline: &Pipeline<'_>, context: &Context) -> Result<usize> {
+        pipeline.seek(context);
         match pipeline.source {
             Scan::Streamed(stream) => {
                 let rows = stream.max_rows().unwrap_or(usize::MAX);
@@ -72,6 +73,18 @@ impl Morsels {
 
     pub fn is_satisfied(&self) -> bool {
         self.satisfied.load(Relaxed)
+    }
+
+    pub fn satisfy(&self) {
+        self.satisfied.store(true, Relaxed);
+        self.exhaust();
+    }
+
+    /// The number that the sink knows a morsel of this pipeline by.
+    pub fn number(&self, own: usize) -> usize {
+        let number = self.first_number.load(Relaxed) + own;
+        self.next_number.fetch_max(number + 1, Relaxed);
+        number
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -125,7 +138,7 @@ pub(super) struct Worker<'q> {
     sink: Box<dyn Local + 'q>,
     counts: Vec<Edge>,
     /// In a profile: the time in all morsels, and that part of it in which the sink ended them.
-    time: Duration,
+    pub time: Duration,
     ending: Duration,
 }
 
@@ -152,15 +165,13 @@ impl<'q> Worker<'q> {
                 morsels.exhaust();
                 break;
             };
-            let number = morsels.first_number.load(Relaxed) + number;
-            morsels.next_number.fetch_max(number + 1, Relaxed);
-            if self.push_morsel(number, positions.clone(), context)? == Flow::Finished {
-                morsels.satisfied.store(true, Relaxed);
-                morsels.exhaust();
+            if self.push_morsel(morsels.number(number), positions.clone(), context)? == Flow::Finished {
+                morsels.satisfy();
             }
             self.time += timer.as_ref().map_or(Duration::ZERO, |timer| timer.elapsed());
             if let Some(progress) = context.progress() {
-                progress.scanned(self.pipeline.number, morsels.share_scanned(self.pipeline.source, positions.len()));
+                let share = morsels.share_scanned(self.pipeline.source, positions.len());
+                progress.scanned(context.position(self.pipeline.number), share);
             }
             if turn.is_over() {
                 break;
@@ -170,6 +181,13 @@ impl<'q> Worker<'q> {
     }
 
     pub fn push_morsel(&mut self, number: usize, positions: Range<usize>, context: &Context) -> Result<Flow> {
+        let flow = self.push_batch(number, positions.clone(), context)?;
+        let end = self.end_morsel(&Morsel { number, start: positions.start }, context)?;
+        Ok(if flow == Flow::Finished { flow } else { end })
+    }
+
+    /// Pushes rows of a morsel through. If they are in a batch, that can then be dropped.
+    pub fn push_batch(&mut self, number: usize, positions: Range<usize>, context: &Context) -> Result<Flow> {
         let Self { pipeline, chunk, scratch, stages, sink, counts, ending, .. } = self;
         let mut downstream = Downstream { stages, sink: &mut **sink, scratch, context, counts };
         let chunk_rows = context.tuning().chunk_rows;
@@ -194,9 +212,15 @@ impl<'q> Worker<'q> {
         if let Scan::Streamed(stream) = pipeline.source {
             sink.settle(stream, chunk.worker, context)?;
         }
-        let end = sink.end_morsel(&Morsel { number, start: positions.start }, context)?;
         *ending += start.map_or(Duration::ZERO, |start| start.elapsed());
-        Ok(if flow == Flow::Finished { flow } else { end })
+        Ok(flow)
+    }
+
+    pub fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
+        let start = context.is_profiled().then(Instant::now);
+        let flow = self.sink.end_morsel(morsel, context);
+        self.ending += start.map_or(Duration::ZERO, |start| start.elapsed());
+        flow
     }
 
     pub fn combine(mut self, context: &Context) -> Result<()> {

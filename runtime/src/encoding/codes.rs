@@ -8,7 +8,7 @@ use std::any::Any;
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Mutex};
 
-use super::integers::{Integers, Offsets, for_rows, widen, with_offsets};
+use super::integers::{Integers, Offsets, Rows, widen, with_offsets};
 use crate::base::error::Result;
 use crate::base::simd::widest;
 use crate::chunk::{Chunk, Form, Slot};
@@ -43,7 +43,7 @@ impl TableCodes<'_> {
     }
 
     pub(crate) fn has_missing(&self) -> bool {
-        !self.column.present.is_empty()
+        self.column.has_missing()
     }
 
     pub(crate) fn are_consecutive(&self, chunk: &Chunk) -> bool {
@@ -53,42 +53,46 @@ impl TableCodes<'_> {
     /// Sets each output to the table's entry for that row's code.
     pub(crate) fn look_up<T: Copy>(&self, chunk: &Chunk, table: &[T], out: &mut [T]) {
         let Some(&last) = table.last() else { return };
-        let least = self.column.min.wrapping_sub(self.column.base) as u64;
-        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, out, move |offset, out| {
-            *out = table[(widen(offset).wrapping_sub(least) as usize).min(table.len() - 1)];
-        }));
-        if self.has_missing() {
-            for_rows(&self.column.present, chunk, self.slot, out, |present, out| {
-                *out = if present { *out } else { last }
-            });
-        }
+        self.column.for_parts(chunk, self.slot, out, |part, rows, out| {
+            let least = self.column.min.wrapping_sub(part.base) as u64;
+            with_offsets!(&part.offsets, offsets => rows.for_each(offsets, out, move |offset, out| {
+                *out = table[(widen(offset).wrapping_sub(least) as usize).min(table.len() - 1)];
+            }));
+        });
+        self.column.for_flags(chunk, self.slot, out, |present, out| *out = if present { *out } else { last });
     }
 
     /// Sets the mask to whether each row is present and its word passes the test.
     #[inline(always)]
     pub(crate) fn mask_words(&self, chunk: &Chunk, mask: &mut [bool], test: impl Fn(i64) -> bool + Copy) {
-        let base = self.column.base;
-        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, mask, move |offset, passes| {
-            *passes = test(base.wrapping_add_unsigned(widen(offset)));
-        }));
+        self.column.for_parts(chunk, self.slot, mask, |part, rows, mask| {
+            let base = part.base;
+            with_offsets!(&part.offsets, offsets => rows.for_each(offsets, mask, move |offset, passes| {
+                *passes = test(base.wrapping_add_unsigned(widen(offset)));
+            }));
+        });
         self.mask_missing(chunk, mask);
     }
 
     /// Clears the mask for the rows that are missing, or whose code is not in `codes`.
     pub(crate) fn mask_range(&self, chunk: &Chunk, codes: &RangeInclusive<usize>, mask: &mut [bool]) {
-        let first = (self.column.min.wrapping_sub(self.column.base) as u64).wrapping_add(*codes.start() as u64);
-        let width = codes.end() - codes.start();
-        // Comparing at the stored width puts up to 64 rows in one instruction.
-        with_offsets!(&self.column.offsets, offsets => for_rows(offsets, chunk, self.slot, mask, move |offset, passes| {
-            *passes &= offset.wrapping_sub(first as _) <= width as _;
-        }));
+        let [least, greatest] = [codes.start(), codes.end()].map(|&code| self.column.min.wrapping_add(code as i64));
+        self.column.for_parts(chunk, self.slot, mask, |part, rows, mask| {
+            let (least, greatest) = (least.max(part.min), greatest.min(part.max));
+            if least > greatest {
+                return mask.fill(false);
+            }
+            let (first, width) = (least.abs_diff(part.base), greatest.abs_diff(least));
+            // Comparing at the stored width puts up to 64 rows in one instruction.
+            with_offsets!(&part.offsets, offsets => rows.for_each(offsets, mask, move |offset, passes| {
+                *passes &= offset.wrapping_sub(first as _) <= width as _;
+            }));
+        });
         self.mask_missing(chunk, mask);
     }
 
     fn mask_missing(&self, chunk: &Chunk, mask: &mut [bool]) {
-        if self.has_missing() {
-            for_rows(&self.column.present, chunk, self.slot, mask, |present, passes| *passes &= present);
-        }
+        self.column.for_flags(chunk, self.slot, mask, |present, passes| *passes &= present);
     }
 }
 
@@ -149,7 +153,7 @@ impl Indexes {
     #[inline]
     pub(crate) fn map<T>(&self, chunk: &Chunk, slot: Slot, out: &mut [T], each: impl Fn(u32) -> T + Copy) {
         let Some(unpack) = &self.unpack else {
-            return for_rows(&self.of_rows, chunk, slot, out, move |code, out| *out = each(code));
+            return Rows::of(chunk, slot).for_each(&self.of_rows, out, move |code, out| *out = each(code));
         };
         let (mut codes, are_consecutive) = ([0; CODES_PER_CHUNK], matches!(chunk.form(slot), Form::Consecutive(_)));
         for (ids, out) in chunk.ids(slot).chunks(CODES_PER_CHUNK).zip(out.chunks_mut(CODES_PER_CHUNK)) {

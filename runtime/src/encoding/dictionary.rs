@@ -50,10 +50,10 @@ fn spread(hash: u32) -> u64 {
 }
 
 impl Index {
-    /// The text is added if it is new.
-    #[inline]
-    pub(super) fn code_of(&mut self, text: &str, values: &mut Shared<'_>) -> u32 {
-        let (strings, packed) = (values.get(), Strings::packed(text));
+    /// The text's code, or else its hash.
+    #[inline(always)]
+    pub(super) fn find(&self, text: &str, strings: &Strings) -> Result<u32, u32> {
+        let packed = Strings::packed(text);
         let hash = match packed {
             Some([first, second]) => self.hasher.hash_one((first, second)),
             None => self.hasher.hash_one(text.as_bytes()),
@@ -61,9 +61,17 @@ impl Index {
         // Short texts are compared as words, which needs no call.
         let is_equal = |known: &str| if packed.is_some() { Strings::packed(known) == packed } else { known == text };
         let is_same = |&(code, own): &(u32, u32)| own == hash && is_equal(strings.get(code as usize));
-        if let Some(&(code, _)) = self.codes.find(spread(hash), is_same) {
-            return code;
-        }
+        self.codes.find(spread(hash), is_same).map(|&(code, _)| code).ok_or(hash)
+    }
+
+    /// The text is added if it is new.
+    #[inline]
+    pub(super) fn code_of(&mut self, text: &str, values: &mut Shared<'_>) -> u32 {
+        let strings = values.get();
+        let hash = match self.find(text, strings) {
+            Ok(code) => return code,
+            Err(hash) => hash,
+        };
         let code = strings.len() as u32;
         self.codes.insert_unique(spread(hash), (code, hash), |&(_, hash)| spread(hash));
         values.push(text);

@@ -74,6 +74,11 @@ impl Strings {
         &self.text.as_bytes()[self.bounds[index]..self.bounds[index + 1]]
     }
 
+    /// Those of the texts and their bounds.
+    pub(super) fn used_bytes(&self) -> usize {
+        self.text.len() + size_of_val(&self.bounds[..])
+    }
+
     #[inline(always)]
     pub(crate) fn length(&self, index: usize) -> usize {
         self.bounds[index + 1] - self.bounds[index]

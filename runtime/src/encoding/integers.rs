@@ -1,5 +1,7 @@
 //! A column of words, stored as offsets from a base in the narrowest width that holds them.
 
+use std::sync::Arc;
+
 use super::cells::{Cells, extend_flags};
 use crate::base::buffers::sized;
 use crate::base::simd::widest;
@@ -20,6 +22,10 @@ pub struct Integers {
     pub(crate) present: Vec<bool>,
     /// The least and greatest value of each zone. A column that was gathered has none.
     pub(crate) zones: Vec<(i64, i64)>,
+    /// Of a column that changes: the rows of each zone, in place of its own offsets and flags. See [`super::blocks`].
+    pub(crate) blocks: Vec<Arc<Integers>>,
+    /// Whether one of those has ever had a missing value.
+    pub(crate) has_gaps: bool,
 }
 
 #[derive(Clone)]
@@ -53,13 +59,75 @@ impl Default for Integers {
             max: i64::MIN,
             present: Vec::new(),
             zones: Vec::new(),
+            blocks: Vec::new(),
+            has_gaps: false,
         }
     }
 }
 
 impl Integers {
     pub(crate) fn len(&self) -> usize {
-        with_offsets!(&self.offsets, offsets => offsets.len())
+        match self.blocks.split_last() {
+            Some((last, full)) => full.len() * ZONE_ROWS + last.len(),
+            None => with_offsets!(&self.offsets, offsets => offsets.len()),
+        }
+    }
+
+    /// Whether a value may be missing.
+    pub(crate) fn has_missing(&self) -> bool {
+        self.has_gaps || !self.present.is_empty()
+    }
+
+    pub(super) fn fits(&self, word: i64) -> bool {
+        word >= self.base && word.abs_diff(self.base) <= self.offsets.greatest()
+    }
+
+    /// Calls `each` for each run of the chunk's rows that are in one block, or once if there are no blocks.
+    #[inline(always)]
+    pub(crate) fn for_parts<U>(
+        &self,
+        chunk: &Chunk,
+        slot: Slot,
+        mut out: &mut [U],
+        mut each: impl FnMut(&Self, Rows<'_>, &mut [U]),
+    ) {
+        let (mut ids, is_consecutive) =
+            (&chunk.ids(slot)[..out.len()], matches!(chunk.form(slot), Form::Consecutive(_)));
+        while let Some(&first) = ids.first() {
+            let (part, start, count) = self.part(ids, is_consecutive);
+            let rows =
+                if is_consecutive { Rows::From((first - start) as usize) } else { Rows::Ids(&ids[..count], start) };
+            each(part, rows, out.split_off_mut(..count).expect("there is an output for each row"));
+            ids = &ids[count..];
+        }
+    }
+
+    /// The block of the first id, the id of its first row, and how many of the ids are in it before any other.
+    #[inline]
+    fn part(&self, ids: &[u32], are_consecutive: bool) -> (&Self, u32, usize) {
+        let Some(block) = self.blocks.get(ids[0] as usize / ZONE_ROWS) else { return (self, 0, ids.len()) };
+        let start = ids[0] & !(ZONE_ROWS as u32 - 1);
+        let is_within = |id: u32| ((id ^ start) as usize) < ZONE_ROWS;
+        let count = if are_consecutive {
+            ids.len().min(ZONE_ROWS - (ids[0] - start) as usize)
+        } else if is_within(ids[ids.len() - 1]) && is_within(ids.iter().fold(0, |bits, id| bits | id ^ start) ^ start) {
+            ids.len()
+        } else {
+            ids.iter().take_while(|&&id| is_within(id)).count()
+        };
+        (block, start, count)
+    }
+
+    /// Calls `each` with whether each row is present, unless it is in a part that misses none.
+    #[inline(always)]
+    pub(crate) fn for_flags<U>(&self, chunk: &Chunk, slot: Slot, out: &mut [U], each: impl Fn(bool, &mut U) + Copy) {
+        if self.has_missing() {
+            self.for_parts(chunk, slot, out, |part, rows, out| {
+                if !part.present.is_empty() {
+                    rows.for_each(&part.present, out, each);
+                }
+            });
+        }
     }
 
     pub(crate) fn push(&mut self, word: Option<i64>) {
@@ -76,7 +144,7 @@ impl Integers {
         }
         let Some(word) = word else { return self.offsets.push(0) };
         (self.min, self.max) = (self.min.min(word), self.max.max(word));
-        if word < self.base || word.abs_diff(self.base) > self.offsets.greatest() {
+        if !self.fits(word) {
             self.recode();
         }
         self.offsets.push(word.abs_diff(self.base));
@@ -118,7 +186,7 @@ impl Integers {
     /// Moves to a width that holds the range, and splits the room that is left evenly between its
     /// ends. Each move halves that room or widens, so a column is recoded a bounded number of times.
     #[cold]
-    fn recode(&mut self) {
+    pub(super) fn recode(&mut self) {
         let (mut recoded, base) = Offsets::for_range(self.min, self.max);
         let shift = self.base.wrapping_sub(base) as u64;
         with_offsets!(&self.offsets, old => with_offsets!(&mut recoded, new => {
@@ -129,8 +197,9 @@ impl Integers {
     }
 
     pub(crate) fn get(&self, row: usize) -> Option<i64> {
-        let offset = with_offsets!(&self.offsets, offsets => widen(offsets[row]));
-        self.present.get(row).is_none_or(|&present| present).then(|| self.base.wrapping_add_unsigned(offset))
+        let (this, row) = self.blocks.get(row / ZONE_ROWS).map_or((self, row), |block| (block, row % ZONE_ROWS));
+        let offset = with_offsets!(&this.offsets, offsets => widen(offsets[row]));
+        this.present.get(row).is_none_or(|&present| present).then(|| this.base.wrapping_add_unsigned(offset))
     }
 
     /// Decodes the chunk's rows, and says which are present if `optional`.
@@ -147,24 +216,23 @@ impl Integers {
         } else if self.len() > 0 {
             // An outer join gives its missing rows the id zero, which an empty table does not have.
             self.decode(chunk, slot, words);
-            if self.present.is_empty() {
-                present.fill(true);
-            } else if optional {
-                for_rows(&self.present, chunk, slot, present, |flag, present| *present = flag);
-            }
+            present.fill(true);
+            self.for_flags(chunk, slot, present, |flag, present| *present = flag);
         }
         Decoded { words, present }
     }
 
     pub(crate) fn cells<'a>(&self, chunk: &Chunk, slot: Slot, buffer: &'a mut Buffer) -> Cells<'a> {
-        Cells::Words(self.read(chunk, slot, !self.present.is_empty(), buffer))
+        Cells::Words(self.read(chunk, slot, self.has_missing(), buffer))
     }
 
     pub(crate) fn decode(&self, chunk: &Chunk, slot: Slot, words: &mut [i64]) {
-        let base = self.base;
-        with_offsets!(&self.offsets, offsets => for_rows(offsets, chunk, slot, words, move |offset, word| {
-            *word = base.wrapping_add_unsigned(widen(offset));
-        }));
+        self.for_parts(chunk, slot, words, |part, rows, words| {
+            let base = part.base;
+            with_offsets!(&part.offsets, offsets => rows.for_each(offsets, words, move |offset, word| {
+                *word = base.wrapping_add_unsigned(widen(offset));
+            }));
+        });
     }
 
     /// Whether its zones are narrow enough for a scan to test them.
@@ -261,27 +329,36 @@ pub(crate) fn widen(offset: impl Into<u64>) -> u64 {
     offset.into()
 }
 
-/// Calls `each` with the stored item and the output of every row in the chunk.
-#[inline(always)]
-pub(super) fn for_rows<T: Copy, U>(
-    items: &[T],
-    chunk: &Chunk,
-    slot: Slot,
-    out: &mut [U],
-    each: impl Fn(T, &mut U) + Copy,
-) {
-    if let Form::Consecutive(first) = chunk.form(slot) {
-        let items = &items[first..first + out.len()];
-        widest(
-            #[inline(always)]
-            move || {
-                for (&item, out) in items.iter().zip(out) {
-                    each(item, out);
-                }
-            },
-        );
-    } else {
-        chunk.ids(slot).iter().zip(out).for_each(|(&id, out)| each(items[id as usize], out));
+/// Which items of a list some rows have.
+#[derive(Clone, Copy)]
+pub(crate) enum Rows<'a> {
+    From(usize),
+    /// With the id of the list's first item.
+    Ids(&'a [u32], u32),
+}
+
+impl<'a> Rows<'a> {
+    pub fn of(chunk: &'a Chunk, slot: Slot) -> Self {
+        if let Form::Consecutive(first) = chunk.form(slot) { Self::From(first) } else { Self::Ids(chunk.ids(slot), 0) }
+    }
+
+    /// Calls `each` with the item and the output of every row.
+    #[inline(always)]
+    pub fn for_each<T: Copy, U>(self, items: &[T], out: &mut [U], each: impl Fn(T, &mut U) + Copy) {
+        match self {
+            Self::From(first) => {
+                let items = &items[first..first + out.len()];
+                widest(
+                    #[inline(always)]
+                    move || {
+                        for (&item, out) in items.iter().zip(out) {
+                            each(item, out);
+                        }
+                    },
+                );
+            }
+            Self::Ids(ids, start) => ids.iter().zip(out).for_each(|(&id, out)| each(items[(id - start) as usize], out)),
+        }
     }
 }
 

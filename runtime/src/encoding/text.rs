@@ -186,7 +186,7 @@ impl Texts {
 
     fn has_missing(&self) -> bool {
         match self {
-            Self::Dictionary { codes, .. } | Self::Gathered { codes, .. } => !codes.present.is_empty(),
+            Self::Dictionary { codes, .. } | Self::Gathered { codes, .. } => codes.has_missing(),
             Self::Plain { present, .. } => !present.is_empty(),
         }
     }

@@ -18,6 +18,7 @@ use crate::pipeline::{Scan, Streamed, Transient};
 use crate::run::context::Context;
 use crate::source::Scannable;
 use crate::source::batches::{SharedCursor, WorkerBatches};
+use crate::source::seeks::Unindexed;
 use crate::table::stored::Stored;
 use crate::typing::bounds::BoundsTest;
 
@@ -99,6 +100,8 @@ impl<'s> ExternalScan<'s, '_> {
         Scan::Streamed(self)
     }
 }
+
+impl Unindexed for ExternalScan<'_, '_> {}
 
 impl Batches {
     fn new(columns: Vec<(&'static str, Type)>, slot: Slot) -> Self {

@@ -83,6 +83,11 @@ impl<'a> KeyColumn<'a> {
         let present = match self.words {
             KeyWords::Stored(column) => {
                 column.decode(chunk, self.slot, out.words);
+                if column.has_gaps {
+                    let mut present = vec![true; ids.len()];
+                    column.for_flags(chunk, self.slot, &mut present, |flag, present| *present = flag);
+                    out.mark_missing(present.into_iter());
+                }
                 &column.present[..]
             }
             KeyWords::RowIds { present, .. } => {
@@ -123,7 +128,7 @@ impl<'a> KeyColumn<'a> {
     pub fn is_unique(&self, context: &Context) -> Result<bool> {
         let KeyWords::Stored(column) = self.words else { return Ok(false) };
         let (rows, mut is_unique) = (column.len(), true);
-        if !self.is_exact || !column.present.is_empty() || column.span() < rows as u64 {
+        if !self.is_exact || column.has_missing() || !column.blocks.is_empty() || column.span() < rows as u64 {
             return Ok(false);
         }
         with_offsets!(&column.offsets, offsets => context.in_strides(rows, |part| {

@@ -11,7 +11,7 @@ use crate::encoding::distinct::{Joined, Strings};
 use crate::encoding::integers::Integers;
 use crate::encoding::text::Texts;
 use crate::run::context::Context;
-use crate::typing::probe::{Arm0, Arm1};
+use crate::typing::probe::{Arm0, Arm1, Arm2};
 
 /// Where one field's values are.
 #[derive(Clone, Copy)]
@@ -92,6 +92,30 @@ impl<'a, F: Exportable> Arm0<&'a F> {
 impl<'a, F> Arm1<&'a F> {
     #[inline(always)]
     pub fn export(&self, _marker: Option<Slot>) -> Option<Export<'a>> {
+        None
+    }
+}
+
+/// A field whose words can be those of a grouping's key, though nothing else can take it whole.
+pub trait Groupable {
+    fn key_export(&self) -> Option<Export<'_>>;
+}
+
+impl<'a, F: Groupable> Arm0<&'a F> {
+    pub fn key_export(&self) -> Option<Export<'a>> {
+        F::key_export(self.get())
+    }
+}
+
+impl<'a, F: Exportable> Arm1<&'a F> {
+    pub fn key_export(&self) -> Option<Export<'a>> {
+        F::export(self.get())
+    }
+}
+
+impl<'a, F> Arm2<&'a F> {
+    #[inline(always)]
+    pub fn key_export(&self) -> Option<Export<'a>> {
         None
     }
 }

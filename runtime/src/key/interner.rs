@@ -13,7 +13,7 @@ use foldhash::fast::RandomState;
 use super::head::Head;
 use super::words::WordsMut;
 use crate::base::error::Result;
-use crate::base::locks::{lock, take};
+use crate::base::locks::lock;
 use crate::chunk::check_rows;
 use crate::encoding::distinct::{Distinct, Strings, ValueList, peak_capacity};
 use crate::memory::{Charge, Meter};
@@ -57,6 +57,8 @@ struct Shard<S> {
     values: Distinct<S>,
     codes: Vec<u32>,
     charge: Charge,
+    /// Whether its values have moved to the sealed shards.
+    is_taken: bool,
 }
 
 impl<S: ValueList> Shard<S> {
@@ -165,12 +167,33 @@ impl<S: ValueList> Interner<S> {
         self.sealed()[usize::from(shard)].values.store().get(index as usize)
     }
 
+    /// Calls `each` with every value and its code. More can be interned afterwards.
+    pub(super) fn visit(&self, each: &mut dyn FnMut(u32, &S::Item)) {
+        let head = self.head.get().map(|head| head.values.store());
+        head.into_iter().for_each(|head| (0..head.len()).for_each(|code| each(code as u32, head.get(code))));
+        let mut visit = |shard: &Shard<S>| {
+            shard.codes.iter().enumerate().for_each(|(index, &code)| each(code, shard.values.store().get(index)));
+        };
+        // Another thread may seal it meanwhile, and then the second pass finds the shards that the first has missed.
+        let open = self.open.get().into_iter().flatten();
+        let mut is_sealing = false;
+        for shard in open {
+            let shard = lock(shard);
+            is_sealing |= shard.is_taken;
+            visit(&shard);
+        }
+        if is_sealing {
+            self.sealed().iter().for_each(visit);
+        }
+    }
+
     fn head_len(&self) -> usize {
         self.head.get().map_or(0, |head| head.values.len())
     }
 
     #[inline]
     fn sealed(&self) -> &[Shard<S>] {
+        let take = |shard| std::mem::replace(&mut *lock(shard), Shard { is_taken: true, ..Shard::default() });
         self.sealed.get_or_init(|| self.open.get().into_iter().flatten().map(take).collect())
     }
 

@@ -10,6 +10,7 @@ pub(crate) mod export;
 pub(crate) mod group;
 pub(crate) mod head;
 pub(crate) mod hint;
+pub(crate) mod index;
 pub(crate) mod interner;
 pub(crate) mod keys;
 pub(crate) mod part;

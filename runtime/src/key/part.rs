@@ -6,6 +6,7 @@ use super::column::KeyColumn;
 use super::encoder::KeyEncoder;
 use super::encoding::{Adopts, KeyEncoding};
 use super::export::{Export, Exported};
+use super::index::KeyIndex;
 use super::row_words::RowWords;
 use super::words::Words;
 use super::zoned::{ZoneProbe, ZonedColumn};
@@ -32,6 +33,7 @@ pub struct KeyPart<'a> {
     is_verbatim: AtomicBool,
     row_words: Option<RowWords<'a>>,
     zoned: Option<ZonedColumn<'a>>,
+    pub(crate) index: Option<KeyIndex<'a>>,
 }
 
 impl<'a> KeyPart<'a> {
@@ -41,6 +43,7 @@ impl<'a> KeyPart<'a> {
             kernel,
             zoned: if let Some(Codes::Keys(column)) = codes { Some(ZonedColumn::new(column)) } else { None },
             row_words: None,
+            index: None,
             code_table: CodeTable::new(codes),
             keeps_missing,
             failed: None,
@@ -60,6 +63,12 @@ impl<'a> KeyPart<'a> {
     pub fn of_column<C: KeyEncoding, P>(self, encoder: &'a KeyEncoder<C, P>, column: Option<Export<'a>>) -> Self {
         let column = column.filter(|_| C::IS_STORED);
         Self { column: column.map(|column| (column, &encoder.encoding as _)), ..self }
+    }
+
+    /// For a key that is just a field, if its source can find rows by that.
+    #[must_use]
+    pub fn indexed(self, index: Option<KeyIndex<'a>>) -> Self {
+        Self { index, ..self }
     }
 
     /// For a grouping's key that depends on nothing but the row in this slot, which comes from `scan`.

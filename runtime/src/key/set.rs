@@ -29,6 +29,9 @@ const BLOOM_BITS_PER_ROW: usize = 16;
 /// Up to this size, a Bloom filter has a block for each row.
 const SMALL_BLOOM_BLOCKS: usize = 1 << 12;
 
+/// Up to this many rows, it keeps their words too, for an index to look up.
+const LISTED_ROWS: usize = 1 << 16;
+
 pub(crate) enum KeySet {
     Bitmap(Bitmap),
     Bloom(Bloom),
@@ -46,7 +49,10 @@ impl KeySet {
             return Ok(Self::Bitmap(Bitmap { min, blocks }));
         }
         let len = (rows * BLOOM_BITS_PER_ROW / 64).max(rows.min(SMALL_BLOOM_BLOCKS)).next_power_of_two().max(2);
-        let mut bloom = Bloom { hasher: WordHasher::default(), shift: 64 - len.ilog2(), blocks: ChargedVec::new() };
+        let words = pieces.iter().map(|piece| &piece.words[column][..]);
+        let words = (rows <= LISTED_ROWS).then(|| ChargedVec::joined(words, context)).transpose()?;
+        let (hasher, shift) = (WordHasher::default(), 64 - len.ilog2());
+        let mut bloom = Bloom { hasher, shift, blocks: ChargedVec::new(), words };
         let locate = |word| Bloom::locate(word, bloom.hasher.seed, bloom.shift);
         bloom.blocks = set_bits(pieces, column, (len, false), rows, context, locate)?;
         Ok(Self::Bloom(bloom))
@@ -67,6 +73,28 @@ impl KeySet {
                 -bits / 4.0 * (1.0 - ones(blocks) / bits).ln()
             }
         }
+    }
+
+    /// In ascending order, if they are known and no more than `most`.
+    pub fn members(&self, most: usize) -> Option<Vec<i64>> {
+        let mut members = Vec::new();
+        match self {
+            Self::Bitmap(Bitmap { min, blocks }) => {
+                for (block, &(mut bits)) in blocks.iter().enumerate().filter(|(_, bits)| **bits != 0) {
+                    while bits != 0 {
+                        members.push(min.wrapping_add(block as i64 * 64 + i64::from(bits.trailing_zeros())));
+                        bits &= bits - 1;
+                    }
+                    (members.len() <= most).then_some(())?;
+                }
+            }
+            Self::Bloom(bloom) => {
+                members.extend_from_slice(bloom.words.as_ref()?);
+                members.sort_unstable();
+                members.dedup();
+            }
+        }
+        (members.len() <= most).then_some(members)
     }
 
     /// Whether a member may lie between these words.
@@ -211,6 +239,8 @@ pub(crate) struct Bloom {
     hasher: WordHasher,
     shift: u32,
     blocks: ChargedVec<u64>,
+    /// Of each row.
+    words: Option<ChargedVec<i64>>,
 }
 
 /// Blocks with four bits set, or rarely fewer.

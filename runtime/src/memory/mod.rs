@@ -41,7 +41,7 @@ pub(crate) struct Account {
     pub query: Arc<Gauge>,
     pub limit: usize,
     pub sink: &'static str,
-    pub pipeline: usize,
+    pub pipeline: String,
 }
 
 /// Where to charge memory, if it is counted.
@@ -52,7 +52,7 @@ impl Account {
         if self.query.add(bytes, self.limit) && self.own.add(bytes, usize::MAX) {
             return Ok(());
         }
-        let (limit, sink, number) = (Bytes(self.limit), self.sink, self.pipeline + 1);
+        let (limit, sink, number) = (Bytes(self.limit), self.sink, &self.pipeline);
         let (own, bytes) = (Bytes(self.own.held.load(Relaxed)), Bytes(bytes));
         let message = format!(
             "the memory limit of {limit} was reached in `{sink}` (pipeline {number}), which held {own} and needed {bytes} more"

@@ -59,7 +59,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(super) fn advance(&mut self) -> isize {
+    pub(crate) fn advance(&mut self) -> isize {
         let before = std::mem::replace(self, self.tally.mark());
         self.count.wrapping_sub(before.count)
     }

@@ -32,8 +32,10 @@ impl<'a> KeyCollector<'a> {
 
     /// The source of its pipeline, which stays untouched if it cannot be scanned twice.
     pub fn scan<'s>(&self, source: Scan<'s>, is_filtered: bool) -> Scan<'s> {
+        let most = if is_filtered { MOST_FILTERED_ROWS } else { MOST_KEYS };
         match source {
-            Scan::Resident(rows) if rows.rows() <= if is_filtered { MOST_FILTERED_ROWS } else { MOST_KEYS } => source,
+            _ if let Some(rows) = source.indexed().and_then(|indexed| indexed.ahead(most)) => Scan::Resident(rows),
+            Scan::Resident(rows) if rows.rows() <= most => source,
             _ => (self.give_up(), one_row().scan()).1,
         }
     }

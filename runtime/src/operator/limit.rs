@@ -72,6 +72,10 @@ impl Breaker for Limit<'_> {
         self.bounds.is_empty()
     }
 
+    fn stops_early(&self) -> bool {
+        self.bounds.end < usize::MAX
+    }
+
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         Box::new(LocalLimit { limit: self, rows: RowIds::new(self.slots) })
     }

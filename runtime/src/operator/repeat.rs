@@ -77,17 +77,20 @@ impl Stage for RepeatStage<'_> {
     note = "a `Vec`, slice, array or `VecDeque` is read in place; for another collection write `.iter()` after it"
 )]
 pub trait List {
-    type Item;
+    /// A reference, which outlives a list that is one itself.
+    type Item<'a>
+    where
+        Self: 'a;
 
     fn count(&self) -> usize;
-    fn item(&self, index: u32) -> &Self::Item;
+    fn item(&self, index: u32) -> Self::Item<'_>;
 }
 
 macro_rules! lists {
     ($([$($generics:tt)*] $list:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T, $($generics)*> List for $list {
-            type Item = T;
+        impl<$($generics)*> List for $list {
+            type Item<'a> = &'a T where Self: 'a;
 
             #[inline(always)]
             fn count(&self) -> usize {
@@ -103,17 +106,21 @@ macro_rules! lists {
 }
 
 lists! {
-    [] [T];
-    [const N: usize] [T; N];
-    [] Vec<T>;
-    [] VecDeque<T>;
-    [] Box<[T]>;
-    [] std::sync::Arc<[T]>;
+    [T] [T];
+    [T, const N: usize] [T; N];
+    [T] Vec<T>;
+    [T] VecDeque<T>;
+    [T] Box<[T]>;
+    [T] std::sync::Arc<[T]>;
+    [T: Clone] std::borrow::Cow<'_, [T]>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<L: List + ?Sized> List for &L {
-    type Item = L::Item;
+impl<'l, L: List + ?Sized> List for &'l L {
+    type Item<'a>
+        = L::Item<'l>
+    where
+        Self: 'a;
 
     #[inline(always)]
     fn count(&self) -> usize {
@@ -121,15 +128,18 @@ impl<L: List + ?Sized> List for &L {
     }
 
     #[inline(always)]
-    fn item(&self, index: u32) -> &L::Item {
-        L::item(self, index)
+    fn item(&self, index: u32) -> L::Item<'l> {
+        L::item(*self, index)
     }
 }
 
 /// A missing list has no items.
 #[diagnostic::do_not_recommend]
 impl<L: List> List for Option<L> {
-    type Item = L::Item;
+    type Item<'a>
+        = L::Item<'a>
+    where
+        L: 'a;
 
     #[inline(always)]
     fn count(&self) -> usize {
@@ -137,7 +147,7 @@ impl<L: List> List for Option<L> {
     }
 
     #[inline(always)]
-    fn item(&self, index: u32) -> &L::Item {
+    fn item(&self, index: u32) -> L::Item<'_> {
         self.as_ref().expect("a missing list has no items").item(index)
     }
 }

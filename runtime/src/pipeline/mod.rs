@@ -3,11 +3,15 @@
 //! Each part is shared by all threads and makes a private state for each worker. They meet
 //! through `dyn`, once per chunk.
 
+pub(crate) mod index;
+pub(crate) mod pushed;
 pub(crate) mod row_ids;
 
 use std::ops::Range;
 use std::time::Instant;
 
+use self::index::Indexed;
+use self::pushed::Pusher;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::run::context::Context;
@@ -43,6 +47,20 @@ impl Pipeline<'_> {
     pub(crate) fn unnests(&self) -> bool {
         self.operators.iter().any(|operator| operator.unnests())
     }
+
+    /// Whether it gets helpers only if its first worker is not soon done.
+    pub(crate) fn starts_alone(&self) -> bool {
+        matches!(self.source, Scan::Streamed(stream) if stream.may_be_brief(self.sink.stops_early()))
+    }
+
+    /// Lets the keys that its first filters know narrow a source that has indexes. Returns whether they have.
+    pub(crate) fn seek(&self, context: &Context) -> bool {
+        self.source.indexed().is_some_and(|source| {
+            source.seek_constants();
+            self.operators.iter().take_while(|operator| operator.seek()).for_each(drop);
+            source.narrow(context)
+        })
+    }
 }
 
 /// Joins whose order is chosen from what their inputs turn out to hold.
@@ -68,7 +86,18 @@ pub enum Scan<'a> {
     Streamed(&'a dyn Streamed),
 }
 
-impl Scan<'_> {
+impl<'a> Scan<'a> {
+    pub(crate) fn indexed(self) -> Option<&'a dyn Indexed> {
+        match self {
+            Self::Resident(source) => source.indexed(),
+            Self::Streamed(stream) => stream.indexed(),
+        }
+    }
+
+    pub(crate) fn pusher(self) -> Option<&'a dyn Pusher> {
+        if let Self::Streamed(stream) = self { stream.pusher() } else { None }
+    }
+
     pub(crate) fn estimated_rows(&self) -> Option<usize> {
         match self {
             Self::Resident(source) => Some(source.rows()),
@@ -89,6 +118,11 @@ pub trait Resident: Sync {
 
     /// Makes `chunk` the rows at these positions.
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk);
+
+    /// Itself, if it has an index.
+    fn indexed(&self) -> Option<&dyn Indexed> {
+        None
+    }
 }
 
 /// Rows that a worker holds only for a while: a morsel of a stream, or the values that an operator made for a chunk.
@@ -147,6 +181,21 @@ pub trait Streamed: Transient {
     fn samples(&self, _parts: usize, _rows: usize) -> Box<dyn Iterator<Item = usize> + '_> {
         Box::new(std::iter::empty())
     }
+
+    /// Whether the scan may well be over before a helper would have woken.
+    fn may_be_brief(&self, _sink_stops_early: bool) -> bool {
+        false
+    }
+
+    /// Itself, if it has an index.
+    fn indexed(&self) -> Option<&dyn Indexed> {
+        None
+    }
+
+    /// Itself, if it makes its batches on threads of its own, and so is never asked for the next.
+    fn pusher(&self) -> Option<&dyn Pusher> {
+        None
+    }
 }
 
 /// Whether a [`Sink`](crate::Sink) wants more rows.
@@ -169,6 +218,11 @@ pub trait Operator: Sync {
         false
     }
 
+    /// If it is a filter: gives the keys that it knows to the indexes of its columns, and returns `true`.
+    fn seek(&self) -> bool {
+        false
+    }
+
     /// The operator's state in one worker.
     fn stage(&self) -> Box<dyn Stage + '_>;
 }
@@ -188,6 +242,11 @@ pub trait Stage: Send {
 pub trait Breaker: Sync {
     /// Whether the sink needs no rows at all.
     fn wants_nothing(&self) -> bool {
+        false
+    }
+
+    /// Whether it wants only the first rows.
+    fn stops_early(&self) -> bool {
         false
     }
 

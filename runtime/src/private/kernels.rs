@@ -6,6 +6,7 @@
 use crate::aggregate::Place;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch};
+use crate::key::index::SoughtKeys;
 use crate::key::sort::entries::Entries;
 use crate::key::words::Words;
 use crate::operator::unnest::Items;
@@ -18,6 +19,11 @@ pub fn predicate_kernel<F: Fn(&Chunk, &mut Scratch, &mut [bool]) -> Result<()> +
 
 #[inline(always)]
 pub fn bounds_kernel<F: Fn(&Chunk, &mut Scratch, &mut BoundsTest) -> Result<()> + Sync>(kernel: F) -> F {
+    kernel
+}
+
+#[inline(always)]
+pub fn seek_kernel<F: Fn(&Chunk, &mut Scratch, &mut SoughtKeys) -> Result<()> + Sync>(kernel: F) -> F {
     kernel
 }
 

@@ -10,13 +10,13 @@ pub use core::option::Option::{self, None, Some};
 pub use core::result::Result::{Err, Ok};
 
 pub use self::kernels::{
-    bounds_kernel, key_kernel, predicate_kernel, project_kernel, sort_kernel, unnest_kernel, update_kernel,
+    bounds_kernel, key_kernel, predicate_kernel, project_kernel, seek_kernel, sort_kernel, unnest_kernel, update_kernel,
 };
 pub use crate::__anonymous_row as anonymous_row;
 pub use crate::__if_external as if_external;
 pub use crate::aggregate::user::fold;
 pub use crate::aggregate::{Count, merge, merge_rows};
-pub use crate::base::raise::raise;
+pub use crate::base::raise::{raise, unmatched};
 pub use crate::chunk::Scratch;
 #[cfg(feature = "arrow")]
 pub use crate::files::exports::BatchRows;
@@ -25,6 +25,7 @@ pub use crate::files::field::{Cell, Type, variant};
 pub use crate::key::encoder::{BuildPhase, KeyEncoder};
 pub use crate::key::export::Export;
 pub use crate::key::hint::Hint;
+pub use crate::key::index::Comparison;
 pub use crate::key::part::KeyPart;
 pub use crate::key::ranks::RankEncoder;
 pub use crate::operator::collect::KeyCollector;
@@ -59,10 +60,13 @@ pub use crate::rules;
 pub use crate::rules::warnings;
 pub use crate::run::outline::Outline;
 pub use crate::run::tuning::{Strategy, Tuning};
+pub use crate::source::lend::Brief;
 pub use crate::source::slice::one_row;
 pub use crate::source::transient::TransientRows;
 pub use crate::table::column::{Choice, Choose, Column, NotEncoded, Plain, PlainColumn};
 pub use crate::table::filling::Filling;
+pub use crate::table::keyed::column::BlockColumn;
+pub use crate::table::keyed::index::{FieldHasher, combined};
 pub use crate::table::stored::Stored;
 pub use crate::typing::constant::Constant;
 pub use crate::typing::missing::{and, or};

@@ -1,9 +1,13 @@
 //! [`Query`], and the ways to run one.
 
 pub(crate) mod explain;
+#[allow(missing_docs, reason = "no part of the API")]
+pub(crate) mod inner;
 #[cfg(feature = "arrow")]
 pub(crate) mod load;
+pub(crate) mod page;
 pub(crate) mod profile;
+pub(crate) mod row_source;
 pub(crate) mod rows;
 pub(crate) mod run;
 pub(crate) mod settings;
@@ -20,7 +24,7 @@ use self::rows::Rows;
 use self::run::QueryRun;
 use crate::base::error::{Error, ErrorKind};
 use crate::run::context::{Context, Execution};
-use crate::run::outline::Outline;
+use crate::run::outline::{Outline, Outlines};
 use crate::run::recorder::Activity;
 use crate::run::settings::{BorrowedSettings, Settings};
 use crate::sink::Sink;
@@ -36,7 +40,8 @@ use crate::typing::print::Layout;
 #[must_use = "a query does nothing until it is run"]
 pub struct Query<P> {
     pub(crate) plan: P,
-    pub(crate) explain: Explain,
+    /// Its pipelines, without those of its sources.
+    own: &'static [Outline],
     /// The name of a row that is a single value.
     column: &'static str,
     pub(crate) settings: Settings,
@@ -62,6 +67,9 @@ pub trait Plan: Sealed {
     fn execute(&self, run: QueryRun<'_, Self::Row>) -> Result<Layout<Self::Row>, Error>;
 
     #[doc(hidden)]
+    fn outlines(&self) -> Outlines;
+
+    #[doc(hidden)]
     fn borrowed(&self) -> BorrowedSettings<'_> {
         BorrowedSettings::default()
     }
@@ -79,6 +87,17 @@ impl<P: Plan> Query<P> {
     pub fn one(&self) -> Result<P::Row, Error> {
         let mut rows = self.collect(2, &self.start(false))?.rows;
         if rows.len() == 1 { Ok(rows.swap_remove(0)) } else { Err(not_one(rows.len())) }
+    }
+
+    /// Runs the query and gives its row, if it has one. Several are [`ErrorKind::RowCount`].
+    pub fn optional(&self) -> Result<Option<P::Row>, Error> {
+        let mut rows = self.collect(2, &self.start(false))?.rows;
+        if rows.len() < 2 { Ok(rows.pop()) } else { Err(several()) }
+    }
+
+    /// Runs the query as far as its first row, and gives that. An `order by` still sorts all rows unless it has a `limit`.
+    pub fn first(&self) -> Result<Option<P::Row>, Error> {
+        Ok(self.collect(1, &self.start(false))?.rows.into_iter().next())
     }
 
     /// Runs the query and pushes its rows into `sink`.
@@ -100,6 +119,26 @@ impl<P: Plan> Query<P> {
             Ok(())
         };
         self.run_to(&InOrder::new(each, Fate::PassedOn), |_| Ok(()))
+    }
+
+    /// As [`Self::for_each`], but the first error of `each` stops the query and is returned.
+    ///
+    /// ```
+    /// use std::io::Write;
+    ///
+    /// let mut out = Vec::new();
+    /// pipewright::query! { from n in 1..=3 }.try_for_each(|n| write!(out, "{n};"))?;
+    /// assert_eq!(out, b"1;2;3;");
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn try_for_each<E: From<Error> + Send>(
+        &self,
+        mut each: impl FnMut(P::Row) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let mut failure = None;
+        let each = |row| each(row).map_err(|error| (failure = Some(error), Error::custom("by its caller")).1);
+        let outcome = self.run_to(&InOrder::new(each, Fate::PassedOn), |_| Ok(()));
+        failure.map_or_else(|| outcome.map_err(E::from), Err)
     }
 
     /// `finish` follows if the pipelines have not failed.
@@ -136,18 +175,18 @@ impl<P: Plan> Query<P> {
 
     /// The pipelines that the query runs, and what each waits for.
     pub fn explain(&self) -> Explain {
-        self.explain.clone()
+        Explain { pipelines: self.plan.outlines().placed() }
     }
 
     /// Runs the query as [`Self::run`] does, drops its rows, and gives what each pipeline did.
     pub fn profile(&self) -> Result<Profile, Error> {
         let execution = self.start(true);
         let _rows = self.collect(usize::MAX, &execution)?;
-        Ok(Profile::new(self.explain.outlines, execution))
+        Ok(Profile::new(execution))
     }
 
     fn start(&self, is_profiled: bool) -> Execution<'_> {
-        Execution::new(self.explain.outlines, &self.settings, self.plan.borrowed(), is_profiled)
+        Execution::new(self.plan.outlines(), &self.settings, self.plan.borrowed(), is_profiled)
     }
 
     fn collect(&self, enough: usize, execution: &Execution<'_>) -> Result<Rows<P::Row>, Error> {
@@ -164,9 +203,15 @@ fn not_one(rows: usize) -> Error {
     Error::new(ErrorKind::RowCount, format!("expected exactly one row, and the query has {found}"))
 }
 
+#[cold]
+fn several() -> Error {
+    Error::new(ErrorKind::RowCount, "expected at most one row, and the query has more")
+}
+
 impl<P> fmt::Debug for Query<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Query").field("plan", &self.explain.to_string()).finish_non_exhaustive()
+        let plan = Explain { pipelines: Outlines::new(self.own).placed() };
+        f.debug_struct("Query").field("plan", &plan.to_string()).finish_non_exhaustive()
     }
 }
 
@@ -174,6 +219,9 @@ impl<P> fmt::Debug for Query<P> {
 pub struct Compiled<S, F, R> {
     sources: S,
     body: F,
+    outlines: &'static [Outline],
+    /// Adds the pipelines of those sources that have any.
+    nest: fn(&S, &mut Outlines),
     row: PhantomData<fn() -> R>,
 }
 
@@ -186,6 +234,12 @@ impl<S, F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan fo
     fn execute(&self, run: QueryRun<'_, R>) -> Result<Layout<R>, Error> {
         (self.body)(&self.sources, run)
     }
+
+    fn outlines(&self) -> Outlines {
+        let mut outlines = Outlines::new(self.outlines);
+        (self.nest)(&self.sources, &mut outlines);
+        outlines
+    }
 }
 
 /// What `query!` expands to.
@@ -195,10 +249,11 @@ pub fn compiled<S, F, R>(
     outlines: &'static [Outline],
     column: &'static str,
     body: F,
+    nest: fn(&S, &mut Outlines),
 ) -> Query<Compiled<S, F, R>>
 where
     F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>,
 {
-    let plan = Compiled { sources, body, row: PhantomData };
-    Query { plan, explain: Explain { outlines }, column, settings: Settings::default() }
+    let plan = Compiled { sources, body, outlines, nest, row: PhantomData };
+    Query { plan, own: outlines, column, settings: Settings::default() }
 }

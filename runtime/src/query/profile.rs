@@ -8,7 +8,7 @@ use super::svg::{Card, Timeline};
 use crate::base::text::escaped;
 use crate::memory::Bytes;
 use crate::run::context::Execution;
-use crate::run::outline::Outline;
+use crate::run::outline::Placed;
 use crate::run::recorder::{Activity, Counts, Edge, Event};
 
 /// What [`Query::profile`](crate::Query::profile) measured.
@@ -18,7 +18,7 @@ use crate::run::recorder::{Activity, Counts, Edge, Event};
 /// release.
 #[derive(Clone, Debug)]
 pub struct Profile {
-    outlines: &'static [Outline],
+    pipelines: Vec<Placed>,
     time: Duration,
     peak: usize,
     /// By pipeline.
@@ -55,16 +55,23 @@ fn operator_lines(text: String, rows: String, out: &Edge) -> impl Iterator<Item 
 }
 
 impl Profile {
-    pub(crate) fn new(outlines: &'static [Outline], execution: Execution<'_>) -> Self {
+    pub(crate) fn new(execution: Execution<'_>) -> Self {
         let (time, counts, events) = execution.recorder.expect("the run was profiled").finish();
         let peaks = execution.accounts.iter().map(|account| account.own.peak()).collect();
-        Self { outlines, time, peak: execution.accounts[0].query.peak(), counts, peaks, events }
+        Self {
+            pipelines: execution.outlines.placed(),
+            time,
+            peak: execution.accounts[0].query.peak(),
+            counts,
+            peaks,
+            events,
+        }
     }
 
     /// The graph of the pipelines above a timeline of each thread's work, as an SVG document.
     pub fn to_svg(&self) -> String {
         let timeline = Timeline { title: self.summary(), time: self.time, events: &self.events };
-        svg::draw(&Vec::from_iter((0..self.outlines.len()).map(|position| self.card(position))), Some(timeline))
+        svg::draw(&Vec::from_iter((0..self.pipelines.len()).map(|position| self.card(position))), Some(timeline))
     }
 
     /// The time in which at most one thread was at work.
@@ -95,7 +102,7 @@ impl Profile {
         let Counts { edges, joins, streamed, sink_time, .. } = &self.counts[position];
         let through = |into: &Edge, out: &Edge| format!("{} in, {} out", thousands(into.rows), thousands(out.rows));
         let mut lines = Vec::new();
-        for (line, text) in self.outlines[position].lines() {
+        for (line, text) in self.pipelines[position].outline.lines() {
             match (line.checked_sub(1).map(|before| &edges[before]), edges.get(line)) {
                 (Some(into), Some(out)) => lines.extend(operator_lines(text, through(into, out), out)),
                 (Some(into), None) => {
@@ -118,7 +125,7 @@ impl Profile {
     }
 
     fn card(&self, position: usize) -> Card {
-        let (outline, counts) = (&self.outlines[position], &self.counts[position]);
+        let (placed, counts) = (&self.pipelines[position], &self.counts[position]);
         let times = || self.events.iter().filter(|event| event.pipeline == position).map(|event| &event.time);
         // A join's input is gathered, and its table is built later, so the time between does not count.
         let mut spans: Vec<_> = times().cloned().collect();
@@ -141,16 +148,16 @@ impl Profile {
         };
         let lines = self.lines(position).into_iter().map(figures).collect();
         if let Some(joins) = self.counts.iter().position(|other| other.streamed.contains(&position)) {
-            notes = vec![format!("streamed into pipeline {}", joins + 1)];
+            notes = vec![format!("streamed into pipeline {}", self.pipelines[joins].label)];
         }
-        Card { title: outline.title(position), lines, notes, after: outline.after }
+        Card { title: placed.title(&self.pipelines), lines, notes, after: placed.after.clone() }
     }
 }
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.summary())?;
-        let pipelines = Vec::from_iter((0..self.outlines.len()).map(|at| (self.card(at), self.lines(at))));
+        let pipelines = Vec::from_iter((0..self.pipelines.len()).map(|at| (self.card(at), self.lines(at))));
         let width = pipelines.iter().flat_map(|(_, lines)| lines).map(|line| line.rows.len()).max().unwrap_or(0);
         pipelines.iter().try_for_each(|(card, lines)| {
             writeln!(f, "{}: {}", card.title, card.notes.join("; "))?;

@@ -12,6 +12,7 @@ use super::{Plan, Query, Sealed};
 use crate::base::cancel::CancelToken;
 use crate::base::error::Result;
 use crate::base::locks::lock;
+use crate::run::outline::Outlines;
 use crate::run::settings::{BorrowedSettings, Checkpoint, Report};
 use crate::run::tuning::{Strategy, Tuning};
 use crate::typing::print::Layout;
@@ -75,7 +76,7 @@ impl<P: Plan> Query<P> {
     fn borrowing<L>(self, setting: L) -> Query<WithBorrowed<P, L>> {
         Query {
             plan: WithBorrowed { plan: self.plan, setting },
-            explain: self.explain,
+            own: self.own,
             column: self.column,
             settings: self.settings,
         }
@@ -116,6 +117,10 @@ impl<P: Plan, L: Borrowed> Plan for WithBorrowed<P, L> {
 
     fn execute(&self, run: QueryRun<'_, P::Row>) -> Result<Layout<P::Row>> {
         self.plan.execute(run)
+    }
+
+    fn outlines(&self) -> Outlines {
+        self.plan.outlines()
     }
 
     fn borrowed(&self) -> BorrowedSettings<'_> {

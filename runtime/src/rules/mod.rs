@@ -9,7 +9,7 @@ pub use crate::typing::missing::Condition;
 #[diagnostic::on_unimplemented(
     message = "cannot add up values of type `{Self}`",
     label = "not a number",
-    note = "`sum` and `avg` take integers, floats and decimals; `sum` also takes any type that is `Clone + Sum`"
+    note = "`sum` and `avg` take integers, floats, decimals and durations; `sum` also takes any type that is `Clone + Sum`"
 )]
 pub trait Addable {}
 
@@ -39,7 +39,7 @@ pub trait Sortable {}
 
 #[diagnostic::on_unimplemented(
     message = "a `range` frame cannot count in values of type `{Self}`",
-    label = "not a number, `Date` or `Timestamp`",
+    label = "not a number, a date or a time",
     note = "to count rows, write `rows` in place of `range`"
 )]
 pub trait HasUnits {}
@@ -47,8 +47,8 @@ pub trait HasUnits {}
 #[diagnostic::on_unimplemented(
     message = "a query cannot read rows from `{Self}`",
     label = "not a source",
-    note = "a source is a slice, array, `Vec`, `Table`, collection of `std`, integer range, earlier result or `Source`",
-    note = "to read an iterator or another collection, write `stream(..)` around it"
+    note = "a source is a slice, table, collection of `std`, range, query, earlier result, `Source`, or iterator that is `Clone + Send`",
+    note = "to read another iterator or collection, write `stream(..)` around it"
 )]
 pub trait IsSource {}
 
@@ -122,3 +122,32 @@ pub trait DateOperand {}
     note = "write `a.div_round::<2>(b)` for two decimal places, or `a.to_f64() / b.to_f64()` for a float"
 )]
 pub trait Divisor {}
+
+#[diagnostic::on_unimplemented(
+    message = "a decimal is computed with decimals and `i64`, and this is `{Self}`",
+    label = "no operator for these two types",
+    note = "write `i64::from(n)` for another integer, `dec!(0.5)` for a fraction, and `?` after a value that may be missing"
+)]
+pub trait DecimalOperand {}
+
+#[diagnostic::on_unimplemented(
+    message = "the rows of a map are pairs of a key and a value, and have no named fields",
+    label = "these rows are pairs",
+    note = "write `from (key, value) in &map`, or `from value in map.values()`"
+)]
+pub trait HasNamedFields {}
+
+#[diagnostic::on_unimplemented(
+    message = "`select ref` cannot borrow this `{Self}`, since it ends with the query",
+    label = "nothing outside the query holds it",
+    note = "a table has no whole rows to lend: select their fields",
+    note = "nor can a result borrow from a file, a stream, a key, or a source that has no `&` before it: leave out `ref`"
+)]
+pub trait Borrowable {}
+
+#[diagnostic::on_unimplemented(
+    message = "`exact` is for floats, and this is `{Self}`",
+    label = "not a float",
+    note = "the totals of integers and decimals are always exact: leave it out"
+)]
+pub trait Inexact {}

@@ -6,10 +6,12 @@
 use std::cmp::Ordering;
 
 use super::{
-    Addable, ComparesWithDecimal, Correlated, Countable, DateOperand, Divisor, EqualToValue, EqualWhenMissing,
-    HasUnits, IsSource, JoinsWith, Key, MayBeMissing, Operand, OrderedWhenMissing, Owned, Sortable,
+    Addable, Borrowable, ComparesWithDecimal, Correlated, Countable, DateOperand, DecimalOperand, Divisor,
+    EqualToValue, EqualWhenMissing, HasNamedFields, HasUnits, Inexact, IsSource, JoinsWith, Key, MayBeMissing, Operand,
+    OrderedWhenMissing, Owned, Sortable,
 };
 use crate::aggregate::Count;
+use crate::aggregate::exact::Exactly;
 use crate::aggregate::moments::{Comoment, Correlation};
 use crate::aggregate::quantile::Quantile;
 use crate::aggregate::sum::{Average, Sum};
@@ -21,17 +23,22 @@ use crate::key::encoding::{KeyEncoding, Keyed};
 use crate::key::sort::order;
 use crate::key::sort::order::Ordered;
 use crate::operator::window::frame::Reach;
+use crate::source::collection::Pairs;
+use crate::source::lend::{Brief, BriefCell};
 use crate::typing::compare::Anything;
 use crate::typing::probe::{Arm0, Arm2, Arm3, Arm4, Moved, Peeled};
 use crate::value::date::Date;
 use crate::value::decimal::{Decimal, Decimal128};
+use crate::value::decimal_ops::FromUnits;
 
 /// Brings the methods into an expansion's scope, and no name.
 pub mod methods {
     pub use super::{
-        BoolValue as _, BorrowedValue as _, DateOperator as _, DecimalOperator as _, Expression as _, JoinKey as _,
-        Operator as _, OptionalValue as _, TwoValues as _, Value as _,
+        BoolValue as _, BorrowedValue as _, BriefValue as _, DateOperator as _, DecimalOnRight as _,
+        DecimalOperator as _, Expression as _, JoinKey as _, Operator as _, OptionalValue as _, PairRows as _,
+        TwoValues as _, Value as _,
     };
+    pub use crate::source::seeks::Unindexed as _;
 }
 
 fn refused() -> ! {
@@ -51,6 +58,18 @@ pub trait Value<'a> {
     fn avg(&self, _: &mut Average<i64, Self::Presence>)
     where
         Self::Input: Addable,
+    {
+    }
+
+    fn exact_sum(&self, _: &mut Sum<Exactly>)
+    where
+        Self::Input: Inexact,
+    {
+    }
+
+    fn exact_avg(&self, _: &mut Average<Exactly, Self::Presence>)
+    where
+        Self::Input: Inexact,
     {
     }
 
@@ -310,6 +329,27 @@ pub trait DecimalOperator {
     {
         refused()
     }
+
+    fn plus(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Right: DecimalOperand,
+    {
+        refused()
+    }
+
+    fn minus(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Right: DecimalOperand,
+    {
+        refused()
+    }
+
+    fn times(&self, _: &str) -> Result<Self::Left>
+    where
+        Self::Right: DecimalOperand,
+    {
+        refused()
+    }
 }
 
 impl<const S: u32, B> DecimalOperator for Arm3<Moved<(Decimal<S>, B)>> {
@@ -320,6 +360,79 @@ impl<const S: u32, B> DecimalOperator for Arm3<Moved<(Decimal<S>, B)>> {
 impl<const S: u32, B> DecimalOperator for Arm3<Moved<(Decimal128<S>, B)>> {
     type Left = Decimal128<S>;
     type Right = B;
+}
+
+pub trait DecimalOnRight {
+    type Left;
+    type Right;
+
+    fn plus(&self, _: &str) -> Result<Self::Right>
+    where
+        Self::Left: DecimalOperand,
+    {
+        refused()
+    }
+
+    fn minus(&self, _: &str) -> Result<Self::Right>
+    where
+        Self::Left: DecimalOperand,
+    {
+        refused()
+    }
+
+    fn times(&self, _: &str) -> Result<Self::Right>
+    where
+        Self::Left: DecimalOperand,
+    {
+        refused()
+    }
+}
+
+macro_rules! on_right {
+    ($($left:ty),*) => {$(
+        impl<D: FromUnits> DecimalOnRight for Arm3<Moved<($left, D)>> {
+            type Left = $left;
+            type Right = D;
+        }
+    )*};
+}
+
+on_right!(i8, i16, i32, isize, u8, u16, u32, u64, usize);
+
+pub trait PairRows {
+    type Rows;
+
+    fn with_names<Unknown>(&self) -> Unknown
+    where
+        Self::Rows: HasNamedFields,
+    {
+        refused()
+    }
+}
+
+impl<H, C> PairRows for Arm0<Pairs<'_, '_, H, C>> {
+    type Rows = H;
+}
+
+pub trait BriefValue {
+    type Input: ?Sized;
+
+    fn lasting<Unknown>(&self) -> Unknown
+    where
+        Self::Input: Borrowable,
+    {
+        refused()
+    }
+
+    fn lasting_row(&self)
+    where
+        Self::Input: Borrowable,
+    {
+    }
+}
+
+impl<C: BriefCell> BriefValue for Arm2<Moved<(Brief, C)>> {
+    type Input = C::Value;
 }
 
 impl<A, B> Operator for Arm4<Moved<(A, B)>> {

@@ -13,3 +13,7 @@ pub const OFFSET_AFTER_LIMIT: () = ();
     does its `unsafe` block. Put the guard in a `where`, or name it with the query's `let`"
 )]
 pub const UNGUARDED_UNSAFE: () = ();
+
+#[deprecated(note = "a key that is a call has no name of its own, so this is a Rust variable. \
+    To select the key, name it, as in `group by month: at.month()`")]
+pub const KEY_HAS_NO_NAME: () = ();

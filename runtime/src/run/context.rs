@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::outline::Outline;
+use super::outline::Outlines;
 use super::progress::Progress;
 use super::recorder::{Activity, Recorder, Timer};
 use super::settings::{BorrowedSettings, Settings};
@@ -30,21 +30,17 @@ pub(crate) struct Execution<'a> {
     pub recorder: Option<Recorder>,
     progress: Option<Progress<'a>>,
     spans: Spans,
-    pipelines: usize,
+    pub outlines: Outlines,
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(
-        outlines: &'static [Outline],
-        settings: &'a Settings,
-        borrowed: BorrowedSettings<'a>,
-        is_profiled: bool,
-    ) -> Self {
+    pub fn new(outlines: Outlines, settings: &'a Settings, borrowed: BorrowedSettings<'a>, is_profiled: bool) -> Self {
         let mut accounts = Vec::new();
         if is_profiled || settings.memory_limit.is_some() {
             let (query, limit) = (Arc::<Gauge>::default(), settings.memory_limit.unwrap_or(usize::MAX));
-            accounts.extend(outlines.iter().enumerate().map(|(pipeline, outline)| {
-                Arc::new(Account { own: Gauge::default(), query: query.clone(), limit, sink: outline.sink, pipeline })
+            accounts.extend(outlines.placed().into_iter().map(|placed| {
+                let (sink, pipeline) = (placed.outline.sink, placed.label);
+                Arc::new(Account { own: Gauge::default(), query: query.clone(), limit, sink, pipeline })
             }));
         }
         Self {
@@ -52,16 +48,16 @@ impl<'a> Execution<'a> {
             team: Team::new(settings.threads, borrowed.pool),
             stop: Stop::new(settings),
             accounts,
-            recorder: is_profiled.then(|| Recorder::new(outlines)),
-            progress: Progress::start(outlines, settings, borrowed.on_progress),
-            spans: Spans::new(outlines),
-            pipelines: outlines.len(),
+            recorder: is_profiled.then(|| Recorder::new(&outlines)),
+            progress: Progress::start(&outlines, settings, borrowed.on_progress),
+            spans: Spans::new(&outlines),
+            outlines,
         }
     }
 
     /// That of the last pipeline, which makes the result.
     pub fn context(&self) -> Context<'_> {
-        Context { execution: self, pipeline: self.pipelines - 1 }
+        Context::of_query(self, &self.outlines, 0)
     }
 
     /// Ends a run whose result is made. That may have been cut short, if it saw the run stop.
@@ -75,7 +71,10 @@ impl<'a> Execution<'a> {
 /// The running query, as a [`Source`](crate::Source) or [`Sink`](crate::Sink) sees it.
 pub struct Context<'a> {
     execution: &'a Execution<'a>,
-    /// The one that time, memory and strategies are booked to.
+    /// Those of the query in hand, which may be a source of another, and the position of its own first pipeline.
+    outlines: &'a Outlines,
+    first: usize,
+    /// The position of the one that time, memory and strategies are booked to.
     pipeline: usize,
 }
 
@@ -86,8 +85,24 @@ impl<'a> Context<'a> {
         self.check().is_err()
     }
 
-    pub(crate) fn of(&self, pipeline: usize) -> Self {
-        Self { execution: self.execution, pipeline }
+    fn of_query(execution: &'a Execution<'a>, outlines: &'a Outlines, start: usize) -> Self {
+        Self { execution, outlines, first: start + outlines.inner_len(), pipeline: start + outlines.len() - 1 }
+    }
+
+    /// That of the query which is scanned into this slot.
+    pub(crate) fn inner(&self, slot: usize) -> Self {
+        let (offset, outlines) = self.outlines.inner(slot);
+        Self::of_query(self.execution, outlines, self.first - self.outlines.inner_len() + offset)
+    }
+
+    /// That of the pipeline with this number.
+    pub(crate) fn of(&self, number: usize) -> Self {
+        Self { pipeline: self.position(number), ..*self }
+    }
+
+    /// Of the pipeline with this number, among those of all queries of the run.
+    pub(crate) fn position(&self, number: usize) -> usize {
+        self.first + number
     }
 
     pub(crate) fn team(&self) -> &'a Team<'a> {
@@ -122,7 +137,7 @@ impl<'a> Context<'a> {
         self.execution.recorder.is_some()
     }
 
-    /// Calls `record` with the recorder and the pipeline's number, if the run is profiled.
+    /// Calls `record` with the recorder and the pipeline's position, if the run is profiled.
     pub(crate) fn record(&self, record: impl FnOnce(&Recorder, usize)) {
         if let Some(recorder) = &self.execution.recorder {
             record(recorder, self.pipeline);
@@ -172,7 +187,8 @@ pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
 
 #[cfg(test)]
 pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) -> T) -> T {
+    use super::outline::Outline;
     let outlines =
         &[Outline { source: "", operators: &[], sink: "", after: &[], reads_source: true, is_recursive: false }];
-    work(&Execution::new(outlines, settings, BorrowedSettings::default(), false).context())
+    work(&Execution::new(Outlines::new(outlines), settings, BorrowedSettings::default(), false).context())
 }

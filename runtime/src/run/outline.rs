@@ -9,7 +9,7 @@ pub struct Outline {
     /// One that is empty is not worth showing.
     pub operators: &'static [&'static str],
     pub sink: &'static str,
-    /// The positions of the pipelines that it waits for.
+    /// The numbers of the pipelines that it waits for.
     pub after: &'static [usize],
     /// Whether it reads one of the user's sources, and not an earlier result.
     pub reads_source: bool,
@@ -17,16 +17,88 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub(crate) fn title(&self, position: usize) -> String {
-        let after: Vec<_> = self.after.iter().map(|other| (other + 1).to_string()).collect();
-        let after = if after.is_empty() { String::new() } else { format!(", after {}", after.join(", ")) };
-        let rounds = if self.is_recursive { ", in each round of the recursion" } else { "" };
-        format!("pipeline {}{after}{rounds}", position + 1)
-    }
-
     /// Each with its position in the pipeline.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, String)> {
         let lines = [&self.source].into_iter().chain(self.operators).chain([&self.sink]);
         lines.map(|line| escaped(line)).enumerate().filter(|(_, line)| !line.is_empty())
+    }
+}
+
+/// The pipelines of a query, and of the queries that are its sources. A *position* counts through all, those first.
+#[derive(Clone, Debug)]
+pub struct Outlines {
+    own: &'static [Outline],
+    inner: Vec<Inner>,
+}
+
+#[derive(Clone, Debug)]
+struct Inner {
+    /// The number of the pipeline that scans it.
+    pipeline: usize,
+    slot: usize,
+    outlines: Outlines,
+}
+
+/// A pipeline among all.
+#[derive(Clone, Debug)]
+pub(crate) struct Placed {
+    pub outline: &'static Outline,
+    /// `2.1` is the first of the query that pipeline 2 scans.
+    pub label: String,
+    /// The positions of those that it waits for or takes its rows from.
+    pub after: Vec<usize>,
+}
+
+impl Outlines {
+    pub(crate) fn new(own: &'static [Outline]) -> Self {
+        Self { own, inner: Vec::new() }
+    }
+
+    pub(crate) fn nest(&mut self, pipeline: usize, slot: usize, outlines: Self) {
+        self.inner.push(Inner { pipeline, slot, outlines });
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.own.len() + self.inner_len()
+    }
+
+    pub(crate) fn inner_len(&self) -> usize {
+        self.inner.iter().map(|inner| inner.outlines.len()).sum()
+    }
+
+    /// The query that is scanned into this slot, after the position of its first pipeline.
+    pub(crate) fn inner(&self, slot: usize) -> (usize, &Self) {
+        let found = self.inner.iter().position(|inner| inner.slot == slot).expect("each source was asked for its plan");
+        (self.inner[..found].iter().map(|inner| inner.outlines.len()).sum(), &self.inner[found].outlines)
+    }
+
+    /// By position.
+    pub(crate) fn placed(&self) -> Vec<Placed> {
+        let mut all = Vec::new();
+        self.place("", &mut all);
+        all
+    }
+
+    fn place(&self, prefix: &str, all: &mut Vec<Placed>) {
+        let mut outputs = Vec::new();
+        for Inner { pipeline, outlines, .. } in &self.inner {
+            outlines.place(&format!("{prefix}{}.", pipeline + 1), all);
+            outputs.push((*pipeline, all.len() - 1));
+        }
+        let first = all.len();
+        all.extend(self.own.iter().enumerate().map(|(number, outline)| {
+            let scanned = outputs.iter().filter(|output| output.0 == number).map(|output| output.1);
+            let after = scanned.chain(outline.after.iter().map(|other| first + other)).collect();
+            Placed { outline, label: format!("{prefix}{}", number + 1), after }
+        }));
+    }
+}
+
+impl Placed {
+    pub fn title(&self, all: &[Self]) -> String {
+        let after = Vec::from_iter(self.after.iter().map(|&other| &*all[other].label));
+        let after = if after.is_empty() { String::new() } else { format!(", after {}", after.join(", ")) };
+        let rounds = if self.outline.is_recursive { ", in each round of the recursion" } else { "" };
+        format!("pipeline {}{after}{rounds}", self.label)
     }
 }

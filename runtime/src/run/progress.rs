@@ -4,7 +4,7 @@
 
 use std::sync::Mutex;
 
-use super::outline::Outline;
+use super::outline::Outlines;
 use super::settings::{Report, Settings};
 use crate::base::locks::lock;
 
@@ -18,7 +18,8 @@ const RESULTS_WEIGHT: f64 = 0.25;
 const SCAN_SHARE: f64 = 0.9;
 
 pub(crate) struct Progress<'a> {
-    outlines: &'static [Outline],
+    /// By pipeline.
+    reads_source: Vec<bool>,
     listener: Option<&'a dyn Report>,
     #[cfg(feature = "indicatif")]
     bar: Option<indicatif::ProgressBar>,
@@ -33,7 +34,7 @@ struct Shares {
 
 impl<'a> Progress<'a> {
     #[cfg_attr(not(feature = "indicatif"), expect(unused_variables))]
-    pub fn start(outlines: &'static [Outline], settings: &Settings, listener: Option<&'a dyn Report>) -> Option<Self> {
+    pub fn start(outlines: &Outlines, settings: &Settings, listener: Option<&'a dyn Report>) -> Option<Self> {
         #[cfg(feature = "indicatif")]
         let bar = settings.progress_bar.then(bar);
         #[cfg(feature = "indicatif")]
@@ -42,7 +43,7 @@ impl<'a> Progress<'a> {
         let is_wanted = listener.is_some();
         let state = is_wanted.then(|| Shares { pipelines: vec![(0.0, 0.0); outlines.len()], reported: 0.0 })?;
         let progress = Self {
-            outlines,
+            reads_source: outlines.placed().iter().map(|placed| placed.outline.reads_source).collect(),
             listener,
             #[cfg(feature = "indicatif")]
             bar,
@@ -52,9 +53,9 @@ impl<'a> Progress<'a> {
         Some(progress)
     }
 
-    /// Takes the number of each pipeline, and what tells the rows of its source.
+    /// Takes the position of each pipeline, and what tells the rows of its source.
     pub fn weigh<S>(&self, pipelines: &[(usize, S)], rows: impl Fn(&S) -> Option<usize>) {
-        let reads_source = |pipeline: &(usize, S)| self.outlines[pipeline.0].reads_source;
+        let reads_source = |pipeline: &(usize, S)| self.reads_source[pipeline.0];
         let rows = |pipeline: &(usize, S)| if reads_source(pipeline) { rows(&pipeline.1) } else { None };
         let rows: Vec<_> = pipelines.iter().map(rows).collect();
         let most = rows.iter().flatten().fold(1.0, |most, &rows| f64::max(most, rows as f64));
@@ -65,7 +66,7 @@ impl<'a> Progress<'a> {
             None => most * RESULTS_WEIGHT / results as f64,
         };
         let weights: Vec<_> = pipelines.iter().zip(rows).map(weight).collect();
-        let scale = pipelines.len() as f64 / self.outlines.len() as f64 / weights.iter().sum::<f64>();
+        let scale = pipelines.len() as f64 / self.reads_source.len() as f64 / weights.iter().sum::<f64>();
         let mut state = lock(&self.state);
         pipelines.iter().zip(weights).for_each(|(pipeline, weight)| state.pipelines[pipeline.0].0 = weight * scale);
     }

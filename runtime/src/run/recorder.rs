@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use super::outline::Outline;
+use super::outline::{Outlines, Placed};
 use super::tuning::Strategy;
 use crate::base::locks::{HeldTime, into_inner, lock};
 
@@ -82,14 +82,14 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(outlines: &[Outline]) -> Self {
-        let counts = |outline: &Outline| Counts {
-            edges: vec![Edge::default(); outline.operators.len() + 1],
+    pub fn new(outlines: &Outlines) -> Self {
+        let counts = |placed: &Placed| Counts {
+            edges: vec![Edge::default(); placed.outline.operators.len() + 1],
             ..Counts::default()
         };
         Self {
             start: Instant::now(),
-            counts: outlines.iter().map(|outline| (Mutex::new(counts(outline)), AtomicU64::new(0))).collect(),
+            counts: outlines.placed().iter().map(|placed| (Mutex::new(counts(placed)), AtomicU64::new(0))).collect(),
             events: Mutex::new((vec![thread::current().id()], Vec::new())),
         }
     }

@@ -1,10 +1,13 @@
 //! A `tracing` span for the run, and one in it for each pipeline. Without the feature, these do nothing.
 
-use super::outline::Outline;
+use super::outline::Outlines;
+#[cfg(feature = "tracing")]
+use super::outline::{Outline, Placed};
 
 #[cfg(feature = "tracing")]
 pub(crate) struct Spans {
-    outlines: &'static [Outline],
+    /// None if nobody listens.
+    pipelines: Vec<Placed>,
     query: tracing::Span,
     /// The calling thread's, which a helper would not find by itself.
     dispatch: tracing::Dispatch,
@@ -16,18 +19,19 @@ pub(crate) struct Span(Option<(tracing::Span, tracing::Dispatch)>);
 
 #[cfg(feature = "tracing")]
 impl Spans {
-    pub fn new(outlines: &'static [Outline]) -> Self {
+    pub fn new(outlines: &Outlines) -> Self {
         let query = tracing::info_span!(target: "pipewright", "query", pipelines = outlines.len());
-        Self { outlines, query, dispatch: tracing::dispatcher::get_default(Clone::clone) }
+        let pipelines = if query.is_disabled() { Vec::new() } else { outlines.placed() };
+        Self { pipelines, query, dispatch: tracing::dispatcher::get_default(Clone::clone) }
     }
 
     pub fn open(&self, pipeline: usize) -> Span {
-        let (Outline { source, sink, .. }, number) = (&self.outlines[pipeline], pipeline + 1);
+        let Some(Placed { outline: Outline { source, sink, .. }, label, .. }) = self.pipelines.get(pipeline) else {
+            return Span(None);
+        };
+        let number = label.rsplit('.').next().and_then(|number| number.parse::<usize>().ok());
         let open = || tracing::info_span!(target: "pipewright", parent: &self.query, "pipeline", number, source, sink);
-        Span(
-            (!self.query.is_disabled())
-                .then(|| (tracing::dispatcher::with_default(&self.dispatch, open), self.dispatch.clone())),
-        )
+        Span(Some((tracing::dispatcher::with_default(&self.dispatch, open), self.dispatch.clone())))
     }
 }
 
@@ -50,7 +54,7 @@ pub(crate) struct Span {}
 
 #[cfg(not(feature = "tracing"))]
 impl Spans {
-    pub fn new(_: &[Outline]) -> Self {
+    pub fn new(_: &Outlines) -> Self {
         Self
     }
 

@@ -87,6 +87,14 @@ pub enum Strategy {
     Skipped,
     /// A row group, or a zone of a table, was skipped by its statistics.
     Pruned,
+    /// Rows were looked up by the key of a map, a set or a keyed table.
+    SoughtKeys,
+    /// Rows were looked up in another index of a keyed table.
+    SoughtIndex,
+    /// Only a range of a sorted map or set was scanned.
+    SoughtRange,
+    /// A top-N stopped early, since its source has that order.
+    SourceOrder,
     /// Pages of a row group were skipped by the file's page index.
     SkippedPages,
     /// A row group was skipped by the file's Bloom filter.
@@ -136,6 +144,10 @@ impl Strategy {
             Self::CodeRange => "a range of codes",
             Self::CodeTable => "a truth table of codes",
             Self::JoinedSearch => "to search whole chunks of text",
+            Self::SoughtKeys => "to look rows up by their key",
+            Self::SoughtIndex => "to look rows up in an index",
+            Self::SoughtRange => "to seek a range of keys",
+            Self::SourceOrder => "to scan in the order of the key",
             Self::SkippedPages => "to skip pages by their index",
             Self::FileBloomFilter => "to skip row groups by a Bloom filter",
             Self::KeyPerCode => "a key per code",

@@ -81,7 +81,10 @@ impl ResultRows<'_> {
                     Ok(())
                 })?);
                 let (present, max) = (self.present(present, export)?, values.len() as i64 - 1);
-                (Arc::clone(values), Arc::new(Integers { offsets, base: 0, min: 0, max, present, zones: Vec::new() }))
+                (
+                    Arc::clone(values),
+                    Arc::new(Integers { offsets, base: 0, min: 0, max, present, ..Integers::default() }),
+                )
             }
             Exported::Interned(source, interner) => (interner.strings(self.context)?, self.words(source)?),
             Exported::Batches(..) => unreachable!("only what stays in memory is gathered"),
@@ -161,6 +164,7 @@ impl ResultRows<'_> {
             offsets,
             present: self.present(&source.present, export)?,
             zones: Vec::new(),
+            blocks: Vec::new(),
             ..**source
         }))
     }
@@ -196,6 +200,6 @@ impl ResultRows<'_> {
             })
         };
         let present = if has_missing.into_inner() { self.fill(flag)? } else { Vec::new() };
-        Ok(Arc::new(Integers { offsets, base, min, max, present, zones: Vec::new() }))
+        Ok(Arc::new(Integers { offsets, base, min, max, present, ..Integers::default() }))
     }
 }

@@ -4,6 +4,7 @@ pub(crate) mod fields;
 pub(crate) mod gather;
 pub(crate) mod in_order;
 pub(crate) mod output;
+pub(crate) mod paging;
 pub(crate) mod relay;
 pub(crate) mod result_ids;
 pub(crate) mod table;

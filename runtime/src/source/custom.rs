@@ -109,7 +109,8 @@ fn spent() -> Error {
 /// Makes an iterator a source, without collecting it.
 ///
 /// The query takes items in batches, and may take more than it needs. The iterator can be read
-/// once: running the query again fails with [`ErrorKind::SpentSource`].
+/// once: running the query again fails with [`ErrorKind::SpentSource`]. Nothing stops a query while the iterator
+/// blocks, so read a channel with [`channel`](crate::channel).
 ///
 /// ```
 /// use pipewright::{query, stream};

@@ -1,8 +1,10 @@
-//! A slice of the user's own rows, read in place.
+//! A slice or a `VecDeque` of the user's own rows, read in place.
 
-use std::ops::Range;
+use std::marker::PhantomData;
+use std::ops::{Index, Range};
 
 use super::Unpruned;
+use super::lend::Lend;
 use crate::base::simd::prefetch;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::encoding::codes::Codes;
@@ -10,31 +12,47 @@ use crate::pipeline::{Resident, Scan};
 use crate::typing::probe::{Arm0, Arm1};
 
 /// See [`crate::source`].
-pub struct SliceRelation<'a, T> {
-    pub(crate) rows: &'a [T],
-    pub(crate) slot: Slot,
+pub struct SliceRelation<'a, T, C: ?Sized = [T]> {
+    rows: &'a C,
+    len: usize,
+    slot: Slot,
+    row: PhantomData<&'a T>,
 }
 
-impl<'a, T: Sync> SliceRelation<'a, T> {
+impl<'a, T> SliceRelation<'a, T> {
+    #[inline]
+    pub(crate) fn new(rows: &'a [T], slot: Slot) -> Self {
+        Self::of(rows, rows.len(), slot)
+    }
+}
+
+impl<'a, T, C: ?Sized> SliceRelation<'a, T, C> {
+    #[inline]
+    pub(super) fn of(rows: &'a C, len: usize, slot: Slot) -> Self {
+        Self { rows, len, slot, row: PhantomData }
+    }
+}
+
+impl<'a, T: Sync, C: ?Sized + Sync> SliceRelation<'a, T, C> {
     #[inline]
     pub fn pruned(&self) -> Unpruned<'_> {
         Unpruned(Scan::Resident(self))
     }
 
     #[inline(always)]
-    pub fn field<F: ?Sized, A: Fn(&T) -> &F + Copy>(&self, access: A) -> SliceField<'a, T, A> {
+    pub fn field<F: ?Sized, A: Fn(&T) -> &F + Copy>(&self, access: A) -> SliceField<'a, C, A> {
         SliceField { rows: self.rows, slot: self.slot, access }
     }
 
     #[inline]
-    pub fn whole(&self) -> SliceField<'a, T, impl Fn(&T) -> &T + Copy + use<T>> {
+    pub fn whole(&self) -> SliceField<'a, C, impl Fn(&T) -> &T + Copy + use<T, C>> {
         self.field(|row| row)
     }
 }
 
-impl<T: Sync> Resident for SliceRelation<'_, T> {
+impl<T: Sync, C: ?Sized + Sync> Resident for SliceRelation<'_, T, C> {
     fn rows(&self) -> usize {
-        self.rows.len()
+        self.len
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {
@@ -42,25 +60,36 @@ impl<T: Sync> Resident for SliceRelation<'_, T> {
     }
 }
 
-pub struct SliceField<'a, T, A> {
-    rows: &'a [T],
+pub struct SliceField<'a, C: ?Sized, A> {
+    rows: &'a C,
     slot: Slot,
     access: A,
 }
 
-impl<'a, T, A: Copy> SliceField<'a, T, A> {
+impl<'a, C: ?Sized, A: Copy> SliceField<'a, C, A> {
     #[inline(always)]
     pub fn codes(&self, _of_integers: bool) -> Option<Codes<'a>> {
         None
     }
 
     #[inline(always)]
-    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, &'a [T], A> {
+    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, &'a C, A> {
         RowReader::new(self.rows, chunk, self.slot, self.access)
     }
 }
 
-impl<T, F: ?Sized, A: Fn(&T) -> &F> Arm0<&SliceField<'_, T, A>> {
+impl<'a, T: 'a, C: ?Sized + Index<usize, Output = T>, F: ?Sized + 'a, A: Fn(&T) -> &F> Lend<RowReader<'_, &'a C, A>>
+    for SliceField<'a, C, A>
+{
+    type Cell = &'a F;
+
+    #[inline(always)]
+    fn lend(&self, reader: &RowReader<'_, &'a C, A>, _: &Chunk, position: usize) -> &'a F {
+        (self.access)(&self.rows[reader.ids[position] as usize])
+    }
+}
+
+impl<T, C: ?Sized + Index<usize, Output = T>, F: ?Sized, A: Fn(&T) -> &F> Arm0<&SliceField<'_, C, A>> {
     /// Whether the whole value lies in its struct, as a number does and a `String` does not.
     #[inline(always)]
     pub fn is_in_row(&self) -> bool {
@@ -95,7 +124,7 @@ impl<'c, R, A> RowReader<'c, R, A> {
     #[inline(always)]
     pub fn get<'r, T: 'r, F: ?Sized>(&'r self, position: usize) -> &'r F
     where
-        R: std::ops::Deref<Target: std::ops::Index<usize, Output = T>>,
+        R: std::ops::Deref<Target: Index<usize, Output = T>>,
         A: Fn(&T) -> &F,
     {
         let cell = (self.access)(&self.rows[self.ids[position] as usize]);

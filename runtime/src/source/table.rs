@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::lend::Lend;
 use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::chunk::{Buffer, Chunk, Kernel, Scratch, Slot};
@@ -39,7 +40,7 @@ impl<'a, T: Record> TableRelation<'a, T> {
 
     #[inline]
     pub fn pruned<'s>(&self) -> TableScan<'s> {
-        TableScan { extent: self.extent, bounds: Vec::new(), skipped: OnceLock::new() }
+        TableScan::new(self.extent.rows, self.extent.slot)
     }
 
     #[inline(always)]
@@ -61,6 +62,11 @@ pub struct TableScan<'s> {
 }
 
 impl<'s> TableScan<'s> {
+    #[inline]
+    pub(super) fn new(rows: usize, slot: Slot) -> Self {
+        Self { extent: Extent { rows, slot }, bounds: Vec::new(), skipped: OnceLock::new() }
+    }
+
     /// The kernel gets a zone's least value and then its greatest. If either fails, no row of it can pass.
     #[inline(always)]
     #[must_use]
@@ -71,8 +77,8 @@ impl<'s> TableScan<'s> {
         }
     }
 
-    fn by_zones(mut self, column: &'s Integers, kernel: Kernel<'s, BoundsTest>) -> Self {
-        self.bounds.extend(column.is_clustered().then_some((column, kernel)));
+    pub(super) fn by_zones(mut self, column: &'s Integers, kernel: Kernel<'s, BoundsTest>) -> Self {
+        self.bounds.push((column, kernel));
         self
     }
 
@@ -83,7 +89,7 @@ impl<'s> TableScan<'s> {
     fn find_skipped(&self, context: &Context) -> Vec<bool> {
         let (mut skipped, mut chunk, mut scratch) =
             (vec![false; self.extent.rows.div_ceil(ZONE_ROWS)], Chunk::default(), Scratch::default());
-        for (column, kernel) in &self.bounds {
+        for (column, kernel) in self.bounds.iter().filter(|(column, _)| column.is_clustered()) {
             for (zone, is_skipped) in skipped.iter_mut().enumerate().filter(|(zone, _)| column.has_bounds(*zone)) {
                 let mut test = BoundsTest::default();
                 chunk.set_bounds(self.extent.slot, zone);
@@ -136,6 +142,15 @@ impl<'a, C: Column> TableField<'a, C> {
     #[inline(always)]
     pub fn read<'c>(&'c self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> C::Reader<'c> {
         self.column.read(chunk, self.slot, buffer)
+    }
+}
+
+impl<'a, C: Column, R> Lend<R> for TableField<'a, C> {
+    type Cell = C::Cell<'a>;
+
+    #[inline]
+    fn lend(&self, _: &R, chunk: &Chunk, position: usize) -> C::Cell<'a> {
+        self.column.cell(chunk.ids(self.slot)[position] as usize)
     }
 }
 

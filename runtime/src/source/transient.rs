@@ -75,7 +75,13 @@ impl<T> TransientRows<T> {
     }
 
     /// See [`Transient::keep`](crate::pipeline::Transient::keep). `heap` gives the bytes that a row owns.
-    pub(crate) fn keep(&self, worker: usize, ids: &mut [u32], heap: fn(&T) -> usize, context: &Context) -> Result<()> {
+    pub(crate) fn keep(
+        &self,
+        worker: usize,
+        ids: &mut [u32],
+        heap: impl Fn(&T) -> usize,
+        context: &Context,
+    ) -> Result<()> {
         let mut batch = self.replace(worker, Vec::new());
         let mut wanted = vec![false; batch.len()];
         ids.iter().for_each(|&id| wanted[id as usize] = true);
@@ -83,7 +89,7 @@ impl<T> TransientRows<T> {
         batch.retain(|_| flags.next() == Some(&true));
 
         let (rows, meter) = (batch.len(), context.meter());
-        let added: usize = meter.map_or(0, |_| batch.iter().map(heap).sum());
+        let added: usize = meter.map_or(0, |_| batch.iter().map(&heap).sum());
 
         // Under the lock, the rows only move: those that overwrite released ones singly, and the others in one copy.
         let (first, reused, _overwritten) = exclusively(&self.store, |store| {
@@ -94,7 +100,7 @@ impl<T> TransientRows<T> {
             if meter.is_some() {
                 let bytes = store.heap.bytes() + added;
                 let overwritten: usize = reused.iter().map(|&id| heap(&store.rows[id as usize])).sum();
-                store.heap.set(bytes - overwritten, meter)?;
+                store.heap.set(bytes.saturating_sub(overwritten), meter)?;
             }
             let appended = rows - reused.len();
             reused

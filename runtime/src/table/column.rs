@@ -4,8 +4,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::filling::Filling;
+use super::keyed::column::{BlockColumn, TextBlocks, WordBlocks};
 use super::stored::Stored;
 use crate::chunk::{Buffer, Chunk, Slot};
+use crate::encoding::blocks::Blocks;
 use crate::encoding::codes::{Codes, MAX_INTEGER_CODES, TableCodes};
 use crate::encoding::distinct::{Strings, ValueList};
 use crate::encoding::integers::Integers;
@@ -28,6 +30,16 @@ pub trait Column: Default + Clone + Send + Sync {
     type Reader<'a>
     where
         Self: 'a;
+
+    /// What holds such values in a table that changes.
+    type Blocks: BlockColumn<Value = Self::Value>;
+    /// A cell that borrows from the table alone.
+    type Cell<'a>
+    where
+        Self: 'a;
+
+    /// The cell of a row.
+    fn cell(&self, row: usize) -> Self::Cell<'_>;
 
     /// Appends a value.
     fn push(&mut self, value: Self::Value);
@@ -74,7 +86,7 @@ pub trait Column: Default + Clone + Send + Sync {
 
 /// A column of integer-like values. Tables share it until one of them grows.
 #[derive(Clone)]
-pub struct WordColumn<T, P>(Arc<Integers>, PhantomData<(T, P)>);
+pub struct WordColumn<T, P>(pub(super) Arc<Integers>, PhantomData<(T, P)>);
 
 impl<T, P> Default for WordColumn<T, P> {
     fn default() -> Self {
@@ -88,6 +100,16 @@ impl<T: Word, P: Presence> Column for WordColumn<T, P> {
         = WordReader<'a, T, P>
     where
         Self: 'a;
+
+    type Blocks = WordBlocks<T, P>;
+    type Cell<'a>
+        = P::Of<T>
+    where
+        Self: 'a;
+
+    fn cell(&self, row: usize) -> P::Of<T> {
+        self.value(row)
+    }
 
     #[inline]
     fn push(&mut self, value: P::Of<T>) {
@@ -163,6 +185,12 @@ pub struct TextColumn<P>(Texts, PhantomData<P>);
 impl<P: Presence> Column for TextColumn<P> {
     type Value = P::Of<String>;
     type Reader<'a> = TextReader<'a, P>;
+    type Blocks = TextBlocks<P>;
+    type Cell<'a> = P::Of<&'a str>;
+
+    fn cell(&self, row: usize) -> P::Of<&str> {
+        P::from_option(self.0.get(row))
+    }
 
     fn push(&mut self, value: P::Of<String>) {
         self.0.push(P::to_option(value).as_deref());
@@ -246,6 +274,15 @@ impl<T: Clone + Send + Sync> Column for PlainColumn<T> {
         = PlainReader<'a, T>
     where
         T: 'a;
+    type Blocks = Blocks<T>;
+    type Cell<'a>
+        = &'a T
+    where
+        T: 'a;
+
+    fn cell(&self, row: usize) -> &T {
+        &self.0[row]
+    }
 
     fn push(&mut self, value: T) {
         self.0.push(value);

@@ -2,6 +2,7 @@
 
 pub(crate) mod column;
 pub(crate) mod filling;
+pub(crate) mod keyed;
 #[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod stored;
 pub(crate) mod whole;
@@ -130,6 +131,16 @@ impl<T: Record> Table<T> {
         self.len += 1;
     }
 
+    /// The row at this position, rebuilt from its columns.
+    pub fn get(&self, position: usize) -> Option<T> {
+        (position < self.len).then(|| T::rebuild(&self.columns, position))
+    }
+
+    /// The rows in their order, each rebuilt from its columns. A query is much faster.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = T> + ExactSizeIterator + Clone {
+        (0..self.len).map(|row| T::rebuild(&self.columns, row))
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.len
@@ -202,6 +213,6 @@ impl<T: Record> FromIterator<T> for Table<T> {
 
 impl<T: Record + fmt::Debug> fmt::Debug for Table<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries((0..self.len).map(|row| T::rebuild(&self.columns, row))).finish()
+        f.debug_list().entries(self.iter()).finish()
     }
 }

@@ -3,6 +3,7 @@
 //! The arms are: one primitive type; the same behind references; decimals and times; and Rust's own operator.
 //! The first keeps the type of `n + 1` known while `n` is still an unsuffixed integer.
 
+use std::fmt::Display;
 use std::ops;
 
 use super::probe::{Arm0, Arm1, Arm2, Arm3, Moved};
@@ -13,7 +14,7 @@ use crate::value::duration::SignedDuration;
 use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
 
-pub trait Primitive: Copy {
+pub trait Primitive: Copy + Display {
     fn is_zero(self) -> bool;
     fn add(self, other: Self) -> Option<Self>;
     fn sub(self, other: Self) -> Option<Self>;
@@ -23,17 +24,17 @@ pub trait Primitive: Copy {
 }
 
 /// The right side of a shift.
-pub trait Bits {
+pub trait Bits: Copy + Display {
     /// More than any type has, if it does not fit.
     fn bits(self) -> u32;
 }
 
-pub trait Integer: Copy {
+pub trait Integer: Copy + Display {
     fn shl(self, bits: u32) -> Option<Self>;
     fn shr(self, bits: u32) -> Option<Self>;
 }
 
-pub trait Signed: Copy {
+pub trait Signed: Copy + Display {
     fn neg(self) -> Option<Self>;
 }
 
@@ -100,21 +101,34 @@ impl Signed for SignedDuration {
     implement!(@ { neg(self) -> Option<Self> = self.as_micros().checked_neg().map(Self::from_micros); });
 }
 
+/// The operands are passed by value, so that the loop around this need not keep them in memory.
 #[inline(always)]
-fn fits<T>(result: Option<T>, expression: &str) -> Result<T> {
+fn fits<T, A: Display, B: Display>(result: Option<T>, a: A, symbol: &str, b: B, expression: &str) -> Result<T> {
     match result {
         Some(value) => Ok(value),
-        None => Err(Error::overflow(expression)),
+        None => Err(failure(a, symbol, b, expression, false)),
     }
 }
 
 /// Adding, subtracting or multiplying by zero never fails, so a failure with zero is a division.
 #[inline(always)]
-fn checked<T: Primitive>(result: Option<T>, right: T, expression: &str) -> Result<T> {
+fn checked<T: Primitive>(result: Option<T>, a: T, symbol: &str, b: T, expression: &str) -> Result<T> {
     match result {
-        None if right.is_zero() => Err(Error::division_by_zero(expression)),
-        _ => fits(result, expression),
+        Some(value) => Ok(value),
+        None => Err(failure(a, symbol, b, expression, b.is_zero())),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn failure(a: impl Display, symbol: &str, b: impl Display, expression: &str, is_by_zero: bool) -> Error {
+    let error = if is_by_zero { Error::division_by_zero } else { Error::overflow_of };
+    error(expression, format_args!("{a} {symbol} {b}"))
+}
+
+#[inline(always)]
+fn negative<T: Signed>(value: T, expression: &str) -> Result<T> {
+    fits(value.neg(), 0, "-", value, expression)
 }
 
 /// Defines `$method` for the operands `($a, $b)`.
@@ -153,74 +167,78 @@ operators! {
 }
 
 macro_rules! primitives {
-    ($($method:ident $assigning:ident: $op:ident),*) => {$(
-        arm!(Arm0[T: Primitive] $method(a: T, b: T, text) -> T { checked(a.$op(b), b, text) });
-        arm!(Arm1[T: Primitive] $method(a: &T, b: T, text) -> T { checked(a.$op(b), b, text) });
-        arm!(Arm1[T: Primitive] $method(a: T, b: &T, text) -> T { checked(a.$op(*b), *b, text) });
-        arm!(Arm1[T: Primitive] $method(a: &T, b: &T, text) -> T { checked(a.$op(*b), *b, text) });
-        arm!(Arm0[T: Primitive] $assigning(a: &mut T, b: T, text) -> () { checked(a.$op(b), b, text).map(|c| *a = c) });
+    ($($method:ident $assigning:ident: $op:ident $symbol:literal),*) => {$(
+        arm!(Arm0[T: Primitive] $method(a: T, b: T, text) -> T { checked(a.$op(b), a, $symbol, b, text) });
+        arm!(Arm1[T: Primitive] $method(a: &T, b: T, text) -> T { checked(a.$op(b), *a, $symbol, b, text) });
+        arm!(Arm1[T: Primitive] $method(a: T, b: &T, text) -> T { checked(a.$op(*b), a, $symbol, *b, text) });
+        arm!(Arm1[T: Primitive] $method(a: &T, b: &T, text) -> T { checked(a.$op(*b), *a, $symbol, *b, text) });
+        arm!(Arm0[T: Primitive] $assigning(a: &mut T, b: T, text) -> () {
+            checked(a.$op(b), *a, $symbol, b, text).map(|c| *a = c)
+        });
         arm!(Arm1[T: Primitive] $assigning(a: &mut T, b: &T, text) -> () {
-            checked(a.$op(*b), *b, text).map(|c| *a = c)
+            checked(a.$op(*b), *a, $symbol, *b, text).map(|c| *a = c)
         });
     )*};
 }
 
-primitives!(plus plus_assign: add, minus minus_assign: sub, times times_assign: mul);
-primitives!(over over_assign: div, modulo modulo_assign: rem);
+primitives!(plus plus_assign: add "+", minus minus_assign: sub "-", times times_assign: mul "*");
+primitives!(over over_assign: div "/", modulo modulo_assign: rem "%");
 
 macro_rules! shifts {
-    ($($method:ident $assigning:ident: $op:ident),*) => {$(
-        arm!(Arm0[T: Integer, U: Bits] $method(a: T, b: U, text) -> T { fits(a.$op(b.bits()), text) });
-        arm!(Arm1[T: Integer, U: Bits] $method(a: &T, b: U, text) -> T { fits(a.$op(b.bits()), text) });
+    ($($method:ident $assigning:ident: $op:ident $symbol:literal),*) => {$(
+        arm!(Arm0[T: Integer, U: Bits] $method(a: T, b: U, text) -> T { fits(a.$op(b.bits()), a, $symbol, b, text) });
+        arm!(Arm1[T: Integer, U: Bits] $method(a: &T, b: U, text) -> T { fits(a.$op(b.bits()), *a, $symbol, b, text) });
         arm!(Arm0[T: Integer, U: Bits] $assigning(a: &mut T, b: U, text) -> () {
-            fits(a.$op(b.bits()), text).map(|c| *a = c)
+            fits(a.$op(b.bits()), *a, $symbol, b, text).map(|c| *a = c)
         });
     )*};
 }
 
-shifts!(left left_assign: shl, right right_assign: shr);
+shifts!(left left_assign: shl "<<", right right_assign: shr ">>");
 
 arm!(Arm2[A: DecimalSum<B>, B: Scaled] plus(a: A, b: B, text) -> A::Output {
-    fits(FromUnits::sum::<false, A, B>(a, b), text)
+    fits(FromUnits::sum::<false, A, B>(a, b), a, "+", b, text)
 });
 arm!(Arm2[A: DecimalSum<B>, B: Scaled] minus(a: A, b: B, text) -> A::Output {
-    fits(FromUnits::sum::<true, A, B>(a, b), text)
+    fits(FromUnits::sum::<true, A, B>(a, b), a, "-", b, text)
 });
 arm!(Arm2[A: DecimalProduct<B>, B: Scaled] times(a: A, b: B, text) -> A::Output {
-    fits(FromUnits::product(a, b), text)
+    fits(FromUnits::product(a, b), a, "*", b, text)
 });
 arm!(Arm2[A: FromUnits] plus_assign(a: &mut A, b: A, text) -> () {
-    fits(A::sum::<false, A, A>(*a, b), text).map(|c| *a = c)
+    fits(A::sum::<false, A, A>(*a, b), *a, "+", b, text).map(|c| *a = c)
 });
 arm!(Arm2[A: FromUnits] minus_assign(a: &mut A, b: A, text) -> () {
-    fits(A::sum::<true, A, A>(*a, b), text).map(|c| *a = c)
+    fits(A::sum::<true, A, A>(*a, b), *a, "-", b, text).map(|c| *a = c)
 });
 
 macro_rules! times {
-    ($($method:ident($a:ident, $b:ident): $checked:ident => $from:expr;)*) => {$(
-        arm!(Arm2[] $method(a: $a, b: $b, text) -> $a { fits(a.to_word().$checked(b.to_word()).and_then($from), text) });
+    ($($method:ident($a:ident $symbol:literal $b:ident): $checked:ident => $from:expr;)*) => {$(
+        arm!(Arm2[] $method(a: $a, b: $b, text) -> $a {
+            fits(a.to_word().$checked(b.to_word()).and_then($from), a, $symbol, b, text)
+        });
     )*};
 }
 
 times! {
-    plus(Timestamp, SignedDuration): checked_add => Timestamp::from_epoch_micros;
-    minus(Timestamp, SignedDuration): checked_sub => Timestamp::from_epoch_micros;
-    plus(SignedDuration, SignedDuration): checked_add => |micros| Some(SignedDuration::from_micros(micros));
-    minus(SignedDuration, SignedDuration): checked_sub => |micros| Some(SignedDuration::from_micros(micros));
-    times(SignedDuration, i64): checked_mul => |micros| Some(SignedDuration::from_micros(micros));
+    plus(Timestamp "+" SignedDuration): checked_add => Timestamp::from_epoch_micros;
+    minus(Timestamp "-" SignedDuration): checked_sub => Timestamp::from_epoch_micros;
+    plus(SignedDuration "+" SignedDuration): checked_add => |micros| Some(SignedDuration::from_micros(micros));
+    minus(SignedDuration "-" SignedDuration): checked_sub => |micros| Some(SignedDuration::from_micros(micros));
+    times(SignedDuration "*" i64): checked_mul => |micros| Some(SignedDuration::from_micros(micros));
 }
 
 impl<T: Signed> Arm0<Moved<T>> {
     #[inline(always)]
     pub fn negated(&self, expression: &str) -> Result<T> {
-        fits(self.get().take().neg(), expression)
+        negative(self.get().take(), expression)
     }
 }
 
 impl<T: Signed> Arm1<Moved<&T>> {
     #[inline(always)]
     pub fn negated(&self, expression: &str) -> Result<T> {
-        fits(self.get().take().neg(), expression)
+        negative(*self.get().take(), expression)
     }
 }
 

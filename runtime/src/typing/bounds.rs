@@ -12,6 +12,8 @@ pub struct BoundsTest {
     pub passes: [bool; 2],
     /// Of an equality.
     pub sought: Option<Sought>,
+    /// Whether the kernel is to give its constant to the index of its column. It then gets no rows.
+    pub seeks: bool,
 }
 
 /// A constant in the form in which its column holds it.
@@ -23,7 +25,7 @@ pub enum Sought {
 
 impl Default for BoundsTest {
     fn default() -> Self {
-        Self { passes: [true; 2], sought: None }
+        Self { passes: [true; 2], sought: None, seeks: false }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::missing::Optional;
 use super::probe::{Arm0, Arm1, Arm2, Arm3, Peeled, peeled};
+use super::text::{AnyText, AsText, BoxedText};
 use crate::value::word::Word;
 
 macro_rules! operands {
@@ -61,6 +62,8 @@ aligned! {
     Arm0[T] T, T => &'a T, |same| same;
     Arm1[] &str, String => ByValue<&'a str>, |text| ByValue(text);
     Arm1[] Option<&str>, Option<String> => ByValue<Option<&'a str>>, |text| ByValue(text.as_deref());
+    Arm1[B: BoxedText] &str, B => ByValue<&'a str>, |text| ByValue(text.as_text());
+    Arm1[A: BoxedText, B: AsText] &A, B => ByValue<AnyText<'a>>, |text| ByValue(AnyText(text.as_text()));
     Arm2[T] &T, T => ByValue<&'a T>, |value| ByValue(value);
     Arm2[T] Option<&T>, Option<T> => ByValue<Option<&'a T>>, |value| ByValue(value.as_ref());
     Arm3[A, B: ?Sized] A, B => &'a B, |other| other;

@@ -12,6 +12,7 @@ pub(crate) mod missing;
 pub(crate) mod own;
 pub(crate) mod print;
 pub(crate) mod probe;
+pub(crate) mod text;
 pub(crate) mod union;
 pub(crate) mod unresolved;
 pub(crate) mod view;

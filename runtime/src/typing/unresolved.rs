@@ -31,6 +31,6 @@ macro_rules! unresolved {
     };
 }
 
-unresolved!(equated equated_with_value ordered ordered_right own peel see);
+unresolved!(equated equated_with_value ordered ordered_right own peel rows see with_names);
 
 impl<X: Unknown> Unresolved for Arm0<X> {}

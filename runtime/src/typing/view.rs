@@ -19,7 +19,12 @@ macro_rules! see {
     )*};
 }
 
+/// A value that is a view already.
+#[derive(Clone, Copy)]
+pub struct Seen<T>(pub(crate) T);
+
 see! {
+    Arm0[T: Copy] Seen<T> => T, |view| view.0;
     Arm0['a] &'a String => &'a str, |text| text;
     Arm0['a] &'a Option<String> => Option<&'a str>, |text| text.as_deref();
     Arm0['a, T] &'a Vec<T> => &'a [T], |list| list;

@@ -41,7 +41,7 @@ pub struct Decimal<const SCALE: u32>(i64);
 pub struct Decimal128<const SCALE: u32>(i128);
 
 /// An `i64`, [`Decimal`] or [`Decimal128`], as a count of units of `10^-SCALE`.
-pub trait Scaled: Copy {
+pub trait Scaled: Copy + fmt::Display {
     /// The number of digits after the point.
     const SCALE: u32;
     /// The number of units.

@@ -50,6 +50,36 @@ mod with_chrono {
 mod with_jiff {
     use super::{Date, Error, Timestamp, in_range};
 
+    impl Timestamp {
+        /// The day that it is in that time zone.
+        ///
+        /// # Panics
+        ///
+        /// If that is outside the years 1 to 9999.
+        #[inline]
+        #[track_caller]
+        pub fn date_in(self, zone: &jiff::tz::TimeZone) -> Date {
+            self.checked_date_in(zone).expect("the local date is outside the years 1 to 9999")
+        }
+
+        /// The hour that the clocks of that time zone show, from 0 to 23.
+        #[inline]
+        pub fn hour_in(self, zone: &jiff::tz::TimeZone) -> u32 {
+            self.wall_clock(zone).hour()
+        }
+
+        pub(crate) fn checked_date_in(self, zone: &jiff::tz::TimeZone) -> Option<Date> {
+            Self::from_epoch_micros(self.wall_clock(zone).0).map(Self::date)
+        }
+
+        /// It may be out of range.
+        fn wall_clock(self, zone: &jiff::tz::TimeZone) -> Self {
+            // No zone changes its offset in the last hours of 9999, which jiff's timestamps lack.
+            let at = jiff::Timestamp::from_second(self.0.div_euclid(1_000_000)).unwrap_or(jiff::Timestamp::MAX);
+            Self(self.0 + i64::from(zone.to_offset(at).seconds()) * 1_000_000)
+        }
+    }
+
     /// The last day of 9999 is beyond `jiff`'s timestamps.
     impl TryFrom<Timestamp> for jiff::Timestamp {
         type Error = Error;

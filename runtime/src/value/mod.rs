@@ -6,5 +6,7 @@ pub(crate) mod decimal_ops;
 pub(crate) mod duration;
 mod interop;
 pub(crate) mod like;
+mod serial;
+pub(crate) mod span;
 pub(crate) mod timestamp;
 pub(crate) mod word;

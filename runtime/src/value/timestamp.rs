@@ -145,6 +145,26 @@ impl Timestamp {
         Self(self.0 - self.0.rem_euclid(length))
     }
 
+    /// The start of the period of this length that holds this instant. Periods are counted from the start of 1970.
+    ///
+    /// In a query, `trunc` takes a length too.
+    ///
+    /// # Panics
+    ///
+    /// If the length is not positive, or the period starts before the year 1.
+    #[inline]
+    #[must_use]
+    #[track_caller]
+    pub fn trunc_to(self, length: SignedDuration) -> Self {
+        assert!(length > SignedDuration::ZERO, "a period has a positive length");
+        self.checked_trunc_to(length).expect("the period starts before the year 1")
+    }
+
+    #[inline]
+    pub(crate) fn checked_trunc_to(self, length: SignedDuration) -> Option<Self> {
+        self.0.checked_sub(self.0.rem_euclid(length.as_micros())).and_then(Self::from_epoch_micros)
+    }
+
     /// The same time on another day.
     #[inline]
     pub(crate) fn on(self, date: Date) -> Self {

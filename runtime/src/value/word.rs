@@ -43,15 +43,20 @@ pub trait Word: Copy + Send + Sync {
     /// The word that an equal value of type `T` has, if there is one.
     #[inline(always)]
     fn word_as<T: Word>(self) -> Option<i64> {
-        let word = self.to_word();
-        if Self::SCALE == T::SCALE {
-            return (Self::WRAPS == T::WRAPS || word >= 0).then_some(word);
-        }
-        let units = if Self::WRAPS { i128::from(word as u64) } else { i128::from(word) };
-        let (scaled, divisor) = (units * 10_i128.pow(T::SCALE), 10_i128.pow(Self::SCALE));
-        let exact = (scaled % divisor == 0).then_some(scaled / divisor)?;
-        if T::WRAPS { u64::try_from(exact).ok().map(|word| word as i64) } else { i64::try_from(exact).ok() }
+        convert_word::<Self, T>(self.to_word())
     }
+}
+
+/// As [`Word::word_as`], from a word of `F`.
+#[inline(always)]
+pub(crate) fn convert_word<F: Word, T: Word>(word: i64) -> Option<i64> {
+    if F::SCALE == T::SCALE {
+        return (F::WRAPS == T::WRAPS || word >= 0).then_some(word);
+    }
+    let units = if F::WRAPS { i128::from(word as u64) } else { i128::from(word) };
+    let (scaled, divisor) = (units * 10_i128.pow(T::SCALE), 10_i128.pow(F::SCALE));
+    let exact = (scaled % divisor == 0).then_some(scaled / divisor)?;
+    if T::WRAPS { u64::try_from(exact).ok().map(|word| word as i64) } else { i64::try_from(exact).ok() }
 }
 
 /// The family of integers and decimals.

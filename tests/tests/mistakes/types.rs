@@ -50,7 +50,7 @@ fn no_order(orders: &[Order]) {
 }
 
 fn not_a_source(orders: &[Order]) {
-    let _ = query! { from o in orders.iter() select count() };
+    let _ = query! { from o in orders.len() select count() };
 }
 
 fn impossible_date(orders: &[Order]) {

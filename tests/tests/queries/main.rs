@@ -1,15 +1,20 @@
 //! Queries beside their rows. One program, since linking is most of the cost of a small test.
 
 mod aggregates;
+mod composing;
 mod driver;
 mod edge_cases;
 mod evaluation;
 mod expressions;
 mod faults;
+mod foreign;
 mod guest;
 mod inspecting;
 mod join_order;
 mod joins;
+mod keyed;
+mod maps;
+mod patterns;
 mod plans;
 mod results;
 mod rewrites;

@@ -120,3 +120,27 @@ fn a_key_keeps_its_written_form_and_anonymous_rows_are_keys() {
             .unwrap();
     assert_eq!(query! { from p in &pairs distinct }.run().unwrap().len(), 1);
 }
+
+#[test]
+fn none_or_one_row_the_first_row_and_a_page() {
+    let up_to = |end: u64| pipewright_tests::tiny(query! { from n in 0..end where n % 3 == 2 });
+    assert_eq!([2, 3].map(|end| up_to(end).optional().unwrap()), [None, Some(2)]);
+    assert_eq!(up_to(u64::MAX).optional().unwrap_err().kind(), pipewright::ErrorKind::RowCount);
+    assert_eq!([2, u64::MAX].map(|end| up_to(end).first().unwrap()), [None, Some(2)]);
+    for (offset, limit) in [(0, 0), (0, 5), (31, 40), (98, 5), (100, 1), (usize::MAX, usize::MAX)] {
+        let page = up_to(300).page(offset, limit).unwrap();
+        assert_eq!((page.rows.into_vec(), page.total), ((2..300).step_by(3).skip(offset).take(limit).collect(), 100));
+    }
+    assert_eq!(serde_json::to_string(&up_to(9).page(1, 1).unwrap()).unwrap(), r#"{"rows":[5],"total":3}"#);
+}
+
+#[test]
+fn the_first_error_of_the_closure_stops_the_query() {
+    let (endless, mut seen) = (pipewright_tests::tiny(query! { from n in 0..u64::MAX }), Vec::new());
+    let outcome = endless
+        .try_for_each(|n| if n < 30 { (seen.push(n), Ok(())).1 } else { Err(std::io::ErrorKind::WriteZero.into()) });
+    assert_eq!(outcome.map_err(|error: std::io::Error| error.kind()), Err(std::io::ErrorKind::WriteZero));
+    assert!(seen.into_iter().eq(0..30));
+    let failed = query! { from n in 0..3 select 1 / n }.try_for_each(|_| Ok::<_, pipewright::Error>(()));
+    assert_eq!(failed.unwrap_err().kind(), pipewright::ErrorKind::DivisionByZero);
+}

@@ -79,6 +79,14 @@ impl Lowering<'_> {
         Ok(quote_spanned!(call.paren_token.span.join()=> #function(#(#arguments),*)))
     }
 
+    /// With or without a `?`.
+    fn is_column(&mut self, expr: &syn::Expr) -> Result<bool> {
+        match bare(expr) {
+            syn::Expr::Try(known) if !self.in_closure => self.is_column(&known.expr),
+            other => Ok(self.place(other)?.is_some()),
+        }
+    }
+
     pub(super) fn method(&mut self, call: &syn::ExprMethodCall) -> Result<Lowered> {
         if let Some(test) = self.range_test(call)? {
             return Ok(test);
@@ -102,6 +110,10 @@ impl Lowering<'_> {
                     _ => Form::Other,
                 };
                 return Ok((code_at!(method.span()=> #pattern.matches(&(#text))), form));
+            }
+            ("as_str", []) if turbofish.is_none() && self.is_column(receiver)? => {
+                let column = self.code(receiver, Position::Value)?;
+                code_at!(method.span()=> __pw::moved(#column).with_as_str() #dot_token #method())
             }
             ("or_fail", []) => {
                 self.may_fail(call);

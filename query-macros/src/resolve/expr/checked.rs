@@ -11,13 +11,14 @@ use crate::resolve::bare;
 use crate::tokens::text::text;
 
 const TYPES: &str = "Date Decimal Decimal128 SignedDuration Timestamp";
-const METHODS: &str = "abs add_days add_months div_round round";
+const METHODS: &str = "abs add_days add_months date_in div_round round trunc trunc_to";
 const CONSTRUCTORS: &str = "from_days from_hours from_millis from_minutes from_secs";
 
 impl Lowering<'_> {
     pub(super) fn checked_method(&mut self, call: &syn::ExprMethodCall) -> Result<Option<TokenStream>> {
         let syn::ExprMethodCall { receiver, dot_token, method, turbofish, .. } = call;
-        if !is_among(METHODS, method) {
+        // A float has a `trunc` of its own.
+        if !is_among(METHODS, method) || method == "trunc" && call.args.is_empty() {
             return Ok(None);
         }
         let is_place = match bare(receiver) {

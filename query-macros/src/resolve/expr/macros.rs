@@ -12,7 +12,8 @@ use super::{Lowered, Lowering, Position};
 use crate::parse::marked;
 use crate::parse::syntax::{Call, Marked};
 use crate::plan::{Expr, Form, Risk};
-use crate::resolve::bare;
+use crate::resolve::select::Naming;
+use crate::resolve::{Role, bare};
 use crate::tokens::code::{at, last_span};
 use crate::tokens::marks::{MARK, is_bare, is_parenthesized, is_punct, is_word, regrouped, unmark};
 use crate::tokens::names::{bare_names, captured_names};
@@ -75,10 +76,10 @@ impl Lowering<'_> {
         if let Some(local) = bare_names(written.tokens.clone()).iter().find(|name| self.locals.contains(name)) {
             refuse!(
                 local,
-                "an aggregate, window or subquery cannot use `{local}`, which is bound inside the expression around it"
+                "an aggregate, window, subquery or anonymous struct cannot use `{local}`, which is bound inside the expression around it"
             );
         }
-        if !matches!(marked, Marked::Call(_)) {
+        if !matches!(marked, Marked::Call(_) | Marked::Struct(_)) {
             if self.lost_guard == Some(Risk::Each) {
                 refuse!(
                     unmark(written.to_token_stream()),
@@ -90,17 +91,24 @@ impl Lowering<'_> {
             self.resolver.program.warnings.extend(warning);
         }
         let guard = (!self.guards.is_empty()).then(|| Expr::all(&self.guards));
+        let role = if matches!(marked, Marked::List(_)) { Role::List } else { Role::Scalar };
         let value = match marked {
+            Marked::Struct(items) => {
+                let row = self.resolver.anonymous(items, Naming::Unnamed, guard.as_ref())?;
+                self.resolver.owned(&row, last_span(&written.tokens))
+            }
             Marked::Exists(query) => self.resolver.exists(query, guard)?,
-            Marked::Subquery(query) => match self.resolver.scalar(query, guard, &unmark(written.to_token_stream()))? {
-                (value, None) => value,
-                (value, Some(check)) => {
-                    let form = value.value().map_or(Form::Other, Form::Scalar);
-                    let (check, value) = (self.embed(check).0, self.embed(value).0);
-                    let check = self.unwrap(&check);
-                    return Ok((code!(({ #check; #value })), form));
+            Marked::Subquery(query) | Marked::List(query) => {
+                match self.resolver.scalar((query, role), guard, &unmark(written.to_token_stream()))? {
+                    (value, None) => value,
+                    (value, Some(check)) => {
+                        let form = value.value().map_or(Form::Other, Form::Scalar);
+                        let (check, value) = (self.embed(check).0, self.embed(value).0);
+                        let check = self.unwrap(&check);
+                        return Ok((code!(({ #check; #value })), form));
+                    }
                 }
-            },
+            }
             Marked::Call(call) => match &call.over {
                 Some(over) => self.resolver.window(call, over, text(written), none_if_empty)?,
                 None => self.resolver.aggregate(call, written, none_if_empty)?,

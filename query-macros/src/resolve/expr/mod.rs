@@ -22,6 +22,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use syn::{BinOp, Lifetime, Result};
 
+pub use self::logic::has_let;
 pub use self::names::is_capitalized;
 use super::Resolver;
 use crate::plan::{Expr, Form, Risk, ValueId};

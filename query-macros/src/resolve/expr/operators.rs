@@ -84,7 +84,11 @@ impl Lowering<'_> {
             refuse!(binary, "both sides are the column `{}`: if one is meant to be a variable, rename it", left.text);
         }
         let written = [left.clone(), right.clone()];
-        let (left, right) = (seen_like(&left, &binary.left, &right), seen_like(&right, &binary.right, &left));
+        let (left, right) = if is_view(&left) && is_view(&right) {
+            (left.clone(), aligned(&right, &left))
+        } else {
+            (seen_like(&left, &binary.left, &right), seen_like(&right, &binary.right, &left))
+        };
         let guarded = |side: &Expr, written: &syn::Expr, guard: TokenStream| {
             let body = &side.body;
             if side.values.is_empty() || !may_be_option(written) {
@@ -131,8 +135,7 @@ impl Lowering<'_> {
 /// The comparison that agrees with that of join keys.
 pub fn equal(equality: Equality, left: Expr, right: Expr) -> Lowered {
     let (first, second, none_matches) = (&left.body, &right.body, equality == Equality::SameAs);
-    let code =
-        code_at!(right.span=> __pw::probe(&(#first)).peel().with(__pw::probe(&(#second)).peel()).equal(#none_matches));
+    let code = code_at!(right.span=> __pw::probe(&(#first)).peel().unboxed().with(__pw::probe(&(#second)).peel().unboxed()).equal(#none_matches));
     (code, Form::Equal(equality, Rc::new([left, right])))
 }
 
@@ -148,7 +151,6 @@ fn may_be_option(expr: &syn::Expr) -> bool {
 
 /// What a column is compared with is seen as a column would be, so that `String` meets `&str` and `T` meets `&T`.
 fn seen_like(side: &Expr, written: &syn::Expr, other: &Expr) -> Expr {
-    let is_view = |side: &Expr| matches!(side.form, Form::Value(_) | Form::Known(_));
     let may_be_owned = matches!(
         each_operand(bare(written)).unwrap_or(bare(written)),
         syn::Expr::Path(_)
@@ -157,10 +159,19 @@ fn seen_like(side: &Expr, written: &syn::Expr, other: &Expr) -> Expr {
             | syn::Expr::Call(_)
             | syn::Expr::MethodCall(_)
             | syn::Expr::Struct(_)
+            | syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. })
     );
     if is_view(side) || !is_view(other) || !may_be_owned || side.has_open_type() || side.label.is_some() {
         return side.clone();
     }
+    aligned(side, other)
+}
+
+fn is_view(side: &Expr) -> bool {
+    matches!(side.form, Form::Value(_) | Form::Known(_))
+}
+
+fn aligned(side: &Expr, other: &Expr) -> Expr {
     let (body, column) = (&side.body, &other.body);
     Expr { body: code_at!(side.span=> (*__pw::probe((&#column, &(#body))).aligned())), ..side.clone() }
 }

@@ -17,7 +17,7 @@ const PLAIN_TYPES: &str = "BTreeMap BTreeSet Box Date Decimal Decimal128 Duratio
 
 /// The same for these methods, besides those that are taken not to fail.
 const PLAIN_METHODS: &str = "abs add_days add_months div_round expect into like or_fail parse pow repeat round same_as \
-    sqrt to_vec trunc unwrap";
+    sqrt to_vec trunc trunc_to unwrap";
 
 impl Lowering<'_> {
     pub(super) fn each(&mut self, operand: &syn::Expr, position: Position) -> Result<TokenStream> {

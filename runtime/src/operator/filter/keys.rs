@@ -6,6 +6,7 @@ use super::dictionary::FileColumn;
 use super::{Condition, Tools};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch};
+use crate::key::index::KeyIndex;
 use crate::key::part::KeyPart;
 use crate::key::set::KeySet;
 use crate::key::zoned::ZoneProbe;
@@ -49,6 +50,17 @@ impl Condition for KeyFilter<'_> {
     fn rules_out_batch(&self, chunk: &Chunk, probe: &mut ZoneProbe, scratch: &mut Scratch) -> bool {
         let Some(BuiltKeys::Sets(sets)) = self.keys.get() else { return false };
         self.value.batch_bounds(chunk, probe, scratch).is_some_and(|bounds| !sets[self.column].may_overlap(bounds))
+    }
+
+    fn seek(&self) {
+        let (Some(BuiltKeys::Sets(sets)), Some(KeyIndex { index, seek })) = (self.keys.get(), &self.value.index) else {
+            return;
+        };
+        let most = Some(index.most_keys()).filter(|&most| most > 0 && self.value.width() == 1);
+        if let Some(words) = most.and_then(|most| sets[self.column].members(most)) {
+            seek(&words);
+            index.end_keys(true);
+        }
     }
 
     fn file_column(&self) -> Option<FileColumn<'_>> {

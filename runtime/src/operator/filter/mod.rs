@@ -57,6 +57,9 @@ pub trait Condition: Sync {
         false
     }
 
+    /// Gives the keys that pass to the index of its column, if it knows them and that has one.
+    fn seek(&self) {}
+
     /// Its only column, if that is a file's and it can be tested on that column's codes.
     fn file_column(&self) -> Option<FileColumn<'_>> {
         None
@@ -86,6 +89,11 @@ pub struct Filter<'a> {
 impl Operator for Filter<'_> {
     fn rejects_all(&self) -> bool {
         self.conditions.iter().any(|condition| condition.rejects_all())
+    }
+
+    fn seek(&self) -> bool {
+        self.conditions.iter().for_each(|condition| condition.seek());
+        true
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {

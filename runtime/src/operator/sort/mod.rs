@@ -21,6 +21,7 @@ pub(crate) mod top_per_filter;
 mod words;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use self::boundary::{Boundary, Positions, Sorted};
@@ -65,6 +66,8 @@ struct SortedRows<'a> {
     result: RowIdScan<'a>,
     window: Option<WindowSort<'a>>,
     lead: Option<Lead<'a>>,
+    /// If the rows come in their order: how many the finished morsels had.
+    seen: Option<AtomicUsize>,
 }
 
 /// The first part of a window's key is the class. Its sort keeps only the rows' numbers.
@@ -88,6 +91,13 @@ impl<'a, K> Sort<'a, K> {
     #[must_use]
     pub fn led_by(mut self, column: Option<Codes<'a>>, is_descending: bool) -> Self {
         self.rows.lead = Lead::new(column, is_descending);
+        self
+    }
+
+    /// For a top-N whose rows may come in their order. It then stops as a limit does.
+    #[must_use]
+    pub fn in_order(mut self, is_in_order: bool) -> Self {
+        self.rows.seen = is_in_order.then(AtomicUsize::default);
         self
     }
 
@@ -142,7 +152,7 @@ impl Resident for SortedRows<'_> {
 impl<'a> SortedRows<'a> {
     fn new(slots: &'a [Slot], bounds: Bounds) -> Self {
         let (by_worker, pieces, bytes, result) = Default::default();
-        Self { slots, bounds, by_worker, pieces, bytes, result, window: None, lead: None }
+        Self { slots, bounds, by_worker, pieces, bytes, result, window: None, lead: None, seen: None }
     }
 
     /// Returns the worker's number.
@@ -200,13 +210,20 @@ impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
         self.rows.bounds.is_empty() || self.rows.boundaries().is_some()
     }
 
+    fn stops_early(&self) -> bool {
+        self.rows.seen.is_some()
+    }
+
     fn prepare(&self, context: &Context) -> Result<()> {
         let Shape::Words(width) = (const { K::SHAPE }) else { return Ok(()) };
         self.rows.deal_if_presorted(width, &|| self.write_keys(), context)
     }
 
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
-        if const { !matches!(K::SHAPE, Shape::Typed) } && self.rows.bounds.end > context.tuning().run_rows {
+        if const { !matches!(K::SHAPE, Shape::Typed) }
+            && self.rows.bounds.end > context.tuning().run_rows
+            && !self.stops_early()
+        {
             return self.rows.local_flat(K::SHAPE, self.write_keys());
         }
         Box::new(LocalSort {
@@ -216,6 +233,7 @@ impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
             runs: Vec::new(),
             heap: Charge::NONE,
             direction: Direction::default(),
+            in_morsel: 0,
         })
     }
 
@@ -231,6 +249,7 @@ struct LocalSort<'s, 'a, K> {
     runs: Vec<SortedRun<K>>,
     heap: Charge,
     direction: Direction,
+    in_morsel: usize,
 }
 
 impl<K: Ord> LocalSort<'_, '_, K> {
@@ -277,6 +296,7 @@ impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
             self.direction.note(chunk.len(), 0);
             return Ok(Flow::Continue);
         }
+        self.in_morsel += chunk.len();
         self.open.next_place = (chunk.morsel as u64) << 32 | self.rows.len as u64;
         self.open.taken.clear();
         // The threshold goes back among them.
@@ -306,8 +326,13 @@ impl<K: Ord + Send + Sync> Local for LocalSort<'_, '_, K> {
         self.rows.settle(batch, worker, context)
     }
 
-    fn end_morsel(&mut self, _: &Morsel, _: &Context) -> Result<Flow> {
+    fn end_morsel(&mut self, _: &Morsel, context: &Context) -> Result<Flow> {
         self.direction.end_morsel();
+        let (SortedRows { seen, bounds, .. }, rows) = (&self.sort.rows, std::mem::take(&mut self.in_morsel));
+        if seen.as_ref().is_some_and(|seen| seen.fetch_add(rows, Relaxed) + rows >= bounds.end) {
+            context.note(Strategy::SourceOrder);
+            return Ok(Flow::Finished);
+        }
         Ok(Flow::Continue)
     }
 

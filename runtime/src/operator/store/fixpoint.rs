@@ -91,11 +91,11 @@ impl<'a, T> Fixpoint<'a, T> {
     }
 
     pub fn frontier(&self, slot: Slot) -> SliceRelation<'_, T> {
-        SliceRelation { rows: &self.rows[self.frontier..], slot }
+        SliceRelation::new(&self.rows[self.frontier..], slot)
     }
 
     pub fn relation(&self, slot: Slot) -> SliceRelation<'_, T> {
-        SliceRelation { rows: &self.rows, slot }
+        SliceRelation::new(&self.rows, slot)
     }
 }
 

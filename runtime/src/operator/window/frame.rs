@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::measured::Measured;
 use super::peers::Boundaries;
 use super::runs::{BLOCK, Segments};
 use crate::aggregate::slide::Ends;
@@ -9,11 +10,6 @@ use crate::base::error::Result;
 use crate::chunk::Kernel;
 use crate::run::context::{Context, STRIDE};
 use crate::typing::probe::{Arm0, Peeled};
-use crate::value::date::Date;
-use crate::value::decimal::{Decimal, Decimal128};
-use crate::value::duration::SignedDuration;
-use crate::value::timestamp::Timestamp;
-use crate::value::word::Word;
 use crate::vector::charged::ChargedVec;
 
 #[derive(Clone, Copy)]
@@ -148,59 +144,6 @@ pub struct Reach {
 
 /// Where missing keys are on that line. Their frame is their peers.
 const MISSING: i128 = i128::MAX - 1;
-
-/// The key of a `range` frame.
-pub trait Measured: Copy {
-    type Offset: Copy + Default;
-
-    /// The place of the key plus the offset, or minus it if `back`.
-    fn place(self, offset: Self::Offset, back: bool) -> i128;
-}
-
-macro_rules! measured {
-    ($([$($generics:tt)*] $($key:ty),* => $offset:ty, |$k:ident| $place:expr, |$o:ident| $step:expr;)*) => {$(
-        measured!(@each [$($generics)*] $($key),* => $offset, |$k| $place, |$o| $step);
-    )*};
-    (@each $generics:tt $($key:ty),* => $offset:ty, |$k:ident| $place:expr, |$o:ident| $step:expr) => {$(
-        measured!(@one $generics $key => $offset, |$k| $place, |$o| $step);
-    )*};
-    (@one [$($generics:tt)*] $key:ty => $offset:ty, |$k:ident| $place:expr, |$o:ident| $step:expr) => {
-        impl<$($generics)*> Measured for $key {
-            type Offset = $offset;
-
-            #[inline]
-            fn place(self, $o: $offset, back: bool) -> i128 {
-                let $k = self;
-                let (place, step) = ($place as i128, $step as i128);
-                if back { place.saturating_sub(step) } else { place.saturating_add(step) }
-            }
-        }
-    };
-}
-
-measured! {
-    [] i8, i16, i32, i64, isize, u8, u16, u32, u64, usize => i64, |key| key, |offset| offset;
-    [] Date => i64, |key| key.0, |days| days;
-    [] Timestamp, SignedDuration => SignedDuration, |key| key.to_word(), |offset| offset.as_micros();
-    [const S: u32] Decimal<S>, Decimal128<S> => Decimal<S>, |key| key.units(), |offset| offset.units();
-}
-
-macro_rules! floats {
-    ($($float:ty),*) => {$(
-        impl Measured for $float {
-            type Offset = Self;
-
-            #[inline]
-            fn place(self, offset: Self, back: bool) -> i128 {
-                let moved = if back { self - offset } else { self + offset };
-                // Infinity less infinity would be NaN, which is out of order.
-                if moved.is_nan() { self } else { moved }.rank().into()
-            }
-        }
-    )*};
-}
-
-floats!(f32, f64);
 
 impl<T: Measured, P> Arm0<Peeled<'_, T, P>> {
     #[inline]

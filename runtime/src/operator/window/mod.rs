@@ -6,6 +6,7 @@
 
 pub(crate) mod frame;
 pub(crate) mod frames;
+mod measured;
 pub(crate) mod peers;
 pub(crate) mod ranking;
 mod results;

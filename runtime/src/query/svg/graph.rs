@@ -17,7 +17,7 @@ pub(in crate::query) struct Card {
     /// Each with the rows that passed it.
     pub lines: Vec<(String, String)>,
     pub notes: Vec<String>,
-    pub after: &'static [usize],
+    pub after: Vec<usize>,
 }
 
 /// A line as it is drawn.
@@ -73,7 +73,7 @@ fn direct_dependencies(cards: &[Card]) -> Vec<Vec<usize>> {
     let mut ancestors = Vec::<BTreeSet<usize>>::new();
     let direct = |card: &Card| {
         let indirect: BTreeSet<_> = card.after.iter().flat_map(|&other| &ancestors[other]).copied().collect();
-        ancestors.push(indirect.iter().chain(card.after).copied().collect());
+        ancestors.push(indirect.iter().chain(&card.after).copied().collect());
         card.after.iter().copied().filter(|other| !indirect.contains(other)).collect()
     };
     cards.iter().map(direct).collect()

@@ -112,8 +112,13 @@ impl<'a> Inputs<'a> {
         let sizes: ShortVec<_> = (0..scanned.len()).map(unnested).collect::<Result<_>>()?;
         let mut order = ShortVec::from_iter((0..sizes.len()).rev());
         order.sort_by_key(|&input| sizes[input]);
+        let may_seek = |input: usize, others: usize| {
+            scanned[input] < usize::MAX && self.graph.inputs[input].may_seek(scanned[input], others)
+        };
         // Small inputs keep their written order, which is the least surprising.
-        if sizes.iter().all(|&size| size < context.tuning().parallel_rows) {
+        if (0..sizes.len())
+            .all(|input| sizes[input] < context.tuning().parallel_rows && !may_seek(input, sizes[order[0]]))
+        {
             order.sort_by_key(|&input| input == 0);
         }
         let (last, mut done) = (order.len() - 1, 0);
@@ -124,16 +129,25 @@ impl<'a> Inputs<'a> {
                 && scanned[input] < usize::MAX
                 && (self.graph.inputs[input].sampled().is_some() || is_file(input))
         };
-        // The keys of a large input of which little is left may spare most of a smaller one.
         for next in 0..last {
+            // An input that the keys so far narrow through its index is small, whatever its size.
+            if next > 0 && order[next..].iter().any(|&input| may_seek(input, 0)) {
+                self.gather(&order[..next], std::mem::replace(&mut done, next), None, context)?;
+                let seeks = |&at: &usize| may_seek(order[at], 0) && self.seek(order[at], &order[..next], context);
+                if let Some(at) = (next..=last).find(seeks) {
+                    order[next..=at].rotate_right(1);
+                    continue;
+                }
+            }
+            // The keys of a large input of which little is left may spare most of a smaller one.
             let is_rival = |&at: &usize| is_sampled(order[at]) && may_precede(order[at], scanned[order[next]] as f64);
             let rivals = ShortVec::from_iter((next + 1..=last).filter(is_rival));
-            if !is_sampled(order[next]) || rivals.is_empty() {
+            if !(is_sampled(order[next]) || may_seek(order[next], 0)) || rivals.is_empty() {
                 continue;
             }
             self.gather(&order[..next], std::mem::replace(&mut done, next), None, context)?;
             let left = |at: usize| self.estimate(order[at], scanned[order[at]], &order[..next], context);
-            let own = left(next)?;
+            let own = if is_sampled(order[next]) { left(next)? } else { scanned[order[next]] as f64 };
             let mut best = (own / if is_file(order[next]) { FILE_BUILD_ADVANTAGE } else { BUILD_ADVANTAGE }, next);
             for &rival in rivals.iter().filter(|&&rival| may_precede(order[rival], own)) {
                 best = Some((left(rival)?, rival)).filter(|rival| rival.0 < best.0).unwrap_or(best);
@@ -146,6 +160,14 @@ impl<'a> Inputs<'a> {
         let streamed = order.remove(last);
         self.gather(&order, done, None, context)?;
         Ok((order, streamed))
+    }
+
+    /// Returns whether the keys of the `built` inputs have narrowed this one.
+    fn seek(&self, input: usize, built: &[usize], context: &Context) -> bool {
+        let (filters, own) = (self.key_filters(input, built), &self.graph.inputs[input]);
+        let (conditions, branch) = (filters.after(own.conditions), &own.branches[0]);
+        let filter = Filter { conditions: &conditions };
+        branch.pipeline(&branch.followed_by(&[&filter]), &self.gatherings[input]).seek(&context.of(branch.number))
     }
 
     /// The rows of an input that unnests, by a sample that ends once the input is sure to be the largest.

@@ -3,10 +3,14 @@
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::chunk::Slot;
+use crate::key::index::ROWS_PER_SEEK;
 use crate::key::part::KeyPart;
 use crate::operator::filter::Condition;
 use crate::pipeline::{Breaker, Joins, Operator, Pipeline, RunPipeline, Scan, Streamed};
 use crate::run::context::Context;
+
+/// A smaller input is as soon scanned, which keeps the joins in their written order.
+const LEAST_SOUGHT_ROWS: usize = 1 << 8;
 
 pub struct JoinInput<'a> {
     pub name: &'static str,
@@ -72,6 +76,15 @@ impl JoinInput<'_> {
         })
     }
 
+    /// Whether an index on its key would find the rows that match this many others sooner than a scan of its own.
+    pub(super) fn may_seek(&self, own: usize, others: usize) -> bool {
+        let has_index = |key: &KeyPart<'_>| key.index.as_ref().is_some_and(|key| key.index.most_keys() > 0);
+        own >= LEAST_SOUGHT_ROWS
+            && others <= own / ROWS_PER_SEEK
+            && matches!(self.branches, [Branch { joins: None, source, .. }] if source.indexed().is_some())
+            && self.keys.iter().any(|key| has_index(key.1))
+    }
+
     /// Its only pipeline, if some rows of that can be tried out.
     pub(super) fn sampled(&self) -> Option<&Branch<'_>> {
         let [only @ Branch { joins: None, source: Scan::Resident(_), .. }] = self.branches else { return None };
@@ -94,8 +107,9 @@ impl JoinInput<'_> {
         context: &Context,
     ) -> Result<()> {
         for (position, branch) in self.branches.iter().enumerate() {
-            context.record(|recorder, pipeline| recorder.add_joins(pipeline, Some(branch.number), texts().into_iter()));
-            context.progress().iter().for_each(|progress| progress.fuse(branch.number, rest.number));
+            let streamed = context.position(branch.number);
+            context.record(|recorder, pipeline| recorder.add_joins(pipeline, Some(streamed), texts().into_iter()));
+            context.progress().iter().for_each(|progress| progress.fuse(streamed, context.position(rest.number)));
             let mut operators = branch.followed_by(joins);
             operators.extend(rest.operators.iter().copied());
             let continued = rest.continued || position + 1 < self.branches.len();

@@ -38,13 +38,21 @@ fn sizes(inputs: &[JoinInput<'_>], context: &Context) -> Result<ShortVec<usize>>
     inputs.iter().zip(0..).map(|(input, at)| input.size(if at == 0 { usize::MAX } else { 0 }, context)).collect()
 }
 
+/// The size of the largest input that is likely to be scanned.
+fn scanned_size(inputs: &[JoinInput<'_>], may_drop: impl Fn(usize) -> bool, context: &Context) -> Result<usize> {
+    let sizes = sizes(inputs, context)?;
+    let least = sizes.iter().copied().min().unwrap_or(0);
+    let is_scanned = |&at: &usize| !(may_drop(at) && inputs[at].may_seek(sizes[at], least));
+    Ok((0..sizes.len()).filter(is_scanned).map(|at| sizes[at]).max().unwrap_or(0))
+}
+
 impl Joins for JoinGraph<'_> {
     fn scans(&self) -> Vec<(usize, Scan<'_>)> {
         self.inputs.iter().flat_map(JoinInput::scans).collect()
     }
 
     fn size(&self, context: &Context) -> Result<usize> {
-        Ok(sizes(self.inputs, context)?.into_iter().max().unwrap_or(0))
+        scanned_size(self.inputs, |_| true, context)
     }
 
     fn run(&self, rest: &Pipeline<'_>, run: RunPipeline<'_>, context: &Context) -> Result<()> {

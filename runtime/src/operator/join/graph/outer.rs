@@ -1,7 +1,7 @@
 //! A left, right or full join that builds whichever side is the smaller.
 
 use super::input::JoinInput;
-use super::sizes;
+use super::{scanned_size, sizes};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::chunk::Slot;
@@ -45,14 +45,15 @@ impl Joins for OuterJoin<'_> {
     }
 
     fn size(&self, context: &Context) -> Result<usize> {
-        Ok(sizes(self.inputs, context)?.into_iter().max().unwrap_or(0))
+        scanned_size(self.inputs, |input| self.markers[1 - input].is_none(), context)
     }
 
     fn run(&self, rest: &Pipeline<'_>, run: RunPipeline<'_>, context: &Context) -> Result<()> {
         let sizes = sizes(self.inputs, context)?;
         // The written order is the least surprising, and a side that unnests is larger than it looks.
         let unnests = self.inputs[0].branches.iter().flat_map(|branch| branch.operators).any(|step| step.unnests());
-        let is_swapped = sizes[1] / 2 > sizes[0] && sizes[1] >= context.tuning().parallel_rows && !unnests;
+        let seeks = self.markers[0].is_none() && self.inputs[1].may_seek(sizes[1], sizes[0]);
+        let is_swapped = (seeks || sizes[1] / 2 > sizes[0] && sizes[1] >= context.tuning().parallel_rows) && !unnests;
         if is_swapped {
             context.note(Strategy::Reordered);
         }
