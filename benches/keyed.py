@@ -44,7 +44,7 @@ def in_duckdb(rows):
     database.execute("insert into accounts from first; create index by_customer on accounts (customer)")
 
     def total(sql, keys):
-        return sum((database.execute(sql, [key]).fetchone() or [0])[0] or 0 for key in keys.tolist())
+        return sum(cents or 0 for key in keys.tolist() for (cents,) in database.execute(sql, [key]).fetchall())
 
     def by_key(count, salt):
         return total("select cents from accounts where id = ?", ids(count, salt, rows))
@@ -53,10 +53,10 @@ def in_duckdb(rows):
         return total("select sum(cents) from accounts where customer = ?", ids(count, salt, 1_000_000))
 
     def report():
-        return database.execute("select sum(cents) from accounts group by region order by 1 desc limit 1").fetchone()[0]
+        return database.execute("select sum(cents) from accounts group by region order by 1 desc limit 1").fetchall()[0][0]
 
     def each(sql, parameters):
-        database.executemany(sql, parameters)
+        database.executemany(sql, parameters).fetchall()
         return 0
 
     def upsert(count, salt):
@@ -65,7 +65,7 @@ def in_duckdb(rows):
 
     def batch():
         database.register("batch", accounts(ids(rows // 10, 5, rows + rows // 10), 5))
-        database.execute(UPSERT.format("from batch"))
+        database.execute(UPSERT.format("from batch")).fetchall()
         return 0
 
     jobs = {
