@@ -55,7 +55,8 @@ def run(suite, names, options):
     with tempfile.TemporaryDirectory() as directory:
         for file in suite.kept().iterdir():
             Path(directory, file.name).symlink_to(file)
-        return Measurement(suite, names, directory, options)
+        with suite.served(directory) as place:
+            return Measurement(suite, names, place, options)
 
 
 def main():

@@ -80,7 +80,7 @@ def in_duckdb(rows):
     for name, job in jobs.items():
         start = time.perf_counter()
         checksum = job()
-        measured[name] = (time.perf_counter() - start, checksum + report())
+        measured[name] = (time.perf_counter() - start, checksum + database.execute("select sum(cents) from accounts").fetchall()[0][0])
     return measured
 
 

@@ -1,6 +1,6 @@
 """The suites of the comparison, by name, in the order of the summary."""
 
-from . import corners, db_benchmark, tpcds, tpch, transfer, weblog
+from . import corners, db_benchmark, nested, s3, tpcds, tpch, transfer, weblog
 
 SUITES = {
     "tpch": tpch.Tpch(),
@@ -18,6 +18,8 @@ SUITES = {
     "load": transfer.Load(),
     "collect": transfer.Collect(),
     "text": transfer.Text(),
+    "nested": nested.Nested(),
+    "s3": s3.S3(),
     "write": transfer.Write(),
     "join-order": tpch.JoinOrder(),
     "threads": tpch.Threads(),

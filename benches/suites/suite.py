@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import pyarrow as pa
@@ -62,6 +63,10 @@ class Suite:
             self.generate(partial)
             partial.rename(directory)
         return directory
+
+    def served(self, directory):
+        """A context that gives the place where the engines find the files of this directory."""
+        return contextlib.nullcontext(directory)
 
     def files(self, directory):
         return {table: f"{directory}/{table}.parquet" for table in self.tables}

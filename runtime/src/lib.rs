@@ -74,6 +74,9 @@ pub use pipeline::Flow;
 /// | attribute | on | meaning |
 /// | --- | --- | --- |
 /// | `#[record(rename = "Unit price")]` | a field | The name of its column. |
+/// | `#[record(text)]` | a field | Files hold it as text, through `FromStr` and `Display`. |
+/// | `#[record(serde)]` | a field | Files hold it as JSON, through `Deserialize` and, for writing, `Serialize`. |
+/// | `#[record(file)]`, `#[record(line)]` | a field | It is read from no column, and holds the row's file or its line. |
 /// | `#[record(key)]` | one or more fields | They are the key in a [`KeyedTable`]. |
 /// | `#[record(index)]` | any field of a struct with a key | A `KeyedTable` can find its rows by that field. |
 /// | `#[record(rename_all = "camelCase")]` | the struct | The case of all names, spelt as in serde. |
@@ -101,20 +104,26 @@ pub use value::timestamp::Timestamp;
 pub use ::parquet;
 #[cfg(feature = "arrow")]
 pub use files::arrow::{Arrow, arrow};
+#[cfg(feature = "cloud")]
+pub use files::cloud::Remote;
+#[cfg(any(feature = "parquet", feature = "__text"))]
+pub use files::describe::describe;
 #[cfg(feature = "arrow")]
-pub use files::field::{Field, ReadRow, WriteRow};
+pub use files::field::{EpochUnit, Field, ReadRow, WriteRow};
 #[cfg(feature = "arrow")]
 pub use files::format::{External, Format};
+#[cfg(feature = "__files")]
+pub use files::inputs::{Input, Paths};
 #[cfg(feature = "parquet")]
 pub use files::parquet::{Parquet, parquet};
-#[cfg(feature = "__files")]
-pub use files::paths::Paths;
 #[cfg(feature = "__text")]
 pub use files::text::TextFormat;
+#[cfg(feature = "__text")]
+pub use files::text::bad_rows::{BadRow, Tolerant};
 #[cfg(feature = "csv")]
-pub use files::text::csv::{Csv, csv};
+pub use files::text::csv::{Csv, CsvFormat, Quoting, csv};
 #[cfg(feature = "ndjson")]
-pub use files::text::ndjson::{Ndjson, ndjson};
+pub use files::text::json::{JsonFormat, Ndjson, ndjson};
 /// Lets files hold an enum without data, a newtype, or a type that converts to and from text.
 ///
 /// An enum is stored as the name of its variant, and read ignoring letter case and punctuation. It
@@ -122,7 +131,11 @@ pub use files::text::ndjson::{Ndjson, ndjson};
 /// field. With `#[record(text)]`, any type is stored through `Display` and `FromStr`.
 #[cfg(feature = "arrow")]
 pub use pipewright_macros::Field;
+#[cfg(any(feature = "parquet", feature = "__text"))]
+pub use query::write::target::{DataSet, Target, partition_by};
 #[cfg(feature = "csv")]
-pub use query::write::csv::CsvStyle;
+pub use query::write::text::csv::CsvStyle;
+#[cfg(feature = "json")]
+pub use serde_json;
 #[cfg(feature = "arrow")]
 pub use {arrow_array, arrow_schema};

@@ -102,6 +102,20 @@ macro_rules! __anonymous_row {
                     $(each($type::to_cell(&self.$field));)*
                 }
             }
+            impl<$($type: $crate::Field),*> $crate::Field for $row<$($type),*> {
+                fn file_type() -> $crate::__private::Type {
+                    $crate::__private::Type::of_struct(&[$($name),*], <Self as $crate::WriteRow>::columns())
+                }
+
+                fn from_cell(cell: $crate::__private::Cell<'_>) -> ::core::result::Result<Self, ::std::string::String> {
+                    let mut next = cell.into_fields();
+                    $crate::__private::Ok($row { $($field: $type::from_cell(next())?),* })
+                }
+
+                fn to_cell(&self) -> $crate::__private::Cell<'_> {
+                    $crate::__private::Cell::of_struct(::std::vec![$($type::to_cell(&self.$field)),*])
+                }
+            }
         }
         $crate::__serialize_row!($row { $($field $name: $type),* });
     };

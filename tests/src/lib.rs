@@ -158,6 +158,8 @@ mod manual {
     struct Running;
     #[doc = include_str!("../../docs/sources.md")]
     struct Sources;
+    #[doc = include_str!("../../docs/text-files.md")]
+    struct TextFiles;
     #[doc = include_str!("../../docs/files.md")]
     struct Files;
 }

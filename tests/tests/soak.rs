@@ -85,6 +85,8 @@ fn round(shop: &Shop, answers: &[i64], seed: usize, queries: usize) -> [usize; 4
                 0 | 1 => *tokens[number].lock().unwrap() = limits.token.clone(),
                 2 => limits.timeout = Some(Duration::from_micros(random.u64(..3000))),
                 3 => limits.memory = Some(random.usize(..400_000)),
+                // The other thread may not be scheduled during any query of a short run.
+                4 if random.u8(..8) == 0 => limits.token.cancel(),
                 _ => {}
             }
             let end = match ask(shop, kind, &limits).map_err(|error| error.kind()) {
@@ -98,7 +100,6 @@ fn round(shop: &Shop, answers: &[i64], seed: usize, queries: usize) -> [usize; 4
         }
     };
     std::thread::scope(|scope| {
-        let clients = Vec::from_iter((0..THREADS).map(|number| scope.spawn(move || client(number))));
         scope.spawn(|| {
             let mut random = fastrand::Rng::with_seed(seed as u64);
             while !is_over.load(Relaxed) {
@@ -106,6 +107,7 @@ fn round(shop: &Shop, answers: &[i64], seed: usize, queries: usize) -> [usize; 4
                 std::thread::sleep(Duration::from_micros(200));
             }
         });
+        let clients = Vec::from_iter((0..THREADS).map(|number| scope.spawn(move || client(number))));
         let outcomes: Vec<_> = clients.into_iter().map(|client| client.join()).collect();
         is_over.store(true, Relaxed);
         assert!(outcomes.iter().all(Result::is_ok));

@@ -20,6 +20,9 @@ const CASES: &[(&str, Case)] = &[
 pub struct Options {
     pub krate: Path,
     pub is_text: bool,
+    pub is_serde: bool,
+    /// The method of the runtime's `Type` for a field that holds its row's file or line.
+    pub origin: Option<&'static str>,
     pub is_key: bool,
     pub is_indexed: bool,
     case: Case,
@@ -28,14 +31,25 @@ pub struct Options {
 
 impl Options {
     pub fn of(attributes: &[Attribute], allowed: &[&str]) -> Result<Self> {
-        let (is_text, is_key, is_indexed, name) = Default::default();
-        let mut options =
-            Self { krate: parse_quote!(::pipewright), is_text, is_key, is_indexed, case: str::to_owned, name };
+        let (is_text, is_serde, origin, is_key, is_indexed, name) = Default::default();
+        let mut options = Self {
+            krate: parse_quote!(::pipewright),
+            is_text,
+            is_serde,
+            origin,
+            is_key,
+            is_indexed,
+            case: str::to_owned,
+            name,
+        };
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("record")) {
             attribute.parse_nested_meta(|option| {
                 match allowed.iter().copied().find(|name| option.path.is_ident(name)) {
                     Some("crate") => options.krate = option.value()?.parse()?,
                     Some("text") => options.is_text = true,
+                    Some("serde") => options.is_serde = true,
+                    Some("file") => options.origin = Some("of_file"),
+                    Some("line") => options.origin = Some("of_line"),
                     Some("key") => options.is_key = true,
                     Some("index") => options.is_indexed = true,
                     Some("rename") => options.name = Some(option.value()?.parse::<LitStr>()?.value()),
@@ -51,6 +65,9 @@ impl Options {
                         options.case = case;
                     }
                     None => return Err(option.error(format!("expected `{}`", allowed.join("` or `")))),
+                }
+                if options.is_text && options.is_serde {
+                    return Err(option.error("a field is stored either as `text` or by `serde`"));
                 }
                 Ok(())
             })?;

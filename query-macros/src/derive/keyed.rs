@@ -41,7 +41,7 @@ pub fn derive(
     // The key is an index already, unless it has other fields.
     let (of_key, indexed) =
         (numbers(&|its| its.is_key), numbers(&|its| its.is_indexed && !(its.is_key && key.len() == 1)));
-    let hash = |field: &syn::Field, value: TokenStream| quote_spanned!(field.ty.span()=> #private::probe(#value).peel().field_hash(__hasher));
+    let hash = |field: &syn::Field, value: TokenStream| quote_spanned!(field.ty.span()=> __hasher.field(#private::probe(#value).peel().present()));
 
     let (row, visibility, store) = (&input.ident, &input.vis, format_ident!("{}Blocks", input.ident));
     let (declared, applied, bounds) = generics.split_for_impl();

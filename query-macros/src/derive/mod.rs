@@ -2,5 +2,6 @@
 
 pub mod attributes;
 pub mod field;
+mod files;
 mod keyed;
 pub mod record;

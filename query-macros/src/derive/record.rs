@@ -4,11 +4,10 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{
-    Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Generics, Path, Result, WherePredicate, parse_quote,
-};
+use syn::{Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Result, parse_quote};
 
 use super::attributes::{Options, distinct};
+use super::files::{self, StoredField};
 use super::keyed::{self, KeyedField};
 
 pub fn derive(input: DeriveInput) -> Result<TokenStream> {
@@ -16,7 +15,10 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         return Err(Error::new_spanned(&input.ident, "a `Record` is a struct with named fields"));
     };
     let options = Options::of(&input.attrs, &["crate", "rename_all"])?;
-    let of_fields = fields.named.iter().map(|field| Options::of(&field.attrs, &["rename", "key", "index"]));
+    let of_fields = fields
+        .named
+        .iter()
+        .map(|field| Options::of(&field.attrs, &["rename", "key", "index", "text", "serde", "file", "line"]));
     let of_fields: Vec<_> = of_fields.collect::<Result<_>>()?;
     let labels = fields.named.iter().zip(&of_fields).map(|(field, its)| options.label(field.ident.as_ref(), its));
     let (labels, krate) = (distinct(labels.collect(), &input.ident)?, &options.krate);
@@ -25,11 +27,18 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let parameters: Vec<&Ident> = input.generics.params.iter().map(parameter_name).collect();
     let mut generics = input.generics.clone();
     let (mut columns, mut types) = (Vec::new(), Vec::new());
-    for field in &fields.named {
+    let mut stored = Vec::new();
+    for ((field, options), label) in fields.named.iter().zip(&of_fields).zip(labels) {
         let (visibility, name, ty) = (&field.vis, &field.ident, &field.ty);
         // A constant expression cannot name a generic parameter.
-        let column = if mentions(ty.to_token_stream(), &parameters) {
+        let is_generic = mentions(ty.to_token_stream(), &parameters);
+        if is_generic {
             generics.make_where_clause().predicates.push(parse_quote!(#ty: Clone + Send + Sync));
+        }
+        let codec = files::codec(ty, options, is_generic, &private);
+        let column = if let Some(codec) = &codec {
+            quote!(#private::PlainColumn<#ty, #codec>)
+        } else if is_generic {
             quote!(#private::PlainColumn<#ty>)
         } else {
             quote_spanned! {ty.span()=>
@@ -42,6 +51,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         };
         columns.push(quote!(#visibility #name: #column));
         types.push(column);
+        stored.push(StoredField { field, label, codec, origin: options.origin });
     }
 
     let (row, visibility, store) = (&input.ident, &input.vis, format_ident!("{}Columns", input.ident));
@@ -55,7 +65,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
     let pushes =
         spanned(|private, name, span| quote_spanned!(span=> #private::Column::push(&mut __columns.#name, self.#name)));
     let values = spanned(|private, name, span| quote_spanned!(span=> #private::Column::value(&__columns.#name, __row)));
-    let external = external(&input, krate, &fields.named.iter().collect::<Vec<_>>(), &labels, generics.clone());
+    let external = files::derive(&input, krate, &stored, generics.clone());
     let keyed = fields.named.iter().zip(&of_fields).zip(&types);
     let keyed = Vec::from_iter(keyed.map(|((field, options), column)| KeyedField { field, options, column }));
     let keyed = keyed::derive(&input, krate, &generics, &keyed)?;
@@ -122,57 +132,6 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
             }
         };
     })
-}
-
-/// The mapping to files, which applies only if all fields have one.
-fn external(
-    input: &DeriveInput,
-    krate: &Path,
-    fields: &[&syn::Field],
-    labels: &[String],
-    mut generics: Generics,
-) -> TokenStream {
-    let (names, types): (Vec<_>, Vec<_>) = fields.iter().map(|field| (&field.ident, &field.ty)).unzip();
-    // With `for`, a bound that does not hold is an error only where the mapping is used.
-    generics
-        .make_where_clause()
-        .predicates
-        .extend(types.iter().map(|ty| -> WherePredicate { parse_quote!(for<'__any> #ty: #krate::Field) }));
-    let (row, (declared, applied, bounds)) = (&input.ident, generics.split_for_impl());
-    let texts = names.iter().flat_map(|name| name.iter()).map(|name| name.unraw().to_string());
-    let numbers = 0..names.len();
-    quote! {
-        impl #declared #krate::WriteRow for #row #applied #bounds {
-            const GATHERED: ::core::option::Option<&'static [&'static str]> = {
-                use ::core::option::Option::{None, Some};
-                if <Self as #krate::Record>::IS_ENCODED { Some(&[#(#texts),*]) } else { None }
-            };
-
-            fn columns() -> ::std::vec::Vec<(&'static str, #krate::__private::Type)> {
-                ::std::vec![#((#labels, <#types as #krate::Field>::file_type())),*]
-            }
-
-            fn cells(&self, __each: &mut dyn ::core::ops::FnMut(#krate::__private::Cell<'_>)) {
-                #(__each(#krate::Field::to_cell(&self.#names));)*
-            }
-        }
-
-        impl #declared #krate::ReadRow for #row #applied #bounds {
-            fn from_cells<'__cell>(
-                __next: &mut dyn ::core::ops::FnMut() -> #krate::__private::Cell<'__cell>,
-            ) -> ::core::result::Result<Self, ::std::string::String> {
-                ::core::result::Result::Ok(Self { #(#names: #krate::Field::from_cell(__next())?),* })
-            }
-
-            fn addresses(__columns: &Self::Columns) -> ::std::vec::Vec<usize> {
-                ::std::vec![#(::core::ptr::from_ref(&__columns.#names).addr()),*]
-            }
-
-            fn load_plain(__columns: &mut Self::Columns, __rows: &#krate::__private::BatchRows<'_>) {
-                #(__rows.push_plain(#numbers, &mut __columns.#names);)*
-            }
-        }
-    }
 }
 
 fn parameter_name(parameter: &GenericParam) -> &Ident {

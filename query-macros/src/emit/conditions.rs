@@ -71,11 +71,17 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn predicate(&mut self, test: &Expr, tolerated: Risk) -> Ident {
+    /// A scan may want it too.
+    pub(super) fn test_kernel(&mut self, test: &Expr) -> Ident {
         let holds = test.holds();
         let body =
             Body { before: code!(let __out = &mut __out[..__len];), ..Body::per_row(code!(__out[__i] = #holds;)) };
-        let (kernel, codes) = (self.kernel(&code!(predicate_kernel), [test], body), self.codes(test, tolerated, true));
+        self.kernel(&code!(predicate_kernel), [test], body)
+    }
+
+    pub(super) fn predicate(&mut self, test: &Expr, tolerated: Risk) -> Ident {
+        let known = self.declared.get(&Symbol::Test(std::ptr::from_ref(test).addr())).cloned();
+        let (kernel, codes) = (known.unwrap_or_else(|| self.test_kernel(test)), self.codes(test, tolerated, true));
         let (text, search) = (&test.text, self.search(test));
         self.declare("predicate", &code!(__pw::Predicate::new(&#kernel, #codes, #text) #search))
     }

@@ -81,6 +81,7 @@ impl Emitter<'_> {
             let mut part = self.key_part(value, body, &keeps_missing);
             let column = value
                 .value()
+                .filter(|&value| !matches!(self.program.values[value], Value::Column { access: Access::Leaf(_), .. }))
                 .filter(|&value| matches!(self.program.values[value], Value::Column { .. } | Value::Key { .. }));
             if let Some(column) = column.filter(|_| is_grouping) {
                 let field = self.field(column);

@@ -191,6 +191,7 @@ impl Emitter<'_> {
         let (reader, span) = (id.reader(), self.program.values.span(id));
         let cell = match self.program.values[id] {
             Value::Id(_) => return code!(#reader[__i]),
+            Value::Column { access: Access::Leaf(ref path), .. } => return self.leaf_view(id, path),
             Value::Column { slot, access: Access::Lent(ref member) } => {
                 let [holder, field] = [Symbol::Holder(slot), Symbol::Field(id)].map(|symbol| &self.declared[&symbol]);
                 let lent = code_at!(span=> __pw::probe((&#holder, &#field, &#reader)).lend(__chunk, __i));
@@ -232,6 +233,7 @@ impl Emitter<'_> {
                             code_at!(span=> #rows.field(|__row| &__row.#member))
                         }
                         Access::Whole | Access::Reader | Access::Lent(None) => code_at!(span=> #rows.whole()),
+                        Access::Leaf(path) => emitter.leaf_field(id, &rows, path),
                     }
                 }
                 Value::Key { slot, part } => {
@@ -282,7 +284,7 @@ impl Emitter<'_> {
         for id in values.ids().rev() {
             let is_written = matches!(
                 values[id],
-                Value::Computed(_) | Value::View(_) | Value::Column { access: Access::Field(_), .. }
+                Value::Computed(_) | Value::View(_) | Value::Column { access: Access::Field(_) | Access::Leaf(_), .. }
             );
             if is_written
                 && !values.was_inlined(id)

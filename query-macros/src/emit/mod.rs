@@ -9,6 +9,7 @@ pub mod editor;
 mod join_graph;
 mod joins;
 mod kernel;
+mod leaves;
 mod operators;
 mod prune;
 mod seek;
@@ -88,6 +89,9 @@ enum Symbol {
     /// Whether the source with this slot holds or borrows its rows.
     Holder(usize),
     Field(ValueId),
+    LeafType(ValueId),
+    /// The kernel of the condition at this address.
+    Test(usize),
     Breaker(BreakerId),
     /// One input of a store.
     Branch(BreakerId, usize),
@@ -243,7 +247,7 @@ impl Emitter<'_> {
         let ((source, span), values) = (self.user_source(source), &self.program.values);
         let relation = self.declare("relation", &code_at!(span=> __pw::probe(#source).relation(#slot)));
         let is_named = |id| match &values[id] {
-            Value::Column { slot: own, access: Access::Field(syn::Member::Named(_)) } => *own == slot,
+            Value::Column { slot: own, access: Access::Field(syn::Member::Named(_)) | Access::Leaf(_) } => *own == slot,
             _ => false,
         };
         let mut rows = code_at!(span=> __pw::probe(&#relation).rows());

@@ -53,6 +53,8 @@ pub enum Form {
     Value(ValueId),
     /// A value with a `?` after it.
     Known(ValueId),
+    /// A leaf whose path has a `?`, if it is known. Only a scan makes use of that.
+    Leaf(ValueId),
     /// A scalar subquery's value, with or without a `?`, after the check for a second row.
     Scalar(ValueId),
     /// That value in another form: owned, or as it would be read back.
@@ -81,7 +83,7 @@ impl Form {
             Self::Minus(sides) | Self::Unequal(sides) | Self::And(sides) | Self::Or(sides) => Some(sides),
             Self::Equal(_, sides) | Self::Less { sides, .. } => Some(sides),
             Self::Other | Self::Value(_) | Self::Known(_) | Self::Scalar(_) | Self::Same(_) => None,
-            Self::Like { .. } => None,
+            Self::Leaf(_) | Self::Like { .. } => None,
         }
     }
 }

@@ -14,7 +14,7 @@ pub enum Memo {
     Undecided {
         /// The slots of the rows where it is written.
         row: Slots,
-        /// Those that it depends on, which are all of them if it is pinned.
+        /// Those that it depends on, which are all of them if it is pinned or names no column.
         reads: Slots,
         is_pinned: bool,
     },

@@ -41,6 +41,7 @@ fn renamed(expr: &Expr, map: &BTreeMap<ValueId, ValueId>) -> Expr {
     let (new, mut form) = (|old: &ValueId| *map.get(old).unwrap_or(old), expr.form.clone());
     if let Form::Value(value)
     | Form::Known(value)
+    | Form::Leaf(value)
     | Form::Scalar(value)
     | Form::Same(value)
     | Form::Like { value, .. } = &mut form

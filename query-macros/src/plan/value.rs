@@ -67,6 +67,22 @@ pub enum Access {
     Reader,
     /// A field or the whole row, as a result borrows it from its source.
     Lent(Option<syn::Member>),
+    /// A field inside a struct of one of the user's sources. The value is an `Option` if the path has a `?`.
+    Leaf(Vec<Step>),
+}
+
+/// A name in the path to a leaf.
+#[derive(Clone)]
+pub struct Step {
+    pub name: Ident,
+    /// The `?` after it.
+    pub question: Option<Span>,
+}
+
+impl PartialEq for Step {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.question.is_some() == other.question.is_some()
+    }
 }
 
 struct Entry {
@@ -162,7 +178,9 @@ impl Values {
     /// A computed value that is evaluated at most once for each row of these slots.
     pub fn memoized(&mut self, mut expr: Expr, row: Slots) -> ValueId {
         let is_pinned = expr.is_pinned();
-        let reads = if is_pinned { &row | &self.slots([&expr]) } else { self.slots([&expr]) };
+        // Without a slot, its cells could be put on either side of a join.
+        let reads = self.slots([&expr]);
+        let reads = if is_pinned || reads.is_empty() { &row | &reads } else { reads };
         let memo = self.add(Value::Memo(Memo::Undecided { row, reads, is_pinned }), &expr.text, expr.span);
         expr.values.insert(memo);
         self.computed_with(expr, Some(memo))
@@ -307,6 +325,11 @@ impl Values {
             Some(memo) => Inlined { memo, may_borrow, code }.marked(),
             None => code,
         }
+    }
+
+    /// Spares it a check of its own, since another value has all its code. A file would read a column for that check.
+    pub fn mark_checked(&mut self, id: ValueId) {
+        self.entries[id.0].inlined = true;
     }
 
     pub fn was_inlined(&self, id: ValueId) -> bool {

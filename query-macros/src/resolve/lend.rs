@@ -2,7 +2,7 @@
 
 use super::Resolver;
 use super::row::{Field, Row};
-use crate::plan::{Access, Expr, Value, ValueId, Values};
+use crate::plan::{Access, Expr, Slot, Step, Value, ValueId, Values};
 use crate::tokens::code::seen;
 
 impl Resolver {
@@ -30,6 +30,10 @@ impl Resolver {
         }
         let name = values.name(id);
         let mut lend = |values: &mut Values, old: ValueId| {
+            if let Value::Column { slot, access: Access::Leaf(path) } = &values[old] {
+                let (slot, path) = (*slot, path.clone());
+                return Some(lent_leaf(values, old, slot, &path));
+            }
             let (slot, member) = match values[old] {
                 Value::Column { slot, access: Access::Field(ref member) } => (slot, Some(member.clone())),
                 Value::Column { slot, .. } => (slot, None),
@@ -45,4 +49,15 @@ impl Resolver {
             values.derived(Value::View(Expr::derived(copy, &name.text, &[&name])), id)
         })
     }
+}
+
+/// It is reached through its outermost struct, as that is lent. Its path has no `?`, which would be computed.
+fn lent_leaf(values: &mut Values, leaf: ValueId, slot: Slot, path: &[Step]) -> ValueId {
+    let outer = Value::Column { slot, access: Access::Lent(Some(path[0].name.clone().into())) };
+    path[1..].iter().fold(values.derived(outer, leaf), |outer, Step { name, .. }| {
+        let (outer, span) = (values.name(outer), name.span());
+        let code = outer.code();
+        let view = Expr::derived(seen(span, &code_at!(span=> &#code.#name)), values.text(leaf), &[&outer]);
+        values.derived(Value::View(view), leaf)
+    })
 }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod expr;
 mod group;
+mod leaves;
 mod lend;
 mod order;
 mod pattern;

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Member, Result};
 
 use super::Resolver;
-use crate::plan::{Access, Expr, Form, Slot, Value, ValueId};
+use crate::plan::{Access, Expr, Form, Slot, Step, Value, ValueId};
 use crate::tokens::code::{local, seen};
 use crate::tokens::text::{list, text};
 
@@ -104,10 +104,21 @@ impl Resolver {
     }
 
     pub fn member(&mut self, row: &Row, member: &Member) -> Result<Row> {
+        if let (&Row::Value(outer), Member::Named(name)) = (row, member)
+            && let Some((slot, mut path)) = self.path_of(outer)
+        {
+            path.push(Step { name: name.clone(), question: None });
+            let text = format!("{}.{name}", self.values().text(outer));
+            return Ok(Row::Value(self.leaf(outer, slot, path, text)));
+        }
+        self.plain_member(row, member)
+    }
+
+    fn plain_member(&mut self, row: &Row, member: &Member) -> Result<Row> {
         let name = text(member);
         Ok(match (row, member) {
             (Row::Source { slot, alias, .. }, _) => self.column(*slot, member.clone(), format!("{alias}.{name}")),
-            (Row::Outer { marker, row }, _) => self.member(row, member)?.outer(*marker),
+            (Row::Outer { marker, row }, _) => self.plain_member(row, member)?.outer(*marker),
             (Row::Tuple(rows), Member::Unnamed(index)) if (index.index as usize) < rows.len() => {
                 rows[index.index as usize].clone()
             }

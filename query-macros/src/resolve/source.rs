@@ -18,6 +18,7 @@ use crate::tokens::code::{last_span, seen};
 use crate::tokens::each::has_each;
 use crate::tokens::marks::{has_aggregate, has_subquery, has_window, unmark};
 use crate::tokens::names::bare_names;
+use crate::tokens::secrets::without_secrets;
 use crate::tokens::text::{list, text};
 
 impl Alias {
@@ -211,7 +212,7 @@ impl Resolver {
         }
         self.program.sources.push(written);
         self.program.source_slots.push(slot);
-        let text = format!("{alias} in {}", text(&source.rows));
+        let text = format!("{alias} in {}", text(&without_secrets(source.rows.to_token_stream())));
         Ok((
             Plan::leaf(Op::Scan { slot, origin, alias: alias.clone(), text }),
             Row::Source { slot, alias, span: last_span(rows) },

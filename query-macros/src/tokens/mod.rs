@@ -7,4 +7,5 @@ pub mod marks;
 pub mod text;
 
 pub mod names;
+pub mod secrets;
 pub mod shape;

@@ -14,3 +14,14 @@ pub(crate) fn escaped(text: &str) -> String {
     }
     escaped
 }
+
+/// Text from a file, for a message: quoted, escaped and not too long.
+#[cfg(feature = "arrow")]
+pub(crate) fn quoted(text: &str) -> String {
+    const MOST: usize = 80;
+    format!(
+        "{:?}{}",
+        text.chars().take(MOST).collect::<String>(),
+        if text.chars().nth(MOST).is_some() { ".." } else { "" }
+    )
+}

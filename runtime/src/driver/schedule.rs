@@ -24,11 +24,19 @@ use crate::run::tuning::Strategy;
 /// One that starts with joins runs alone, after all before it, since its shape depends on their sizes. So does
 /// one that scans a query.
 pub(crate) fn run(pipelines: &[Pipeline<'_>], context: &Context) -> Result<()> {
-    if let Some(progress) = context.progress() {
+    let scans = || {
         let inputs = pipelines.iter().filter_map(|pipeline| pipeline.joins).flat_map(|joins| joins.scans());
-        let scans = pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source)).chain(inputs);
-        progress
-            .weigh(&Vec::from_iter(scans.map(|(number, scan)| (context.position(number), scan))), Scan::estimated_rows);
+        pipelines.iter().map(|pipeline| (pipeline.number, pipeline.source)).chain(inputs)
+    };
+    #[cfg(feature = "cloud")]
+    for (_, scan) in scans() {
+        if let Scan::Streamed(stream) = scan {
+            stream.begin(context);
+        }
+    }
+    if let Some(progress) = context.progress() {
+        let scans = scans().map(|(number, scan)| (context.position(number), scan));
+        progress.weigh(&Vec::from_iter(scans), Scan::estimated_rows);
     }
     run_unweighed(pipelines, context)
 }

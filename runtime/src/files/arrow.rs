@@ -6,8 +6,10 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 
 use super::columns::{Column, Problem, conform};
-use super::field::{Kind, ReadRow};
-use super::format::{ColumnBatch, Cursor, Decode, External, Format, MayPass, Request, Wanted, invalid};
+use super::field::{ReadRow, Type};
+use super::format::{Cursor, Decode, Demand, External, Format, MayPass, Reading, invalid};
+use super::located::{Found, Located, Provenance, Vouched, row_numbers};
+use super::request::Request;
 use crate::base::error::Result;
 use crate::run::context::Context;
 
@@ -35,12 +37,19 @@ pub fn arrow<T: ReadRow>(batches: impl IntoIterator<Item: Borrow<RecordBatch>>) 
 pub struct Arrow(Vec<RecordBatch>);
 
 impl Format for Arrow {
-    fn estimated_rows(&self) -> Option<usize> {
-        Some(self.0.iter().map(RecordBatch::num_rows).sum())
+    fn reading(&self) -> Box<dyn Reading<'_> + '_> {
+        Box::new(&self.0[..])
+    }
+}
+
+impl<'a> Reading<'a> for &'a [RecordBatch] {
+    fn estimated_rows(&self, _: &Demand<'_>) -> Option<usize> {
+        Some(self.iter().map(RecordBatch::num_rows).sum())
     }
 
-    fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
-        Ok(Box::new(ArrowCursor { batches: &self.0, request, batch: 0, row: 0, positions: Vec::new() }))
+    fn open(&self, demand: &Demand<'_>, _: &Context) -> Result<Box<dyn Cursor<'a> + 'a>> {
+        let (request, (batch, row, layout, vouched)) = (Arc::clone(&demand.request), Default::default());
+        Ok(Box::new(ArrowCursor { batches: self, request, batch, row, layout, vouched }))
     }
 }
 
@@ -49,8 +58,31 @@ struct ArrowCursor<'a> {
     request: Arc<Request>,
     batch: usize,
     row: usize,
-    /// By field: its column in that batch.
-    positions: Vec<Option<usize>>,
+    /// Of that batch.
+    layout: Arc<Layout>,
+    vouched: Vouched,
+}
+
+#[derive(Default)]
+struct Layout {
+    place: String,
+    located: Located,
+    /// By field, if it has a column: that, and the type that it is read as.
+    columns: Vec<Option<(usize, Type)>>,
+}
+
+impl ArrowCursor<'_> {
+    fn layout(&self, batch: usize) -> Result<Layout> {
+        let (stored, fields) = (self.batches[batch].schema_ref().fields(), &self.request.fields);
+        let provenance = Provenance { name: format!("Arrow batch {}", batch + 1), folders: Vec::new() };
+        let (names, place) = (Vec::from_iter(stored.iter().map(|field| field.name())), provenance.shown());
+        let mut located = Located::new(fields, &names, &provenance, &place)?;
+        let column = |field: usize| {
+            let Found::At(at) = located.found[field] else { return None };
+            Some((at, located.fit(&fields[field].name, &fields[field].ty, &stored[at], &place).ty))
+        };
+        Ok(Layout { columns: (0..fields.len()).map(column).collect(), place, located })
+    }
 }
 
 impl<'a> Cursor<'a> for ArrowCursor<'a> {
@@ -61,42 +93,38 @@ impl<'a> Cursor<'a> for ArrowCursor<'a> {
 
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
         let Some(batch) = self.batches.get(self.batch) else { return Ok(None) };
-        let (place, first, request) = (format!("Arrow batch {}", self.batch + 1), self.row, Arc::clone(&self.request));
+        let (first, request, tuning) = (self.row, Arc::clone(&self.request), context.tuning());
         if first == 0 {
-            let names = Vec::from_iter(batch.schema_ref().fields().iter().map(|field| field.name()));
-            self.positions = request.locate(&names, &place)?;
+            self.layout = Arc::new(self.layout(self.batch)?);
+            let others = (0..self.batches.len()).map(|other| Ok(self.layout(other)?.located.absent));
+            self.vouched.check(&self.layout.located.absent, others)?;
         }
-        let (positions, tuning) = (self.positions.clone(), context.tuning());
-        let lists = positions.iter().zip(&request.fields).filter(|(_, field)| matches!(field.ty.kind, Kind::List(_)));
-        let bytes: usize = lists.filter_map(|(&at, _)| Some(batch.column(at?).get_buffer_memory_size())).sum();
+        let layout = Arc::clone(&self.layout);
+        let lists = layout.columns.iter().flatten().filter(|(_, ty)| ty.has_list());
+        let bytes: usize = lists.map(|&(at, _)| batch.column(at).get_buffer_memory_size()).sum();
         // A slice counts all the bytes of its parent, so the estimate needs a floor.
         let fitting = tuning.block_bytes * LIST_BYTES_FACTOR / (bytes / batch.num_rows().max(1)).max(1);
         let rows = (batch.num_rows() - first).min(tuning.morsel_rows).min(fitting.max(tuning.chunk_rows));
         (self.batch, self.row) =
             if first + rows == batch.num_rows() { (self.batch + 1, 0) } else { (self.batch, first + rows) };
         Ok(Some(Box::new(move || {
-            let arrays = Vec::from_iter(positions.iter().map(|&at| Some(batch.column(at?).slice(first, rows))));
-            decode(&request, &arrays, (first, rows), &place)
+            let (Layout { place, located, columns }, fields) = (&*layout, &request.fields);
+            let column = |field: usize| match &columns[field] {
+                Some((at, ty)) => {
+                    decode_column(&fields[field].name, ty, &batch.column(*at).slice(first, rows), first, place)
+                        .map(Some)
+                }
+                None => located.found[field].fill(&fields[field], rows, &|| row_numbers(first, rows), place),
+            };
+            Ok(request.batch(rows, &(0..fields.len()).map(column).collect::<Result<Vec<_>>>()?))
         })))
     }
 }
 
-/// The arrays are by field. `first` is the number of rows before these in their file or batch.
-pub(super) fn decode(
-    request: &Request,
-    arrays: &[Option<ArrayRef>],
-    (first, rows): (usize, usize),
-    place: &str,
-) -> Result<ColumnBatch> {
-    let column = |(field, array): (&Wanted, &Option<ArrayRef>)| {
-        array.as_ref().map(|array| decode_column(field, array, first, place)).transpose()
-    };
-    Ok(ColumnBatch::new(rows, request.fields.iter().zip(arrays).map(column).collect::<Result<_>>()?))
-}
-
-pub(super) fn decode_column(field: &Wanted, array: &ArrayRef, first: usize, place: &str) -> Result<Column> {
-    conform(array, &field.ty).map_err(|Problem { row, message }| {
+/// `first` is the number of rows before these in their file or batch.
+pub(super) fn decode_column(name: &str, ty: &Type, array: &ArrayRef, first: usize, place: &str) -> Result<Column> {
+    conform(array, ty).map_err(|Problem { row, message }| {
         let row = row.map_or(String::new(), |row| format!(", row {}", first + row + 1));
-        invalid(format!("{place}{row}, column `{}`", field.name), message)
+        invalid(format!("{place}{row}, column `{name}`"), message)
     })
 }

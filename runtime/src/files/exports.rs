@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::field::{Field, ReadRow};
+use super::field::{Codec, ReadRow};
 use super::format::ColumnBatch;
-use super::readers::{CHECKED, ExternalField, WholeBatchRows};
+use super::readers::{ExternalField, WholeBatchRows};
 use super::relation::Batches;
 use crate::base::buffers::sized;
 use crate::base::error::Result;
@@ -155,12 +155,12 @@ pub struct BatchRows<'a> {
 
 impl BatchRows<'_> {
     /// Appends their values of one field, unless that has an encoding.
-    pub fn push_plain<C: Column<Value: Field>>(&self, field: usize, out: &mut C) {
+    pub fn push_plain<As: Codec<C::Value>, C: Column>(&self, field: usize, out: &mut C) {
         if !C::IS_ENCODED {
             let mut buffer = Buffer::default();
             let (column, rows) = self.batch.locate(field, (self.chunk, self.slot), &mut buffer);
             for &row in rows {
-                out.push(Field::from_cell(column.cell_or_missing(row as usize)).expect(CHECKED));
+                out.push(As::from_column(&column, row as usize));
             }
         }
     }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::columns::Column;
 use super::deferred::Deferred;
-use super::field::{Type, folded};
+use super::field::{EpochUnit, TimeOptions};
 use super::pruning::Statistics;
+use super::request::Request;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::run::context::Context;
 
@@ -17,33 +18,69 @@ use crate::run::context::Context;
 /// those that the query names are decoded, or need to be there.
 pub struct External<T, F> {
     pub(crate) format: F,
+    pub(super) times: TimeOptions,
     rows: PhantomData<fn() -> T>,
 }
 
 impl<T, F> External<T, F> {
     pub(crate) fn new(format: F) -> Self {
-        Self { format, rows: PhantomData }
+        Self { format, times: TimeOptions::default(), rows: PhantomData }
+    }
+
+    #[cfg(feature = "__text")]
+    pub(super) fn map<G>(self, wrap: impl FnOnce(F) -> G) -> External<T, G> {
+        External { format: wrap(self.format), times: self.times, rows: PhantomData }
+    }
+
+    /// The zone of the timestamps that have none. The default is UTC.
+    ///
+    /// A time that the zone's clocks skipped, or showed twice, is an error.
+    #[cfg(feature = "jiff")]
+    #[must_use]
+    pub fn time_zone(mut self, zone: jiff::tz::TimeZone) -> Self {
+        self.times.zone = Some(zone);
+        self
+    }
+
+    /// Reads a number in the column of a date or timestamp as a count of this unit since 1970, in UTC.
+    #[must_use]
+    pub fn epoch_unit(mut self, unit: EpochUnit) -> Self {
+        self.times.epoch_unit = Some(unit);
+        self
+    }
+
+    /// Drops what a timestamp or duration has beyond whole microseconds, which is otherwise an error.
+    #[must_use]
+    pub fn cut_nanoseconds(mut self) -> Self {
+        self.times.cuts_nanoseconds = true;
+        self
+    }
+}
+
+impl<T, F: Format> External<T, F> {
+    pub(crate) fn estimated_rows(&self) -> Option<usize> {
+        self.format.reading().estimated_rows(&Demand::all(Request::default()))
     }
 }
 
 impl<T, F: Clone> Clone for External<T, F> {
     fn clone(&self) -> Self {
-        Self::new(self.format.clone())
+        Self { format: self.format.clone(), times: self.times.clone(), rows: PhantomData }
     }
 }
 
-/// The fields of the row type.
-pub struct Request {
-    pub(crate) fields: Vec<Wanted>,
-    /// Whether batches may have numbers of their own.
-    #[cfg_attr(not(feature = "__text"), allow(dead_code))]
-    pub(crate) allows_gaps: bool,
+/// What a scan wants of a format.
+pub struct Demand<'a> {
+    pub(crate) request: Arc<Request>,
+    /// Gets, by field, the value that all rows of a file have, if that is known. False if then no row can pass.
+    #[cfg_attr(not(feature = "__files"), allow(dead_code))]
+    pub(crate) may_pass: &'a dyn Fn(Vec<Option<Column>>) -> bool,
 }
 
-pub(crate) struct Wanted {
-    pub name: &'static str,
-    pub ty: Type,
-    pub is_used: bool,
+impl Demand<'_> {
+    pub(crate) fn all(request: Request) -> Self {
+        Self { request: Arc::new(request), may_pass: &|_| true }
+    }
 }
 
 /// The rows of one morsel, with a column for each field that is used.
@@ -86,20 +123,31 @@ pub type MayPass<'a> = &'a dyn Fn(&dyn Statistics) -> Vec<Range<usize>>;
 /// A kind of [`External`] source. It cannot be implemented outside this crate.
 pub trait Format: Sync {
     #[doc(hidden)]
-    fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>>;
+    fn reading(&self) -> Box<dyn Reading<'_> + '_>;
+}
 
-    #[doc(hidden)]
-    fn estimated_rows(&self) -> Option<usize>;
+/// A source in one scan, which sees one list of its files from the first estimate to the last row.
+pub trait Reading<'a>: Sync {
+    /// Starts what takes long and needs no processor.
+    #[cfg(feature = "cloud")]
+    fn begin(&self, _context: &Context) {}
 
-    #[doc(hidden)]
+    fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize>;
+
     fn has_samples(&self) -> bool {
         false
     }
 
     /// Up to `parts` batches of up to `rows`, spread evenly. A scan reports whatever is wrong.
-    #[doc(hidden)]
-    fn samples(&self, _request: Arc<Request>, _parts: usize, _rows: usize) -> Option<Vec<ColumnBatch>> {
+    fn samples(&self, _demand: &Demand<'_>, _parts: usize, _rows: usize) -> Option<Vec<ColumnBatch>> {
         None
+    }
+
+    fn open(&self, demand: &Demand<'_>, context: &Context) -> Result<Box<dyn Cursor<'a> + 'a>>;
+
+    /// Runs after a scan that has read all there is.
+    fn finish(&self) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -113,55 +161,4 @@ pub trait Cursor<'a>: Send {
 /// `place` starts with the file.
 pub(crate) fn invalid(place: impl std::fmt::Display, problem: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidInput, format!("{place}: {problem}"))
-}
-
-/// Text from a file, for a message: quoted, escaped and not too long.
-pub(crate) fn quoted(text: &str) -> String {
-    const MOST: usize = 80;
-    format!(
-        "{:?}{}",
-        text.chars().take(MOST).collect::<String>(),
-        if text.chars().nth(MOST).is_some() { ".." } else { "" }
-    )
-}
-
-impl Request {
-    #[cfg(feature = "__text")]
-    pub(crate) fn used(&self) -> impl Iterator<Item = (usize, &Wanted)> {
-        self.fields.iter().enumerate().filter(|(_, field)| field.is_used)
-    }
-
-    /// The field that a column of this name is for. An exact name is preferred.
-    pub(crate) fn field_for(&self, name: &str) -> Option<usize> {
-        let position = |test: &dyn Fn(&str) -> bool| self.fields.iter().position(|field| test(field.name));
-        position(&|field| field == name).or_else(|| position(&|field| folded(field).eq(folded(name))))
-    }
-
-    /// By field: the position of its column, if it is used.
-    pub(crate) fn locate(&self, names: &[impl AsRef<str>], place: &str) -> Result<Vec<Option<usize>>> {
-        (0..self.fields.len())
-            .map(|field| self.fields[field].is_used.then(|| self.locate_one(field, names, place)).transpose())
-            .collect()
-    }
-
-    pub(crate) fn locate_one(&self, field: usize, names: &[impl AsRef<str>], place: &str) -> Result<usize> {
-        let (wanted, name) = (self.fields[field].name, |position: usize| names[position].as_ref());
-        let listed = |positions: Vec<usize>| {
-            positions.into_iter().take(100).map(|position| quoted(name(position))).collect::<Vec<_>>().join(", ")
-        };
-        let mut found: Vec<_> = (0..names.len()).filter(|&position| name(position) == wanted).collect();
-        if found.is_empty() {
-            found.extend((0..names.len()).filter(|&position| {
-                folded(name(position)).eq(folded(wanted)) && self.field_for(name(position)) == Some(field)
-            }));
-        }
-        match found[..] {
-            [position] => Ok(position),
-            [] => Err(invalid(
-                place,
-                format!("there is no column `{wanted}`; found {}", listed(Vec::from_iter(0..names.len()))),
-            )),
-            _ => Err(invalid(place, format!("several columns could be `{wanted}`: {}", listed(found)))),
-        }
-    }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::columns::Column;
+use super::format::ColumnBatch;
 use super::relation::Batches;
 use crate::base::early::try_early;
 use crate::chunk::{Chunk, Kernel, Scratch};
@@ -31,7 +32,11 @@ pub trait Statistics {
 }
 
 #[derive(Default)]
-pub(super) struct Pruner<'s>(Vec<Comparisons<'s>>);
+pub(super) struct Pruner<'s> {
+    comparisons: Vec<Comparisons<'s>>,
+    /// Conditions, each after the fields that it reads.
+    tests: Vec<(Vec<usize>, Kernel<'s, [bool]>)>,
+}
 
 /// Those on one field.
 struct Comparisons<'s> {
@@ -43,15 +48,36 @@ struct Comparisons<'s> {
 
 impl<'s> Pruner<'s> {
     pub fn add(&mut self, field: usize, kernel: Kernel<'s, BoundsTest>) {
-        match self.0.iter_mut().find(|known| known.field == field) {
+        match self.comparisons.iter_mut().find(|known| known.field == field) {
             Some(known) => known.kernels.push(kernel),
-            None => self.0.push(Comparisons { field, kernels: vec![kernel], fruitless: AtomicUsize::new(0) }),
+            None => self.comparisons.push(Comparisons { field, kernels: vec![kernel], fruitless: AtomicUsize::new(0) }),
         }
+    }
+
+    pub fn add_test(&mut self, fields: Vec<usize>, kernel: Kernel<'s, [bool]>) {
+        self.tests.push((fields, kernel));
+    }
+
+    /// By field: the one value that it has in a file, if that is known.
+    pub fn file_may_pass(&self, constants: Vec<Option<Column>>, batches: &Batches) -> bool {
+        let is_known = |(fields, _): &&(Vec<usize>, _)| fields.iter().all(|&field| constants[field].is_some());
+        let (tests, mut chunk) = (Vec::from_iter(self.tests.iter().filter(is_known)), Chunk::default());
+        batches.show(ColumnBatch::new(1, constants), &mut chunk);
+        for (_, kernel) in tests {
+            let mut passes = [true];
+            // The scan is to meet a failure, and so no later condition may hide it.
+            if !try_early(|| kernel(&chunk, &mut Scratch::default(), &mut passes)).unwrap_or(false) {
+                break;
+            } else if passes == [false] {
+                return false;
+            }
+        }
+        true
     }
 
     pub fn rows(&self, statistics: &dyn Statistics, batches: &Batches, context: &Context) -> Vec<Range<usize>> {
         let mut rows = Vec::from_iter(self.may_pass(statistics, batches, context).then(|| 0..statistics.rows()));
-        for comparisons in &self.0 {
+        for comparisons in &self.comparisons {
             if !rows.is_empty() {
                 comparisons.drop_pages(&mut rows, statistics, batches, context);
             }
@@ -63,7 +89,7 @@ impl<'s> Pruner<'s> {
     /// A Bloom filter has to be read, so all bounds go first.
     fn may_pass(&self, statistics: &dyn Statistics, batches: &Batches, context: &Context) -> bool {
         let mut sought = Vec::new();
-        for comparisons in &self.0 {
+        for comparisons in &self.comparisons {
             let Some(ends) = statistics.bounds(comparisons.field) else { continue };
             let Some(values) = comparisons.test(ends, batches) else {
                 context.note(Strategy::Pruned);
@@ -83,7 +109,7 @@ impl Comparisons<'_> {
     /// `None` if no value between these ends passes, and else the values that the field must equal.
     fn test(&self, ends: Column, batches: &Batches) -> Option<Vec<Sought>> {
         let (mut chunk, mut scratch, mut sought) = (Chunk::default(), Scratch::default(), Vec::new());
-        batches.show_bounds(self.field, ends, &mut chunk);
+        batches.show(ColumnBatch::new(2, [vec![None; self.field], vec![Some(ends)]].concat()), &mut chunk);
         for kernel in &self.kernels {
             let mut test = BoundsTest::default();
             if try_early(|| kernel(&chunk, &mut scratch, &mut test)).unwrap_or(false) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::columns::Column;
 use super::deferred::Deferred;
-use super::field::{Field, ReadRow};
+use super::field::{Codec, ReadRow};
 use super::format::ColumnBatch;
 use super::relation::Batches;
 use crate::base::buffers::sized;
@@ -16,8 +16,6 @@ use crate::table::column::{PlainColumn, TextColumn, WordColumn, WordReader};
 use crate::typing::missing::Presence;
 use crate::typing::own::Rebuilt;
 use crate::value::word::Word;
-
-pub(super) const CHECKED: &str = "each cell was checked when its batch was decoded";
 
 impl ColumnBatch {
     #[inline]
@@ -90,7 +88,7 @@ impl<C> BatchCodes for ExternalField<'_, C> {
     }
 }
 
-type BatchRows<'c> = (&'c Chunk, Slot);
+pub(super) type BatchRows<'c> = (&'c Chunk, Slot);
 
 pub trait ExternalColumn {
     type Reader<'c>;
@@ -146,16 +144,14 @@ impl<P: Presence> BatchTextReader<'_, P> {
     }
 }
 
-impl<T: Field> ExternalColumn for PlainColumn<T> {
+impl<T, C: Codec<T>> ExternalColumn for PlainColumn<T, C> {
     type Reader<'c> = ValueReader<T>;
 
     fn read<'c>(batch: Arc<ColumnBatch>, index: usize, rows: BatchRows<'c>, buffer: &'c mut Buffer) -> ValueReader<T> {
         let (column, rows) = batch.locate(index, rows, buffer);
         // An outer join gives its missing rows the id zero, which an empty batch does not have.
         let rows = if batch.rows == 0 { &[] } else { rows };
-        ValueReader(
-            rows.iter().map(|&row| T::from_cell(column.cell_or_missing(row as usize)).expect(CHECKED)).collect(),
-        )
+        ValueReader(rows.iter().map(|&row| C::from_column(&column, row as usize)).collect())
     }
 }
 
@@ -205,7 +201,6 @@ pub struct BatchRowReader<'c, T> {
 
 impl<T: ReadRow> BatchRowReader<'_, T> {
     pub fn get(&self, position: usize) -> Rebuilt<T> {
-        let mut cells = self.batch.columns.iter().flatten().map(|column| column.cell(self.ids[position] as usize));
-        Rebuilt(T::from_cells(&mut || cells.next().expect("whole rows use every field")).expect(CHECKED))
+        Rebuilt(T::from_columns(&self.batch.columns, self.ids[position] as usize))
     }
 }

@@ -1,15 +1,16 @@
 //! An [`External`] source as a relation, see [`crate::source`]. It is streamed as [`crate::source::stream`] is.
 
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::columns::{Builder, Column};
-use super::field::{Kind, ReadRow, Type};
-use super::format::{ColumnBatch, Cursor, External, Format, Request, Wanted};
+use super::columns::Builder;
+use super::field::{Fields, Kind, ReadRow};
+use super::format::{ColumnBatch, Cursor, Demand, External, Format, Reading};
 use super::kept::KeptColumns;
 use super::pruning::{Pruner, Statistics};
 use super::readers::{ExternalField, WholeBatchRows};
+use super::request::{Request, Selection, fields_of};
 use crate::base::error::Result;
 use crate::base::locks::lock;
 use crate::chunk::{Chunk, Kernel, Slot};
@@ -32,13 +33,13 @@ impl<T: ReadRow, F: Format> Scannable for External<T, F> {
         Self: 'a;
 
     fn relation(&self, slot: Slot) -> ExternalRelation<'_, T> {
-        let batches = Batches::new(T::columns(), slot);
-        ExternalRelation { format: &self.format, cursor: SharedCursor::new(), batches, prototype: T::no_columns() }
+        let (reading, batches) = (self.format.reading(), Batches::new(fields_of::<T>(&self.times), slot));
+        ExternalRelation { reading, cursor: SharedCursor::new(), batches, prototype: T::no_columns() }
     }
 }
 
 pub struct ExternalRelation<'a, T: ReadRow> {
-    format: &'a dyn Format,
+    reading: Box<dyn Reading<'a> + 'a>,
     cursor: FormatCursor<'a>,
     batches: Batches,
     prototype: T::Columns,
@@ -48,7 +49,11 @@ type FormatCursor<'a> = SharedCursor<Box<dyn Cursor<'a> + 'a>>;
 
 pub struct Batches {
     pub(super) slot: Slot,
-    fields: Vec<(&'static str, Type, AtomicBool)>,
+    pub(super) fields: Fields,
+    /// By field: the number of those who read it whole.
+    pub(super) readers: Vec<AtomicUsize>,
+    /// The columns after those of the fields.
+    pub(super) leaves: Mutex<Vec<Selection>>,
     /// A join graph asks several times, and a Parquet file's footer is parsed for it.
     estimated_rows: OnceLock<Option<usize>>,
     rows: WorkerBatches<ColumnBatch>,
@@ -57,6 +62,7 @@ pub struct Batches {
     /// By field: the kept rows as a table would have them, for a grouping's key.
     pub(super) encoded: Vec<OnceLock<Option<Stored>>>,
     allows_gaps: AtomicBool,
+    has_ended: AtomicBool,
 }
 
 impl<'a, T: ReadRow> ExternalRelation<'a, T> {
@@ -65,34 +71,52 @@ impl<'a, T: ReadRow> ExternalRelation<'a, T> {
         let address = std::ptr::from_ref(access(&self.prototype)).addr();
         let index =
             T::addresses(&self.prototype).iter().position(|&column| column == address).expect("a field is a column");
-        self.batches.fields[index].2.store(true, Relaxed);
+        self.batches.readers[index].fetch_add(1, Relaxed);
         ExternalField { batches: &self.batches, index, column: PhantomData }
     }
 
     pub fn whole(&self) -> WholeBatchRows<'_, T> {
-        self.batches.fields.iter().for_each(|(_, _, is_used)| is_used.store(true, Relaxed));
+        self.batches.readers.iter().for_each(|readers| _ = readers.fetch_add(1, Relaxed));
         WholeBatchRows { batches: &self.batches, rows: PhantomData }
     }
 
     pub fn pruned(&self) -> ExternalScan<'_, 'a> {
-        ExternalScan { format: self.format, cursor: &self.cursor, batches: &self.batches, pruner: Pruner::default() }
+        ExternalScan {
+            reading: &*self.reading,
+            cursor: &self.cursor,
+            batches: &self.batches,
+            pruner: Pruner::default(),
+        }
     }
 }
 
 pub struct ExternalScan<'s, 'a> {
-    format: &'a dyn Format,
+    reading: &'s (dyn Reading<'a> + 'a),
     cursor: &'s FormatCursor<'a>,
     batches: &'s Batches,
-    pruner: Pruner<'s>,
+    pub(super) pruner: Pruner<'s>,
 }
 
 impl<'s> ExternalScan<'s, '_> {
     /// The kernel gets a field's least value and then its greatest. If either fails, no row can pass.
     #[must_use]
     pub fn by<C>(mut self, field: &ExternalField<'_, C>, kernel: Kernel<'s, BoundsTest>) -> Self {
-        if self.batches.fields[field.index].1.is_built_in {
+        if self.batches.fields[field.index].ty.is_built_in {
             self.pruner.add(field.index, kernel);
         }
+        self
+    }
+
+    /// The kernel is a condition on only these fields, whose values the path of a file may give.
+    #[must_use]
+    pub fn __by_test(mut self, names: &[&str], kernel: Kernel<'s, [bool]>) -> Self {
+        let position = |name: &&str| self.batches.fields.iter().position(|field| field.field == *name);
+        names
+            .iter()
+            .map(position)
+            .collect::<Option<_>>()
+            .into_iter()
+            .for_each(|fields| self.pruner.add_test(fields, kernel));
         self
     }
 
@@ -101,14 +125,20 @@ impl<'s> ExternalScan<'s, '_> {
     }
 }
 
+impl ExternalScan<'_, '_> {
+    fn with_demand<T>(&self, ask: impl FnOnce(&Demand<'_>) -> T) -> T {
+        let may_pass = &|constants| self.pruner.file_may_pass(constants, self.batches);
+        ask(&Demand { request: Arc::new(self.batches.request()), may_pass })
+    }
+}
+
 impl Unindexed for ExternalScan<'_, '_> {}
 
 impl Batches {
-    fn new(columns: Vec<(&'static str, Type)>, slot: Slot) -> Self {
-        let encoded = columns.iter().map(|_| OnceLock::new()).collect();
-        let fields = columns.into_iter().map(|(name, ty)| (name, ty, AtomicBool::new(false))).collect();
-        let (rows, statistics, store, allows_gaps) = Default::default();
-        Self { slot, fields, estimated_rows: OnceLock::new(), rows, statistics, store, encoded, allows_gaps }
+    fn new(fields: Fields, slot: Slot) -> Self {
+        let (readers, encoded) = fields.iter().map(|_| (AtomicUsize::new(0), OnceLock::new())).collect();
+        let (leaves, estimated_rows, rows, statistics, store, allows_gaps, has_ended) = Default::default();
+        Self { slot, fields, readers, leaves, estimated_rows, rows, statistics, store, encoded, allows_gaps, has_ended }
     }
 
     pub(super) fn kept_rows(&self) -> Option<usize> {
@@ -116,40 +146,37 @@ impl Batches {
     }
 
     pub(super) fn is_text(&self, field: usize) -> bool {
-        matches!(self.fields[field].1.kind, Kind::Text)
+        matches!(self.fields[field].ty.kind, Kind::Text)
     }
 
     pub(super) fn is_optional(&self, field: usize) -> bool {
-        self.fields[field].1.optional
+        self.fields[field].ty.optional
     }
 
-    /// Makes the chunk these two rows of a field: a least and a greatest value.
-    pub(super) fn show_bounds(&self, field: usize, ends: Column, chunk: &mut Chunk) {
-        let mut columns: Vec<_> = self.fields.iter().map(|_| None).collect();
-        columns[field] = Some(ends);
-        *lock(&self.statistics) = Arc::new(ColumnBatch::new(2, columns));
-        chunk.set_range(self.slot, 0..2);
+    /// Makes the chunk some rows that are in no file, such as the least and the greatest value of a column.
+    pub(super) fn show(&self, batch: ColumnBatch, chunk: &mut Chunk) {
+        chunk.set_range(self.slot, 0..batch.rows);
         chunk.worker = STATISTICS;
+        *lock(&self.statistics) = Arc::new(batch);
     }
 
     pub(super) fn of(&self, chunk: &Chunk) -> Arc<ColumnBatch> {
         if chunk.worker == STATISTICS { Arc::clone(&lock(&self.statistics)) } else { self.rows.of(chunk.worker) }
     }
 
-    fn request(&self) -> Arc<Request> {
-        let wanted = |&(name, ref ty, ref is_used): &(_, Type, AtomicBool)| Wanted {
-            name,
-            ty: ty.clone(),
-            is_used: is_used.load(Relaxed),
-        };
-        Arc::new(Request {
-            fields: self.fields.iter().map(wanted).collect(),
-            allows_gaps: self.allows_gaps.load(Relaxed),
-        })
+    fn is_whole(&self, field: usize) -> bool {
+        self.readers[field].load(Relaxed) > 0
+    }
+
+    fn request(&self) -> Request {
+        let mut fields = self.fields.clone();
+        fields.iter_mut().enumerate().for_each(|(index, field)| field.is_used = self.is_whole(index));
+        Request { allows_gaps: self.allows_gaps.load(Relaxed), ..Request::new(fields, &lock(&self.leaves)) }
     }
 
     fn builders(&self) -> Vec<Option<Builder>> {
-        self.fields.iter().map(|(_, ty, is_used)| is_used.load(Relaxed).then(|| Builder::new(ty))).collect()
+        let whole = self.fields.iter().enumerate().map(|(index, field)| self.is_whole(index).then_some(&field.ty));
+        whole.chain(lock(&self.leaves).iter().map(|leaf| Some(&leaf.ty))).map(|ty| ty.map(Builder::new)).collect()
     }
 }
 
@@ -159,7 +186,12 @@ impl Streamed for ExternalScan<'_, '_> {
     }
 
     fn estimated_rows(&self) -> Option<usize> {
-        *self.batches.estimated_rows.get_or_init(|| self.format.estimated_rows())
+        *self.batches.estimated_rows.get_or_init(|| self.with_demand(|demand| self.reading.estimated_rows(demand)))
+    }
+
+    #[cfg(feature = "cloud")]
+    fn begin(&self, context: &Context) {
+        self.reading.begin(context);
     }
 
     fn share_read(&self) -> Option<f64> {
@@ -170,16 +202,16 @@ impl Streamed for ExternalScan<'_, '_> {
         self.batches.allows_gaps.store(true, Relaxed);
     }
 
-    fn open(&self, _: &Context) -> Result<()> {
-        self.format.open(self.batches.request()).map(|cursor| self.cursor.open(cursor))
+    fn open(&self, context: &Context) -> Result<()> {
+        self.with_demand(|demand| self.reading.open(demand, context)).map(|cursor| self.cursor.open(cursor))
     }
 
     fn has_samples(&self) -> bool {
-        self.format.has_samples()
+        self.reading.has_samples()
     }
 
     fn samples(&self, parts: usize, rows: usize) -> Box<dyn Iterator<Item = usize> + '_> {
-        let batches = self.format.samples(self.batches.request(), parts, rows).into_iter().flatten();
+        let batches = self.with_demand(|demand| self.reading.samples(demand, parts, rows)).into_iter().flatten();
         let put = |batch: ColumnBatch| (batch.rows, self.batches.rows.replace(0, batch)).0;
         Box::new(batches.chain([ColumnBatch::default()]).map(put).filter(|&rows| rows > 0))
     }
@@ -191,7 +223,8 @@ impl Streamed for ExternalScan<'_, '_> {
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
         self.batches.rows.replace(worker, ColumnBatch::default());
         let prune = |statistics: &dyn Statistics| self.pruner.rows(statistics, self.batches, context);
-        let claimed = self.cursor.claim(|cursor| cursor.claim(&prune, context))?;
+        let note_end = |claimed: &Option<_>| self.batches.has_ended.store(claimed.is_none(), Relaxed);
+        let claimed = self.cursor.claim(|cursor| cursor.claim(&prune, context).inspect(note_end))?;
         let Some((number, decode)) = claimed else { return Ok(None) };
         let batch = decode()?;
         let (number, rows) = (batch.number.unwrap_or(number), batch.rows);
@@ -201,6 +234,9 @@ impl Streamed for ExternalScan<'_, '_> {
 
     fn close(&self, context: &Context) -> Result<()> {
         self.cursor.close();
+        if self.batches.has_ended.load(Relaxed) {
+            self.reading.finish()?;
+        }
         let (rows, columns) = self.batches.store.finish(self.batches.builders(), context)?;
         self.batches.rows.close(|| ColumnBatch::new(rows, columns));
         Ok(())

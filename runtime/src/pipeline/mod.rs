@@ -152,6 +152,10 @@ pub trait Streamed: Transient {
     /// Before the scan: says that the sink [takes gaps](Breaker::takes_gaps), so several files can be read at once.
     fn allow_gaps(&self) {}
 
+    /// Before any pipeline runs: lets it send its first requests, so that all sources wait at once.
+    #[cfg(feature = "cloud")]
+    fn begin(&self, _context: &Context) {}
+
     /// Starts the scan.
     fn open(&self, context: &Context) -> Result<()>;
 

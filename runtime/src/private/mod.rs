@@ -19,9 +19,11 @@ pub use crate::aggregate::{Count, merge, merge_rows};
 pub use crate::base::raise::{raise, unmatched};
 pub use crate::chunk::Scratch;
 #[cfg(feature = "arrow")]
+pub use crate::files::columns::{Column as BatchColumn, field_of};
+#[cfg(feature = "arrow")]
 pub use crate::files::exports::BatchRows;
 #[cfg(feature = "arrow")]
-pub use crate::files::field::{Cell, Type, variant};
+pub use crate::files::field::{Cell, Codec, Type, variant};
 pub use crate::key::encoder::{BuildPhase, KeyEncoder};
 pub use crate::key::export::Export;
 pub use crate::key::hint::Hint;
@@ -63,13 +65,16 @@ pub use crate::run::tuning::{Strategy, Tuning};
 pub use crate::source::lend::Brief;
 pub use crate::source::slice::one_row;
 pub use crate::source::transient::TransientRows;
-pub use crate::table::column::{Choice, Choose, Column, NotEncoded, Plain, PlainColumn};
+pub use crate::table::column::{
+    AsJson, AsList, AsOption, AsText, Choice, Choose, Column, NotEncoded, Plain, PlainColumn,
+};
 pub use crate::table::filling::Filling;
 pub use crate::table::keyed::column::BlockColumn;
 pub use crate::table::keyed::index::{FieldHasher, combined};
 pub use crate::table::stored::Stored;
 pub use crate::typing::constant::Constant;
-pub use crate::typing::missing::{and, or};
+pub use crate::typing::leaf::{Leaf, LeafType, always_known};
+pub use crate::typing::missing::{Optional, Required, and, or};
 pub use crate::typing::own::{Target, fitted};
 pub use crate::typing::print::Layout;
 pub use crate::typing::probe::{moved, probe};

@@ -9,7 +9,7 @@ use crate::table::keyed::{Keyed, KeyedTable};
 impl<T: ReadRow + Send> Table<T> {
     /// Reads all the rows of a file or Arrow source.
     pub fn load<F: Format>(source: External<T, F>) -> Result<Self> {
-        let expected_rows = source.format.estimated_rows().unwrap_or(0);
+        let expected_rows = source.estimated_rows().unwrap_or(0);
         crate::query! { from row in source }.to_table_of(expected_rows)
     }
 }

@@ -138,6 +138,9 @@ impl Profile {
         let work = times().map(|time| time.end - time.start);
         let mut notes =
             vec![format!("{} ({} of work), peak {}", millis(time), millis(work.sum()), Bytes(self.peaks[position]))];
+        if counts.skipped_files > 0 {
+            notes.push(format!("skipped {} of {} files", counts.skipped_files, counts.files));
+        }
         if counts.row_groups > 0 {
             notes.push(format!("skipped {} of {} row groups", counts.skipped_row_groups, counts.row_groups));
         }

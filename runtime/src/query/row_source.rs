@@ -112,7 +112,7 @@ with_references! {
 
 #[cfg(feature = "arrow")]
 with_references! {
-    [T: ReadRow + Send + Sync, F: Format] External<T, F> => T, T, |rows| of_file(rows), rows.format.estimated_rows();
+    [T: ReadRow + Send + Sync, F: Format] External<T, F> => T, T, |rows| of_file(rows), External::estimated_rows(rows);
 }
 
 row_sources! {

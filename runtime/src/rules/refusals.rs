@@ -38,7 +38,7 @@ pub mod methods {
         DecimalOperator as _, Expression as _, JoinKey as _, Operator as _, OptionalValue as _, PairRows as _,
         TwoValues as _, Value as _,
     };
-    pub use crate::source::seeks::Unindexed as _;
+    pub use crate::source::seeks::{Fileless as _, Unindexed as _};
 }
 
 fn refused() -> ! {

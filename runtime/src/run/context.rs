@@ -31,6 +31,9 @@ pub(crate) struct Execution<'a> {
     progress: Option<Progress<'a>>,
     spans: Spans,
     pub outlines: Outlines,
+    /// See [`Context::shared`].
+    #[cfg(feature = "__text")]
+    shared: std::sync::Mutex<Vec<(usize, Arc<dyn std::any::Any + Send + Sync>)>>,
 }
 
 impl<'a> Execution<'a> {
@@ -52,6 +55,8 @@ impl<'a> Execution<'a> {
             progress: Progress::start(&outlines, settings, borrowed.on_progress),
             spans: Spans::new(&outlines),
             outlines,
+            #[cfg(feature = "__text")]
+            shared: Default::default(),
         }
     }
 
@@ -133,6 +138,18 @@ impl<'a> Context<'a> {
         &self.execution.spans
     }
 
+    /// What all scans of one source share during a run. `key` is an address that the source owns.
+    #[cfg(feature = "__text")]
+    pub(crate) fn shared<T: Default + Send + Sync + 'static>(&self, key: usize) -> Arc<T> {
+        let all = &mut *lock(&self.execution.shared);
+        let known = all.iter().filter(|(own, _)| *own == key).find_map(|(_, state)| Arc::clone(state).downcast().ok());
+        known.unwrap_or_else(|| {
+            let state = Arc::<T>::default();
+            all.push((key, Arc::clone(&state) as _));
+            state
+        })
+    }
+
     pub(crate) fn is_profiled(&self) -> bool {
         self.execution.recorder.is_some()
     }
@@ -180,12 +197,12 @@ impl<'a> Context<'a> {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "__text"))]
 pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
     with_settings(&Settings::default(), work)
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "__text"))]
 pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) -> T) -> T {
     use super::outline::Outline;
     let outlines =

@@ -72,6 +72,8 @@ pub(crate) struct Counts {
     pub strategies: BTreeSet<Strategy>,
     pub row_groups: usize,
     pub skipped_row_groups: usize,
+    pub files: usize,
+    pub skipped_files: usize,
 }
 
 pub(crate) struct Recorder {
@@ -144,6 +146,12 @@ impl Recorder {
         let mut counts = lock(&self.counts[pipeline].0);
         counts.row_groups += 1;
         counts.skipped_row_groups += usize::from(is_skipped);
+    }
+
+    #[cfg(feature = "__files")]
+    pub fn add_files(&self, pipeline: usize, files: usize, skipped: usize) {
+        let mut counts = lock(&self.counts[pipeline].0);
+        (counts.files, counts.skipped_files) = (counts.files + files, counts.skipped_files + skipped);
     }
 
     /// Records an event that lasts until the timer is dropped.

@@ -4,20 +4,54 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::settings::Settings;
+use crate::base::cancel::CancelToken;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::{lock, take};
 use crate::base::raise::Raised;
 
 pub(crate) struct Stop<'a> {
     settings: &'a Settings,
-    deadline: Option<Instant>,
+    watch: Watch,
     /// Whether anything but a failure can stop the run.
     is_watched: bool,
     has_failed: AtomicBool,
     failure: Mutex<Option<Failure>>,
+}
+
+/// The ways to stop a run from outside, for work that cannot borrow the run.
+#[derive(Clone, Default)]
+pub(crate) struct Watch {
+    tokens: Vec<CancelToken>,
+    /// With the timeout.
+    deadline: Option<(Instant, Duration)>,
+}
+
+impl Watch {
+    /// The timeout counts from now.
+    pub fn new(settings: &Settings) -> Self {
+        let deadline = settings.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout)));
+        Self { tokens: settings.tokens.clone(), deadline }
+    }
+
+    #[cfg(feature = "cloud")]
+    pub fn until(timeout: Duration) -> Self {
+        Self { tokens: Vec::new(), deadline: Some((Instant::now() + timeout, timeout)) }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.tokens.iter().any(CancelToken::is_cancelled) {
+            return Err(Error::new(ErrorKind::Cancelled, "the query was cancelled"));
+        }
+        match self.deadline {
+            Some((deadline, timeout)) if Instant::now() >= deadline => {
+                Err(Error::new(ErrorKind::TimedOut, format!("the query took longer than its timeout of {timeout:?}")))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 pub(crate) enum Failure {
@@ -42,9 +76,14 @@ impl Failure {
 
 impl<'a> Stop<'a> {
     pub fn new(settings: &'a Settings) -> Self {
-        let deadline = settings.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let is_watched = deadline.is_some() || !settings.tokens.is_empty() || settings.checkpoint.is_some();
-        Self { settings, deadline, is_watched, has_failed: AtomicBool::new(false), failure: Mutex::new(None) }
+        let watch = Watch::new(settings);
+        let is_watched = watch.deadline.is_some() || !watch.tokens.is_empty() || settings.checkpoint.is_some();
+        Self { settings, watch, is_watched, has_failed: AtomicBool::new(false), failure: Mutex::new(None) }
+    }
+
+    #[cfg(feature = "cloud")]
+    pub fn watch(&self) -> &Watch {
+        &self.watch
     }
 
     pub fn has_failed(&self) -> bool {
@@ -66,15 +105,7 @@ impl<'a> Stop<'a> {
 
     fn interruption(&self) -> Result<()> {
         self.settings.checkpoint.as_ref().map_or(Ok(()), |checkpoint| checkpoint())?;
-        if self.settings.tokens.iter().any(|token| token.is_cancelled()) {
-            return Err(Error::new(ErrorKind::Cancelled, "the query was cancelled"));
-        }
-        match self.deadline.zip(self.settings.timeout) {
-            Some((deadline, timeout)) if Instant::now() >= deadline => {
-                Err(Error::new(ErrorKind::TimedOut, format!("the query took longer than its timeout of {timeout:?}")))
-            }
-            _ => Ok(()),
-        }
+        self.watch.check()
     }
 
     /// Runs `work`, turning its error or panic into a stop of the whole query.

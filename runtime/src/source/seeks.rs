@@ -86,6 +86,21 @@ pub trait Unindexed: Sized {
     }
 }
 
+/// Those of a scan that reads no files. Every type has them, hence their names.
+pub trait Fileless: Sized {
+    #[inline(always)]
+    fn __by_leaf<F, K>(self, _field: &F, _kernel: &K) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn __by_test<K>(self, _names: &[&str], _kernel: &K) -> Self {
+        self
+    }
+}
+
+impl<S> Fileless for S {}
+
 impl Unindexed for Unpruned<'_> {}
 
 impl Unindexed for TableScan<'_> {}

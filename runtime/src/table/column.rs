@@ -247,27 +247,44 @@ impl<'a, P: Presence> TextReader<'a, P> {
     }
 }
 
-/// A column of any other type.
-#[derive(Clone)]
-pub struct PlainColumn<T>(Vec<T>);
+/// A column of any other type. `Codec` says how files hold it.
+pub struct PlainColumn<T, Codec = ()>(Vec<T>, PhantomData<fn() -> Codec>);
+
+/// The codec of `#[record(text)]`.
+pub struct AsText;
+
+/// That of `#[record(serde)]`.
+pub struct AsJson<const IS_WRITABLE: bool>;
+
+/// That of an `Option` of what another one is for.
+pub struct AsOption<Codec>(Codec);
+
+/// That of a `Vec` of it.
+pub struct AsList<Codec>(Codec);
+
+impl<T: Clone, Codec> Clone for PlainColumn<T, Codec> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
 
 /// What a [`PlainColumn`] can hold.
 pub trait Plain: Clone + Send + Sync {}
 
 impl<T: Clone + Send + Sync> Plain for T {}
 
-impl<T> PlainColumn<T> {
+impl<T, Codec> PlainColumn<T, Codec> {
     /// A column of no rows.
-    pub const EMPTY: Self = Self(Vec::new());
+    pub const EMPTY: Self = Self(Vec::new(), PhantomData);
 }
 
-impl<T> Default for PlainColumn<T> {
+impl<T, Codec> Default for PlainColumn<T, Codec> {
     fn default() -> Self {
         Self::EMPTY
     }
 }
 
-impl<T: Clone + Send + Sync> Column for PlainColumn<T> {
+impl<T: Clone + Send + Sync, Codec: 'static> Column for PlainColumn<T, Codec> {
     const IS_ENCODED: bool = false;
     type Value = T;
     type Reader<'a>
@@ -354,6 +371,8 @@ impl<T: Encoded> Choice<T> {
 pub trait NotEncoded {
     /// See [`Choice`].
     const IS_ENCODED: bool = false;
+    /// Likewise, unless `T` is `Serialize`.
+    const IS_SERIALIZE: bool = false;
 }
 
 impl<T> NotEncoded for Choice<T> {}

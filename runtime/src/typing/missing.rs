@@ -79,6 +79,13 @@ impl<'a, T> Arm1<Moved<&'a Option<T>>> {
     }
 }
 
+impl<'a, T> Arm1<Moved<&&'a Option<T>>> {
+    #[inline(always)]
+    pub fn known(&self) -> (Option<&'a T>,) {
+        (self.get().take().as_ref(),)
+    }
+}
+
 impl<T> Arm0<Moved<Option<T>>> {
     /// Makes the result of an expression with a `?` an `Option`, without nesting one.
     #[inline(always)]

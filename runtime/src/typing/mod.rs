@@ -8,6 +8,7 @@ pub(crate) mod bounds;
 pub(crate) mod checked;
 pub(crate) mod compare;
 pub(crate) mod constant;
+pub(crate) mod leaf;
 pub(crate) mod missing;
 pub(crate) mod own;
 pub(crate) mod print;

@@ -1,8 +1,14 @@
 //! Arrow data and files, in and out.
 
 mod arrow;
+mod bad_rows;
 mod csv;
+mod csv_layouts;
+mod data_sets;
+mod describe;
+mod field_types;
 mod ndjson;
+mod nested;
 mod parquet;
 mod parquet_indexes;
 mod parquet_statistics;
@@ -25,6 +31,7 @@ impl Files {
     }
 
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), bytes).unwrap();
         self.path(name)
     }

@@ -44,7 +44,7 @@ fn an_error_names_the_place_and_the_cause() {
         (r#""7"}"#, r#""7""#, "line 3: each line must be one JSON object"),
         ("userId", "user", r#"line 3: there is no column `user_id`; found "extra", "tags", "Day", "user""#),
         (r#""extra""#, r#""tags""#, "several columns could be `tags`"),
-        ("[]", "[{}]", "has an item that is no String"),
+        ("[]", "[{}]", r#"column `tags`: in a list, the value "{}" is no String"#),
     ] {
         read(&LINES.replace(from, to)).fail_with(message);
     }

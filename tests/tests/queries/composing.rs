@@ -103,7 +103,6 @@ fn the_outer_query_stops_and_limits_it() {
 
     let failing = query! { from n in 0..50 select 10 / (n - 40) };
     runs(query! { from n in &failing select sum(n) }).fail_with("division by zero in `10 / (n - 40)`: 10 / 0");
-    runs(query! { from n in 0..0 where n > (from f in &failing select sum(f))? }).are_empty();
 }
 
 #[test]

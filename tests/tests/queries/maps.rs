@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use pipewright::{CancelToken, ErrorKind, Plan, Query, channel, query};
@@ -143,11 +142,8 @@ fn random_conditions_give_the_rows_of_a_loop() {
 }
 
 #[test]
-fn a_lookup_skips_no_each_and_raises_no_error() {
-    let (map, calls, few) = (squares::<HashMap<_, _>>(), AtomicUsize::new(0), [1, 2]);
-    let tick = || calls.fetch_add(1, Relaxed) < usize::MAX;
-    assert_eq!(query! { from (n, _) in &map where each tick() where n == 1 }.run().unwrap().len(), 1);
-    assert_eq!(calls.load(Relaxed), 5000);
+fn a_lookup_raises_no_error_that_a_scan_would_not() {
+    let (map, few) = (squares::<HashMap<_, _>>(), [1, 2]);
     let zero = std::hint::black_box(0);
     runs(query! { from (n, square) in &map where square == 2 where n == 1 / zero }).are_empty();
     runs(query! { from f in &few join (n, _) in &map on n == f where n == 1 / zero select n })

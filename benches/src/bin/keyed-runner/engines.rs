@@ -12,6 +12,8 @@ pub trait Engine {
     fn owed(&mut self, customer: i64) -> Outcome<i64>;
     /// The greatest total of a region.
     fn report(&mut self) -> Outcome<i64>;
+    /// Of all rows, to check them between the jobs. A report would leave SQLite's next job to tidy up after its sort.
+    fn total(&mut self) -> Outcome<i64>;
     /// In one transaction.
     fn upsert(&mut self, rows: &mut dyn Iterator<Item = Account>) -> Outcome;
     fn remove(&mut self, id: i64) -> Outcome;
@@ -30,6 +32,10 @@ impl Engine for KeyedTable<Account> {
         Ok(query! { from a in &*self group by a.region select total: sum(a.cents) order by total desc limit 1 }
             .one()?
             .total)
+    }
+
+    fn total(&mut self) -> Outcome<i64> {
+        Ok(query! { from a in &*self select sum(a.cents) }.one()?)
     }
 
     fn upsert(&mut self, rows: &mut dyn Iterator<Item = Account>) -> Outcome {
@@ -73,6 +79,10 @@ impl Engine for Sqlite {
 
     fn report(&mut self) -> Outcome<i64> {
         self.number("select sum(cents) from accounts group by region order by 1 desc limit 1", [])
+    }
+
+    fn total(&mut self) -> Outcome<i64> {
+        self.number("select sum(cents) from accounts", [])
     }
 
     fn upsert(&mut self, rows: &mut dyn Iterator<Item = Account>) -> Outcome {

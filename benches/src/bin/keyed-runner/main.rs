@@ -42,7 +42,7 @@ fn jobs(engine: &mut dyn Engine, rows: i64) -> Outcome {
     let mut job = |name: &str, run: &dyn Fn(&mut dyn Engine) -> Outcome<i64>| {
         let start = Instant::now();
         let checksum = run(engine)?;
-        println!("{name} {} {}", start.elapsed().as_secs_f64(), checksum + engine.report()?);
+        println!("{name} {} {}", start.elapsed().as_secs_f64(), checksum + engine.total()?);
         Outcome::Ok(())
     };
     let by_key =

@@ -211,6 +211,9 @@ impl<'r> Lowering<'r> {
             let value = self.resolver.named(&row, last_span(expr));
             return Ok(self.embed(value));
         }
+        if let Some(leaf) = self.leaf(expr, position)? {
+            return Ok(leaf);
+        }
         if self.is_worth_hoisting(expr, position) {
             return Ok((self.hoist(expr, position)?, Form::Other));
         }

@@ -4,14 +4,17 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Result;
 
-use super::{Lowering, Position};
+use super::{Lowered, Lowering, Position};
+use crate::plan::{Form, Step};
 use crate::resolve::bare;
+use crate::resolve::leaves::split_step;
 use crate::resolve::row::Row;
 use crate::resolve::scope::Scope;
 use crate::tokens::code::{last_span, seen};
 use crate::tokens::marks::{MARK, is_punct, is_word};
 use crate::tokens::names::bare_names;
 use crate::tokens::shape::Shape;
+use crate::tokens::text::text;
 
 impl Lowering<'_> {
     fn scopes(&self) -> impl Iterator<Item = &Scope> {
@@ -65,6 +68,38 @@ impl Lowering<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// A path with a `?` to a field inside a source's struct, such as `t.driver?.car.seats`.
+    pub(super) fn leaf(&mut self, expr: &syn::Expr, position: Position) -> Result<Option<Lowered>> {
+        let (mut base, mut steps) = (expr, Vec::new());
+        let has_question =
+            |expr| std::iter::successors(split_step(expr), |it| split_step(it.0)).any(|it| it.1.is_err());
+        while has_question(base)
+            && self.remembered(bare(base)).is_none()
+            && let Some((rest, step)) = split_step(base)
+        {
+            (base, _) = (rest, steps.push(step));
+        }
+        let is_seen = matches!(position, Position::Value | Position::Borrowed) && !self.in_closure;
+        if !is_seen
+            || !steps.iter().any(|step| step.is_err())
+            || steps.iter().all(|step| step.is_err())
+            || steps.windows(2).any(|two| two.iter().all(|step| step.is_err()))
+        {
+            return Ok(None);
+        }
+        let Some(Row::Value(outer)) = self.place(base)? else { return Ok(None) };
+        let Some((slot, mut path)) = self.resolver.path_of(outer) else { return Ok(None) };
+        for step in steps.into_iter().rev() {
+            match (step, path.last_mut()) {
+                (Err(question), Some(last)) => last.question = Some(question),
+                (name, _) => path.extend(name.map(|name| Step { name: name.clone(), question: None })),
+            }
+        }
+        let leaf = self.resolver.leaf(outer, slot, path, text(expr));
+        let option = self.embed(self.resolver.program.values.name_at(leaf, last_span(expr))).0;
+        Ok(Some((self.known(&option), Form::Leaf(leaf))))
     }
 
     /// Whether these tokens may have another value in each row. It errs towards yes.

@@ -18,15 +18,20 @@ enum Growing {
     Text(LargeStringBuilder),
     /// The offsets start with zero.
     List(Vec<i64>, Box<Builder>),
+    /// Of the fields that are used. Each has a row also where the struct is missing.
+    Struct(Vec<Option<Builder>>),
 }
 
 impl Builder {
     pub fn new(ty: &Type) -> Self {
         let values = match &ty.kind {
-            Kind::Decimal { wide: true, .. } => Growing::Wide(Vec::new()),
+            Kind::Decimal { wide: true, .. } | Kind::Numeric | Kind::Uuid => Growing::Wide(Vec::new()),
             Kind::Float { .. } => Growing::Floats(Vec::new()),
             Kind::Text => Growing::Text(LargeStringBuilder::with_capacity(0, 0)),
             Kind::List(item) => Growing::List(vec![0], Box::new(Self::new(item))),
+            Kind::Struct(fields) => {
+                Growing::Struct(fields.iter().map(|field| field.is_used.then(|| Self::new(&field.ty))).collect())
+            }
             _ => Growing::Words(Vec::new()),
         };
         Self { values, nulls: NullBufferBuilder::new(0) }
@@ -42,6 +47,7 @@ impl Builder {
             (Growing::Floats(floats), _) => floats.push(if let Cell::Float(float) = cell { float } else { 0.0 }),
             (Growing::Text(texts), cell) => texts.append_value(cell.text()),
             (Growing::List(offsets, items), _) => items.push_list(offsets, cell),
+            (Growing::Struct(fields), _) => Self::push_struct(fields, cell),
         }
     }
 
@@ -59,6 +65,40 @@ impl Builder {
         let Growing::Text(texts) = &mut self.values else { unreachable!("the column is text") };
         texts.append_value(text);
         self.nulls.append_non_null();
+    }
+
+    /// A column of one row.
+    pub fn single(ty: &Type, cell: Cell<'_>) -> Column {
+        let mut builder = Self::new(ty);
+        builder.push(cell);
+        builder.finish()
+    }
+
+    /// Appends a list, whose items `push` appends to the builder that it gets.
+    #[cfg(feature = "ndjson")]
+    #[inline]
+    pub fn push_items<E>(&mut self, push: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        let Growing::List(offsets, items) = &mut self.values else { unreachable!("the column is of lists") };
+        self.nulls.append_non_null();
+        push(items).map(|()| offsets.push(items.nulls.len() as i64))
+    }
+
+    /// Appends a struct. The caller appends a value to each builder that it gets.
+    #[cfg(feature = "ndjson")]
+    #[inline]
+    pub fn push_fields(&mut self) -> &mut [Option<Self>] {
+        let Growing::Struct(fields) = &mut self.values else { unreachable!("the column is of structs") };
+        self.nulls.append_non_null();
+        fields
+    }
+
+    fn push_struct(fields: &mut [Option<Self>], cell: Cell<'_>) {
+        let mut next = cell.into_fields();
+        for field in fields {
+            if let (Some(field), cell) = (field, next()) {
+                field.push(cell);
+            }
+        }
     }
 
     fn push_list(&mut self, offsets: &mut Vec<i64>, list: Cell<'_>) {
@@ -103,6 +143,9 @@ impl Builder {
                 own.extend(offsets[1..].iter().map(|offset| offset + own_items.nulls.len() as i64));
                 own_items.append(*items);
             }
+            (Growing::Struct(own), Growing::Struct(fields)) => {
+                own.iter_mut().flatten().zip(fields.into_iter().flatten()).for_each(|(own, field)| own.append(field));
+            }
             _ => unreachable!("the builders are of one type"),
         }
     }
@@ -114,6 +157,9 @@ impl Builder {
             Growing::Floats(floats) => Values::Floats(floats.into()),
             Growing::Text(mut texts) => Values::Text(TextArray::Large(texts.finish())),
             Growing::List(offsets, items) => Values::List(OffsetBuffer::new(offsets.into()), Box::new(items.finish())),
+            Growing::Struct(fields) => {
+                Values::Struct(self.nulls.len(), fields.into_iter().map(|field| field.map(Self::finish)).collect())
+            }
         };
         Column { values, indexes: None, nulls: self.nulls.finish() }
     }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt32Type};
-use arrow_array::{Array, ArrayRef, LargeListArray, UInt8Array};
+use arrow_array::{Array, ArrayRef};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_cast::{CastOptions, cast_with_options};
-use arrow_schema::{DataType, Field};
+use arrow_schema::DataType;
 
-use super::{Builder, Column, TextArray, Values, numbers};
+use super::{Builder, Column, TextArray, Values, nested, numbers, uuids};
+use crate::base::text::quoted;
 use crate::encoding::codes::Indexes;
-use crate::files::field::{Cell, Kind, Type};
-use crate::files::format::quoted;
+use crate::files::field::{Cell, Kind, Logical, Type};
 
 pub(crate) struct Problem {
     /// `None` if it is with the whole column.
@@ -27,13 +27,18 @@ impl Problem {
         Self { row: Some(row), message: format!("the value {value}{cause}") }
     }
 
+    pub(super) fn whole(cause: impl ToString) -> Self {
+        Self { row: None, message: cause.to_string() }
+    }
+
     pub(super) fn mismatch(array: &dyn Array, kind: &Kind) -> Self {
-        Self { row: None, message: format!("it holds {}, which cannot be read as {kind}", array.data_type()) }
+        let stored = crate::base::text::escaped(&array.data_type().to_string());
+        Self::whole(format!("it holds {stored}, which cannot be read as {kind}"))
     }
 }
 
 /// The only value of an array, for a message.
-fn shown(value: &dyn Array) -> Option<String> {
+pub(super) fn shown(value: &dyn Array) -> Option<String> {
     let formatted = |value: &dyn Array| {
         let text = ArrayFormatter::try_new(value, &FormatOptions::new()).ok()?.value(0).try_to_string().ok();
         text.filter(|text| !(value.data_type().is_temporal() && text == "<invalid>"))
@@ -54,7 +59,7 @@ fn shown(value: &dyn Array) -> Option<String> {
 
 pub(super) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, Problem> {
     let options = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(array, to, &options).map_err(|cause| Problem { row: None, message: cause.to_string() })
+    cast_with_options(array, to, &options).map_err(Problem::whole)
 }
 
 pub(crate) fn conform(array: &dyn Array, ty: &Type) -> Result<Column, Problem> {
@@ -65,13 +70,14 @@ pub(crate) fn conform(array: &dyn Array, ty: &Type) -> Result<Column, Problem> {
             message: "the value is missing: make the field an `Option`".to_owned(),
         });
     }
+    // Writers give a column without values any type.
+    if array.data_type().is_null() || nulls.as_ref().is_some_and(|nulls| nulls.null_count() == array.len()) {
+        let mut missing = Builder::new(ty);
+        (0..array.len()).for_each(|_| missing.push(Cell::Missing));
+        return Ok(missing.finish());
+    }
     let mut indexes = None;
     let values = match (array.data_type(), &ty.kind) {
-        (DataType::Null, _) => {
-            let mut missing = Builder::new(ty);
-            (0..array.len()).for_each(|_| missing.push(Cell::Missing));
-            return Ok(missing.finish());
-        }
         (DataType::Dictionary(_, values), Kind::Text) if values.is_string() => {
             let dictionary = array.as_any_dictionary();
             let keys = cast(dictionary.keys(), &DataType::UInt32)?;
@@ -87,8 +93,13 @@ pub(crate) fn conform(array: &dyn Array, ty: &Type) -> Result<Column, Problem> {
         }
         (DataType::Dictionary(_, values), _) => return conform(&cast(array, values)?, ty),
         (DataType::RunEndEncoded(_, values), _) => return conform(&cast(array, values.data_type())?, ty),
+        #[cfg(feature = "json")]
+        (stored, _) if ty.is_json() && !stored.is_string() && !is_binary(array) => super::json::spelt(array)?,
+        (_, Kind::Text) if ty.logical == Logical::StoredUuid => uuids::spelt(array)?,
         (_, Kind::Text) => Values::Text(texts(array)?),
-        (_, Kind::List(item)) => list(array, item, &ty.kind)?,
+        (_, Kind::Uuid) => uuids::conform(array)?,
+        (_, Kind::List(item)) => nested::list(array, item, &ty.kind)?,
+        (_, Kind::Struct(_)) => return nested::structs(array, ty, nulls),
         _ => numbers::conform(array, ty)?,
     };
     let column = Column { values, indexes, nulls };
@@ -100,7 +111,7 @@ pub(crate) fn conform(array: &dyn Array, ty: &Type) -> Result<Column, Problem> {
     Ok(column)
 }
 
-fn is_binary(array: &dyn Array) -> bool {
+pub(super) fn is_binary(array: &dyn Array) -> bool {
     matches!(
         array.data_type(),
         DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_)
@@ -125,36 +136,4 @@ fn texts(array: &dyn Array) -> Result<TextArray, Problem> {
         }
         _ => return Err(Problem::mismatch(array, &Kind::Text)),
     })
-}
-
-fn list(array: &dyn Array, item: &Type, kind: &Kind) -> Result<Values, Problem> {
-    let lists = match array.data_type() {
-        DataType::List(field)
-        | DataType::LargeList(field)
-        | DataType::FixedSizeList(field, _)
-        | DataType::ListView(field)
-        | DataType::LargeListView(field) => {
-            cast(array, &DataType::LargeList(Arc::clone(field)))?.as_list::<i64>().clone()
-        }
-        _ if is_binary(array) && matches!(item.kind, Kind::Integer { bits: 8, signed: false }) => {
-            let (offsets, bytes, nulls) = cast(array, &DataType::LargeBinary)?.as_binary::<i64>().clone().into_parts();
-            LargeListArray::new(
-                Arc::new(Field::new_list_field(DataType::UInt8, false)),
-                offsets,
-                Arc::new(UInt8Array::new(bytes.into(), None)),
-                nulls,
-            )
-        }
-        _ => return Err(Problem::mismatch(array, kind)),
-    };
-    // A slice still has the items of the rows around it, and a missing list may have any.
-    let rows: Vec<_> = (0..lists.len() as u64).map(|row| lists.is_valid(row as usize).then_some(row)).collect();
-    let lists = arrow_select::take::take(&lists, &arrow_array::UInt64Array::from(rows), None)
-        .map_err(|cause| Problem { row: None, message: cause.to_string() })?;
-    let (offsets, items) = (lists.as_list::<i64>().offsets(), lists.as_list::<i64>().values());
-    let items = conform(items, item).map_err(|Problem { row, message }| Problem {
-        row: row.map(|item| offsets.partition_point(|&offset| offset <= item as i64) - 1),
-        message: format!("in a list, {message}"),
-    })?;
-    Ok(Values::List(offsets.clone(), Box::new(items)))
 }

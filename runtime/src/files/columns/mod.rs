@@ -3,8 +3,14 @@
 mod builder;
 mod conform;
 mod export;
+mod fit;
 mod floats;
+#[cfg(feature = "json")]
+mod json;
+mod nested;
 mod numbers;
+mod structs;
+mod uuids;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -15,6 +21,13 @@ use arrow_buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 pub(crate) use self::builder::Builder;
 pub(crate) use self::conform::{Problem, conform};
 pub(crate) use self::export::arrow_field;
+pub(crate) use self::fit::Fit;
+pub use self::structs::field_of;
+#[cfg(feature = "parquet")]
+pub(crate) use self::uuids::as_uuid;
+pub(crate) use self::uuids::parsed_uuid;
+#[cfg(any(feature = "parquet", feature = "csv", feature = "ndjson"))]
+pub(crate) use self::uuids::spelt_uuid;
 use super::field::Cell;
 use crate::base::buffers::sized;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
@@ -39,6 +52,8 @@ enum Values {
     Floats(ScalarBuffer<f64>),
     Text(TextArray),
     List(OffsetBuffer<i64>, Box<Column>),
+    /// With their number. A field that is not used has no column.
+    Struct(usize, Arc<[Option<Column>]>),
 }
 
 #[derive(Clone)]
@@ -71,6 +86,7 @@ impl Column {
             Values::Text(TextArray::Large(texts)) => texts.len(),
             Values::Text(TextArray::View(texts)) => texts.len(),
             Values::List(offsets, _) => offsets.len() - 1,
+            Values::Struct(entries, _) => *entries,
         }
     }
 
@@ -142,6 +158,12 @@ impl Column {
         if self.is_present(row) { self.entry(self.index(row)) } else { Cell::Missing }
     }
 
+    /// Whether there is such a row, with a value.
+    #[inline]
+    pub(crate) fn has(&self, row: usize) -> bool {
+        row < self.len() && self.is_present(row)
+    }
+
     /// One past the last row is missing.
     #[inline]
     pub(crate) fn cell_or_missing(&self, row: usize) -> Cell<'_> {
@@ -157,6 +179,7 @@ impl Column {
             Values::Floats(floats) => Cell::Float(floats[row]),
             Values::Text(..) => Cell::Text(Cow::Borrowed(self.text(row))),
             Values::List(offsets, items) => Cell::List(items.cells(offsets[row] as usize..offsets[row + 1] as usize)),
+            Values::Struct(_, fields) => Self::struct_cell(fields, row),
         }
     }
 
@@ -185,10 +208,16 @@ impl Column {
         }
     }
 
-    /// Reads rows of a column without a dictionary. One past the last is missing. `present` may be empty.
+    /// One past the last is missing. `present` may be empty.
     pub(crate) fn gather_entries(&self, rows: &[u32], are_consecutive: bool, words: &mut [i64], present: &mut [bool]) {
         let form = if are_consecutive { Form::Consecutive(rows[0] as usize) } else { Form::Scattered };
-        self.gather_values(rows, form, words);
+        match &self.indexes {
+            None => self.gather_values(rows, form, words),
+            Some(indexes) => {
+                let positions = rows.iter().map(|&row| indexes.of_rows.get(row as usize).copied().unwrap_or(0));
+                self.gather_values(&Vec::from_iter(positions), Form::Scattered, words);
+            }
+        }
         let (len, rows) = (self.len() as u32, present.iter_mut().zip(rows));
         match &self.nulls {
             None => rows.for_each(|(present, &row)| *present = row < len),

@@ -1,116 +1,117 @@
 //! One version of one file, and the decoding of its rows.
 
-use std::fs::Metadata;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, new_empty_array};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
+use super::footer::{self, caught};
 use super::group::Place;
 use super::headers::Headers;
 use super::morsels::Cuts;
 use super::pages::Decoder;
 use super::plain::Plain;
 use super::pool::Pool;
-use super::schema::StoredType;
-use super::source::FileBytes;
+use super::schema::{Flat, Root, StoredType};
+use super::source::{Fetched, FileBytes};
 use super::statistics::Described;
 use super::stock::{Chunks, Reader};
 use super::{headers, morsels, schema, statistics};
 use crate::base::error::{Error, Result};
 use crate::base::text::escaped;
-use crate::files::arrow::{decode, decode_column};
+use crate::files::arrow::decode_column;
 use crate::files::columns::{Column, conform};
 use crate::files::field::{Kind, Type};
-use crate::files::format::{ColumnBatch, Request, invalid};
-use crate::files::opened::Opened;
-use crate::files::paths::{io_error, shown};
+use crate::files::format::{ColumnBatch, invalid};
+use crate::files::inputs::Entry;
+use crate::files::located::{Found, Located, row_numbers};
+use crate::files::request::{Request, Selection};
 use crate::run::tuning::Tuning;
 
+/// What the files of a scan share.
+#[derive(Clone)]
+pub(super) struct Opener {
+    pub request: Arc<Request>,
+    pub pool: Arc<Pool>,
+    pub prunes: bool,
+}
+
 pub(super) struct OpenFile {
-    path: PathBuf,
+    name: String,
     source: Arc<FileBytes>,
+    is_remote: bool,
     footer: ParquetMetaData,
     pub rows: usize,
-    request: Arc<Request>,
-    pool: Arc<Pool>,
-    prunes: bool,
-    /// By field, if it is used.
+    opener: Opener,
+    pub located: Located,
+    /// By column of a batch, if it is used and the file has it.
     columns: Vec<Option<StoredType>>,
 }
 
-/// The reader panics on some corrupt files.
-fn caught<T>(read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, ParquetError> {
-    catch_unwind(AssertUnwindSafe(read))
-        .unwrap_or_else(|_| Err(ParquetError::General("its data is inconsistent".to_owned())))
-}
+impl Opener {
+    pub fn open(&self, entry: &Entry) -> Result<OpenFile> {
+        self.read(entry, FileBytes::open(entry)?)
+    }
 
-/// Runs reads of the file. If it has changed meanwhile, that is the error, whatever they gave.
-fn checked<T>(path: &Path, source: &FileBytes, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-    let result = caught(read);
-    source.0.check().map_err(|cause| io_error("read", path, cause))?;
-    result.map_err(|cause| corrupt(path, &cause.to_string()))
-}
-
-fn corrupt(path: &Path, cause: &str) -> Error {
-    invalid(shown(path), format!("this is no Parquet file, or it is truncated or corrupt: {}", escaped(cause)))
-}
-
-/// With its number of rows.
-fn read_footer(source: &FileBytes) -> Result<(ParquetMetaData, usize), ParquetError> {
-    let footer = ParquetMetaDataReader::new().parse_and_finish(source)?;
-    let mut groups = footer.row_groups().iter();
-    let rows = groups.try_fold(0_usize, |rows, group| rows.checked_add(group.num_rows().try_into().ok()?));
-    // Some old writers leave the total at zero.
-    let rows = rows.filter(|&rows| [rows as i64, 0].contains(&footer.file_metadata().num_rows()));
-    Ok((footer, rows.ok_or_else(|| ParquetError::General("the counts of its rows disagree".to_owned()))?))
-}
-
-/// The rows and the bytes of a file. Its scan reports whatever is wrong with it.
-pub(super) fn size(path: &Path) -> Option<(usize, u64)> {
-    // Opening a pipe would take its writer from the scan.
-    let bytes = path.metadata().ok().filter(Metadata::is_file)?.len();
-    let source = FileBytes(Arc::new(Opened::new(path).ok()?));
-    Some((checked(path, &source, || read_footer(&source)).ok()?.1, bytes))
-}
-
-impl OpenFile {
-    pub fn new(path: PathBuf, request: Arc<Request>, pool: Arc<Pool>, prunes: bool) -> Result<Self> {
-        let opened = Opened::new(&path).map_err(|cause| io_error("read", &path, cause))?;
-        if opened.length().is_none() {
-            return Err(invalid(shown(&path), "this is no Parquet file, since it is not a regular file"));
-        }
-        let source = Arc::new(FileBytes(Arc::new(opened)));
-        let (footer, rows) = checked(&path, &source, || read_footer(&source))?;
+    pub fn read(&self, entry: &Entry, source: FileBytes) -> Result<OpenFile> {
+        let (name, Request { fields, columns, .. }) = (entry.name(), &*self.request);
+        let (footer, rows) = footer::read(&name, &source)?;
         let file = footer.file_metadata();
         let names = Vec::from_iter(file.schema().get_fields().iter().map(|column| column.name()));
-        let times = schema::times(file);
-        let stored = |root: usize| {
-            let time = times.as_ref().and_then(|times| times[root].as_ref());
-            caught(|| StoredType::new(file.schema_descr(), root, time)).map_err(|cause| {
-                let place = format!("{}, column `{}`", shown(&path), escaped(names[root]));
+        let (times, mut located) = (schema::times(file), Located::new(fields, &names, &entry.provenance, &name)?);
+        let mut stored = |selection: &Selection| {
+            let (field, &Found::At(root)) = (&fields[selection.field], &located.found[selection.field]) else {
+                return Ok(None);
+            };
+            let (ty, times) =
+                (field.ty.narrowed(&[&selection.path]), times.as_ref().map_or(&[][..], |times| &times[root]));
+            let stored = caught(|| {
+                let root =
+                    Root::new(file.schema_descr(), root, times, ty.has(&|ty| matches!(ty.kind, Kind::Duration)))?;
+                root.stored(located.fit(&field.name, &ty, &root.field, &name), selection)
+            });
+            stored.map(Some).map_err(|cause| {
+                let place = format!("{name}, column `{}`", escaped(names[root]));
                 invalid(place, format!("its type cannot be read: {}", escaped(&cause.to_string())))
             })
         };
-        let roots = request.locate(&names, &shown(&path))?;
-        let columns = roots.into_iter().map(|root| root.map(stored).transpose()).collect::<Result<_>>()?;
-        Ok(Self { path, source, footer, rows, request, pool, prunes, columns })
+        let columns =
+            columns.iter().map(|selection| selection.as_ref().map_or(Ok(None), &mut stored)).collect::<Result<_>>()?;
+        let (source, is_remote, opener) = (Arc::new(source), FileBytes::is_remote(entry), self.clone());
+        Ok(OpenFile { name, source, is_remote, footer, rows, opener, located, columns })
     }
+}
 
-    pub fn fields(&self) -> usize {
+impl OpenFile {
+    pub fn columns(&self) -> usize {
         self.columns.len()
     }
 
-    pub fn is_used(&self, field: usize) -> bool {
-        self.columns[field].is_some()
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
     }
 
-    pub fn ty(&self, field: usize) -> &Type {
-        &self.request.fields[field].ty
+    pub fn is_used(&self, column: usize) -> bool {
+        self.opener.request.columns[column].is_some()
+    }
+
+    pub fn is_stored(&self, column: usize) -> bool {
+        self.columns[column].is_some()
+    }
+
+    fn selection(&self, column: usize) -> &Selection {
+        self.opener.request.columns[column].as_ref().expect("the column is used")
+    }
+
+    pub fn ty(&self, column: usize) -> &Type {
+        &self.selection(column).ty
+    }
+
+    fn flat(&self, group: usize, column: usize) -> Option<(&Flat, &ColumnChunkMetaData)> {
+        let flat = self.columns[column].as_ref()?.flat.as_ref()?;
+        Some((flat, self.footer.row_group(group).columns().get(flat.leaf)?))
     }
 
     /// `None` after the last group.
@@ -119,48 +120,55 @@ impl OpenFile {
     }
 
     /// The least and the greatest value, if they can be trusted.
-    pub fn bounds(&self, group: usize, field: usize) -> Option<Column> {
-        let chunk = self.described(group, field)?;
+    pub fn bounds(&self, group: usize, column: usize) -> Option<Column> {
+        let chunk = self.described(group, column)?;
         caught(|| Ok(statistics::bounds(&chunk))).ok()?
     }
 
     /// A column of a group, unless what the file says of its values is to be ignored.
-    pub fn described(&self, group: usize, field: usize) -> Option<Described<'_>> {
-        let stored = self.columns[field].as_ref().filter(|_| self.prunes)?;
-        Some(Described { source: &self.source, footer: &self.footer, group, stored, ty: self.ty(field) })
+    pub fn described(&self, group: usize, column: usize) -> Option<Described<'_>> {
+        let (stored, _) = self.flat(group, column).filter(|_| self.opener.prunes)?;
+        Some(Described { source: &self.source, footer: &self.footer, group, stored })
+    }
+
+    /// Those of a group that are used, each with whether it is read into a list.
+    fn chunks_used(&self, group: usize) -> impl Iterator<Item = (&ColumnChunkMetaData, bool)> {
+        let group = self.footer.row_group(group);
+        self.columns
+            .iter()
+            .flatten()
+            .flat_map(move |stored| stored.leaves.iter().map(move |&leaf| (group.column(leaf), stored.ty.has_list())))
+    }
+
+    pub fn prefetch(&self, group: usize) -> Fetched {
+        let ranges =
+            self.chunks_used(group).map(|(chunk, _)| chunk.byte_range()).map(|(start, bytes)| start..start + bytes);
+        caught(|| Ok(self.source.prefetch(ranges))).unwrap_or_default()
     }
 
     pub fn cut(&self, group: usize, tuning: &Tuning) -> Result<Cuts> {
-        let (group, mut chunks) = (self.footer.row_group(group), Vec::new());
-        self.checked(|| {
-            for (stored, field) in self.columns.iter().zip(&self.request.fields) {
-                let leaves = stored.iter().flat_map(|stored| stored.leaves.clone());
-                chunks.extend(leaves.map(|leaf| (group.column(leaf), matches!(field.ty.kind, Kind::List(_)))));
-            }
-            Ok(morsels::cut(&self.source, &chunks, group.num_rows() as usize, tuning))
-        })
+        let rows = self.rows_of(group).unwrap_or(0);
+        self.checked(|| Ok(morsels::cut(&self.source, &Vec::from_iter(self.chunks_used(group)), rows, tuning)))
     }
 
     /// Of a flat column, unless the footer already shows that it does not fit its field. That is an error whichever
     /// rows are asked for.
-    pub fn headers(&self, group: usize, field: usize) -> Option<Headers> {
-        let (stored, ty) = (self.columns[field].as_ref()?, self.ty(field));
+    pub fn headers(&self, group: usize, column: usize) -> Option<Headers> {
+        let (Flat { field, ty, .. }, chunk) = self.flat(group, column)?;
         self.attempt(|| {
-            let chunk = self.footer.row_group(group).column(stored.leaves.start);
             let has_missing = chunk.statistics().and_then(|it| it.null_count_opt()).is_some_and(|count| count > 0);
-            let is_flat = !stored.field.data_type().is_nested() && !matches!(ty.kind, Kind::List(_));
-            (is_flat && (ty.optional || !has_missing)).then_some(())?;
-            conform(&new_empty_array(stored.field.data_type()), ty).ok()?;
+            (!ty.kind.is_nested() && (ty.optional || !has_missing)).then_some(())?;
+            conform(&new_empty_array(field.data_type()), ty).ok()?;
             headers::read(&self.source, chunk, self.rows_of(group)?)
         })
     }
 
     /// `None` if the column's type is left to the stock reader.
-    pub fn decoder(&self, group: usize, field: usize) -> Option<Decoder<'_>> {
-        let stored = self.columns[field].as_ref()?;
-        let (chunk, data_type) = (self.footer.row_group(group).column(stored.leaves.start), stored.field.data_type());
+    pub fn decoder(&self, group: usize, column: usize) -> Option<Decoder<'_>> {
+        let (&Flat { ref field, ref ty, optional_levels, .. }, chunk) = self.flat(group, column)?;
+        let (data_type, pool) = (field.data_type(), &self.opener.pool);
         let plain = Plain::of(chunk.column_descr(), data_type)?;
-        Some(Decoder { file: &self.source, pool: &self.pool, chunk, plain, data_type, ty: self.ty(field) })
+        Some(Decoder { file: &self.source, pool, chunk, plain, data_type, ty, optional_levels })
     }
 
     /// Runs reads of our own. Any failure is left for the stock reader to meet again.
@@ -169,17 +177,19 @@ impl OpenFile {
     }
 
     pub fn corrupt(&self, cause: &str) -> Error {
-        corrupt(&self.path, cause)
+        footer::corrupt(&self.name, cause)
     }
 
-    /// Has the stock reader decode some rows of a group, for a field that is used.
-    pub fn read(&self, place: &Place, field: usize, rows: Range<usize>) -> Result<Column> {
-        let chunks = self.chunks(place.group, self.columns[field].as_ref().expect("the field is used"));
-        let array = self.checked(|| chunks.reader(rows.clone(), rows.len())?.next(rows.len()))?;
-        decode_column(&self.request.fields[field], &array, place.first_row + rows.start, &shown(&self.path))
+    /// Has the stock reader decode some rows of a group, for a column that is used.
+    pub fn read(&self, place: &Place, column: usize, rows: Range<usize>) -> Result<Column> {
+        let read = |stored| {
+            self.checked(|| self.chunks(place.group, stored).reader(rows.clone(), rows.len())?.next(rows.len()))
+        };
+        let array = self.columns[column].as_ref().map(read).transpose()?;
+        self.column(column, array.as_ref(), place.first_row + rows.start, rows.len())
     }
 
-    /// By field: a reader of all the rows of a group.
+    /// By column: a reader of all the rows of a group.
     pub fn readers(&self, group: usize, batch_rows: usize) -> Result<Vec<Option<Reader>>> {
         let reader = |stored| self.chunks(group, stored).reader(0..self.rows_of(group).unwrap_or(0), batch_rows);
         self.checked(|| self.columns.iter().map(|stored| stored.as_ref().map(reader).transpose()).collect())
@@ -191,7 +201,21 @@ impl OpenFile {
     }
 
     pub fn decode(&self, arrays: &[Option<ArrayRef>], first_row: usize, rows: usize) -> Result<ColumnBatch> {
-        decode(&self.request, arrays, (first_row, rows), &shown(&self.path))
+        let column = |(column, array): (usize, &Option<ArrayRef>)| {
+            self.is_used(column).then(|| self.column(column, array.as_ref(), first_row, rows)).transpose()
+        };
+        Ok(ColumnBatch::new(rows, arrays.iter().enumerate().map(column).collect::<Result<_>>()?))
+    }
+
+    /// From the array of its root, if the file has that.
+    fn column(&self, column: usize, array: Option<&ArrayRef>, first_row: usize, rows: usize) -> Result<Column> {
+        let selection = self.selection(column);
+        let (field, found) = (&self.opener.request.fields[selection.field], &self.located.found[selection.field]);
+        let root = match self.columns[column].as_ref().zip(array) {
+            Some((stored, array)) => decode_column(&field.name, &stored.ty, array, first_row, &self.name)?,
+            None => found.fill(field, rows, &|| row_numbers(first_row, rows), &self.name)?.expect("it is not stored"),
+        };
+        Ok(selection.extract(&root))
     }
 
     fn chunks<'a>(&'a self, group: usize, stored: &'a StoredType) -> Chunks<'a> {
@@ -199,6 +223,6 @@ impl OpenFile {
     }
 
     fn checked<T>(&self, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-        checked(&self.path, &self.source, read)
+        footer::checked(&self.name, &self.source, read)
     }
 }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::file::OpenFile;
 use super::headers::{Encoding, Header, Headers};
 use super::pages::Page;
+use super::source::Fetched;
 use crate::base::error::Result;
 use crate::base::locks::lock;
 use crate::base::simd::widest;
@@ -37,6 +38,7 @@ pub(super) struct Place {
     pub group: usize,
     /// The rows of the file before it.
     pub first_row: usize,
+    pub fetched: Fetched,
 }
 
 struct ColumnChunk {
@@ -72,17 +74,13 @@ struct MorselPages {
 
 impl RowGroup {
     pub fn new(place: Place) -> Self {
-        Self { chunks: (0..place.file.fields()).map(|_| OnceLock::new()).collect(), place }
+        Self { chunks: (0..place.file.columns()).map(|_| OnceLock::new()).collect(), place }
     }
 
     /// Each row may be asked for once.
     pub fn morsel(&self, rows: Range<usize>) -> Result<ColumnBatch> {
         let claimed = self.claim(&rows);
-        let stock = |(field, pages): (usize, &Option<_>)| {
-            let is_stock = pages.is_none() && self.place.file.is_used(field);
-            is_stock.then(|| self.place.file.read(&self.place, field, rows.clone())).transpose()
-        };
-        let columns = claimed.iter().enumerate().map(stock).collect::<Result<_>>()?;
+        let columns = self.undeferred(&claimed, &rows)?;
         claimed.iter().flatten().for_each(MorselPages::read_large);
         let batch = self.batch(rows.len(), columns, claimed);
         // A kernel can report a damaged page only by unwinding.
@@ -94,10 +92,18 @@ impl RowGroup {
         let claimed = self.claim(&rows);
         let is_cheap = |(field, pages): (usize, &Option<MorselPages>)| match pages {
             Some(pages) => pages.parts.iter().all(|part| part.rows.len() <= MOST_SAMPLED_ROWS),
-            None => !self.place.file.is_used(field),
+            None => !self.place.file.is_stored(field),
         };
-        (cfg!(panic = "unwind") && claimed.iter().enumerate().all(is_cheap))
-            .then(|| self.batch(rows.len(), vec![None; self.chunks.len()], claimed))
+        (cfg!(panic = "unwind") && claimed.iter().enumerate().all(is_cheap)).then_some(())?;
+        Some(self.batch(rows.len(), self.undeferred(&claimed, &rows).ok()?, claimed))
+    }
+
+    fn undeferred(&self, claimed: &[Option<MorselPages>], rows: &Range<usize>) -> Result<Vec<Option<Column>>> {
+        let read = |(field, pages): (usize, &Option<_>)| {
+            let is_left = pages.is_none() && self.place.file.is_used(field);
+            is_left.then(|| self.place.file.read(&self.place, field, rows.clone())).transpose()
+        };
+        claimed.iter().enumerate().map(read).collect()
     }
 
     fn claim(&self, rows: &Range<usize>) -> Vec<Option<MorselPages>> {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::Length;
 
-use super::hybrid::varint;
 use super::source::FileBytes;
+use super::thrift::{Fields, read_struct};
 
 /// Most headers fit the first of these. The others have the statistics of long texts.
 const HEADER_BYTES: [usize; 3] = [1 << 7, 1 << 12, 1 << 20];
@@ -66,7 +66,7 @@ pub(super) struct Headers {
 pub(super) fn read(file: &FileBytes, chunk: &ColumnChunkMetaData, rows: usize) -> Option<Headers> {
     let (column, mut start) =
         (chunk.column_descr(), chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()));
-    (column.max_rep_level() == 0 && column.max_def_level() <= 1).then_some(())?;
+    (column.max_rep_level() == 0).then_some(())?;
     let end = u64::try_from(start.checked_add(chunk.compressed_size())?).ok().filter(|&end| end <= file.len())?;
     let (mut headers, mut left, mut buffer) = (Headers { dictionary: None, data: Vec::new() }, rows, Vec::new());
     while left > 0 {
@@ -87,9 +87,6 @@ pub(super) fn read(file: &FileBytes, chunk: &ColumnChunkMetaData, rows: usize) -
     }
     Some(headers)
 }
-
-/// The integers and booleans of a struct, by the number of their field.
-type Fields = [Option<i32>; 9];
 
 impl Header {
     fn parse(bytes: &[u8], start: u64, has_levels: bool) -> Option<Self> {
@@ -120,37 +117,5 @@ impl Header {
         let body = start + (bytes.len() - rest.len()) as u64;
         let (body, checksum) = (body..body + size(stored_bytes)? as u64, checksum.map(i32::cast_unsigned));
         Some(Self { start, body, bytes: size(plain_bytes)?, checksum, count: size(count)?, encoding, layout })
-    }
-}
-
-/// Reads Thrift's compact form, and puts the structs inside into `nested`. No header has a list or a map.
-fn read_struct(bytes: &mut &[u8], nested: &mut [Fields], depth: usize) -> Option<Fields> {
-    let (mut fields, mut number) = (Fields::default(), 0_usize);
-    let signed = |bytes: &mut &[u8]| {
-        let zigzag = u32::try_from(varint(bytes)?).ok()?;
-        Some((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
-    };
-    loop {
-        let (step, kind) = match *bytes.split_off_first()? {
-            0 => return Some(fields),
-            byte => (usize::from(byte >> 4), byte & 0xF),
-        };
-        number = if step == 0 { signed(bytes)?.try_into().ok()? } else { number + step };
-        let mut value = None;
-        match kind {
-            // True, false and an `i32`.
-            1 | 2 => value = Some((kind == 1).into()),
-            5 => value = Some(signed(bytes)?),
-            // An `i16` or an `i64`.
-            4 | 6 => *bytes = &bytes[bytes.iter().position(|&byte| byte < 0x80)? + 1..],
-            // Bytes.
-            8 => *bytes = varint(bytes).and_then(|length| bytes.get(length..))?,
-            12 if depth < 4 => {
-                let inner = read_struct(bytes, &mut [], depth + 1)?;
-                nested.iter_mut().skip(number).take(1).for_each(|fields| *fields = inner);
-            }
-            _ => return None,
-        }
-        fields.iter_mut().skip(number).take(1).for_each(|field| *field = value);
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn pages(column: &Described<'_>, rows: usize) -> Option<Vec<(Range<us
     let (least, greatest) =
         (converter.data_page_mins(&index, [&0]).ok()?, converter.data_page_maxes(&index, [&0]).ok()?);
     (least.len() == count && greatest.len() == count).then_some(())?;
-    let ty = Type { optional: true, ..column.ty.clone() };
+    let ty = Type { optional: true, ..column.stored.ty.clone() };
     let ends = conform(&arrow_select::concat::concat(&[&least, &greatest]).ok()?, &ty).ok()?;
     let page = |page: usize| {
         (starts[page]..starts[page + 1], column.in_order(ends.at(vec![page as u32, (count + page) as u32])))
@@ -68,7 +68,8 @@ impl PageIndexProvider for OneIndex {
 
 /// A filter holds the hashes of plain values, so it is asked only where a field's values are those unchanged.
 pub(super) fn may_hold(column: &Described<'_>, value: &Sought) -> Option<bool> {
-    let is_unchanged = match (column.stored.field.data_type(), &column.ty.kind) {
+    let is_unchanged = match (column.stored.field.data_type(), &column.stored.ty.kind) {
+        _ if column.stored.ty.has_zone() => false,
         (DataType::Decimal32(_, stored) | DataType::Decimal64(_, stored), &Kind::Decimal { scale, wide: false }) => {
             u32::try_from(*stored) == Ok(scale)
         }

@@ -1,6 +1,8 @@
 //! Which rows of a page have a value, and where that is among those that are stored.
 
-use super::hybrid::{Run, for_each_run};
+use bytes::Bytes;
+
+use super::hybrid::{Run, Runs, for_each_run};
 use crate::base::simd::widest;
 
 /// The definition levels of a flat column, as bits.
@@ -48,9 +50,37 @@ impl Levels {
             }
             Some(())
         })?;
+        Some(Self::of_blocks(blocks))
+    }
+
+    /// For a column inside optional structs, where only the `greatest` level is a value. `None` if a row has another
+    /// one that has no bit in `allowed`.
+    pub fn nested(bytes: Bytes, rows: usize, greatest: u32, allowed: u64) -> Option<Self> {
+        let (runs, mut blocks) = (Runs::new(bytes, greatest.ilog2() as usize + 1, rows)?, vec![0_u64; rows / 64 + 2]);
+        let (mut levels, mut seen, present) = ([0; 1 << 10], 0, 1_u64.checked_shl(greatest)?);
+        for start in (0..rows).step_by(levels.len()) {
+            let levels = &mut levels[..(rows - start).min(1 << 10)];
+            runs.read(start, levels);
+            widest(
+                #[inline(always)]
+                || {
+                    seen |= levels.iter().fold(0, |seen, &level| seen | 1_u64 << level.min(63));
+                    for (block, levels) in blocks[start / 64..].iter_mut().zip(levels.chunks(64)) {
+                        *block = levels
+                            .iter()
+                            .zip(0..)
+                            .fold(0, |bits, (&level, row)| bits | u64::from(level == greatest) << row);
+                    }
+                },
+            );
+        }
+        (seen & !(allowed | present) == 0).then(|| Self::of_blocks(blocks))
+    }
+
+    fn of_blocks(blocks: Vec<u64>) -> Self {
         let mut before = 0;
         let ranks = blocks.iter().map(|block| (before, before += block.count_ones()).0).collect();
-        Some(Self { blocks, ranks })
+        Self { blocks, ranks }
     }
 
     /// The number of rows that have a value.

@@ -1,6 +1,8 @@
 //! Parquet files as a source. A morsel is a row group, or a part of a large one.
 
+mod cursor;
 mod file;
+mod footer;
 mod group;
 mod headers;
 mod hybrid;
@@ -18,33 +20,30 @@ mod statistics;
 mod stock;
 #[cfg(test)]
 mod tests;
+mod thrift;
 
-use std::collections::VecDeque;
-use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use self::file::OpenFile;
-use self::group::{Place, RowGroup};
-use self::morsels::Cuts;
-use self::pool::Pool;
-use self::statistics::GroupStatistics;
-use self::stock::Reader;
+use arrow_schema::Field;
+
+use self::cursor::ParquetCursor;
+use self::file::Opener;
+use self::source::FileBytes;
 use super::field::ReadRow;
-use super::format::{ColumnBatch, Cursor, Decode, External, Format, MayPass, Request};
-use super::paths::{Files, Paths, estimate_rows};
+use super::format::{ColumnBatch, Cursor, Demand, External, Format, Reading};
+use super::inputs::{Entries, Entry, Input, Listing, Paths};
 use crate::base::error::Result;
 use crate::run::context::Context;
 
 /// The rows of Parquet files. Row groups and pages whose statistics or Bloom filters rule out a `where` are skipped.
 pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
-    External::new(Parquet { paths: paths.to_paths(), prunes: true })
+    External::new(Parquet { inputs: paths.to_inputs(), prunes: true })
 }
 
 /// The format of [`parquet()`].
 #[derive(Clone)]
 pub struct Parquet {
-    paths: Vec<PathBuf>,
+    inputs: Vec<Input>,
     prunes: bool,
 }
 
@@ -61,111 +60,66 @@ impl<T> External<T, Parquet> {
 }
 
 impl Format for Parquet {
-    fn estimated_rows(&self) -> Option<usize> {
+    fn reading(&self) -> Box<dyn Reading<'_> + '_> {
+        Box::new(ParquetReading { listing: Listing::new(&self.inputs, true), prunes: self.prunes })
+    }
+}
+
+struct ParquetReading<'a> {
+    listing: Listing<'a>,
+    prunes: bool,
+}
+
+impl ParquetReading<'_> {
+    fn files(&self, demand: &Demand<'_>) -> Result<(Entries, Opener)> {
+        let opener = Opener { request: Arc::clone(&demand.request), pool: Arc::default(), prunes: self.prunes };
+        Ok((self.listing.entries(demand, &|entry| Ok(opener.open(entry)?.located.absent))?, opener))
+    }
+}
+
+impl<'a> Reading<'a> for ParquetReading<'a> {
+    #[cfg(feature = "cloud")]
+    fn begin(&self, context: &Context) {
+        self.listing.begin(context.stop().watch());
+    }
+
+    fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize> {
+        let entries = self.files(demand).ok()?.0;
+        let (bytes, Some(first)) = (entries.bytes()?, entries.kept.first()) else { return Some(0) };
         // Rows differ a hundredfold in size, but reading every footer would cost too much.
-        let bytes = estimate_rows(&self.paths, 1)?;
-        let (first_rows, first_bytes) = file::size(&Files::new(&self.paths).ok()?.next()?)?;
-        Some((first_rows as f64 * bytes as f64 / first_bytes as f64) as usize)
+        let (_, first_rows) = footer::read(&first.name(), &FileBytes::open(first).ok()?).ok()?;
+        Some((first_rows as f64 * bytes as f64 / first.length? as f64) as usize)
     }
 
     fn has_samples(&self) -> bool {
         true
     }
 
-    fn samples(&self, request: Arc<Request>, parts: usize, rows: usize) -> Option<Vec<ColumnBatch>> {
-        samples::spread(self, &request, parts, rows)
+    fn samples(&self, demand: &Demand<'_>, parts: usize, rows: usize) -> Option<Vec<ColumnBatch>> {
+        let (entries, opener) = self.files(demand).ok()?;
+        samples::spread(&entries.kept, &opener, parts, rows)
     }
 
-    fn open(&self, request: Arc<Request>) -> Result<Box<dyn Cursor<'_> + '_>> {
-        let paths = Files::new(&self.paths)?;
-        Ok(Box::new(ParquetCursor { paths, request, pool: Arc::default(), prunes: self.prunes, file: None }))
-    }
-}
-
-struct ParquetCursor {
-    paths: Files,
-    request: Arc<Request>,
-    pool: Arc<Pool>,
-    prunes: bool,
-    file: Option<FileCursor>,
-}
-
-struct FileCursor {
-    file: Arc<OpenFile>,
-    /// The next row group.
-    group: usize,
-    /// What is left of the one before it, which starts at `first_row` of its file.
-    rows: Range<usize>,
-    first_row: usize,
-    /// Those of its rows that are left and may pass the query's filters.
-    wanted: VecDeque<Range<usize>>,
-    /// Of that one, once a morsel has been claimed.
-    cuts: Option<(Cuts, Arc<RowGroup>)>,
-    readers: Option<Vec<Option<Reader>>>,
-}
-
-impl<'a> Cursor<'a> for ParquetCursor {
-    fn share_read(&self) -> f64 {
-        let share = |at: &FileCursor| (at.first_row + at.rows.start) as f64 / at.file.rows.max(1) as f64;
-        self.paths.share_read(self.file.as_ref().map_or(0.0, share))
-    }
-
-    fn claim(&mut self, may_pass: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
-        loop {
-            context.check()?;
-            if let Some(at) = &mut self.file {
-                if !at.rows.is_empty() {
-                    return at.claim(context).map(Some);
-                }
-                if let Some(rows) = at.file.rows_of(at.group) {
-                    at.wanted = may_pass(&GroupStatistics { file: &at.file, group: at.group, rows }).into();
-                    (at.first_row, at.group) = (at.first_row + at.rows.end, at.group + 1);
-                    (at.rows, at.cuts, at.readers) = (if at.wanted.is_empty() { rows } else { 0 }..rows, None, None);
-                    continue;
-                }
-            }
-            let Some(path) = self.paths.next() else { return Ok(None) };
-            let file = Arc::new(OpenFile::new(path, Arc::clone(&self.request), Arc::clone(&self.pool), self.prunes)?);
-            let wanted = VecDeque::new();
-            self.file =
-                Some(FileCursor { file, group: 0, rows: 0..0, wanted, first_row: 0, cuts: None, readers: None });
-        }
+    fn open(&self, demand: &Demand<'_>, context: &Context) -> Result<Box<dyn Cursor<'a> + 'a>> {
+        let (entries, opener) = self.files(demand)?;
+        entries.record(context);
+        Ok(Box::new(ParquetCursor::new(entries, opener)))
     }
 }
 
-impl FileCursor {
-    /// The next morsel of a row group that has rows left.
-    fn claim<'a>(&mut self, context: &Context) -> Result<Decode<'a>> {
-        let (file, group, first_row, start) = (Arc::clone(&self.file), self.group - 1, self.first_row, self.rows.start);
-        let (cuts, shared) = match &mut self.cuts {
-            Some(cuts) => cuts,
-            none => {
-                let shared = RowGroup::new(Place { file: Arc::clone(&file), group, first_row });
-                none.insert((file.cut(group, context.tuning())?, Arc::new(shared)))
-            }
-        };
-        match cuts {
-            Cuts::Apart { most_rows, ends } => {
-                let Range { start, end } = self.wanted[0];
-                while ends.pop_if(|&mut cut| cut <= start).is_some() {}
-                let left = ends.last().map_or(end, |&cut| cut.min(end)) - start;
-                let rows = start..start + left.div_ceil(left.div_ceil(*most_rows));
-                self.wanted[0].start = rows.end;
-                self.wanted.pop_front_if(|wanted| wanted.start == wanted.end);
-                self.rows.start = self.wanted.front().map_or(self.rows.end, |wanted| wanted.start);
-                let shared = Arc::clone(shared);
-                Ok(Box::new(move || shared.morsel(rows)))
-            }
-            &mut Cuts::InTurn(batch_rows) => {
-                let readers = match &mut self.readers {
-                    Some(readers) => readers,
-                    none => none.insert(file.readers(group, batch_rows)?),
-                };
-                let rows = batch_rows.min(self.rows.len());
-                let arrays = file.read_next(readers, rows)?;
-                self.rows.start += rows;
-                Ok(Box::new(move || file.decode(&arrays, first_row + start, rows)))
-            }
-        }
-    }
+/// The columns of a file: each name, with its type unless that cannot be read.
+pub(super) fn columns(entry: &Entry) -> Result<Vec<(String, Option<Field>)>> {
+    let footer = footer::read(&entry.name(), &FileBytes::open(entry)?)?.0;
+    let (file, times) = (footer.file_metadata(), schema::times(footer.file_metadata()));
+    let field = |root: usize| {
+        let times = times.as_ref().map_or(&[][..], |times| &times[root]);
+        footer::caught(|| schema::Root::new(file.schema_descr(), root, times, false)).ok().map(|root| root.field)
+    };
+    Ok(file
+        .schema()
+        .get_fields()
+        .iter()
+        .enumerate()
+        .map(|(root, column)| (column.name().to_owned(), field(root)))
+        .collect())
 }

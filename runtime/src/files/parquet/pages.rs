@@ -37,6 +37,8 @@ pub(super) struct Decoder<'a> {
     pub plain: Plain,
     pub data_type: &'a DataType,
     pub ty: &'a Type,
+    /// See [`Flat`](super::schema::Flat).
+    pub optional_levels: u64,
 }
 
 pub(super) struct Page {
@@ -54,17 +56,21 @@ impl Decoder<'_> {
     }
 
     pub fn page(&self, header: &Header, dictionary: impl FnOnce() -> Option<Arc<Column>>) -> Option<Page> {
-        let (mut bytes, is_optional) = (self.body(header)?, self.chunk.column_descr().max_def_level() > 0);
+        let (mut bytes, greatest) = (self.body(header)?, self.chunk.column_descr().max_def_level());
         let mut take = |count: usize| (count <= bytes.len()).then(|| bytes.split_to(count));
         let level_bytes = match header.layout {
             Layout::Second { level_bytes, .. } => level_bytes,
-            _ if is_optional => u32::from_le_bytes(*take(4)?.first_chunk()?) as usize,
+            _ if greatest > 0 => u32::from_le_bytes(*take(4)?.first_chunk()?) as usize,
             _ => 0,
         };
         let levels = take(level_bytes)?;
-        let levels = if is_optional { Some(Levels::new(&levels, header.count)?) } else { None };
+        let levels = match greatest {
+            ..=0 => None,
+            1 => Some(Levels::new(&levels, header.count)?),
+            _ => Some(Levels::nested(levels, header.count, greatest as u32, self.optional_levels)?),
+        };
         let levels = levels.filter(|levels| levels.values() < header.count);
-        (self.ty.optional || levels.is_none()).then_some(())?;
+        (self.optional_levels != 0 || levels.is_none()).then_some(())?;
         let count = levels.as_ref().map_or(header.count, Levels::values);
         match header.encoding {
             Encoding::Plain | Encoding::Runs if self.plain == Plain::Bits => {

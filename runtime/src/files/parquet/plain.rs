@@ -30,8 +30,12 @@ impl Plain {
         use DataType::*;
         cfg!(target_endian = "little").then_some(())?;
         Some(match (column.physical_type(), data_type) {
-            (Physical::INT32, Int32 | UInt32 | Date32 | Decimal32(..)) | (Physical::FLOAT, Float32) => Self::Native(4),
-            (Physical::INT64, Int64 | UInt64 | Decimal64(..) | Timestamp(..) | Duration(_)) => Self::Native(8),
+            (Physical::INT32, Int32 | UInt32 | Date32 | Time32(_) | Decimal32(..)) | (Physical::FLOAT, Float32) => {
+                Self::Native(4)
+            }
+            (Physical::INT64, Int64 | UInt64 | Decimal64(..) | Timestamp(..) | Time64(_) | Duration(_)) => {
+                Self::Native(8)
+            }
             (Physical::BOOLEAN, Boolean) => Self::Bits,
             (Physical::DOUBLE, Float64) => Self::Native(8),
             (Physical::FIXED_LEN_BYTE_ARRAY, Decimal128(..)) if (1..=16).contains(&column.type_length()) => {

@@ -9,10 +9,10 @@ use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData
 
 use super::file::OpenFile;
 use super::indexes;
-use super::schema::StoredType;
+use super::schema::Flat;
 use super::source::FileBytes;
 use crate::files::columns::{Column, conform};
-use crate::files::field::{Cell, Kind, Type};
+use crate::files::field::{Cell, Kind};
 use crate::files::pruning::Statistics;
 use crate::typing::bounds::Sought;
 
@@ -20,6 +20,13 @@ pub(super) struct GroupStatistics<'a> {
     pub file: &'a OpenFile,
     pub group: usize,
     pub rows: usize,
+}
+
+impl GroupStatistics<'_> {
+    /// Of a remote file, each index would be a request that the scan has to wait for.
+    fn indexed(&self, field: usize) -> Option<Described<'_>> {
+        self.file.described(self.group, field).filter(|_| !self.file.is_remote())
+    }
 }
 
 impl Statistics for GroupStatistics<'_> {
@@ -32,11 +39,11 @@ impl Statistics for GroupStatistics<'_> {
     }
 
     fn may_hold(&self, field: usize, value: &Sought) -> bool {
-        self.file.attempt(|| indexes::may_hold(&self.file.described(self.group, field)?, value)).unwrap_or(true)
+        self.file.attempt(|| indexes::may_hold(&self.indexed(field)?, value)).unwrap_or(true)
     }
 
     fn pages(&self, field: usize) -> Vec<(Range<usize>, Option<Column>)> {
-        self.file.attempt(|| indexes::pages(&self.file.described(self.group, field)?, self.rows)).unwrap_or_default()
+        self.file.attempt(|| indexes::pages(&self.indexed(field)?, self.rows)).unwrap_or_default()
     }
 }
 
@@ -45,25 +52,24 @@ pub(super) struct Described<'a> {
     pub source: &'a FileBytes,
     pub footer: &'a ParquetMetaData,
     pub group: usize,
-    pub stored: &'a StoredType,
-    pub ty: &'a Type,
+    pub stored: &'a Flat,
 }
 
 impl Described<'_> {
     pub fn chunk(&self) -> &ColumnChunkMetaData {
-        self.footer.row_group(self.group).column(self.stored.leaves.start)
+        self.footer.row_group(self.group).column(self.stored.leaf)
     }
 
     /// `None` unless its bounds are in the order of its values.
     pub fn converter(&self) -> Option<StatisticsConverter<'_>> {
-        let (file, StoredType { leaves, field, .. }) = (self.footer.file_metadata(), self.stored);
-        (!field.data_type().is_nested() && is_trusted(file, self.stored)).then_some(())?;
-        StatisticsConverter::from_column_index(leaves.start, field, file.schema_descr()).ok()
+        let (file, Flat { leaf, field, .. }) = (self.footer.file_metadata(), self.stored);
+        is_trusted(file, self.stored).then_some(())?;
+        StatisticsConverter::from_column_index(*leaf, field, file.schema_descr()).ok()
     }
 
     /// The two rows, unless they are missing or contradict each other.
     pub fn in_order(&self, ends: Column) -> Option<Column> {
-        compare(&ends.cell(0), &ends.cell(1), &self.ty.kind)?.is_le().then_some(ends)
+        compare(&ends.cell(0), &ends.cell(1), &self.stored.ty.kind)?.is_le().then_some(ends)
     }
 }
 
@@ -73,12 +79,12 @@ pub(super) fn bounds(column: &Described<'_>) -> Option<Column> {
     // In the deprecated fields, bytes and unsigned numbers are ordered as signed ones.
     (!column.chunk().statistics()?.is_min_max_deprecated()).then_some(())?;
     let ends = [converter.row_group_mins([group]).ok()?, converter.row_group_maxes([group]).ok()?];
-    column.in_order(conform(&arrow_select::concat::concat(&[&ends[0], &ends[1]]).ok()?, column.ty).ok()?)
+    column.in_order(conform(&arrow_select::concat::concat(&[&ends[0], &ends[1]]).ok()?, &column.stored.ty).ok()?)
 }
 
 /// Whether the file's writer ordered this column as its values compare.
-fn is_trusted(file: &FileMetaData, stored: &StoredType) -> bool {
-    let (leaf, data_type) = (stored.leaves.start, stored.field.data_type());
+fn is_trusted(file: &FileMetaData, stored: &Flat) -> bool {
+    let (leaf, data_type) = (stored.leaf, stored.field.data_type());
     let physical = file.schema_descr().column(leaf).physical_type();
     let is_bytes = matches!(physical, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
     let has_known_order = match file.column_order(leaf) {

@@ -48,7 +48,7 @@ impl RowGroups for Chunks<'_> {
     }
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
-        let chunk = self.footer.row_group(self.group).column(self.stored.leaves.start + leaf);
+        let chunk = self.footer.row_group(self.group).column(self.stored.first_leaf + leaf);
         let pages = SerializedPageReader::new(Arc::clone(self.source), chunk, self.num_rows(), None)?;
         Ok(Box::new(OneChunk(Some(Box::new(pages)))))
     }

@@ -1,27 +1,29 @@
 //! Our decoders against the stock reader, on random columns and on damaged copies of them.
 
-use std::io::Write;
 use std::sync::Arc;
 
-use arrow_array::{Int64Array, RecordBatch};
+use arrow_array::{ArrayRef, Int64Array, RecordBatch, StructArray};
 use arrow_schema::{DataType, TimeUnit};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use super::file::OpenFile;
+use super::file::{OpenFile, Opener};
 use super::group::{Place, RowGroup};
+use super::source::Fetched;
 use crate::base::error::Result;
 use crate::chunk::{Buffer, Form};
 use crate::files::columns::Column;
-use crate::files::field::{Cell, Field, Kind, Type};
-use crate::files::format::{ColumnBatch, Request, Wanted};
+use crate::files::field::{Cell, Field, Fields, Kind, Type, Wanted};
+use crate::files::format::ColumnBatch;
+use crate::files::inputs::{Content, Entry};
+use crate::files::request::{Request, Selection};
 use crate::value::date::Date;
 use crate::value::decimal::{Decimal, Decimal128};
 use crate::value::duration::SignedDuration;
 use crate::value::timestamp::Timestamp;
 
-/// The bytes of a file with one column, and the type of a field for it.
+/// The bytes of a file with one leaf, which may be inside structs, and the type of a field for its column.
 fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, Type) {
     let most_rows = if random.u8(..8) == 0 { 3000 } else { 600 };
     let (rows, values, run) = (random.usize(1..most_rows), 1 << random.u32(..11), random.usize(1..30));
@@ -54,8 +56,16 @@ fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, Type) {
     let (data_type, ty) = &types[random.usize(..types.len())];
     let via = if *data_type == DataType::Binary { &DataType::Utf8 } else { data_type };
     let array = arrow_cast::cast(&arrow_cast::cast(&numbers, via).unwrap(), data_type).unwrap();
-    let has_missing = array.null_count() > 0;
-    let batch = RecordBatch::try_from_iter_with_nullable([("a", array, has_missing || random.bool())]).unwrap();
+    let (mut array, mut ty): (ArrayRef, _) =
+        (Arc::clone(&array), Type { optional: array.null_count() > 0 || random.bool(), ..ty.clone() });
+    for _ in 0..random.usize(..6).saturating_sub(2) {
+        let field = arrow_schema::Field::new("a", array.data_type().clone(), array.null_count() > 0 || random.bool());
+        let nulls = random.bool().then(|| (0..rows).map(|_| random.usize(..run + 1) > 0).collect());
+        ty = Type { optional: nulls.is_some() || random.bool(), ..Type::of_struct(&["a"], vec![("a", ty)]) };
+        array = Arc::new(StructArray::new(vec![field].into(), vec![array], nulls));
+    }
+    let is_nullable = array.null_count() > 0 || random.bool();
+    let batch = RecordBatch::try_from_iter_with_nullable([("a", array, is_nullable)]).unwrap();
     let codecs = [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::SNAPPY, Compression::LZ4_RAW];
     let properties = WriterProperties::builder()
         .set_writer_version(if random.bool() { WriterVersion::PARQUET_1_0 } else { WriterVersion::PARQUET_2_0 })
@@ -67,15 +77,16 @@ fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, Type) {
         .set_dictionary_page_size_limit(1 << random.u32(6..16));
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
     writer.write(&batch).unwrap();
-    (writer.into_inner().unwrap(), Type { optional: has_missing || random.bool(), ..ty.clone() })
+    (writer.into_inner().unwrap(), ty)
 }
 
 fn open(bytes: &[u8], ty: &Type) -> Place {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(bytes).unwrap();
-    let request = Request { fields: vec![Wanted { name: "a", ty: ty.clone(), is_used: true }], allows_gaps: false };
-    let file = OpenFile::new(file.path().to_owned(), Arc::new(request), Arc::default(), true).unwrap();
-    Place { file: Arc::new(file), group: 0, first_row: 0 }
+    let fields = Fields::from_iter([Wanted { field: "a", name: "a".into(), ty: ty.clone(), is_used: false }]);
+    let leaf = (0..4).rev().find_map(|depth| Selection::leaf(&fields, 0, &vec!["a"; depth])).unwrap();
+    let request = Arc::new(Request { columns: vec![Some(leaf.clone())], ..Request::new(fields, &[leaf]) });
+    let entry = Entry::new(String::new(), Content::Memory(Arc::new(bytes.to_vec())), false);
+    let file = Opener { request, pool: Arc::default(), prunes: true }.open(&entry).unwrap();
+    Place { file: Arc::new(file), group: 0, first_row: 0, fetched: Fetched::default() }
 }
 
 /// A word, or else a text.
@@ -85,7 +96,7 @@ fn shown(cell: Cell<'_>) -> Option<Result<i128, String>> {
         Cell::Wide(units) => Some(Ok(units)),
         Cell::Float(float) => Some(Ok(float.to_bits().cast_signed().into())),
         Cell::Text(text) => Some(Err(text.into_owned())),
-        Cell::Missing | Cell::List(_) => None,
+        _ => None,
     }
 }
 
@@ -125,8 +136,8 @@ fn compare(
 }
 
 /// Reads the file in morsels, and returns whether both readers took it.
-fn agree(place: &Place, ty: &Type, random: &mut fastrand::Rng) -> bool {
-    let (rows, group) = (place.file.rows, RowGroup::new(place.clone()));
+fn agree(place: &Place, random: &mut fastrand::Rng) -> bool {
+    let (rows, group, ty) = (place.file.rows, RowGroup::new(place.clone()), place.file.ty(0));
     let stock = place.file.read(place, 0, 0..rows).ok();
     let morsel_rows = rows.div_ceil(random.usize(1..5));
     let ours = (0..rows).step_by(morsel_rows).try_for_each(|start| {
@@ -151,14 +162,14 @@ fn agrees_with_the_stock_reader() {
     for number in 0..files {
         let (mut bytes, ty) = random_file(&mut random);
         let place = open(&bytes, &ty);
-        assert!(agree(&place, &ty, &mut random), "file {number}");
+        assert!(agree(&place, &mut random), "file {number}");
         decoded += usize::from(own_pages(&place.file) > Some(0));
         let footer = u32::from_le_bytes(*bytes[bytes.len() - 8..].first_chunk().unwrap()) as usize + 8;
         for _ in 0..4 {
             let position = random.usize(4..bytes.len() - footer);
             bytes[position] ^= 1 << random.u8(..8);
             let place = open(&bytes, &ty);
-            damaged += usize::from(own_pages(&place.file) > Some(0) && agree(&place, &ty, &mut random));
+            damaged += usize::from(own_pages(&place.file) > Some(0) && agree(&place, &mut random));
         }
     }
     assert!(

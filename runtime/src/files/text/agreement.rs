@@ -9,13 +9,16 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use super::blocks::Block;
 use crate::base::error::Result;
 use crate::base::locks::lock;
-use crate::files::format::{invalid, quoted};
+use crate::base::text::quoted;
+use crate::files::format::invalid;
 
 /// Each has two answers.
 #[derive(Clone, Copy)]
 pub(super) enum Question {
     HasDecimalPoint,
     HasDayFirst,
+    #[cfg(feature = "csv")]
+    DoublesQuotes,
     /// Whether a key that is like this field's name stands for it.
     #[cfg(feature = "ndjson")]
     TakesSimilarKey(usize),
@@ -31,8 +34,10 @@ impl Question {
         let number = match self {
             Self::HasDecimalPoint => 0,
             Self::HasDayFirst => 1,
+            #[cfg(feature = "csv")]
+            Self::DoublesQuotes => 2,
             #[cfg(feature = "ndjson")]
-            Self::TakesSimilarKey(field) => 2 + field * 2,
+            Self::TakesSimilarKey(field) => 4 + field * 2,
             #[cfg(feature = "ndjson")]
             Self::TakesMarkedKey(field) => 3 + field * 2,
         };
@@ -47,6 +52,8 @@ impl Question {
             Self::HasDayFirst => {
                 "differ in the order of day and month: say how with `.date_format(\"%d/%m/%Y\")` or the like"
             }
+            #[cfg(feature = "csv")]
+            Self::DoublesQuotes => "differ in how they are quoted: say which way with `.quoting(..)`",
             #[cfg(feature = "ndjson")]
             Self::TakesSimilarKey(_) | Self::TakesMarkedKey(_) => {
                 "are different keys that could be one field: give each a field, with `#[record(rename = \"..\")]`"
@@ -57,12 +64,27 @@ impl Question {
 
 /// The first text that gave each answer in one block.
 #[derive(Default)]
-pub(super) struct Answers {
+pub(crate) struct Answers {
     /// The offset of the record that is being read.
     pub record: usize,
     is_given: Vec<bool>,
     given: Vec<Answer>,
+    amounts: Vec<Amount>,
+    /// Whether a value was refused because it has two readings.
+    pub is_ambiguous: bool,
 }
+
+/// The first value of a column with some currency.
+struct Amount {
+    /// The address of the column's type.
+    column: usize,
+    currency: String,
+    record: usize,
+    text: String,
+}
+
+/// By column, for all files of a scan: its currency, and the first value that showed it with its place.
+pub(super) type Currencies = Mutex<BTreeMap<usize, (String, String)>>;
 
 struct Answer {
     question: Question,
@@ -73,14 +95,27 @@ struct Answer {
 
 impl Answers {
     #[inline(always)]
-    pub fn has(&self, question: Question, answer: bool) -> bool {
+    pub(super) fn has(&self, question: Question, answer: bool) -> bool {
         self.is_given.get(question.slot(answer)) == Some(&true)
     }
 
     #[inline(always)]
-    pub fn give(&mut self, question: Question, answer: bool, text: &str) {
+    pub(super) fn give(&mut self, question: Question, answer: bool, text: &str) {
         if !self.has(question, answer) {
             self.add(question, question.slot(answer), text);
+        }
+    }
+
+    pub(super) fn give_currency(&mut self, column: usize, currency: &str, text: &str) {
+        let mut known = self.amounts.iter().filter(|amount| amount.column == column);
+        // A second one is an error already.
+        if known.clone().count() < 2 && known.all(|amount| amount.currency != currency) {
+            self.amounts.push(Amount {
+                column,
+                currency: currency.to_owned(),
+                record: self.record,
+                text: quoted(text),
+            });
         }
     }
 
@@ -126,15 +161,28 @@ impl Agreement {
 }
 
 impl BlockTurn {
-    /// Fails at the first answer that contradicts an earlier one. Only a new answer waits for the earlier blocks.
-    pub fn settle(self, answers: Answers, block: &Block) -> Result<()> {
-        let Self(agreement, turn) = &self;
+    /// Fails at the first answer that contradicts an earlier one. Only a new answer waits for the earlier blocks, and
+    /// a block that `has_faults`, which are reported in order.
+    pub fn settle(&self, answers: Answers, block: &Block, currencies: &Currencies, has_faults: bool) -> Result<()> {
+        let Self(agreement, turn) = self;
+        let is_new =
+            |amount: &Amount| lock(currencies).get(&amount.column).is_none_or(|(own, _)| *own != amount.currency);
+        let is_urgent = has_faults || answers.amounts.iter().any(is_new);
         let must_wait = |state: &mut Evidence| {
             state.open.first() != Some(turn)
-                && answers.given.iter().any(|answer| !state.settled.contains_key(&answer.slot))
+                && (is_urgent || answers.given.iter().any(|answer| !state.settled.contains_key(&answer.slot)))
         };
         let mut state =
             agreement.turn_ended.wait_while(lock(&agreement.state), must_wait).unwrap_or_else(PoisonError::into_inner);
+        for Amount { column, currency, record, text } in answers.amounts {
+            let (currencies, place) = (&mut *lock(currencies), || block.place(&agreement.file, record));
+            let (own, first) =
+                currencies.entry(column).or_insert_with(|| (currency.clone(), format!("{text} in {}", place())));
+            if *own != currency {
+                let fix = "read the column as text, or as a type of your own with `#[record(text)]`";
+                return Err(invalid(place(), format!("{text} here and {first} are in two currencies: {fix}")));
+            }
+        }
         for Answer { question, slot, record, text } in answers.given {
             if let Some((line, earlier)) = state.settled.get(&(slot ^ 1)) {
                 let problem = format!("{text} here and {earlier} on line {line} {}", question.conflict());

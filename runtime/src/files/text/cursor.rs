@@ -3,35 +3,42 @@
 //! A file is read and decompressed by one thread at a time. Where the sink takes morsels whose numbers have gaps,
 //! each file has a range of its own, and so several are read at once.
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::agreement::{Agreement, Answers};
-use super::blocks::{Block, Blocks};
-use super::{Options, Parser};
-use crate::base::error::Result;
+use super::bad_rows::{Handler, Rejects};
+use super::file::{Opener, TextFile};
+use super::{NewSyntax, Options};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::lock;
-use crate::files::format::{ColumnBatch, Cursor, Decode, MayPass, Request};
-use crate::files::paths::Files;
+use crate::files::format::{ColumnBatch, Cursor, Decode, Demand, MayPass, Reading};
+use crate::files::inputs::{Entries, Entry, Listing};
+use crate::files::located::Vouched;
 use crate::run::context::Context;
+
+const USUAL_ROW_BYTES: u64 = 64;
 
 /// The numbers of one file's blocks. It leaves room for the files of several sources in one sink.
 const BLOCK_BITS: u32 = 36;
 const MOST_INTERLEAVED_FILES: usize = 1 << 20;
 
-/// Looks at the start of a file, and skips what comes before its first row.
-type Start<'a> = Box<dyn Fn(&mut Blocks, &Arc<Request>) -> Result<Arc<dyn Parser + 'a>> + Send + Sync + 'a>;
-
-struct Opener<'a> {
+pub(super) struct TextReading<'a> {
     options: &'a Options,
-    request: Arc<Request>,
-    start: Start<'a>,
+    listing: Listing<'a>,
+    syntax: NewSyntax<'a>,
+    handler: Option<Handler<'a>>,
+    /// That of the scan, once it has begun.
+    opener: OnceLock<Arc<Opener<'a>>>,
+}
+
+struct Files<'a> {
+    opener: Arc<Opener<'a>>,
+    entries: Entries,
+    vouched: Vouched,
 }
 
 struct TextCursor<'a> {
-    opener: Arc<Opener<'a>>,
-    paths: Files,
+    all: Arc<Files<'a>>,
     is_interleaved: bool,
     begun: usize,
     /// Those that have been begun and have not ended, in order. Each worker that is reading one holds it too.
@@ -39,7 +46,7 @@ struct TextCursor<'a> {
 }
 
 struct SharedFile<'a> {
-    path: PathBuf,
+    entry: Arc<Entry>,
     /// With the number of its next block. It is opened for the first.
     state: Mutex<(Option<TextFile<'a>>, u64)>,
     has_ended: AtomicBool,
@@ -47,49 +54,82 @@ struct SharedFile<'a> {
     share_read: AtomicU64,
 }
 
-struct TextFile<'a> {
-    blocks: Blocks,
-    parser: Arc<dyn Parser + 'a>,
-    agreement: Arc<Agreement>,
-    last_row: Option<Block>,
-}
-
-impl<'a> TextFile<'a> {
-    fn open(path: PathBuf, Opener { options, request, start }: &Opener<'a>) -> Result<Self> {
-        let mut blocks = Blocks::open(path, options.encoding.as_deref())?;
-        let parser = start(&mut blocks, request)?;
-        Ok(Self { agreement: Agreement::new(blocks.name()), blocks, parser, last_row: None })
+impl<'a> TextReading<'a> {
+    pub fn boxed(
+        options: &'a Options,
+        handler: Option<Handler<'a>>,
+        syntax: NewSyntax<'a>,
+    ) -> Box<dyn Reading<'a> + 'a> {
+        Box::new(Self {
+            options,
+            listing: Listing::new(&options.inputs, false),
+            syntax,
+            handler,
+            opener: OnceLock::new(),
+        })
     }
 
-    fn claim(&mut self, block_bytes: usize) -> Result<Option<Decode<'a>>> {
-        let parser = Arc::clone(&self.parser);
-        let Some(block) = self.blocks.next(block_bytes, &|bytes| parser.whole_records(bytes))? else {
-            // As a morsel of its own, the error comes after those of the rows before it.
-            let error = self.last_row.take().and_then(|row| parser.check_last_row(&row).err());
-            return Ok(error.map(|error| Box::new(|| Err(error)) as Decode<'a>));
-        };
-        if let Some(start) = parser.last_row(&block.bytes) {
-            self.last_row = Some(self.blocks.tail(&block, start));
-        }
-        let turn = self.agreement.next_turn();
-        Ok(Some(Box::new(move || {
-            let mut answers = Answers::default();
-            let batch = parser.parse(&block, &mut answers);
-            turn.settle(answers, &block).and(batch)
-        })))
+    fn opener(&self, demand: &Demand<'_>, rejects: Option<Rejects<'a>>) -> Result<Arc<Opener<'a>>> {
+        let request =
+            if rejects.is_some() { Arc::new(demand.request.checking_all()) } else { Arc::clone(&demand.request) };
+        let (encoding, syntax) = (self.options.encoding.as_deref(), (self.syntax)(Arc::clone(&request))?);
+        Ok(Arc::new(Opener { encoding, request, syntax, rejects, currencies: Mutex::default() }))
+    }
+
+    fn entries(&self, demand: &Demand<'_>) -> Result<Entries> {
+        self.listing.entries(demand, &|entry| {
+            let file = TextFile::open(entry, &self.opener(demand, None)?)?;
+            file.map(|file| file.absent().to_vec()).ok_or_else(|| Error::new(ErrorKind::InvalidInput, "it is empty"))
+        })
+    }
+}
+
+impl<'a> Reading<'a> for TextReading<'a> {
+    #[cfg(feature = "cloud")]
+    fn begin(&self, context: &Context) {
+        self.listing.begin(context.stop().watch());
+    }
+
+    fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize> {
+        usize::try_from(self.entries(demand).ok()?.bytes()? / USUAL_ROW_BYTES).ok()
+    }
+
+    fn open(&self, demand: &Demand<'_>, context: &Context) -> Result<Box<dyn Cursor<'a> + 'a>> {
+        let opener = self.opener(demand, self.handler.map(|handler| Rejects::new(handler, context)))?;
+        let (opener, entries) = (Arc::clone(self.opener.get_or_init(|| opener)), self.entries(demand)?);
+        entries.record(context);
+        let is_interleaved = demand.request.allows_gaps
+            && usize::BITS >= 64
+            && (2..=MOST_INTERLEAVED_FILES).contains(&entries.kept.len());
+        let all = Arc::new(Files { opener, entries, vouched: Vouched::default() });
+        Ok(Box::new(TextCursor { all, is_interleaved, begun: 0, files: Vec::new() }))
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.opener.get().map_or(Ok(()), |opener| opener.syntax.finish())
+    }
+}
+
+impl<'a> Files<'a> {
+    fn open(&self, entry: &Arc<Entry>) -> Result<Option<TextFile<'a>>> {
+        let Some(file) = TextFile::open(entry, &self.opener)? else { return Ok(None) };
+        let others = self.entries.others(entry).filter_map(|other| TextFile::open(other, &self.opener).transpose());
+        self.vouched.check(file.absent(), others.map(|other| Ok(other?.absent().to_vec())))?;
+        Ok(Some(file))
     }
 }
 
 impl<'a> SharedFile<'a> {
     /// The number of its next block, and that block unless the file has ended or failed.
-    fn claim(&self, opener: &Opener<'a>, block_bytes: usize) -> Result<(u64, Option<Decode<'a>>)> {
+    fn claim(&self, all: &Files<'a>, block_bytes: usize) -> Result<(u64, Option<Decode<'a>>)> {
         let (held, number) = &mut *lock(&self.state);
         *number += 1;
         if self.has_ended.load(Relaxed) {
             return Ok((*number, None));
         }
-        let file = held.take().map_or_else(|| TextFile::open(self.path.clone(), opener), Ok);
-        let claimed = file.and_then(|mut file| Ok(file.claim(block_bytes)?.map(|decode| (decode, file))));
+        let file = held.take().map_or_else(|| all.open(&self.entry), |file| Ok(Some(file)));
+        let next = |mut file: TextFile<'a>| Ok(file.claim(block_bytes)?.map(|decode| (decode, file)));
+        let claimed = file.and_then(|file| file.map_or(Ok(None), next));
         self.has_ended.store(!matches!(claimed, Ok(Some(_))), Relaxed);
         let Some((decode, file)) = claimed? else { return Ok((*number, None)) };
         self.share_read.store(file.blocks.share_read().unwrap_or(0.0).to_bits(), Relaxed);
@@ -98,28 +138,16 @@ impl<'a> SharedFile<'a> {
     }
 }
 
-pub(super) fn open<'a>(
-    options: &'a Options,
-    request: Arc<Request>,
-    start: Start<'a>,
-) -> Result<Box<dyn Cursor<'a> + 'a>> {
-    let paths = Files::new(&options.paths)?;
-    let is_interleaved =
-        request.allows_gaps && usize::BITS >= 64 && (2..=MOST_INTERLEAVED_FILES).contains(&paths.count());
-    let opener = Arc::new(Opener { options, request, start });
-    Ok(Box::new(TextCursor { opener, paths, is_interleaved, begun: 0, files: Vec::new() }))
-}
-
 impl<'a> TextCursor<'a> {
     /// The first file that no worker is reading, or else the one that the fewest wait for.
     fn next_file(&mut self) -> Option<Arc<SharedFile<'a>>> {
         self.files.retain(|file| !file.has_ended.load(Relaxed));
         if self.files.iter().all(|file| Arc::strong_count(file) > 1)
-            && let Some(path) = self.paths.next()
+            && let Some(entry) = self.all.entries.kept.get(self.begun).cloned()
         {
             let (state, (has_ended, share_read)) =
                 (Mutex::new((None, (self.begun as u64) << BLOCK_BITS)), Default::default());
-            self.files.push(Arc::new(SharedFile { path, state, has_ended, share_read }));
+            self.files.push(Arc::new(SharedFile { entry, state, has_ended, share_read }));
             self.begun += 1;
         }
         self.files.iter().min_by_key(|file| Arc::strong_count(file)).cloned()
@@ -129,7 +157,7 @@ impl<'a> TextCursor<'a> {
 impl<'a> Cursor<'a> for TextCursor<'a> {
     fn share_read(&self) -> f64 {
         let unread: f64 = self.files.iter().map(|file| 1.0 - f64::from_bits(file.share_read.load(Relaxed))).sum();
-        self.paths.share_read(if self.begun == 0 { 0.0 } else { 1.0 - unread })
+        self.all.entries.share_read(self.begun, if self.begun == 0 { 0.0 } else { 1.0 - unread })
     }
 
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
@@ -137,15 +165,15 @@ impl<'a> Cursor<'a> for TextCursor<'a> {
         while let Some(file) = self.next_file() {
             context.check()?;
             if self.is_interleaved {
-                let opener = Arc::clone(&self.opener);
+                let all = Arc::clone(&self.all);
                 return Ok(Some(Box::new(move || {
-                    let (number, decode) = file.claim(&opener, block_bytes)?;
+                    let (number, decode) = file.claim(&all, block_bytes)?;
                     drop(file);
                     let batch = decode.map_or_else(|| Ok(ColumnBatch::default()), |decode| decode())?;
                     Ok(ColumnBatch { number: Some(number as usize), ..batch })
                 })));
             }
-            if let (_, Some(decode)) = file.claim(&self.opener, block_bytes)? {
+            if let (_, Some(decode)) = file.claim(&self.all, block_bytes)? {
                 return Ok(Some(decode));
             }
         }

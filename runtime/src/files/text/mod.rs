@@ -3,57 +3,48 @@
 //! One thread at a time reads a *block* of whole records from a file, and any thread parses it.
 
 mod agreement;
-mod blocks;
+pub(crate) mod bad_rows;
+pub(super) mod blocks;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
 mod cursor;
-mod dates;
-#[cfg(feature = "csv")]
-mod header;
+mod file;
 #[cfg(feature = "ndjson")]
-mod keys;
-#[cfg(feature = "ndjson")]
-mod members;
-#[cfg(feature = "ndjson")]
-pub(crate) mod ndjson;
-mod numbers;
-#[cfg(feature = "csv")]
-mod records;
-mod spelling;
-mod strftime;
-#[cfg(feature = "csv")]
-mod totals;
+pub(crate) mod json;
+mod pass;
+pub(super) mod spelling;
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use self::agreement::Answers;
-use self::blocks::Block;
-use self::cursor::open;
-use super::format::{ColumnBatch, External};
-use super::paths::estimate_rows;
+pub(super) use self::agreement::Answers;
+use self::bad_rows::Handler;
+use self::blocks::{Block, Blocks};
+use self::pass::Pass;
+use super::columns::Builder;
+use super::format::{External, Format, Reading};
+use super::inputs::{Entry, Input};
+use super::located::Located;
+use super::request::Request;
 use crate::base::error::Result;
 
 /// What the user has said of a text source.
 #[derive(Clone, Default)]
 pub struct Options {
-    paths: Vec<PathBuf>,
+    inputs: Vec<Input>,
     encoding: Option<String>,
     date_format: Option<String>,
     decimal_separator: Option<char>,
     missing: Vec<String>,
-}
-
-impl Options {
-    fn estimated_rows(&self) -> Option<usize> {
-        const USUAL_ROW_BYTES: u64 = 64;
-        estimate_rows(&self.paths, USUAL_ROW_BYTES)
-    }
+    has_serial_dates: bool,
 }
 
 /// CSV or NDJSON.
-pub trait TextFormat {
+pub trait TextFormat: Format {
     #[doc(hidden)]
     fn options(&mut self) -> &mut Options;
+
+    #[doc(hidden)]
+    fn reading_with<'a>(&'a self, handler: Option<Handler<'a>>) -> Box<dyn Reading<'a> + 'a>;
 }
 
 impl<T, F: TextFormat> External<T, F> {
@@ -86,14 +77,43 @@ impl<T, F: TextFormat> External<T, F> {
         self.format.options().missing.push(text.to_owned());
         self
     }
+
+    /// Reads a number in the column of a date or timestamp as a spreadsheet's count of days, in which 45292 is the
+    /// first of 2024.
+    #[must_use]
+    pub fn serial_dates(mut self) -> Self {
+        self.format.options().has_serial_dates = true;
+        self
+    }
 }
+
+/// A format in one scan.
+trait Syntax<'a>: Send + Sync {
+    /// Looks at the start of a file, and skips what comes before its first row. `None` if it has nothing at all.
+    fn start(&self, blocks: &mut Blocks, entry: &Entry) -> Result<Option<Arc<dyn Parser + 'a>>>;
+
+    /// Runs once all files have been read.
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+type NewSyntax<'a> = Box<dyn Fn(Arc<Request>) -> Result<Box<dyn Syntax<'a> + 'a>> + Sync + 'a>;
 
 /// What a format has learnt from the start of one file.
 trait Parser: Send + Sync {
-    /// The length of the whole records at the start of these bytes.
+    fn located(&self) -> &Located;
+
+    /// The length of the whole records at the start of these bytes, but for any that may turn out to be a footer.
     fn whole_records(&self, bytes: &[u8]) -> usize;
 
-    fn parse(&self, block: &Block, answers: &mut Answers) -> Result<ColumnBatch>;
+    /// Gets the end of a file, and gives its length without the footer.
+    fn without_footer(&self, bytes: &[u8]) -> usize {
+        bytes.len()
+    }
+
+    /// By field, if it is read from the block. Once the pass has set a row aside, they are of no use.
+    fn parse(&self, pass: &mut Pass<'_>) -> Result<Vec<Option<Builder>>>;
 
     /// Where the last row starts, in a format whose files may end in one that is no data.
     fn last_row(&self, _bytes: &[u8]) -> Option<usize> {

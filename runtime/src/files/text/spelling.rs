@@ -6,12 +6,13 @@
 
 use std::borrow::Cow;
 
+use super::Options;
 use super::agreement::{Answers, Question};
-use super::dates::{DateOrder, Written};
-use super::{Options, dates, numbers};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::files::columns::Builder;
 use crate::files::field::{Cell, Kind, Type};
+use crate::files::spelt::dates::{DateOrder, Written};
+use crate::files::spelt::{self, dates, numbers};
 
 const NO_VALUE: [&str; 6] = ["", "na", "n/a", "#n/a", "null", "none"];
 
@@ -94,7 +95,7 @@ impl Shortcut {
     }
 }
 
-pub(super) struct Spelling<'a> {
+pub(crate) struct Spelling<'a> {
     options: &'a Options,
     decimal: Evidence<char>,
     order: Evidence<DateOrder>,
@@ -156,13 +157,12 @@ impl<'a> Spelling<'a> {
     }
 
     /// Whether this text stands for no value in a column that is not text.
-    #[cfg(feature = "csv")]
     pub fn is_missing(&self, text: &str) -> bool {
         is_no_value(text) || self.options.missing.iter().any(|missing| missing == text)
     }
 
     /// How most values of this type can be read without [`Self::cell`].
-    pub fn shortcut(&self, ty: &Type, answers: &Answers) -> Shortcut {
+    pub(super) fn shortcut(&self, ty: &Type, answers: &Answers) -> Shortcut {
         let has_point = self.has_point && (!self.assumes_point() || answers.has(Question::HasDecimalPoint, true));
         match ty.kind {
             _ if ty.check.is_some() || !self.options.missing.is_empty() => Shortcut::None,
@@ -184,8 +184,7 @@ impl<'a> Spelling<'a> {
         ty: &Type,
         answers: &mut Answers,
     ) -> Result<Cell<'t>, String> {
-        let cell = self.any_cell(utf8(bytes)?, is_quoted, ty, answers)?;
-        ty.check.filter(|_| !matches!(cell, Cell::Missing)).map_or(Ok(()), |check| check(cell.clone())).map(|()| cell)
+        ty.checked(self.any_cell(utf8(bytes)?, is_quoted, ty, answers)?)
     }
 
     fn any_cell<'t>(
@@ -212,14 +211,7 @@ impl<'a> Spelling<'a> {
         match kind {
             _ if is_no_value && ty.optional => Ok(Cell::Missing),
             _ if is_no_value => Err(format!("is no {kind}: if it can be missing, make the field an `Option`")),
-            Kind::Bool => {
-                let words = [["false", "f", "no", "n", "0"], ["true", "t", "yes", "y", "1"]];
-                let truth = words.iter().position(|words| words.iter().any(|word| word.eq_ignore_ascii_case(trimmed)));
-                truth.map(|truth| Cell::Word(truth as i64)).ok_or_else(|| "is neither true nor false".to_owned())
-            }
-            Kind::Date => Ok(Cell::Word(self.written(trimmed, answers)?.date()?.epoch_days().into())),
-            Kind::Timestamp => Ok(Cell::Word(self.written(trimmed, answers)?.timestamp()?.epoch_micros())),
-            Kind::Duration => kind.cell(dates::duration(trimmed).ok_or("is no duration such as 01:30:00")?),
+            Kind::Date | Kind::Timestamp => self.time(trimmed, ty, answers),
             Kind::Float { wide: true }
                 if (self.has_point || !trimmed.contains('.'))
                     && let Ok(float) = trimmed.parse::<f64>()
@@ -236,8 +228,14 @@ impl<'a> Spelling<'a> {
             {
                 Ok(Cell::Float(float))
             }
-            Kind::Text | Kind::List(_) => Err("is no list".to_owned()),
-            Kind::Integer { .. } | Kind::Decimal { .. } | Kind::Float { .. } => self.number(trimmed, ty, answers),
+            _ if kind.is_number() => {
+                let cell = self.number(trimmed, ty, answers)?;
+                if let Some((currency, _)) = numbers::currency(trimmed) {
+                    answers.give_currency(std::ptr::from_ref(ty).addr(), currency, trimmed);
+                }
+                Ok(cell)
+            }
+            _ => spelt::other(trimmed, ty),
         }
     }
 
@@ -269,9 +267,20 @@ impl<'a> Spelling<'a> {
                 // No integer has a fraction, where a decimal may just have too long a one.
                 (Ok(point), Err(_), Kind::Integer { .. }) => chosen(true, Ok(point)),
                 (Err(_), Ok(comma), Kind::Integer { .. }) => chosen(false, Ok(comma)),
-                _ => Err(format!("may have a decimal separator or one for thousands: {option}")),
+                (Err(cause), Err(_), _) => Err(cause),
+                _ => ambiguous(answers, format!("may have a decimal separator or one for thousands: {option}")),
             },
         }
+    }
+
+    /// A number, if the user has said what numbers count.
+    pub fn counted(&self, text: &str, ty: &Type) -> Option<Result<Cell<'static>, String>> {
+        dates::since_epoch(text, ty).or_else(|| dates::serial(text, ty).filter(|_| self.options.has_serial_dates))
+    }
+
+    fn time(&self, text: &str, ty: &Type, answers: &mut Answers) -> Result<Cell<'static>, String> {
+        let is_counted = self.options.has_serial_dates || ty.epoch_unit().is_some();
+        is_counted.then(|| self.counted(text, ty)).flatten().unwrap_or_else(|| self.written(text, answers)?.cell(ty))
     }
 
     fn written(&self, text: &str, answers: &mut Answers) -> Result<Written, String> {
@@ -284,8 +293,8 @@ impl<'a> Spelling<'a> {
         }
         match ([DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| dates::read(text, Some(order))), self.order) {
             ([None, None], _) if text.parse::<f64>().is_ok() => {
-                Err("is a number and no date; in a spreadsheet, format the column as dates, and for seconds since \
-                     1970 say `.date_format(\"%s\")`"
+                Err("is a number and no date: for a spreadsheet's days say `.serial_dates()`, and for a count since \
+                     1970 `.epoch_unit(..)`"
                     .to_owned())
             }
             ([None, None], _) => Err(format!(
@@ -294,10 +303,11 @@ impl<'a> Spelling<'a> {
             ([Some(only), _], Evidence::Only(DateOrder::DayFirst))
             | ([_, Some(only)], Evidence::Only(DateOrder::MonthFirst)) => Ok(only),
             (_, Evidence::Only(_) | Evidence::Mixed) => {
-                Err("is in a file that has dates with the day first and with the month first".to_owned())
+                answers.is_ambiguous |= self.order == Evidence::Mixed;
+                Err(format!("is in a file that has dates with the day first and with the month first: {options}"))
             }
             ([Some(day_first), Some(month_first)], _) if day_first != month_first => {
-                Err(format!("may have its day or its month first: {options}"))
+                ambiguous(answers, format!("may have its day or its month first: {options}"))
             }
             ([Some(either), Some(_)], _) => Ok(either),
             (readings @ ([Some(only), _] | [_, Some(only)]), _) => {
@@ -306,6 +316,11 @@ impl<'a> Spelling<'a> {
             }
         }
     }
+}
+
+fn ambiguous<T>(answers: &mut Answers, cause: String) -> Result<T, String> {
+    answers.is_ambiguous = true;
+    Err(cause)
 }
 
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! Replaces a file only once its successor is complete.
+//! Replaces a file, or an empty folder, only once its successor is complete.
 //!
 //! The successor is a hidden file beside it, which its writer keeps locked. The system drops the lock with the process,
 //! so such a file without one was left by a writer that was killed.
@@ -9,8 +9,9 @@ use std::path::Path;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
-use crate::base::error::Result;
-use crate::files::paths::io_error;
+use super::partitions::Folder;
+use crate::base::error::{Error, Result};
+use crate::files::inputs::{io_error, shown};
 
 const PREFIX: &str = ".pipewright-";
 const RANDOM_LETTERS: usize = 12;
@@ -19,10 +20,10 @@ const SUFFIX: &str = ".tmp";
 /// The disk is asked to catch up each time that this much has been written.
 const SYNC_BYTES: usize = 1 << 24;
 
-type WriteAll<'a> = &'a mut dyn FnMut(&mut (dyn Write + Send)) -> Result<()>;
+pub(super) type WriteAll<'a> = &'a mut dyn FnMut(&mut (dyn Write + Send)) -> Result<()>;
 
 pub(super) fn replace(path: &Path, write: WriteAll<'_>) -> Result<()> {
-    let failed = |cause| io_error("write", path, cause);
+    let failed = |cause| io_error("write", &shown(path), cause);
     // A link is kept, and its target replaced.
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed)?;
     let old = fs::metadata(&target).ok();
@@ -41,6 +42,46 @@ pub(super) fn replace(path: &Path, write: WriteAll<'_>) -> Result<()> {
     })?;
     new.as_file().sync_all().map_err(failed)?;
     new.persist(&target).map(drop).map_err(|cause| failed(cause.error))
+}
+
+pub(super) fn occupied(folder: &str) -> Error {
+    io_error("write", folder, io::Error::other("it is not an empty folder, and old files would mix with the new"))
+}
+
+/// Its files are put into a hidden one beside it, which then takes its place.
+pub(super) fn fill_folder(path: &Path, write: &dyn Fn(&dyn Folder) -> Result<()>) -> Result<()> {
+    let failed = |cause| io_error("write", &shown(path), cause);
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed)?;
+    let is_free = !target.exists() || fs::read_dir(&target).is_ok_and(|mut entries| entries.next().is_none());
+    let directory = target.parent().filter(|_| is_free).ok_or_else(|| occupied(&shown(path)))?;
+    let mut name = tempfile::Builder::new();
+    let new = name.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX).tempdir_in(directory).map_err(failed)?;
+    write(&NewFolder { hidden: new.path(), path })?;
+    if let Ok(old) = fs::metadata(&target) {
+        fs::set_permissions(new.path(), old.permissions()).and_then(|()| fs::remove_dir(&target)).map_err(failed)?;
+    }
+    fs::rename(new.path(), &target).map(|()| drop(new.keep())).map_err(failed)
+}
+
+struct NewFolder<'a> {
+    hidden: &'a Path,
+    path: &'a Path,
+}
+
+impl Folder for NewFolder<'_> {
+    fn name(&self) -> String {
+        shown(self.path)
+    }
+
+    fn put(&self, below: &str, write: WriteAll<'_>) -> Result<()> {
+        let (path, failed) =
+            (self.hidden.join(below), |cause| io_error("write", &shown(&self.path.join(below)), cause));
+        path.parent().into_iter().try_for_each(fs::create_dir_all).map_err(failed)?;
+        // Where letter case is ignored, two values may have one folder.
+        let mut file = File::create_new(path).map_err(failed)?;
+        write(&mut file)?;
+        file.sync_all().map_err(failed)
+    }
 }
 
 /// A file that goes to the disk while it is still being written, so that little is left to wait for at its end.

@@ -1,15 +1,20 @@
 //! A query's rows as Arrow batches and files.
 
-#[cfg(feature = "csv")]
-pub(crate) mod csv;
-#[cfg(any(feature = "csv", feature = "parquet"))]
+#[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
 mod file;
 mod gathered;
 #[cfg(feature = "parquet")]
 mod parquet;
-#[cfg(any(feature = "csv", feature = "parquet"))]
+#[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
+mod partitions;
+#[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
 mod sink;
+#[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
+pub(crate) mod target;
+#[cfg(feature = "__text")]
+pub(crate) mod text;
 
+use std::cell::OnceCell;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
@@ -18,7 +23,7 @@ use arrow_schema::{ArrowError, Schema, SchemaRef};
 use super::{Plan, Query};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::files::columns::{Builder, arrow_field};
-use crate::files::field::{Cell, Type, WriteRow};
+use crate::files::field::{Cell, Logical, Type, WriteRow};
 use crate::sink::in_order::{Fate, InOrder};
 
 const BATCH_ROWS: usize = 1 << 13;
@@ -31,8 +36,10 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
     /// If each field is just a column of a `Table`, a key or an aggregate, no rows are made, and all threads
     /// make batches.
     pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
-        let (mut batcher, mut batches) = (Batcher::new(self.columns()), Vec::new());
-        let each = |row: P::Row| batcher.push(&|each| row.cells(each)).map(|full| batches.extend(full));
+        let (mut batcher, mut batches) = (Batcher::new(self.columns()?), Vec::new());
+        let each = |row: P::Row| {
+            with_cells(&row, self.column, &mut |cells| batcher.push(cells).map(|full| batches.extend(full)))
+        };
         let mut destination = InOrder::new(each, Fate::Kept);
         destination.columns = P::Row::GATHERED.map(|_| OnceLock::new());
         let gathered = self.run_to(&destination, |context| {
@@ -43,10 +50,37 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
         gathered.map_or_else(|| batcher.take().map(|last| batches.into_iter().chain([last]).collect()), Ok)
     }
 
-    fn columns(&self) -> Vec<(&'static str, Type)> {
-        let named = |(name, ty)| (if P::Row::IS_SINGLE { self.column } else { name }, ty);
+    fn columns(&self) -> Result<Columns> {
+        let named = |(name, ty): (_, Type)| {
+            let name = if P::Row::IS_SINGLE { self.column } else { name };
+            if ty.has(&|ty| ty.logical == Logical::Json { is_writable: false }) {
+                let message =
+                    format!("column `{name}` cannot be written: with `#[record(serde)]`, that needs `Serialize`");
+                return Err(Error::new(ErrorKind::InvalidArgument, message));
+            }
+            Ok((name, ty))
+        };
         P::Row::columns().into_iter().map(named).collect()
     }
+}
+
+type Columns = Vec<(&'static str, Type)>;
+
+/// Gives `take` the cells of a row, and fails afterwards if no file can hold one of them. `single` is its name if the
+/// row is one value.
+#[inline]
+fn with_cells<R: WriteRow>(row: &R, single: &str, take: &mut dyn FnMut(RowCells<'_>) -> Result<()>) -> Result<()> {
+    let unfit = OnceCell::new();
+    take(&|each| {
+        let mut position = 0;
+        row.cells(&mut |cell| {
+            each(if let Cell::Unfit(cause) = cell { (unfit.set((position, cause)), Cell::Missing).1 } else { cell });
+            position += 1;
+        });
+    })?;
+    let Some((position, cause)) = unfit.into_inner() else { return Ok(()) };
+    let name = if R::IS_SINGLE { single } else { R::columns()[position].0 };
+    Err(Error::new(ErrorKind::Overflow, format!("column `{name}` cannot be written: the value {cause}")))
 }
 
 /// Calls its argument with each cell of a row.
@@ -61,7 +95,7 @@ struct Batcher {
 }
 
 impl Batcher {
-    fn new(columns: Vec<(&'static str, Type)>) -> Self {
+    fn new(columns: Columns) -> Self {
         let schema = Arc::new(Schema::new(Vec::from_iter(columns.iter().map(|(name, ty)| arrow_field(name, ty)))));
         let types: Vec<_> = columns.into_iter().map(|(_, ty)| ty).collect();
         Self { schema, builders: types.iter().map(Builder::new).collect(), types, rows: 0, bytes: 0 }

@@ -1,5 +1,8 @@
 //! The end of a query that writes a file. Each worker turns its own morsels into parts of that file.
 
+use std::io::Write;
+
+use super::{Columns, RowCells, with_cells};
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Kernel, Scratch};
 use crate::encoding::cells::Cells;
@@ -11,11 +14,27 @@ use crate::sink::fields::{FieldReader, Fields};
 use crate::sink::output::Destination;
 use crate::sink::relay::Place;
 
-use super::RowCells;
+/// Where the bytes of one file go.
+pub(super) struct Output<'a> {
+    pub out: &'a mut (dyn Write + Send),
+    /// For a message.
+    pub name: &'a str,
+}
+
+pub(super) trait FileFormat: Sync {
+    fn extension(&self) -> &'static str;
+
+    fn writer<'a>(&self, output: Output<'a>, columns: Columns) -> Result<Box<dyn Writer + 'a>>;
+}
 
 /// A file format's side of a write.
 pub(super) trait Writer: Sync {
     fn part(&self) -> Box<dyn Part + '_>;
+
+    /// Whether its parts have [`Part::push_columns`].
+    fn takes_columns(&self) -> bool {
+        true
+    }
 
     /// Runs once, after all parts have been passed.
     fn finish(&self, context: &Context) -> Result<()>;
@@ -34,25 +53,30 @@ pub(super) trait Part: Send {
 
 impl<P: Plan<Row: WriteRow>> Query<P> {
     pub(super) fn write_with(&self, writer: &dyn Writer) -> Result<()> {
-        self.run_to(&WriterSink(writer), |context| writer.finish(context))
+        self.run_to(&WriterSink(writer, self.column), |context| writer.finish(context))
     }
 }
 
-struct WriterSink<'w>(&'w dyn Writer);
+/// With the name of the column, if the rows are single values.
+struct WriterSink<'w>(&'w dyn Writer, &'static str);
 
 impl<R: WriteRow + Send> Destination<R> for WriterSink<'_> {
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
-        Box::new(ByRows { project, rows: Vec::new(), part: self.0.part() })
+        Box::new(ByRows { project, rows: Vec::new(), part: self.0.part(), single: self.1 })
     }
 
     fn local_by_columns<'a>(&'a self, fields: &Fields<'a, R>) -> Option<Box<dyn Local + 'a>> {
-        Some(Box::new(ByColumns { readers: fields.readers(R::GATHERED?)?, part: self.0.part() }))
+        Some(Box::new(ByColumns {
+            readers: fields.readers(R::GATHERED.filter(|_| self.0.takes_columns())?)?,
+            part: self.0.part(),
+        }))
     }
 }
 
 struct ByRows<'a, R> {
     project: Kernel<'a, Vec<R>>,
     rows: Vec<R>,
+    single: &'static str,
     part: Box<dyn Part + 'a>,
 }
 
@@ -60,7 +84,10 @@ impl<R: WriteRow + Send> Local for ByRows<'_, R> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         (self.project)(chunk, scratch, &mut self.rows)?;
         for row in self.rows.drain(..) {
-            self.part.push_row(&|each| row.cells(each));
+            with_cells(&row, self.single, &mut |cells| {
+                self.part.push_row(cells);
+                Ok(())
+            })?;
             pass_if_full(&mut *self.part, chunk, context)?;
         }
         Ok(Flow::Continue)

@@ -18,16 +18,18 @@ impl FieldHasher {
     pub(crate) fn hash<T: Hash + ?Sized>(&self, value: &T) -> u64 {
         self.0.hash_one(value)
     }
-}
 
-impl<T: ?Sized, P> Arm0<Peeled<'_, T, P>> {
     /// `Some(value)` hashes as the value does, by which a query looks it up.
     #[inline]
-    pub fn field_hash(&self, hasher: &FieldHasher) -> u64
-    where
-        T: Indexable,
-    {
-        self.get().value.map_or(0, |value| hasher.hash(value))
+    pub fn field<T: Indexable + ?Sized>(&self, value: Option<&T>) -> u64 {
+        value.map_or(0, |value| self.hash(value))
+    }
+}
+
+impl<'a, T: ?Sized, P> Arm0<Peeled<'a, T, P>> {
+    #[inline(always)]
+    pub fn present(&self) -> Option<&'a T> {
+        self.get().value
     }
 }
 

@@ -30,6 +30,11 @@ fn spread(hash: u32) -> u64 {
 }
 
 fn insert<E>(shard: &mut HashTable<(u32, E)>, entry: (u32, E)) {
+    // The table would double if it is half full and the rest is the marks of removed entries.
+    if shard.len() == shard.capacity() {
+        let old = std::mem::replace(shard, HashTable::with_capacity(shard.len() + shard.len() / 8 + 1));
+        old.into_iter().for_each(|entry| _ = shard.insert_unique(spread(entry.0), entry, |entry| spread(entry.0)));
+    }
     shard.insert_unique(spread(entry.0), entry, |entry| spread(entry.0));
 }
 
@@ -84,4 +89,20 @@ impl<E: Copy> Shards<E> {
 /// The shard that this one is split from.
 fn parent(shard: usize) -> usize {
     shard & !(1 << shard.ilog2())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn churn_leaves_the_tables_as_large_as_they_were() {
+        let (mut shards, hash) = (super::Shards::default(), |id: u32| super::spread(id) as u32);
+        let bytes = |shards: &super::Shards<u32>| shards.shards.iter().map(|it| it.allocation_size()).sum::<usize>();
+        (0..10_000).for_each(|id| shards.insert(hash(id), id));
+        let before = bytes(&shards);
+        for id in 0..400_000 {
+            shards.remove(hash(id), |entry| entry == id);
+            shards.insert(hash(id + 10_000), id + 10_000);
+        }
+        assert!(bytes(&shards) <= before, "{before} became {}", bytes(&shards));
+    }
 }

@@ -66,7 +66,7 @@ fn what_a_format_leaves_open_is_an_error() {
         ("2025-03-25", "%Y-%d-%m", "is no date in the format"),
         ("09/03/2025 17:45:10 PST", "%d/%m/%Y %T %Z", "has a zone whose name does not tell its offset"),
         ("09/03/2025 17:45:10 Etc/GMT+02", "%d/%m/%Y %T %Z", "has a zone whose name"),
-        ("09/03/2025 17:45:10.2500000001", "%d/%m/%Y %T%.f", "is finer than the microseconds"),
+        ("09/03/2025 17:45:10.2500000001", "%d/%m/%Y %T%.f", "is finer than microseconds"),
         ("1711360800000", "%s", "is outside the years 1 to 9999"),
     ] {
         instant(text, format).fail_with(message);

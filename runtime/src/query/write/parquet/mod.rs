@@ -11,7 +11,6 @@ mod words;
 
 use std::collections::VecDeque;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use arrow_schema::{Schema, SchemaRef};
@@ -25,14 +24,15 @@ use parquet::schema::types::ColumnDescPtr;
 
 use self::pages::EncodedChunk;
 use self::piece::{Piece, PieceBuilder, PieceColumn, needs_arrays};
-use super::RowCells;
-use super::sink::{Part, Writer};
+use super::sink::{FileFormat, Output, Part, Writer};
+use super::target::Target;
+use super::{Columns, RowCells};
 use crate::base::error::{Error, Result};
 use crate::base::locks::{into_inner, lock};
 use crate::encoding::cells::Cells;
 use crate::files::columns::arrow_field;
-use crate::files::field::{Type, WriteRow};
-use crate::files::paths::io_error;
+use crate::files::field::WriteRow;
+use crate::files::inputs::io_error;
 use crate::query::{Plan, Query};
 use crate::run::context::Context;
 use crate::sink::relay::{Place, Relay, Room};
@@ -53,26 +53,40 @@ impl<P: Plan<Row: WriteRow>> Query<P> {
     /// Runs the query and streams its rows, in order, to a Parquet file with Snappy compression.
     ///
     /// A file that is there is replaced only once the new one is complete.
-    pub fn write_parquet(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        super::file::replace(path, &mut |out| {
-            self.write_with(&ParquetWriter::new(out, path, self.columns()).map_err(|cause| failure(path, cause))?)
-        })
+    pub fn write_parquet(&self, target: impl Target) -> Result<()> {
+        self.write(&target, &Parquet)
+    }
+
+    /// As [`Self::write_parquet`], to any writer. After an error it may have got a part of the file.
+    pub fn write_parquet_to(&self, mut out: impl Write + Send) -> Result<()> {
+        self.write_to(&mut out, &Parquet)
     }
 }
 
-fn failure(path: &Path, cause: ParquetError) -> Error {
-    io_error("write", path, cause.into())
+struct Parquet;
+
+impl FileFormat for Parquet {
+    fn extension(&self) -> &'static str {
+        "parquet"
+    }
+
+    fn writer<'a>(&self, Output { out, name }: Output<'a>, columns: Columns) -> Result<Box<dyn Writer + 'a>> {
+        Ok(Box::new(ParquetWriter::new(out, name, columns).map_err(|cause| failure(name, cause))?))
+    }
+}
+
+fn failure(name: &str, cause: ParquetError) -> Error {
+    io_error("write", name, cause.into())
 }
 
 type FileWriter<'a> = SerializedFileWriter<BufWriter<&'a mut (dyn Write + Send)>>;
 
 struct ParquetWriter<'a> {
-    path: &'a Path,
-    types: Vec<(&'static str, Type)>,
+    name: &'a str,
+    types: Columns,
     schema: SchemaRef,
-    /// Each field has just one.
-    leaves: Vec<ColumnDescPtr>,
+    /// By field.
+    leaves: Vec<Vec<ColumnDescPtr>>,
     stock: ArrowRowGroupWriterFactory,
     pieces: Relay<Piece, Group>,
     /// Those that no worker has begun to encode.
@@ -94,21 +108,21 @@ enum Encoded {
 }
 
 impl<'a> ParquetWriter<'a> {
-    fn new(
-        out: &'a mut (dyn Write + Send),
-        path: &'a Path,
-        types: Vec<(&'static str, Type)>,
-    ) -> Result<Self, ParquetError> {
+    fn new(out: &'a mut (dyn Write + Send), name: &'a str, types: Columns) -> Result<Self, ParquetError> {
         let schema = Arc::new(Schema::new(Vec::from_iter(types.iter().map(|(name, ty)| arrow_field(name, ty)))));
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
         let out = BufWriter::with_capacity(BUFFER_BYTES, out);
         let (file, stock) =
             ArrowWriter::try_new(out, Arc::clone(&schema), Some(properties))?.into_serialized_writer()?;
+        let mut leaves = vec![Vec::new(); types.len()];
+        for (leaf, column) in file.schema_descr().columns().iter().enumerate() {
+            leaves[file.schema_descr().get_column_root_idx(leaf)].push(Arc::clone(column));
+        }
         Ok(Self {
-            path,
+            name,
             types,
             schema,
-            leaves: file.schema_descr().columns().to_vec(),
+            leaves,
             stock,
             pieces: Relay::new(Group::default(), Room::PerThread(PIECE_BYTES)),
             full: Mutex::default(),
@@ -138,17 +152,19 @@ impl<'a> ParquetWriter<'a> {
 
     /// The columns of the last group are shared among the threads, which have nothing else left to do.
     fn write(&self, Group { number, pieces, rows, .. }: Group, is_last: bool, context: &Context) -> Result<()> {
-        let (failed, mut pieces) = (|cause| failure(self.path, cause), pieces.into_iter());
+        let (failed, mut pieces) = (|cause| failure(self.name, cause), pieces.into_iter());
         let Some(mut all) = pieces.next() else { return Ok(()) };
         pieces.try_for_each(|piece| context.check().map(|()| all.append(piece)))?;
         let has_arrays = self.types.iter().any(|(_, ty)| needs_arrays(ty));
         let stock = if has_arrays { self.stock.create_column_writers(number).map_err(failed)? } else { Vec::new() };
         let mut stock = stock.into_iter();
-        let columns = all.columns.into_iter().enumerate().map(|(field, column)| (field, column, stock.next()));
+        let with_stock =
+            |(field, column): (usize, _)| (field, column, stock.by_ref().take(self.leaves[field].len()).collect());
+        let columns = all.columns.into_iter().enumerate().map(with_stock);
         let chunks = context.map(if is_last { rows } else { 0 }, columns.collect(), &|(field, column, stock)| {
             self.encode(field, column, stock).map(Mutex::new).map_err(failed)
         })?;
-        let chunks = chunks.into_iter().map(into_inner).collect();
+        let chunks = chunks.into_iter().flat_map(into_inner).collect();
         self.file.put(Place { turn: number, is_last: true }, Some((chunks, 1)), context)?;
         self.file.feed(context, |file, chunks| append(file, chunks).map_err(failed))
     }
@@ -157,22 +173,23 @@ impl<'a> ParquetWriter<'a> {
         &self,
         field: usize,
         column: PieceColumn,
-        stock: Option<ArrowColumnWriter>,
-    ) -> Result<Encoded, ParquetError> {
-        let leaf = Arc::clone(&self.leaves[field]);
-        match column {
+        mut stock: Vec<ArrowColumnWriter>,
+    ) -> Result<Vec<Encoded>, ParquetError> {
+        let leaf = || Arc::clone(&self.leaves[field][0]);
+        let own = match column {
             PieceColumn::Stored(Stored::Integers(integers)) => {
-                words::encode(&integers, &self.types[field].1.kind, leaf).map(Encoded::Own)
+                words::encode(&integers, &self.types[field].1.kind, leaf())
             }
-            PieceColumn::Stored(Stored::Texts(texts)) => texts::encode(&texts, leaf).map(Encoded::Own),
+            PieceColumn::Stored(Stored::Texts(texts)) => texts::encode(&texts, leaf()),
             PieceColumn::Arrays(arrays) => {
-                let mut stock = stock.expect("a group with arrays has the crate's writers");
                 for array in arrays {
-                    compute_leaves(self.schema.field(field), &array)?.iter().try_for_each(|leaf| stock.write(leaf))?;
+                    let leaves = compute_leaves(self.schema.field(field), &array)?;
+                    stock.iter_mut().zip(&leaves).try_for_each(|(stock, leaf)| stock.write(leaf))?;
                 }
-                stock.close().map(Encoded::Stock)
+                return stock.into_iter().map(|stock| stock.close().map(Encoded::Stock)).collect();
             }
-        }
+        };
+        Ok(vec![Encoded::Own(own?)])
     }
 }
 
@@ -194,8 +211,8 @@ impl Writer for ParquetWriter<'_> {
 
     fn finish(&self, context: &Context) -> Result<()> {
         self.write(self.pieces.finish(), true, context)?;
-        let mut out = self.file.finish().into_inner().map_err(|cause| failure(self.path, cause))?;
-        out.flush().map_err(|cause| io_error("write", self.path, cause))
+        let mut out = self.file.finish().into_inner().map_err(|cause| failure(self.name, cause))?;
+        out.flush().map_err(|cause| io_error("write", self.name, cause))
     }
 }
 

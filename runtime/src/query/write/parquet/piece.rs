@@ -23,7 +23,7 @@ pub(super) struct Piece {
 
 pub(super) enum PieceColumn {
     Stored(Stored),
-    /// Lists and wide decimals, which the `parquet` crate encodes.
+    /// What is nested or wider than a word, which the `parquet` crate encodes.
     Arrays(Vec<ArrayRef>),
 }
 
@@ -56,7 +56,7 @@ enum Growing {
 }
 
 pub(super) fn needs_arrays(ty: &Type) -> bool {
-    matches!(ty.kind, Kind::List(_) | Kind::Decimal { wide: true, .. })
+    ty.kind.is_nested() || matches!(ty.kind, Kind::Decimal { wide: true, .. } | Kind::Numeric | Kind::Uuid)
 }
 
 impl<'a> PieceBuilder<'a> {

@@ -1,0 +1,212 @@
+//! Files with one JSON object per line, or with one array of objects, as a source.
+
+mod array;
+mod keys;
+pub(crate) mod members;
+mod objects;
+mod shape;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use self::objects::{ObjectState, Reader};
+use self::shape::Shape;
+use super::bad_rows::{Handler, Tolerant};
+use super::blocks::{Blocks, whole_lines};
+use super::cursor::TextReading;
+use super::pass::Pass;
+use super::spelling::Spelling;
+use super::{Options, Parser, Syntax, TextFormat};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::files::columns::Builder;
+use crate::files::field::{Origin, ReadRow, Wanted};
+use crate::files::format::{External, Format, Reading};
+use crate::files::inputs::{Entry, Input, Paths};
+use crate::files::located::{Absent, Found, Located};
+use crate::files::request::Request;
+
+/// The rows of files with one JSON object per line or one array of objects, which may end in `.gz` or `.zst`.
+///
+/// A key that is absent or `null` is `None`. A number or date in a string is read as in [CSV](crate::External).
+pub fn ndjson<T: ReadRow>(paths: impl Paths) -> External<T, Ndjson> {
+    External::new(Ndjson::new(paths.to_inputs()))
+}
+
+/// The format of [`ndjson()`].
+#[derive(Clone)]
+pub struct Ndjson {
+    options: Options,
+    checks_keys: bool,
+}
+
+/// NDJSON, with or without a function for its bad rows.
+pub trait JsonFormat: TextFormat {
+    #[doc(hidden)]
+    fn ndjson(&mut self) -> &mut Ndjson;
+}
+
+impl JsonFormat for Ndjson {
+    fn ndjson(&mut self) -> &mut Ndjson {
+        self
+    }
+}
+
+impl<F: JsonFormat, H> JsonFormat for Tolerant<F, H>
+where
+    Self: TextFormat,
+{
+    fn ndjson(&mut self) -> &mut Ndjson {
+        self.format.ndjson()
+    }
+}
+
+impl<T, F: JsonFormat> External<T, F> {
+    /// Fails a query that reads an optional field whose key no object has, and which may so be misspelt.
+    ///
+    /// That is known only at the end of the last file, and so not to a query that stops early.
+    #[must_use]
+    pub fn check_keys(mut self) -> Self {
+        self.format.ndjson().checks_keys = true;
+        self
+    }
+}
+
+impl Ndjson {
+    pub(crate) fn new(inputs: Vec<Input>) -> Self {
+        Self { options: Options { inputs, ..Options::default() }, checks_keys: false }
+    }
+}
+
+impl TextFormat for Ndjson {
+    fn options(&mut self) -> &mut Options {
+        &mut self.options
+    }
+
+    fn reading_with<'a>(&'a self, handler: Option<Handler<'a>>) -> Box<dyn Reading<'a> + 'a> {
+        let syntax = |request: Arc<Request>| {
+            let count = if self.checks_keys { Shape::new(&request.fields).numbers() } else { 0 };
+            Ok(Box::new(JsonSyntax {
+                options: &self.options,
+                request,
+                seen: (0..count).map(|_| AtomicBool::new(false)).collect(),
+            }) as _)
+        };
+        TextReading::boxed(&self.options, handler, Box::new(syntax))
+    }
+}
+
+impl Format for Ndjson {
+    fn reading(&self) -> Box<dyn Reading<'_> + '_> {
+        self.reading_with(None)
+    }
+}
+
+/// What stands between the objects of a file.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Framing {
+    Lines,
+    Array,
+}
+
+impl Framing {
+    /// Lets the blocks of an array be cut as easily as lines.
+    pub fn of(blocks: &mut Blocks) -> Result<Self> {
+        if !blocks.peek()?.trim_ascii_start().starts_with(b"[") {
+            return Ok(Self::Lines);
+        }
+        let name = blocks.name();
+        blocks.adapt(|text| Box::new(array::Items::new(text, name)));
+        Ok(Self::Array)
+    }
+
+    pub fn whole_records(self, bytes: &[u8]) -> usize {
+        match self {
+            Self::Lines => whole_lines(bytes),
+            Self::Array => memchr::memrchr(array::SEPARATOR, bytes).map_or(0, |end| end + 1),
+        }
+    }
+
+    /// Those that are not blank, each with its offset.
+    pub fn records(self, bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+        let ([one, other], mut next) = (if self == Self::Lines { [b'\n', b'\r'] } else { [array::SEPARATOR; 2] }, 0);
+        let records = memchr::memchr2_iter(one, other, bytes).chain([bytes.len()]).map(move |end| {
+            let record = bytes[std::mem::replace(&mut next, end + 1)..end].trim_ascii_start();
+            (end - record.len(), record.trim_ascii_end())
+        });
+        records.filter(|(_, record)| !record.is_empty())
+    }
+}
+
+struct JsonSyntax<'a> {
+    options: &'a Options,
+    request: Arc<Request>,
+    /// By the numbers of a [`Shape`], if keys are checked.
+    seen: Arc<[AtomicBool]>,
+}
+
+struct JsonFile<'a> {
+    request: Arc<Request>,
+    seen: Arc<[AtomicBool]>,
+    framing: Framing,
+    spelling: Spelling<'a>,
+    shape: Shape,
+    located: Located,
+}
+
+impl<'a> Syntax<'a> for JsonSyntax<'a> {
+    fn start(&self, blocks: &mut Blocks, entry: &Entry) -> Result<Option<Arc<dyn Parser + 'a>>> {
+        let (fields, framing) = (&self.request.fields, Framing::of(blocks)?);
+        let (sample, _) = blocks.sample(&|bytes| framing.whole_records(bytes))?;
+        let objects = Vec::from_iter(framing.records(sample).filter_map(|(_, record)| str::from_utf8(record).ok()));
+        let (mut spelling, mut shape, mut located) =
+            (Spelling::new(self.options, true)?, Shape::new(fields), Located::default());
+        shape.learn(&objects, fields, &mut spelling);
+        for (index, field) in fields.iter().enumerate() {
+            let constant = field.is_used.then(|| entry.provenance.constant(fields, index)).transpose();
+            let has_key = shape.keys.has(index);
+            let constant = if has_key { constant.unwrap_or_default() } else { constant? }.flatten();
+            located.absent.extend(
+                constant.iter().filter(|_| !has_key).map(|_| Absent { path: field.name.to_string(), error: None }),
+            );
+            let is_line = field.is_used && field.ty.origin == Origin::Line;
+            located.found.push(constant.map_or(if is_line { Found::Line } else { Found::Unused }, Found::Constant));
+        }
+        let (request, seen) = (Arc::clone(&self.request), Arc::clone(&self.seen));
+        Ok(Some(Arc::new(JsonFile { request, seen, framing, spelling, shape, located })))
+    }
+
+    fn finish(&self) -> Result<()> {
+        let (fields, is_seen) =
+            (&self.request.fields, |number: usize| self.seen.get(number).is_some_and(|it| it.load(Relaxed)));
+        let Some(path) = Shape::new(fields).unseen(fields, &is_seen) else { return Ok(()) };
+        Err(Error::new(ErrorKind::InvalidInput, format!("no object in any file has a key for `{path}`")))
+    }
+}
+
+impl Parser for JsonFile<'_> {
+    fn located(&self) -> &Located {
+        &self.located
+    }
+
+    fn whole_records(&self, bytes: &[u8]) -> usize {
+        self.framing.whole_records(bytes)
+    }
+
+    fn parse(&self, pass: &mut Pass<'_>) -> Result<Vec<Option<Builder>>> {
+        let (fields, block) = (&self.request.fields, pass.block);
+        let builder =
+            |field: &Wanted| (field.is_used && field.ty.origin == Origin::Column).then(|| Builder::new(&field.ty));
+        let mut builders = Vec::from_iter(fields.iter().map(builder));
+        let reader = Reader::new(&self.spelling, fields, &self.seen);
+        let mut state = ObjectState::new(&self.shape, fields, &self.located.found, &reader, &pass.answers);
+        for (offset, record) in self.framing.records(&block.bytes) {
+            if pass.begins(offset) {
+                match reader.row(record, self.framing, &mut state, &mut builders, &mut pass.answers) {
+                    Ok(()) => pass.took(),
+                    Err(problem) => pass.refuse(offset + record.len(), *problem, "")?,
+                }
+            }
+        }
+        Ok(builders)
+    }
+}
