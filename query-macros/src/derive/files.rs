@@ -53,7 +53,8 @@ pub fn derive(input: &DeriveInput, krate: &Path, fields: &[StoredField<'_>], mut
             None => (quote!(#ty), quote!(#krate::Field)),
         };
         // With `for`, a bound that does not hold is an error only where the mapping is used.
-        let predicate: WherePredicate = parse_quote!(for<'__any> #owner: #bound);
+        let assumed = if codec.is_some() { bound.clone() } else { quote!(#private::AssumedField<'__any>) };
+        let predicate: WherePredicate = parse_quote!(for<'__any> #owner: #assumed);
         generics.make_where_clause().predicates.push(predicate);
         let origin = origin.iter().map(|method| format_ident!("{method}"));
         file_types.push(quote!(<#owner as #bound>::file_type() #(.#origin())*));

@@ -53,7 +53,7 @@ pub enum Form {
     Value(ValueId),
     /// A value with a `?` after it.
     Known(ValueId),
-    /// A leaf whose path has a `?`, if it is known. Only a scan makes use of that.
+    /// A leaf, if it is known, or with the ids of the items in its path.
     Leaf(ValueId),
     /// A scalar subquery's value, with or without a `?`, after the check for a second row.
     Scalar(ValueId),

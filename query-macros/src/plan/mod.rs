@@ -13,7 +13,7 @@ pub use self::expr::{Equality, Expr, Form, Identity, Risk};
 pub use self::memo::{Inlined, Memo};
 pub use self::op::*;
 pub use self::print::{bounds_text, conditions_text, order_text};
-pub use self::value::{Access, Slot, Slots, Step, Value, ValueId, Values};
+pub use self::value::{Access, Slot, Slots, Step, StepKind, Value, ValueId, Values};
 
 /// A whole query.
 #[derive(Default)]

@@ -67,21 +67,37 @@ pub enum Access {
     Reader,
     /// A field or the whole row, as a result borrows it from its source.
     Lent(Option<syn::Member>),
-    /// A field inside a struct of one of the user's sources. The value is an `Option` if the path has a `?`.
+    /// What is inside the structs and lists of one of the user's sources. The value is an `Option` if the path has a `?`.
     Leaf(Vec<Step>),
 }
 
-/// A name in the path to a leaf.
+/// One in the path to a leaf.
 #[derive(Clone)]
 pub struct Step {
-    pub name: Ident,
+    pub kind: StepKind,
+    pub span: Span,
     /// The `?` after it.
     pub question: Option<Span>,
 }
 
+#[derive(Clone, PartialEq)]
+pub enum StepKind {
+    Field(Ident),
+    /// Of a list, at the id in this slot. Such a leaf is named only by a view that names that id too.
+    Item(Slot),
+    /// The length of a list.
+    Count,
+}
+
+impl Step {
+    pub fn field(name: &Ident) -> Self {
+        Self { kind: StepKind::Field(name.clone()), span: name.span(), question: None }
+    }
+}
+
 impl PartialEq for Step {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name && self.question.is_some() == other.question.is_some()
+        self.kind == other.kind && self.question.is_some() == other.question.is_some()
     }
 }
 

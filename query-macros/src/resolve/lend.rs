@@ -2,7 +2,8 @@
 
 use super::Resolver;
 use super::row::{Field, Row};
-use crate::plan::{Access, Expr, Slot, Step, Value, ValueId, Values};
+use super::source::item;
+use crate::plan::{Access, Expr, Slot, Step, StepKind, Value, ValueId, Values};
 use crate::tokens::code::seen;
 
 impl Resolver {
@@ -53,11 +54,18 @@ impl Resolver {
 
 /// It is reached through its outermost struct, as that is lent. Its path has no `?`, which would be computed.
 fn lent_leaf(values: &mut Values, leaf: ValueId, slot: Slot, path: &[Step]) -> ValueId {
-    let outer = Value::Column { slot, access: Access::Lent(Some(path[0].name.clone().into())) };
-    path[1..].iter().fold(values.derived(outer, leaf), |outer, Step { name, .. }| {
-        let (outer, span) = (values.name(outer), name.span());
-        let code = outer.code();
-        let view = Expr::derived(seen(span, &code_at!(span=> &#code.#name)), values.text(leaf), &[&outer]);
-        values.derived(Value::View(view), leaf)
-    })
+    let follow = |outer: Option<ValueId>, &Step { ref kind, span, .. }: &Step| {
+        let (outer, text) = (outer.map(|outer| values.name(outer)), values.text(leaf).to_owned());
+        let value = match (kind, outer) {
+            (StepKind::Field(name), None) => Value::Column { slot, access: Access::Lent(Some(name.clone().into())) },
+            (StepKind::Field(name), Some(outer)) => {
+                let code = outer.code();
+                Value::View(Expr::derived(seen(span, &code_at!(span=> &#code.#name)), text, &[&outer]))
+            }
+            (&StepKind::Item(slot), Some(list)) => Value::View(item(&list, &values.id(slot, "index"), text, span)),
+            _ => unreachable!("a path starts with a field, and only an operator reads a count"),
+        };
+        Some(values.derived(value, leaf))
+    };
+    path.iter().fold(None, follow).unwrap_or(leaf)
 }

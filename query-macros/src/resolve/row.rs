@@ -107,7 +107,7 @@ impl Resolver {
         if let (&Row::Value(outer), Member::Named(name)) = (row, member)
             && let Some((slot, mut path)) = self.path_of(outer)
         {
-            path.push(Step { name: name.clone(), question: None });
+            path.push(Step::field(name));
             let text = format!("{}.{name}", self.values().text(outer));
             return Ok(Row::Value(self.leaf(outer, slot, path, text)));
         }

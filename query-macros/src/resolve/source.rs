@@ -2,7 +2,7 @@
 
 use std::mem::{swap, take};
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, Span};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{BinOp, Pat, Result, parse_quote_spanned};
@@ -13,7 +13,7 @@ use super::row::Row;
 use super::{Resolver, Role, bare, conjuncts};
 use crate::parse::marked;
 use crate::parse::syntax::{Alias, Marked, Side, Source};
-use crate::plan::{Expr, Form, Join, JoinKind, Op, Origin, Plan, Value};
+use crate::plan::{Expr, Form, Join, JoinKind, Op, Origin, Plan, Step, StepKind, Value};
 use crate::tokens::code::{last_span, seen};
 use crate::tokens::each::has_each;
 use crate::tokens::marks::{has_aggregate, has_subquery, has_window, unmark};
@@ -242,17 +242,25 @@ impl Resolver {
                 Row::Source { slot, alias: alias.text(), span },
             ));
         }
+        if let Some((list_value, (source, path))) = list.value().and_then(|list| Some((list, self.path_of(list)?))) {
+            let mut leaf = |kind, text| {
+                let path = path.iter().cloned().chain([Step { kind, span, question: None }]).collect();
+                self.leaf(list_value, source, path, text)
+            };
+            let (count, item) = (leaf(StepKind::Count, list.text), leaf(StepKind::Item(slot), alias.text()));
+            self.mark_checked(item);
+            return Ok((Plan::default().then(Op::Repeat { slot, count: self.values().name(count) }), Row::Value(item)));
+        }
         let (code, index) = (list.code(), self.values().id(slot, "index"));
         let count = Expr::derived(code_at!(span=> __pw::rules::List::count(&#code)), &list.text, &[&list]);
-        let position = index.code();
-        let item = Expr::derived(
-            seen(span, &code_at!(span=> __pw::rules::List::item(&#code, #position))),
-            alias.text(),
-            &[&list, &index],
-        );
-        let item = self.values().add(Value::View(item), alias.text(), span);
+        let item = self.values().add(Value::View(item(&list, &index, alias.text(), span)), alias.text(), span);
         Ok((Plan::default().then(Op::Repeat { slot, count }), Row::Value(item)))
     }
+}
+
+pub fn item(list: &Expr, index: &Expr, text: String, span: Span) -> Expr {
+    let (code, position) = (list.code(), index.code());
+    Expr::derived(seen(span, &code_at!(span=> __pw::rules::List::item(&#code, #position))), text, &[list, index])
 }
 
 /// `(a, b) == (c, d)` is two keys.

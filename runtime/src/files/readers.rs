@@ -19,7 +19,7 @@ use crate::value::word::Word;
 
 impl ColumnBatch {
     #[inline]
-    fn column(&self, index: usize) -> &Column {
+    pub(super) fn column(&self, index: usize) -> &Column {
         self.columns[index].as_ref().expect("a field that is read was requested")
     }
 
@@ -122,8 +122,7 @@ impl<P: Presence> ExternalColumn for TextColumn<P> {
         rows: BatchRows<'c>,
         buffer: &'c mut Buffer,
     ) -> BatchTextReader<'c, P> {
-        let (column, rows) = batch.locate(index, rows, buffer);
-        BatchTextReader { len: column.len(), column, rows, presence: PhantomData }
+        BatchTextReader::new(batch.locate(index, rows, buffer))
     }
 }
 
@@ -134,7 +133,12 @@ pub struct BatchTextReader<'c, P> {
     presence: PhantomData<P>,
 }
 
-impl<P: Presence> BatchTextReader<'_, P> {
+impl<'c, P: Presence> BatchTextReader<'c, P> {
+    #[inline]
+    pub(super) fn new((column, rows): (Arc<Column>, &'c [u32])) -> Self {
+        Self { len: column.len(), column, rows, presence: PhantomData }
+    }
+
     #[inline(always)]
     pub fn get(&self, position: usize) -> P::Of<&str> {
         let (column, row) = (&*self.column, self.rows[position] as usize);
@@ -151,16 +155,29 @@ impl<T, C: Codec<T>> ExternalColumn for PlainColumn<T, C> {
         let (column, rows) = batch.locate(index, rows, buffer);
         // An outer join gives its missing rows the id zero, which an empty batch does not have.
         let rows = if batch.rows == 0 { &[] } else { rows };
-        ValueReader(rows.iter().map(|&row| C::from_column(&column, row as usize)).collect())
+        ValueReader::new(rows, |row| C::from_column(&column, row as usize))
     }
 }
 
-pub struct ValueReader<T>(Vec<T>);
+/// A join or an unnest repeats a row, whose value may be large, and so it is made once for each run.
+pub struct ValueReader<T> {
+    values: Vec<T>,
+    positions: Vec<u32>,
+}
 
 impl<T> ValueReader<T> {
+    fn new(rows: &[u32], value: impl Fn(u32) -> T) -> Self {
+        let (mut values, mut positions) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+        for run in rows.chunk_by(u32::eq) {
+            positions.resize(positions.len() + run.len(), values.len() as u32);
+            values.push(value(run[0]));
+        }
+        Self { values, positions }
+    }
+
     #[inline(always)]
     pub fn get(&self, position: usize) -> &T {
-        &self.0[position]
+        &self.values[self.positions[position] as usize]
     }
 }
 

@@ -175,8 +175,9 @@ impl Batches {
     }
 
     fn builders(&self) -> Vec<Option<Builder>> {
-        let whole = self.fields.iter().enumerate().map(|(index, field)| self.is_whole(index).then_some(&field.ty));
-        whole.chain(lock(&self.leaves).iter().map(|leaf| Some(&leaf.ty))).map(|ty| ty.map(Builder::new)).collect()
+        let whole =
+            self.fields.iter().enumerate().map(|(index, it)| self.is_whole(index).then(|| Builder::new(&it.ty)));
+        whole.chain(lock(&self.leaves).iter().map(|leaf| Some(Builder::new(&leaf.narrowed())))).collect()
     }
 }
 

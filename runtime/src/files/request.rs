@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::columns::Column;
 use super::field::{Fields, Kind, Origin, ReadRow, TimeOptions, Type};
 use super::format::ColumnBatch;
+use crate::typing::leaf::LeafStep;
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -23,11 +24,16 @@ pub(crate) struct Selection {
     /// The field of the row, and the positions that lead from it through structs.
     pub field: usize,
     pub path: Vec<usize>,
+    /// If that is a list of which only parts are read: the positions that lead to each from an item.
+    pub inside: Vec<Vec<usize>>,
     /// Whether it only tells if the struct is there that has the leaf.
     pub is_presence: bool,
     /// It is optional if anything on the way is.
     pub ty: Type,
 }
+
+/// Ends a path that needs a list, and nothing inside its items.
+const NO_FIELD: usize = usize::MAX;
 
 /// Those of a source's rows. None is in use.
 pub(super) fn fields_of<T: ReadRow>(times: &TimeOptions) -> Fields {
@@ -43,18 +49,57 @@ pub(super) fn fields_of<T: ReadRow>(times: &TimeOptions) -> Fields {
 }
 
 impl Selection {
-    /// The names are those in Rust. `None` unless files have each of them as a column of its own.
-    pub fn leaf(fields: &Fields, field: usize, names: &[&str]) -> Option<Self> {
-        let (mut ty, mut path) = (&fields[field].ty, Vec::new());
-        let mut optional = ty.optional;
-        for name in names {
-            let Kind::Struct(inner) = &ty.kind else { return None };
-            let position = inner.iter().position(|inner| inner.field == *name).filter(|_| !ty.is_coded)?;
-            path.push(position);
-            ty = &inner[position].ty;
-            optional |= ty.optional;
+    /// The column at which a path meets its first list or ends, the steps from there on, and the type that they reach.
+    ///
+    /// `None` unless files have each part of the path by itself.
+    pub fn leaf<'f>(
+        fields: &'f Fields,
+        field: usize,
+        steps: &[LeafStep],
+    ) -> Option<(Self, Vec<LeafStep<usize>>, &'f Type)> {
+        let mut ty = &fields[field].ty;
+        let (mut column, mut rest, mut inside) = (Self::whole(field, ty), Vec::new(), Vec::new());
+        for step in steps {
+            match (step, &ty.kind) {
+                _ if ty.is_coded => return None,
+                (LeafStep::Field(name), Kind::Struct(inner)) => {
+                    let position = inner.iter().position(|inner| inner.field == *name)?;
+                    ty = &inner[position].ty;
+                    if rest.is_empty() {
+                        column.path.push(position);
+                        column.ty = Type { optional: column.ty.optional || ty.optional, ..ty.clone() };
+                    } else {
+                        rest.push(LeafStep::Field(position));
+                        inside.push(position);
+                    }
+                }
+                (&LeafStep::Item(slot), Kind::List(item)) if ty.check.is_none() => {
+                    ty = (rest.push(LeafStep::Item(slot)), &**item).1
+                }
+                (LeafStep::Count, Kind::List(_)) if ty.check.is_none() => {
+                    rest.push(LeafStep::Count);
+                    inside.push(NO_FIELD);
+                }
+                _ => return None,
+            }
         }
-        (!ty.is_coded).then(|| Self { field, path, is_presence: false, ty: Type { optional, ..ty.clone() } })
+        column.inside.extend((!rest.is_empty()).then_some(inside));
+        (!ty.is_coded).then_some((column, rest, ty))
+    }
+
+    fn whole(field: usize, ty: &Type) -> Self {
+        Self { field, path: Vec::new(), inside: Vec::new(), is_presence: false, ty: ty.clone() }
+    }
+
+    /// The paths from its field to what it needs.
+    pub fn needs(&self) -> Vec<Vec<usize>> {
+        let inside = self.inside.iter().map(|inside| [&self.path[..], inside].concat());
+        if self.inside.is_empty() { vec![self.path.clone()] } else { inside.collect() }
+    }
+
+    /// Its type, with only what it needs in use.
+    pub fn narrowed(&self) -> Type {
+        if self.inside.is_empty() { self.ty.clone() } else { self.ty.narrowed(&self.inside) }
     }
 
     pub fn presence(&self) -> Self {
@@ -74,9 +119,8 @@ impl Request {
     pub(crate) fn new(mut fields: Fields, leaves: &[Selection]) -> Self {
         let mut columns = Vec::new();
         for (index, field) in fields.iter_mut().enumerate() {
-            let whole = || Selection { field: index, path: Vec::new(), is_presence: false, ty: field.ty.clone() };
-            columns.push(field.is_used.then(whole));
-            let paths = Vec::from_iter(leaves.iter().filter(|leaf| leaf.field == index).map(|leaf| &leaf.path[..]));
+            columns.push(field.is_used.then(|| Selection::whole(index, &field.ty)));
+            let paths = Vec::from_iter(leaves.iter().filter(|leaf| leaf.field == index).flat_map(Selection::needs));
             if !field.is_used && !paths.is_empty() {
                 (field.is_used, field.ty) = (true, field.ty.narrowed(&paths));
             }

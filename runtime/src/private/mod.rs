@@ -23,7 +23,7 @@ pub use crate::files::columns::{Column as BatchColumn, field_of};
 #[cfg(feature = "arrow")]
 pub use crate::files::exports::BatchRows;
 #[cfg(feature = "arrow")]
-pub use crate::files::field::{Cell, Codec, Type, variant};
+pub use crate::files::field::{AssumedField, Cell, Codec, Type, variant};
 pub use crate::key::encoder::{BuildPhase, KeyEncoder};
 pub use crate::key::export::Export;
 pub use crate::key::hint::Hint;
@@ -73,7 +73,7 @@ pub use crate::table::keyed::column::BlockColumn;
 pub use crate::table::keyed::index::{FieldHasher, combined};
 pub use crate::table::stored::Stored;
 pub use crate::typing::constant::Constant;
-pub use crate::typing::leaf::{Leaf, LeafType, always_known};
+pub use crate::typing::leaf::{Leaf, LeafStep, LeafType, always_known};
 pub use crate::typing::missing::{Optional, Required, and, or};
 pub use crate::typing::own::{Target, fitted};
 pub use crate::typing::print::Layout;

@@ -197,12 +197,12 @@ impl<'a> Context<'a> {
     }
 }
 
-#[cfg(any(test, feature = "__text"))]
+#[cfg(any(test, feature = "parquet", feature = "__text"))]
 pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
     with_settings(&Settings::default(), work)
 }
 
-#[cfg(any(test, feature = "__text"))]
+#[cfg(any(test, feature = "parquet", feature = "__text"))]
 pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) -> T) -> T {
     use super::outline::Outline;
     let outlines =

@@ -1,4 +1,4 @@
-//! A field inside a source's struct, such as `t.driver?.car.seats`. A file reads it without the struct around it.
+//! What is inside a source's structs and lists, such as `t.driver?.car.seats`. A file reads it without the rest of them.
 
 use std::marker::PhantomData;
 
@@ -21,9 +21,19 @@ impl<L: ?Sized> LeafType<L> {
     pub fn is(self, _: &L) {}
 }
 
+/// One in the path to it, after the field of the row.
+#[derive(Clone, Copy)]
+pub enum LeafStep<F = &'static str> {
+    Field(F),
+    /// Of a list, at the id in this slot.
+    Item(usize),
+    /// The length of a list.
+    Count,
+}
+
 /// Where a kernel gets it from.
 pub enum Leaf<C> {
-    /// The reader gives the outermost struct, and the kernel follows the path.
+    /// The reader gives the outermost field, and the kernel follows the path.
     InStruct,
     /// A `?` on the way has met `None`.
     Unknown,
@@ -39,7 +49,7 @@ pub fn always_known() -> ! {
 impl<F, L: ?Sized, P> Arm2<Moved<(F, LeafType<L>, P)>> {
     /// `P` is `Optional` if the path has a `?` before its last name, and `ends_known` if it has one after that.
     #[inline(always)]
-    pub fn narrow(&self, _names: &[&str], _ends_known: bool) -> F {
+    pub fn narrow(&self, _path: &[LeafStep], _ends_known: bool) -> F {
         self.get().take().0
     }
 }

@@ -126,6 +126,8 @@ fn iso_durations_months_and_serial_dates_are_read() {
         |source: External<Job, Csv>| runs(query! { move from j in source select format!("{} {}", j.took, j.month) });
     read(jobs("took,month\nPT5400S,2024-03\n-P1DT0.5S,2024-12\n").date_format("%Y-%m"))
         .are(["01:30:00 2024-03-01", "-24:00:00.500000 2024-12-01"]);
+    read(jobs("took,month\n-1 day +23:00:00,2024-03-01\n2 days,2024-03-01\n"))
+        .are(["-01:00:00 2024-03-01", "48:00:00 2024-03-01"]);
     read(jobs("took,month\nP1M,2024-03-01\n")).fail_with("is no duration");
     read(jobs("took,month\nPT1H,45292\n")).fail_with("`.serial_dates()`");
     read(jobs("took,month\nPT1H,45292\nPT1H,2024-02-01\n").serial_dates())

@@ -39,6 +39,8 @@ struct Trip {
     driver: Option<Driver>,
     start: Stop,
     stops: Vec<Stop>,
+    convoy: Option<Vec<Option<Driver>>>,
+    loads: Vec<Vec<i64>>,
     tags: BTreeMap<String, Option<i64>>,
     legs: Option<BTreeMap<i32, Vec<Stop>>>,
 }
@@ -51,15 +53,20 @@ fn trips(count: i64) -> Vec<Trip> {
         plate: format!("P-{n}"),
         built: (n % 4 > 0).then_some(date!(2020 - 02 - 29)),
     };
-    let trip = |id: i64| Trip {
-        id,
-        driver: (random.u8(..4) > 0).then(|| Driver {
+    let driver = |id: i64, random: &mut fastrand::Rng| {
+        (random.u8(..4) > 0).then(|| Driver {
             name: format!("driver {}", id % 11),
             nickname: random.bool().then(|| format!("n{}", id % 2)),
             car: car(id),
             spare: random.bool().then(|| car(id + 1)),
             scores: vec![0.5; random.usize(..3)],
-        }),
+        })
+    };
+    let trip = |id: i64| Trip {
+        id,
+        driver: driver(id, &mut random),
+        convoy: random.bool().then(|| (0..random.i64(0..4)).map(|n| driver(n, &mut random)).collect()),
+        loads: (0..random.i64(0..3)).map(|n| (0..n * 2).collect()).collect(),
         start: stop(id),
         stops: (0..random.i64(0..3)).map(stop).collect(),
         tags: (0..random.i64(0..3)).map(|n| (format!("k{n}"), (n > 0).then_some(id))).collect(),
@@ -100,6 +107,11 @@ fn whole_rows_and_leaves_read_back_from_every_format() {
         t { select t.id, lacks: t.driver?.nickname.is_none(), length: t.driver?.nickname?.len(), car: t.driver?.spare }
         t { where t.driver?.car.seats > 3 && t.start.city != "x" group by name: t.driver?.name select name, n: count() }
         t { where t.driver?.nickname == None order by t.driver?.car.plate desc, t.id limit 5 select t.id, s: t.driver?.scores }
+        t { from s in t.stops order by s.city, t.id, s.minutes select s, minutes: s.minutes? + 1 }
+        t { from s in t.stops from c in t.convoy from n in c?.scores select t.id, s.city, n, none: c?.nickname.is_none() }
+        t { left join s in t.stops on s.minutes.is_some() select t.id, s.city, n: (from c in t.convoy select count()) }
+        t { from c in t.convoy where c?.spare?.seats > 2 group by plate: c?.car.plate select plate, n: count() }
+        t { from l in t.loads from n in l group by t.id select id, n: sum(n) }
         t { from s in t.stops where t.driver.is_some() select t.id, s.city, tag: t.tags.get("k1").copied(), n: t.driver?.car.seats }
     }
 }
@@ -122,6 +134,10 @@ fn leaves_of_structs_in_memory_are_what_rust_gives() {
         query! { from t in &table select (t.driver?.car.seats, t.driver?.nickname.is_none(), t.driver?.spare?.built) },
     )
     .are(expected);
+    let stops = rows.iter().flat_map(|t| &t.stops);
+    runs(query! { from t in &table from s in t.stops select (s.city, s.minutes) })
+        .are(stops.clone().map(|s| (&s.city, s.minutes)));
+    runs(query! { from t in &rows from s in t.stops select ref s.city }).are(stops.map(|s| &s.city));
     let lent: Vec<&str> = query! { from t in &rows select ref t.start.city }.run().unwrap().into_vec();
     assert!(lent.iter().zip(&rows).all(|(city, t)| std::ptr::eq(*city, &*t.start.city)));
 }
@@ -155,6 +171,7 @@ fn only_the_leaf_is_decoded_and_it_prunes() {
     #[derive(Record)]
     struct Wrong {
         driver: Option<WrongDriver>,
+        convoy: Option<Vec<Option<WrongDriver>>>,
     }
     let rows = trips(100);
     let seats: i64 = rows.iter().flat_map(|t| &t.driver).map(|d| i64::from(d.car.seats)).sum();
@@ -163,6 +180,8 @@ fn only_the_leaf_is_decoded_and_it_prunes() {
     runs(query! { from t in &file select sum(t.driver?.car.seats as i64) }).are([seats]);
     runs(query! { from t in ndjson::<Wrong>(Input::bytes(json)) select sum(t.driver?.car.seats as i64) }).are([seats]);
     runs(query! { from t in &file where t.driver?.car.seats > 6 select count() }).are([0]).using(&[Strategy::Pruned]);
+    let convoys = rows.iter().flat_map(|t| &t.convoy).flatten().flatten().filter(|d| d.car.seats == 2).count();
+    runs(query! { from t in &file from d in t.convoy where d?.car.seats == 2 select count() }).are([convoys]);
     runs(query! { from t in &file select t.driver?.car.plate })
         .fail_with("column `driver`: in `car`, in `plate`, it holds");
     runs(query! { from t in &file select t.driver?.car.colour })

@@ -192,3 +192,19 @@ fn floats_keep_their_bits() {
     let table: Table<_> = levels.iter().map(|&level| Reading { at: None, serial: 0, level }).collect();
     runs(query! { from r in &table select r.level.to_bits() }).are(levels.map(f64::to_bits));
 }
+
+#[test]
+fn a_record_may_hold_itself() {
+    #[derive(Clone, pipewright::Record)]
+    struct Tree {
+        children: Vec<Tree>,
+        links: Vec<Link>,
+    }
+    #[derive(Clone, pipewright::Record)]
+    struct Link {
+        to: Option<Tree>,
+    }
+    let leaf = || Tree { children: Vec::new(), links: vec![Link { to: None }] };
+    let trees = pipewright::Table::from_iter([Tree { children: vec![leaf(), leaf()], links: Vec::new() }, leaf()]);
+    assert_eq!(*query! { from t in &trees select (t.children.len(), t.links.len()) }.run().unwrap(), [(2, 0), (0, 1)]);
+}

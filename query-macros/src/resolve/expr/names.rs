@@ -94,7 +94,7 @@ impl Lowering<'_> {
         for step in steps.into_iter().rev() {
             match (step, path.last_mut()) {
                 (Err(question), Some(last)) => last.question = Some(question),
-                (name, _) => path.extend(name.map(|name| Step { name: name.clone(), question: None })),
+                (name, _) => path.extend(name.map(Step::field)),
             }
         }
         let leaf = self.resolver.leaf(outer, slot, path, text(expr));

@@ -89,12 +89,11 @@ impl Searcher {
     async fn list(&self, folder: &Path) -> Result<Vec<ObjectMeta>> {
         let all: Result<Vec<_>, _> = self.store.client.list(Some(folder)).try_collect().await;
         let all = all.map_err(|cause| self.store.failure("list", &self.remote.name(), &cause))?;
-        // Some tools leave an empty object for each folder.
-        let folders = all
-            .iter()
-            .flat_map(|meta| meta.location.as_ref().match_indices('/').map(|(end, _)| &meta.location.as_ref()[..end]));
-        let folders: foldhash::HashSet<_> = folders.chain([folder.as_ref()]).collect();
-        Ok(all.iter().filter(|meta| meta.size > 0 || !folders.contains(meta.location.as_ref())).cloned().collect())
+        // Some tools and stores leave an empty object for a folder, and the crate drops the `/` that would tell.
+        let is_folder = |meta: &ObjectMeta| {
+            meta.size == 0 && meta.location.filename().is_none_or(|it| it.contains('=') || !it.contains('.'))
+        };
+        Ok(all.into_iter().filter(|meta| !is_folder(meta)).collect())
     }
 
     async fn folder(&self, folder: &Path) -> Result<Vec<ObjectMeta>> {

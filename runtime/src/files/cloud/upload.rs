@@ -1,11 +1,12 @@
 //! Writes objects, each of which appears only when it is complete.
 
 use std::collections::VecDeque;
+use std::future::ready;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
 use object_store::{MultipartUpload, ObjectStoreExt};
 
@@ -45,10 +46,12 @@ impl Uploads {
         Ok(Self { remote: remote.clone(), store: Store::connect(remote)?, watch, written: Mutex::default() })
     }
 
-    /// Whether there is no object below the URL.
+    /// Whether there is no object with any bytes below the URL.
     pub fn is_empty(&self) -> Result<bool> {
         let (store, folder) = (Arc::clone(&self.store), self.store.path(self.remote.split().1, &self.remote.name())?);
-        let first = async move { store.client.list(Some(&folder)).next().await.transpose() };
+        let first = async move {
+            store.client.list(Some(&folder)).try_filter(|meta| ready(meta.size > 0)).next().await.transpose()
+        };
         self.spawn(first).take(&self.watch).map(|first| first.is_none())
     }
 

@@ -1,11 +1,15 @@
 //! Reads what is inside the structs and lists of a [`Column`].
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use arrow_buffer::NullBuffer;
 
 use super::{Column, Values};
+use crate::base::raise::raise;
+use crate::chunk::{Chunk, check_rows};
 use crate::files::field::{Cell, Codec};
+use crate::typing::leaf::LeafStep;
 
 /// The value of a field in a row of a batch, or of a struct's columns.
 #[inline]
@@ -49,6 +53,37 @@ impl Column {
         inner.at((0..self.len())
             .map(|row| if self.is_present(row) { self.index(row) as u32 } else { u32::MAX })
             .collect())
+    }
+
+    /// Moves from its rows to a field of their structs, an item of their lists, or their lengths. Gives the column
+    /// that the rows then point into, past whose end are those that are missing.
+    pub(crate) fn follow(&self, step: LeafStep<usize>, rows: &mut [u32], chunk: &Chunk) -> Cow<'_, Self> {
+        let len = self.len();
+        let entry =
+            |row: u32| ((row as usize) < len && self.is_present(row as usize)).then(|| self.index(row as usize));
+        match (step, &self.values) {
+            (LeafStep::Field(field), Values::Struct(_, fields)) => {
+                if self.indexes.is_some() || self.nulls.is_some() {
+                    rows.iter_mut().for_each(|row| *row = entry(*row).map_or(u32::MAX, |entry| entry as u32));
+                }
+                Cow::Borrowed(fields[field].as_ref().expect("the field is used"))
+            }
+            (LeafStep::Item(slot), Values::List(offsets, items)) => {
+                raise(check_rows(items.len(), "the lists of a batch"));
+                for (row, &index) in rows.iter_mut().zip(chunk.ids(slot)) {
+                    let item = entry(*row).map(|entry| (offsets[entry] + i64::from(index), offsets[entry + 1]));
+                    *row = item.filter(|(item, end)| item < end).map_or(u32::MAX, |(item, _)| item as u32);
+                }
+                Cow::Borrowed(items)
+            }
+            (LeafStep::Count, Values::List(offsets, _)) => {
+                let counts = rows.iter().map(|&row| entry(row).map_or(0, |entry| offsets[entry + 1] - offsets[entry]));
+                let counts = Self { values: Values::Words(counts.collect()), indexes: None, nulls: None };
+                rows.iter_mut().zip(0..).for_each(|(row, position)| *row = position);
+                Cow::Owned(counts)
+            }
+            _ => unreachable!("a path fits its column"),
+        }
     }
 
     /// A column of booleans: whether each row has a value.

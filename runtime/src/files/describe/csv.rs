@@ -1,7 +1,7 @@
 //! The fields for a CSV file.
 
-use super::text::{Guess, scan, settle};
-use super::{Description, wanted};
+use super::text::{Guess, settle};
+use super::{Description, scan, wanted};
 use crate::base::error::Result;
 use crate::files::field::{Cell, Field, Fields};
 use crate::files::format::invalid;

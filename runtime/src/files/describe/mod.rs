@@ -13,16 +13,19 @@ mod text;
 use std::sync::Arc;
 
 use super::field::{Field, Fields, Type, Wanted};
-use super::inputs::{Content, Entry, Listing, Paths};
+use super::format::{ColumnBatch, Demand, Format};
+use super::inputs::{Content, Entry, Listing, Paths, io_error};
+use super::request::Request;
 use super::spelt;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::run::context::with_context;
 use crate::value::date::Date;
 
 /// The Rust source of a struct `Row` that reads a Parquet, CSV or NDJSON file, and of the structs inside it.
 ///
-/// The format goes by the file's extension, or else by its first bytes. A text file is read to its end, so that the
-/// types fit all its rows. Of several files the first is described, with the keys of its folders. A comment says so if
-/// a column is left out, or needs an option.
+/// The format goes by the file's extension, or else by its first bytes. A text file is read to its end, and so are
+/// the times in a Parquet file, so that the types fit all its rows. Of several files the first is described, with the
+/// keys of its folders. A comment says so if a column is left out, or needs an option.
 pub fn describe(paths: impl Paths) -> Result<String> {
     let inputs = paths.to_inputs();
     let all = Listing::new(&inputs, true).all()?;
@@ -41,8 +44,25 @@ pub fn describe(paths: impl Paths) -> Result<String> {
 
 /// It is read several times.
 fn rereadable(entry: &Arc<Entry>) -> Result<Arc<Entry>> {
-    let Content::Reader(reader) = &entry.content else { return Ok(Arc::clone(entry)) };
-    Ok(Arc::new(Entry::new(entry.provenance.name.clone(), Content::Memory(reader.load(&entry.name())?), false)))
+    let bytes = match &entry.content {
+        Content::Reader(reader) => reader.load(&entry.name())?,
+        Content::Local(pipe) if !entry.can_be_reopened() => {
+            Arc::new(std::fs::read(pipe).map_err(|cause| io_error("read", &entry.name(), cause))?)
+        }
+        _ => return Ok(Arc::clone(entry)),
+    };
+    Ok(Arc::new(Entry::new(entry.provenance.name.clone(), Content::Memory(bytes), false)))
+}
+
+fn scan(format: &dyn Format, fields: &Fields, each: &mut dyn FnMut(ColumnBatch)) -> Result<()> {
+    with_context(|context| {
+        let mut cursor = format.reading().open(&Demand::all(Request::new(fields.clone(), &[])), context)?;
+        while let Some(decode) = cursor.claim(&|group| Vec::from_iter(std::iter::once(0..group.rows())), context)? {
+            let batch = decode()?;
+            each(batch.take(&Vec::from_iter(0..batch.rows as u32))?);
+        }
+        Ok(())
+    })
 }
 
 fn wanted(name: &str, ty: Type) -> Wanted {

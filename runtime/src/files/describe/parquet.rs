@@ -1,20 +1,74 @@
 //! The fields for a Parquet file, from its schema.
 
-use arrow_schema::{DataType, Field, TimeUnit};
+use std::sync::Arc;
 
-use super::{Description, wanted};
-use crate::base::error::Result;
-use crate::files::field::{Fields, Kind, Logical, Type};
-use crate::files::inputs::Entry;
+use arrow_schema::{DataType, Field};
+
+use super::{Description, scan, wanted};
+use crate::base::error::{ErrorKind, Result};
+use crate::base::text::escaped;
+use crate::files::field::{Fields, Kind, Logical, TimeOptions, Type};
+use crate::files::inputs::{Entry, Input};
+use crate::files::parquet::{self, Parquet};
+
+const CUT: &str = "Some times are finer than microseconds: read the file with `.cut_nanoseconds()`.";
+
+/// The paths to the fields that are or hold times, whose values may not fit. A list or map is one field.
+fn times_in(fields: &Fields, path: &mut Vec<usize>, paths: &mut Vec<Vec<usize>>) {
+    for (position, field) in fields.iter().enumerate() {
+        path.push(position);
+        match &field.ty.kind {
+            Kind::Struct(inner) => times_in(inner, path, paths),
+            _ if field.ty.has(&|ty| matches!(ty.kind, Kind::Date | Kind::Timestamp | Kind::Duration)) => {
+                paths.push(path.clone())
+            }
+            _ => {}
+        }
+        path.pop();
+    }
+}
+
+/// A struct that is left with no field goes too.
+fn remove(fields: &mut Fields, path: &[usize]) {
+    if let Kind::Struct(inner) = &mut fields[path[0]].ty.kind {
+        remove(inner, &path[1..]);
+        if !inner.is_empty() {
+            return;
+        }
+    }
+    *fields =
+        fields.iter().enumerate().filter(|&(position, _)| position != path[0]).map(|(_, it)| it.clone()).collect();
+}
 
 impl Description {
     pub(super) fn parquet(&mut self, entry: &Entry) -> Result<Fields> {
-        Ok(self.stored_fields(crate::files::parquet::columns(entry)?))
+        let mut fields = self.stored_fields(parquet::columns(entry)?);
+        let (file, mut paths) = (Parquet::new(vec![Input::of(entry)]), Vec::new());
+        times_in(&fields, &mut Vec::new(), &mut paths);
+        // The last go first, so that the positions of the others hold.
+        for path in paths.into_iter().rev() {
+            let reads = |cuts_nanoseconds| {
+                let mut row = Type::of(Kind::Struct(fields.clone())).narrowed(std::slice::from_ref(&path));
+                let times = Arc::new(TimeOptions { cuts_nanoseconds, ..TimeOptions::default() });
+                row.change_all(&|ty| ty.times = Some(Arc::clone(&times)));
+                let Kind::Struct(fields) = row.kind else { unreachable!("a row is a struct") };
+                scan(&file, &fields, &mut drop)
+            };
+            match reads(false).or_else(|_| reads(true).map(|()| self.notes.push(CUT.to_owned()))) {
+                Err(error) if error.kind() == ErrorKind::InvalidInput => {
+                    self.notes.push(format!("A field is left out: {}", escaped(&error.to_string())));
+                    remove(&mut fields, &path);
+                }
+                outcome => outcome?,
+            }
+        }
+        self.notes.dedup();
+        Ok(fields)
     }
 
     fn stored_fields(&mut self, columns: Vec<(String, Option<Field>)>) -> Fields {
         let columns = self.distinct(columns).into_iter().filter_map(|(name, field)| {
-            let ty = field.and_then(|field| self.stored_type(&field, &name));
+            let ty = field.and_then(|field| self.stored_type(&field));
             self.notes
                 .extend(ty.is_none().then(|| format!("No field can hold the column {name:?}, which is left out.")));
             Some(wanted(&name, ty?))
@@ -22,16 +76,8 @@ impl Description {
         columns.collect()
     }
 
-    /// `name` is that of the column around it, if it is the item of a list.
-    fn stored_type(&mut self, field: &Field, name: &str) -> Option<Type> {
+    fn stored_type(&mut self, field: &Field) -> Option<Type> {
         use DataType::*;
-        if let Timestamp(TimeUnit::Nanosecond, _) | Time64(TimeUnit::Nanosecond) | Duration(TimeUnit::Nanosecond) =
-            field.data_type()
-        {
-            self.notes.push(format!(
-                "{name:?} counts nanoseconds. If it has any beyond microseconds, say `.cut_nanoseconds()`."
-            ));
-        }
         let kind = match field.data_type() {
             Boolean => Kind::Bool,
             stored if stored.is_integer() => {
@@ -46,19 +92,15 @@ impl Description {
             }
             Date32 | Date64 => Kind::Date,
             Timestamp(..) => Kind::Timestamp,
-            Interval(_) => {
-                self.notes.push(format!("{name:?} holds intervals. One that has months cannot be read."));
-                Kind::Duration
-            }
-            Time32(_) | Time64(_) | Duration(_) => Kind::Duration,
+            Time32(_) | Time64(_) | Duration(_) | Interval(_) => Kind::Duration,
             Utf8 | Utf8View | Null => Kind::Text,
             FixedSizeBinary(_) if field.extension_type_name() == Some("arrow.uuid") => Kind::Text,
             Binary | BinaryView | FixedSizeBinary(_) => {
                 Type::of_list(Type::of(Kind::Integer { bits: 8, signed: false })).kind
             }
-            List(item) => Type::of_list(self.stored_type(item, name)?).kind,
+            List(item) => Type::of_list(self.stored_type(item)?).kind,
             Map(entry, _) => {
-                let entry = self.stored_type(entry, name)?;
+                let entry = self.stored_type(entry)?;
                 let Kind::Struct(parts) = &entry.kind else { return None };
                 let is_ordered =
                     parts.len() == 2 && !parts[0].ty.has(&|ty| matches!(ty.kind, Kind::Float { .. } | Kind::Struct(_)));

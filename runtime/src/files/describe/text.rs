@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
+use super::scan;
 use crate::base::error::Result;
 use crate::files::field::{Field, Fields, Kind, Type};
-use crate::files::format::{ColumnBatch, Demand, Format};
+use crate::files::format::Format;
 use crate::files::inputs::Entry;
-use crate::files::request::Request;
 use crate::files::text::Answers;
 use crate::files::text::blocks::Blocks;
 use crate::files::text::spelling::Spelling;
-use crate::run::context::with_context;
 use crate::value::date::Date;
 use crate::value::decimal::Decimal;
 use crate::value::duration::SignedDuration;
@@ -22,16 +21,6 @@ pub(super) fn format(entry: &Entry) -> Result<&'static str> {
         [b'P', b'A', b'R', b'1', ..] => "parquet",
         [b'{' | b'[', ..] => "ndjson",
         _ => "csv",
-    })
-}
-
-pub(super) fn scan(format: &dyn Format, fields: &Fields, each: &mut dyn FnMut(ColumnBatch)) -> Result<()> {
-    with_context(|context| {
-        let mut cursor = format.reading().open(&Demand::all(Request::new(fields.clone(), &[])), context)?;
-        while let Some(decode) = cursor.claim(&|_| Vec::new(), context)? {
-            each(decode()?);
-        }
-        Ok(())
     })
 }
 

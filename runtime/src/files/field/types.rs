@@ -110,8 +110,8 @@ impl Type {
     #[must_use]
     pub fn custom<T: Field>(self, is_checked: bool) -> Self {
         let check: Check = |cell| T::from_cell(cell).map(drop);
-        // The fields of a struct inside it are not its own.
-        let is_coded = self.is_coded || matches!(self.kind, Kind::Struct(_));
+        // The fields and items inside it are not its own.
+        let is_coded = self.is_coded || self.kind.is_nested();
         Self { is_built_in: false, is_coded, check: if is_checked { Some(check) } else { self.check }, ..self }
     }
 

@@ -83,16 +83,20 @@ impl Type {
         &fields[position].ty
     }
 
-    /// With only what these paths of positions lead through or to in use.
-    pub(crate) fn narrowed(&self, paths: &[&[usize]]) -> Self {
+    /// With only what these paths of positions lead through or to in use. They pass through lists.
+    pub(crate) fn narrowed(&self, paths: &[Vec<usize>]) -> Self {
         let mut narrowed = self.clone();
-        if let Kind::Struct(fields) = &mut narrowed.kind
-            && paths.iter().all(|path| !path.is_empty())
-        {
-            for (position, field) in fields.iter_mut().enumerate() {
-                let own = Vec::from_iter(paths.iter().filter_map(|path| path.strip_prefix(&[position])));
-                (field.is_used, field.ty) = (!own.is_empty(), field.ty.narrowed(&own));
+        match &mut narrowed.kind {
+            _ if paths.iter().any(Vec::is_empty) => {}
+            Kind::List(item) => **item = item.narrowed(paths),
+            Kind::Struct(fields) => {
+                for (position, field) in fields.iter_mut().enumerate() {
+                    let own =
+                        Vec::from_iter(paths.iter().filter_map(|path| Some(path.strip_prefix(&[position])?.to_vec())));
+                    (field.is_used, field.ty) = (!own.is_empty(), field.ty.narrowed(&own));
+                }
             }
+            _ => {}
         }
         narrowed
     }

@@ -66,7 +66,7 @@ impl Opener {
                 return Ok(None);
             };
             let (ty, times) =
-                (field.ty.narrowed(&[&selection.path]), times.as_ref().map_or(&[][..], |times| &times[root]));
+                (field.ty.narrowed(&selection.needs()), times.as_ref().map_or(&[][..], |times| &times[root]));
             let stored = caught(|| {
                 let root =
                     Root::new(file.schema_descr(), root, times, ty.has(&|ty| matches!(ty.kind, Kind::Duration)))?;

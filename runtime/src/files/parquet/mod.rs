@@ -37,7 +37,7 @@ use crate::run::context::Context;
 
 /// The rows of Parquet files. Row groups and pages whose statistics or Bloom filters rule out a `where` are skipped.
 pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
-    External::new(Parquet { inputs: paths.to_inputs(), prunes: true })
+    External::new(Parquet::new(paths.to_inputs()))
 }
 
 /// The format of [`parquet()`].
@@ -45,6 +45,12 @@ pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
 pub struct Parquet {
     inputs: Vec<Input>,
     prunes: bool,
+}
+
+impl Parquet {
+    pub(super) fn new(inputs: Vec<Input>) -> Self {
+        Self { inputs, prunes: true }
+    }
 }
 
 impl<T> External<T, Parquet> {

@@ -18,6 +18,7 @@ use crate::files::field::{Cell, Field, Fields, Kind, Type, Wanted};
 use crate::files::format::ColumnBatch;
 use crate::files::inputs::{Content, Entry};
 use crate::files::request::{Request, Selection};
+use crate::typing::leaf::LeafStep;
 use crate::value::date::Date;
 use crate::value::decimal::{Decimal, Decimal128};
 use crate::value::duration::SignedDuration;
@@ -82,7 +83,8 @@ fn random_file(random: &mut fastrand::Rng) -> (Vec<u8>, Type) {
 
 fn open(bytes: &[u8], ty: &Type) -> Place {
     let fields = Fields::from_iter([Wanted { field: "a", name: "a".into(), ty: ty.clone(), is_used: false }]);
-    let leaf = (0..4).rev().find_map(|depth| Selection::leaf(&fields, 0, &vec!["a"; depth])).unwrap();
+    let leaf =
+        (0..4).rev().find_map(|depth| Selection::leaf(&fields, 0, &vec![LeafStep::Field("a"); depth])).unwrap().0;
     let request = Arc::new(Request { columns: vec![Some(leaf.clone())], ..Request::new(fields, &[leaf]) });
     let entry = Entry::new(String::new(), Content::Memory(Arc::new(bytes.to_vec())), false);
     let file = Opener { request, pool: Arc::default(), prunes: true }.open(&entry).unwrap();

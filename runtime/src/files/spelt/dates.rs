@@ -151,6 +151,14 @@ pub(crate) fn duration(text: &str, is_time_of_day: bool) -> Option<i128> {
     if is_time_of_day {
         return TIMES.iter().find_map(|format| clock(text, format));
     }
+    // DuckDB, PostgreSQL and Python write days before the clock, each with a sign of its own.
+    if let Some((days, clock)) = text.split_once(" days").or_else(|| text.split_once(" day")) {
+        let clock = Some(clock.trim_start_matches([',', ' ', '+'])).filter(|clock| !clock.contains(['d', 'P', 'p']))?;
+        return Some(
+            i128::from(days.parse::<i32>().ok()?) * DAY_NANOS
+                + if clock.is_empty() { 0 } else { duration(clock, false)? },
+        );
+    }
     let (sign, text) = text.strip_prefix('-').map_or((1, text), |text| (-1, text));
     if let Some(period) = text.strip_prefix(['P', 'p']) {
         return Some(sign * iso_duration(&period.to_ascii_uppercase())?);

@@ -1,11 +1,12 @@
 //! A real S3 server, which `tests/cloud/with-server` starts. Each test has keys of its own.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use pipewright::{CsvStyle, ErrorKind, Remote, csv, describe, parquet, partition_by, query};
-use pipewright_cloud_tests::{Action, Proxy, answer};
+use pipewright_cloud_tests::{Action, Proxy, answer, header};
 
 use crate::{Row, rows};
 
@@ -87,11 +88,14 @@ fn folders_and_globs_are_listed_in_pages() {
 #[test]
 #[ignore = "needs an S3 server"]
 fn faults_are_retried_and_a_replaced_object_is_an_error() {
-    let (server, all, mut count) = (Server::new(), rows(250_000), 0);
-    server.proxy.set(move |head| match (count += 1, count % 4).1 {
-        1 => answer("500 Internal Server Error", "", b""),
-        2 if head.starts_with("GET") => Action::Cut(100_000),
-        _ => Action::Pass(Duration::from_millis(10)),
+    let (server, all, mut tries, mut cuts) = (Server::new(), rows(250_000), HashMap::new(), 0..3);
+    server.proxy.set(move |head| {
+        let request = (head.lines().next().map(str::to_owned), header(head, "range").map(str::to_owned));
+        match *tries.entry(request).and_modify(|tries| *tries += 1).or_insert(1) {
+            1 => answer("500 Internal Server Error", "", b""),
+            2 if head.starts_with("GET") && cuts.next().is_some() => Action::Cut(100_000),
+            _ => Action::Pass(Duration::from_millis(10)),
+        }
     });
     let written = query! { from r in &all };
     written.write_parquet(server.at("a.parquet")).and(written.write_csv(server.at("a.csv"), CsvStyle::Exact)).unwrap();

@@ -162,12 +162,9 @@ impl<'a> Syntax<'a> for JsonSyntax<'a> {
             (Spelling::new(self.options, true)?, Shape::new(fields), Located::default());
         shape.learn(&objects, fields, &mut spelling);
         for (index, field) in fields.iter().enumerate() {
-            let constant = field.is_used.then(|| entry.provenance.constant(fields, index)).transpose();
-            let has_key = shape.keys.has(index);
-            let constant = if has_key { constant.unwrap_or_default() } else { constant? }.flatten();
-            located.absent.extend(
-                constant.iter().filter(|_| !has_key).map(|_| Absent { path: field.name.to_string(), error: None }),
-            );
+            let is_given = field.is_used && !shape.keys.has(index);
+            let constant = is_given.then(|| entry.provenance.constant(fields, index)).transpose()?.flatten();
+            located.absent.extend(constant.iter().map(|_| Absent { path: field.name.to_string(), error: None }));
             let is_line = field.is_used && field.ty.origin == Origin::Line;
             located.found.push(constant.map_or(if is_line { Found::Line } else { Found::Unused }, Found::Constant));
         }
