@@ -94,7 +94,7 @@ class Measurement:
             profiles = [ours.ask("profile", name) for _ in range(min(self.runs, MOST_PROFILES))]
             self.serial[name], self.held[name] = share(profiles, "serial", 100), share(profiles, "under locks", 0)
             print(f"{name}: {profiles[-1]}" if self.options.profile else "", end="", file=sys.stderr)
-        else:
+        elif not self.suite.waits:
             self.serial[name] = ours.ask("serial") if self.options.threads > 1 else 1
         if jobs := self.suite.floor_jobs(name):
             self.floors[name] = sum(min(ours.ask("run", job) for _ in range(self.runs)) for job in jobs)

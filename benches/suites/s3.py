@@ -25,7 +25,7 @@ class S3(Parquet):
     names, peers = ["1", "3", "6"], ["polars"]
     unprofiled = names
     is_charted = is_in_readme = False
-    builds_alone = True
+    builds_alone = waits = True
 
     def targets(self, names):
         return [*super().targets(names), "--features=pipewright-benches/cloud", "--package=pipewright-cloud-tests", "--bin=delay"]

@@ -38,6 +38,8 @@ class Suite:
     most_runs = 99
     is_charted = is_in_readme = True
     builds_alone = runs_alone = reports_memory = False
+    # Whether its time goes to waiting for a server, so that its CPU time says nothing of a serial share.
+    waits = False
 
     @property
     def is_large(self):

@@ -16,7 +16,7 @@ use crate::files::inputs::Entries;
 use crate::files::located::Vouched;
 use crate::run::context::Context;
 
-/// The row groups that are fetched ahead. They start few, for a `limit`, and double with each that is read.
+/// The row groups that are fetched ahead. They start few, for a `limit`, and grow fourfold with each that is read.
 const GROUPS_AHEAD: Range<usize> = 4..64;
 const MOST_BYTES_AHEAD: u64 = 1 << 27;
 
@@ -106,7 +106,7 @@ impl<'a> Cursor<'a> for ParquetCursor {
         let Place { file, first_row, .. } = &group.place;
         self.share_read = self.entries.share_read(group.opened, (first_row + end) as f64 / file.rows as f64);
         if self.groups.pop_front_if(|group| group.wanted.is_empty()).is_some() {
-            self.most_groups = GROUPS_AHEAD.end.min(self.most_groups * 2);
+            self.most_groups = GROUPS_AHEAD.end.min(self.most_groups * 4);
         }
         Ok(Some(decode))
     }

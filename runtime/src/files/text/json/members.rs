@@ -5,8 +5,6 @@
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
 /// An object's keys and values, as they are written.
 pub(crate) type Members<'a> = Vec<(&'a str, &'a str)>;
 
@@ -24,55 +22,154 @@ pub(super) fn unquoted(value: &str) -> Option<&str> {
     value.strip_prefix('"')?.strip_suffix('"')
 }
 
-pub(super) fn keys<'a>(members: &Members<'a>) -> Vec<Cow<'a, str>> {
-    members.iter().map(|&(key, _)| string(key).unwrap_or_default()).collect()
-}
-
-/// Returns whether no string has an escape.
-#[inline(always)]
-pub(super) fn read<'a>(text: &'a str, members: &mut Members<'a>) -> Scanned<bool> {
-    members.clear();
-    let mut scanner = Scanner { bytes: text.as_bytes(), at: 0, has_escape: false };
-    scanner.pass(b'{')?;
-    while scanner.peek() != b'}' || !members.is_empty() {
-        let start = scanner.at;
-        scanner.string()?;
-        let key = &text[start..scanner.at];
-        scanner.pass(b':')?;
-        let start = scanner.at;
-        scanner.value()?;
-        members.push((key, &text[start..scanner.at]));
-        if scanner.pass(b',').is_err() {
-            break;
-        }
-    }
-    scanner.pass(b'}')?;
-    if scanner.at == text.len() { Ok(!scanner.has_escape) } else { Err(scanner.at) }
-}
-
-/// For an object inside one that was read.
-pub(super) fn reread<'a>(text: &'a str, members: &mut Members<'a>) {
-    read(text, members).expect("it was checked with the object around it");
+pub(super) fn keys<'a>(members: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<Cow<'a, str>> {
+    members.into_iter().map(|(key, _)| string(key).unwrap_or_default()).collect()
 }
 
 /// Those up to the first fault, if it is an object at all.
 pub(crate) fn of(text: &str) -> Members<'_> {
-    let mut members = Vec::new();
-    let _ = read(text, &mut members);
-    members
+    children(text, b'{')
 }
 
 /// Likewise for an array.
 pub(crate) fn items(text: &str) -> impl Iterator<Item = &str> {
-    let (mut scanner, mut mark) = (Scanner { bytes: text.as_bytes(), at: 0, has_escape: false }, b'[');
-    std::iter::from_fn(move || {
-        scanner.pass(std::mem::replace(&mut mark, b',')).ok()?;
-        let start = scanner.at;
-        scanner.value().ok().map(|()| &text[start..scanner.at])
-    })
+    children(text, b'[').into_iter().map(|(_, item)| item)
 }
 
-/// Words an error of [`read`].
+fn children(text: &str, opening: u8) -> Members<'_> {
+    let mut tape = Tape::default();
+    let _ = tape.read(text, opening);
+    Vec::from_iter(tape.root().children().map(|child| (child.key(), child.text())))
+}
+
+/// All values of one record, each before those inside it. So no byte is scanned twice, however deep it lies.
+#[derive(Default)]
+pub(super) struct Tape<'t> {
+    text: &'t str,
+    nodes: Vec<Node>,
+}
+
+/// A record is far shorter than four gigabytes.
+#[derive(Clone, Copy)]
+struct Node {
+    key: [u32; 2],
+    /// Empty until it is closed.
+    text: [u32; 2],
+    /// The node after those inside it. Until it is closed, the one that it is in.
+    next: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a, 't> {
+    tape: &'a Tape<'t>,
+    pub index: usize,
+}
+
+impl<'t> Tape<'t> {
+    /// Reads an object or an array, as `opening` says. Returns whether no string has an escape.
+    pub fn read(&mut self, text: &'t str, opening: u8) -> Scanned<bool> {
+        let (mut scanner, nodes) = (Scanner { bytes: text.as_bytes(), at: 0, has_escape: false }, &mut self.nodes);
+        self.text = text;
+        nodes.clear();
+        scanner.skip_space();
+        (scanner.peek() == opening).then_some(()).ok_or(scanner.at)?;
+        let (mut open, mut closing, mut key) = (u32::MAX, 0, [0; 2]);
+        loop {
+            let (start, index) = (scanner.at as u32, nodes.len() as u32);
+            let has_ended = if let opening @ (b'{' | b'[') = scanner.peek() {
+                nodes.push(Node { key, text: [start; 2], next: open });
+                (open, closing) = (index, closing_of(opening));
+                scanner.pass(opening)?;
+                scanner.peek() == closing
+            } else {
+                scanner.scalar()?;
+                nodes.push(Node { key, text: [start, scanner.at as u32], next: index + 1 });
+                true
+            };
+            while has_ended && scanner.pass(b',').is_err() {
+                (scanner.peek() == closing).then_some(()).ok_or(scanner.at)?;
+                scanner.at += 1;
+                let (after, node) = (nodes.len() as u32, &mut nodes[open as usize]);
+                (node.text[1], open) = (scanner.at as u32, std::mem::replace(&mut node.next, after));
+                let Some(outer) = nodes.get(open as usize) else {
+                    scanner.skip_space();
+                    return if scanner.at == text.len() { Ok(!scanner.has_escape) } else { Err(scanner.at) };
+                };
+                closing = closing_of(scanner.bytes[outer.text[0] as usize]);
+            }
+            if closing == b'}' {
+                let start = scanner.at as u32;
+                scanner.string()?;
+                key = [start, scanner.at as u32];
+                scanner.pass(b':')?;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn root(&self) -> Value<'_, 't> {
+        Value { tape: self, index: 0 }
+    }
+}
+
+#[inline(always)]
+fn closing_of(opening: u8) -> u8 {
+    if opening == b'{' { b'}' } else { b']' }
+}
+
+impl<'a, 't> Value<'a, 't> {
+    /// Another of the same record.
+    #[inline(always)]
+    pub fn at(self, index: usize) -> Self {
+        Self { index, ..self }
+    }
+
+    /// With its quotes, if it is a member of an object.
+    #[inline(always)]
+    pub fn key(self) -> &'t str {
+        let [start, end] = self.tape.nodes[self.index].key;
+        &self.tape.text[start as usize..end as usize]
+    }
+
+    #[inline(always)]
+    pub fn text(self) -> &'t str {
+        let [start, end] = self.tape.nodes[self.index].text;
+        &self.tape.text[start as usize..end as usize]
+    }
+
+    /// Keys are short, and a call of `memcmp` takes longer than comparing their ends.
+    #[inline(always)]
+    pub fn has_key(self, key: &str) -> bool {
+        fn ends<const N: usize>(bytes: &[u8]) -> Option<(&[u8; N], &[u8; N])> {
+            bytes.first_chunk().zip(bytes.last_chunk())
+        }
+        let [start, end] = self.tape.nodes[self.index].key;
+        let (own, key) = (&self.tape.text.as_bytes()[start as usize..end as usize], key.as_bytes());
+        own.len() == key.len()
+            && match own.len() {
+                4..=8 => ends::<4>(own) == ends(key),
+                9..=16 => ends::<8>(own) == ends(key),
+                _ => own == key,
+            }
+    }
+
+    /// Its members or items, up to the first that is not closed.
+    #[inline(always)]
+    pub fn children(self) -> impl Iterator<Item = Self> + use<'a, 't> {
+        let (nodes, mut index) = (&self.tape.nodes, self.index + 1);
+        let nodes = &nodes[..nodes.get(self.index).map_or(0, |own| nodes.len().min(own.next as usize))];
+        std::iter::from_fn(move || {
+            let node = nodes.get(index).filter(|node| node.text[0] < node.text[1])?;
+            Some(self.at(std::mem::replace(&mut index, node.next as usize)))
+        })
+    }
+
+    pub fn keys(self) -> Vec<Cow<'t, str>> {
+        keys(self.children().map(|child| (child.key(), "")))
+    }
+}
+
+/// Words an error of [`Tape::read`].
 pub(super) fn unexpected(text: &str, at: usize) -> String {
     let (before, rest) = text.split_at(text.floor_char_boundary(at));
     let column = before.chars().count() + 1;
@@ -113,36 +210,6 @@ impl Scanner<'_> {
         self.at += 1;
         self.skip_space();
         Ok(())
-    }
-
-    #[inline(always)]
-    fn value(&mut self) -> Scanned {
-        if matches!(self.peek(), b'{' | b'[') { self.nested() } else { self.scalar() }
-    }
-
-    fn nested(&mut self) -> Scanned {
-        // The closing marks of what is open.
-        let mut open = SmallVec::<[u8; 16]>::new();
-        loop {
-            let has_ended = if let opening @ (b'{' | b'[') = self.peek() {
-                open.push(if opening == b'{' { b'}' } else { b']' });
-                self.pass(opening)?;
-                open.last() == Some(&self.peek())
-            } else {
-                self.scalar().map(|()| true)?
-            };
-            while has_ended && self.pass(b',').is_err() {
-                (open.pop() == Some(self.peek())).then_some(()).ok_or(self.at)?;
-                self.at += 1;
-                if open.is_empty() {
-                    return Ok(());
-                }
-            }
-            if open.last() == Some(&b'}') {
-                self.string()?;
-                self.pass(b':')?;
-            }
-        }
     }
 
     #[inline(always)]
@@ -278,7 +345,7 @@ mod tests {
                 letters.splice(at..at + random.usize(..2), [marks[random.usize(..marks.len())]]);
             }
             let line = String::from_iter(letters);
-            let (line, ours) = (line.trim_ascii(), super::read(line.trim_ascii(), &mut Vec::new()));
+            let (line, ours) = (line.trim_ascii(), super::Tape::default().read(line.trim_ascii(), b'{'));
             assert_eq!(
                 ours.is_ok(),
                 line.starts_with('{') && serde_json::from_str::<IgnoredAny>(line).is_ok(),

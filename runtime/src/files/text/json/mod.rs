@@ -196,9 +196,10 @@ impl Parser for JsonFile<'_> {
         let mut builders = Vec::from_iter(fields.iter().map(builder));
         let reader = Reader::new(&self.spelling, fields, &self.seen);
         let mut state = ObjectState::new(&self.shape, fields, &self.located.found, &reader, &pass.answers);
+        let mut tape = members::Tape::default();
         for (offset, record) in self.framing.records(&block.bytes) {
             if pass.begins(offset) {
-                match reader.row(record, self.framing, &mut state, &mut builders, &mut pass.answers) {
+                match reader.row(record, (self.framing, &mut tape), &mut state, &mut builders, &mut pass.answers) {
                     Ok(()) => pass.took(),
                     Err(problem) => pass.refuse(offset + record.len(), *problem, "")?,
                 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Framing;
 use super::keys::Match;
-use super::members::{self, Members, string, unquoted};
+use super::members::{self, Tape, Value, string, unquoted};
 use super::shape::{Shape, fields_inside, innermost};
 use crate::base::text::quoted;
 use crate::files::columns::Builder;
@@ -36,11 +36,10 @@ pub(super) struct ObjectState<'a, 't> {
     fields: &'a Fields,
     /// For the row itself: what stands in for a key that is not there.
     fallbacks: &'a [Found],
-    members: Members<'t>,
     /// Most objects have the keys of the one before, in the same order.
     last_keys: Vec<(&'t str, Option<Match>)>,
-    /// By field: its key and value in the object in hand.
-    values: Vec<Option<(&'t str, &'t str, Match)>>,
+    /// By field: the index of its value in the record in hand.
+    values: Vec<Option<(usize, Match)>>,
     inner: Vec<FieldState<'a, 't>>,
 }
 
@@ -67,23 +66,24 @@ impl<'a> ObjectState<'a, '_> {
                 .zip(fields_inside(&field.ty))
                 .map(|(shape, fields)| Self::new(shape, fields, &[], reader, answers)),
         });
-        let (members, last_keys) = Default::default();
-        Self { shape, fields, fallbacks, members, last_keys, values: vec![None; fields.len()], inner: inner.collect() }
+        let values = vec![None; fields.len()];
+        Self { shape, fields, fallbacks, last_keys: Vec::new(), values, inner: inner.collect() }
     }
 
     /// Which of an object's several keys for a field is read. The rule is that for a header.
     #[cold]
-    fn choose(&self, field: usize) -> Result<(usize, Match), Box<Problem>> {
-        let keys = members::keys(&self.members);
+    fn choose(&self, object: Value<'_, '_>, field: usize) -> Result<(usize, Match), Box<Problem>> {
+        let (keys, members) = (object.keys(), Vec::from_iter(object.children()));
         let found = |(position, key): (usize, &Cow<'_, str>)| Some((position, self.shape.keys.find(key, self.fields)?));
         let rivals: Vec<_> = keys.iter().enumerate().filter_map(found).filter(|(_, it)| it.field == field).collect();
         let names: Vec<_> = rivals.iter().map(|&(position, _)| &keys[position]).collect();
-        Ok(rivals[self.fields.find(field, &names).map_err(problem)?.unwrap_or(0)])
+        let (position, found) = rivals[self.fields.find(field, &names).map_err(problem)?.unwrap_or(0)];
+        Ok((members[position].index, found))
     }
 
     #[cold]
-    fn lacks(&self, field: usize) -> Box<Problem> {
-        let (keys, name) = (members::keys(&self.members), &self.fields[field].name);
+    fn lacks(&self, object: Value<'_, '_>, field: usize) -> Box<Problem> {
+        let (keys, name) = (object.keys(), &self.fields[field].name);
         problem(match self.fields.find(field, &keys) {
             Ok(Some(similar)) => {
                 let (key, fix) = (quoted(&keys[similar]), "if it can be missing, make the field an `Option`");
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
     pub fn row<'t>(
         &self,
         record: &'t [u8],
-        framing: Framing,
+        (framing, tape): (Framing, &mut Tape<'t>),
         state: &mut ObjectState<'_, 't>,
         builders: &mut [Option<Builder>],
         answers: &mut Answers,
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
         let text = text.map_err(|_| {
             problem("it is not UTF-8: name the file's encoding, such as `.encoding(\"windows-1252\")`".into())
         })?;
-        let is_plain = members::read(text, &mut state.members).map_err(|at| {
+        let is_plain = tape.read(text, b'{').map_err(|at| {
             let rule = if framing == Framing::Lines {
                 "each line must be one JSON object"
             } else {
@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
             };
             problem(format!("{rule}, and this is {}: {}", quoted(text), members::unexpected(text, at)))
         })?;
-        self.object(state, builders, is_plain, answers)
+        self.object(tape.root(), state, builders, is_plain, answers)
     }
 
     #[inline(always)]
@@ -130,10 +130,11 @@ impl<'a> Reader<'a> {
         self.seen.get(number).into_iter().filter(|seen| !seen.load(Relaxed)).for_each(|seen| seen.store(true, Relaxed));
     }
 
-    /// Its members have been read. If it `is_plain`, no string in it has an escape.
-    fn object(
+    /// If it `is_plain`, no string in it has an escape.
+    fn object<'t>(
         &self,
-        state: &mut ObjectState<'_, '_>,
+        object: Value<'_, 't>,
+        state: &mut ObjectState<'_, 't>,
         builders: &mut [Option<Builder>],
         is_plain: bool,
         answers: &mut Answers,
@@ -141,32 +142,34 @@ impl<'a> Reader<'a> {
         let (shape, fields) = (state.shape, state.fields);
         self.note_seen(shape.number);
         state.values.fill(None);
-        state.last_keys.resize(state.last_keys.len().max(state.members.len()), ("", None));
-        for (position, &(key, value)) in state.members.iter().enumerate() {
+        for (position, member) in object.children().enumerate() {
+            if position == state.last_keys.len() {
+                state.last_keys.push(("", None));
+            }
             let last = &mut state.last_keys[position];
-            if last.0 != key {
-                *last = (key, shape.keys.find(&string(key).unwrap_or_default(), fields));
+            if !member.has_key(last.0) {
+                *last = (member.key(), shape.keys.find(&string(member.key()).unwrap_or_default(), fields));
             }
             let Some(found @ Match { field, .. }) = last.1 else { continue };
             if !fields[field].is_used {
                 if self.can_misread
                     && fields[field].ty.kind.is_number()
-                    && let Some(text) = string(value)
+                    && let Some(text) = string(member.text())
                 {
                     self.spelling.glance(text.as_bytes(), answers);
                 }
             } else if state.values[field].is_none() {
-                state.values[field] = Some((key, value, found));
+                state.values[field] = Some((member.index, found));
             } else {
-                let (position, found) = state.choose(field)?;
+                state.values[field] = Some(state.choose(object, field)?);
                 answers.give(Question::TakesSimilarKey(shape.number + 1 + field), false, &fields[field].name);
-                state.values[field] = Some((state.members[position].0, state.members[position].1, found));
             }
         }
         for (index, (field, builder)) in fields.iter().zip(builders).enumerate() {
             let (number, Some(builder)) = (shape.number + 1 + index, builder) else { continue };
             match (state.values[index], state.fallbacks.get(index)) {
-                (Some((key, value, found)), _) => {
+                (Some((at, found)), _) => {
+                    let (value, key) = (object.at(at), object.at(at).key());
                     found.note(number, &key[1..key.len() - 1], answers);
                     let outcome = self.value(value, &field.ty, &mut state.inner[index], builder, is_plain, answers);
                     outcome.map_err(|problem| Box::new(problem.inside(&field.name)))?;
@@ -176,7 +179,7 @@ impl<'a> Reader<'a> {
                     builder.push(Cell::Missing);
                     continue;
                 }
-                (None, _) => return Err(state.lacks(index)),
+                (None, _) => return Err(state.lacks(object, index)),
             }
             self.note_seen(number);
         }
@@ -186,9 +189,59 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn value<'t>(
         &self,
-        text: &'t str,
+        value: Value<'_, 't>,
         ty: &Type,
         state: &mut FieldState<'_, 't>,
+        builder: &mut Builder,
+        is_plain: bool,
+        answers: &mut Answers,
+    ) -> Outcome {
+        match (&ty.kind, &mut state.object, value.text().as_bytes()[0]) {
+            (Kind::Struct(_), Some(object), b'{') => {
+                self.object(value, object, builder.push_fields(), is_plain, answers)
+            }
+            (Kind::List(item), _, b'[') | (Kind::List(item), Some(_), b'{') => {
+                self.list(value, (ty, item), state, builder, is_plain, answers)
+            }
+            _ => self.scalar(value.text(), ty, state, builder, is_plain, answers),
+        }
+    }
+
+    /// A map is an object.
+    fn list<'t>(
+        &self,
+        value: Value<'_, 't>,
+        (ty, item): (&Type, &Type),
+        state: &mut FieldState<'_, 't>,
+        builder: &mut Builder,
+        is_plain: bool,
+        answers: &mut Answers,
+    ) -> Outcome {
+        match &mut state.object {
+            _ if value.text().starts_with('[') => builder.push_items(|items| {
+                let outcome = value.children().try_for_each(|it| self.value(it, item, state, items, is_plain, answers));
+                outcome.map_err(|inner| Box::new(Problem { cause: format!("in a list, {}", inner.cause), ..*inner }))
+            }),
+            Some(ObjectState { inner, .. }) if item.logical == Logical::Entry => builder.push_items(|entries| {
+                value.children().try_for_each(|entry| {
+                    let mut parts = entries.push_fields().iter_mut().flatten().enumerate();
+                    let outcome = parts.try_for_each(|(at, builder)| match at {
+                        0 => self.scalar(entry.key(), item.inner(at), &mut inner[at], builder, is_plain, answers),
+                        _ => self.value(entry, item.inner(at), &mut inner[at], builder, is_plain, answers),
+                    });
+                    outcome.map_err(|problem| Box::new(problem.inside(&string(entry.key()).unwrap_or_default())))
+                })
+            }),
+            _ => self.other_scalar(value.text(), ty, state, builder, answers),
+        }
+    }
+
+    #[inline(always)]
+    fn scalar(
+        &self,
+        text: &str,
+        ty: &Type,
+        state: &mut FieldState<'_, '_>,
         builder: &mut Builder,
         is_plain: bool,
         answers: &mut Answers,
@@ -198,53 +251,23 @@ impl<'a> Reader<'a> {
                 Some(inner) => (is_plain || !inner.contains('\\')) && state.of_string.push_text(inner, builder),
                 None => state.of_number.push_text(text, builder),
             };
-        if is_pushed { Ok(()) } else { self.other_value(text, ty, state, builder, is_plain, answers) }
+        if is_pushed { Ok(()) } else { self.other_scalar(text, ty, state, builder, answers) }
     }
 
-    fn other_value<'t>(
+    fn other_scalar(
         &self,
-        text: &'t str,
+        text: &str,
         ty: &Type,
-        state: &mut FieldState<'_, 't>,
+        state: &mut FieldState<'_, '_>,
         builder: &mut Builder,
-        is_plain: bool,
         answers: &mut Answers,
     ) -> Outcome {
-        match (text.as_bytes()[0], &ty.kind, &mut state.object) {
-            (b'{', Kind::Struct(_), Some(object)) => {
-                members::reread(text, &mut object.members);
-                self.object(object, builder.push_fields(), is_plain, answers)
-            }
-            (b'{', Kind::List(entry), Some(object)) if entry.logical == Logical::Entry => {
-                members::reread(text, &mut object.members);
-                let ObjectState { members, inner, .. } = object;
-                builder.push_items(|entries| {
-                    members.iter().try_for_each(|&(key, value)| {
-                        let mut parts =
-                            [key, value].into_iter().zip(entries.push_fields().iter_mut().flatten()).enumerate();
-                        let outcome = parts.try_for_each(|(at, (text, builder))| {
-                            self.value(text, entry.inner(at), &mut inner[at], builder, is_plain, answers)
-                        });
-                        outcome.map_err(|problem| Box::new(problem.inside(&string(key).unwrap_or_default())))
-                    })
-                })
-            }
-            (b'[', Kind::List(item), _) => builder.push_items(|items| {
-                let outcome =
-                    members::items(text).try_for_each(|text| self.value(text, item, state, items, is_plain, answers));
-                outcome.map_err(|inner| Box::new(Problem { cause: format!("in a list, {}", inner.cause), ..*inner }))
-            }),
-            _ => {
-                let shown = || quoted(&string(text).unwrap_or(text.into()));
-                builder.push(
-                    self.cell(text, ty, answers).map_err(|cause| problem(format!("the value {} {cause}", shown())))?,
-                );
-                if matches!(state.of_string, Shortcut::Whole { .. }) && text.starts_with('"') {
-                    state.of_string = self.spelling.shortcut(innermost(ty), answers);
-                }
-                Ok(())
-            }
+        let shown = || quoted(&string(text).unwrap_or(text.into()));
+        builder.push(self.cell(text, ty, answers).map_err(|cause| problem(format!("the value {} {cause}", shown())))?);
+        if matches!(state.of_string, Shortcut::Whole { .. }) && text.starts_with('"') {
+            state.of_string = self.spelling.shortcut(innermost(ty), answers);
         }
+        Ok(())
     }
 
     /// The error completes "the value ..".
