@@ -11,12 +11,15 @@ mod pipelines;
 mod plan;
 mod resolve;
 mod rewrite;
+mod stages;
 #[cfg(test)]
 mod tests;
 
 use proc_macro::TokenStream;
 
+use self::pipelines::Role;
 use self::plan::Program;
+use self::resolve::Purpose;
 
 /// The stages of `query!`. What each gives can be printed.
 fn compile(
@@ -24,9 +27,15 @@ fn compile(
     rewrite: fn(Program) -> syn::Result<Program>,
 ) -> syn::Result<proc_macro2::TokenStream> {
     let invocation = parse::parse(input)?;
-    let written = resolve::resolve(&invocation.query)?;
+    if invocation.is_partitioned {
+        let ordinary = rewrite(resolve::resolve(&invocation.query, Purpose::Attempt)?)?;
+        let (staged, stages) =
+            stages::cut(rewrite::for_stages(resolve::resolve(&invocation.query, Purpose::Stages)?)?)?;
+        return Ok(emit::emit_partitioned(&invocation, &ordinary, &staged, &stages));
+    }
+    let written = resolve::resolve(&invocation.query, Purpose::Ordinary)?;
     let rewritten = rewrite(written)?;
-    let graph = pipelines::build(&rewritten);
+    let graph = pipelines::build(&rewritten, Role::Ordinary);
     Ok(emit::emit(&invocation, &rewritten, &graph))
 }
 

@@ -5,6 +5,8 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
+use crate::pipelines::Role;
+use crate::resolve::Purpose;
 use crate::tokens::marks::{is_punct, is_word, regrouped};
 
 #[test]
@@ -20,10 +22,11 @@ fn each_stage_prints() {
         limit 10
     };
     let parsed = crate::parse::parse(input).unwrap().query;
-    let written = crate::resolve::resolve(&parsed).unwrap();
+    let written = crate::resolve::resolve(&parsed, Purpose::Ordinary).unwrap();
     let mut stages = format!("# parsed\n{parsed}\n# resolved\n{written}\n");
     let rewritten = crate::rewrite::rewrite(written).unwrap();
-    stages += &format!("# rewritten\n{rewritten}\n# pipelines\n{}", crate::pipelines::build(&rewritten));
+    stages +=
+        &format!("# rewritten\n{rewritten}\n# pipelines\n{}", crate::pipelines::build(&rewritten, Role::Ordinary));
     insta::assert_snapshot!(stages);
 }
 

@@ -44,6 +44,8 @@ mod vector;
 mod aggregate;
 #[allow(missing_docs)]
 mod encoding;
+#[allow(missing_docs)]
+mod exchange;
 #[cfg(feature = "arrow")]
 #[allow(missing_docs)]
 mod files;

@@ -68,9 +68,18 @@ macro_rules! dec {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __anonymous_row {
-    ($row:ident { $($field:ident $name:literal : $type:ident),* }) => {
+    ($visibility:vis $row:ident { $($field:ident $name:literal : $type:ident),* }) => {
         #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::cmp::PartialEq, ::core::cmp::Eq, ::core::hash::Hash)]
-        struct $row<$($type),*> { $(pub $field: $type),* }
+        $visibility struct $row<$($type),*> { $(pub $field: $type),* }
+        impl<$($type: $crate::__private::Encode),*> $crate::__private::Encode for $row<$($type),*> {
+            fn encode(&self, out: &mut ::std::vec::Vec<u8>) {
+                $($type::encode(&self.$field, out);)*
+            }
+
+            fn decode(bytes: &mut &[u8]) -> Self {
+                $row { $($field: $type::decode(bytes)),* }
+            }
+        }
         impl<$($type: $crate::__private::Plain),*> $crate::Record for $row<$($type),*> {
             type Columns = $row<$($crate::__private::PlainColumn<$type>),*>;
 

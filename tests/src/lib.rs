@@ -22,6 +22,9 @@ pub const TINY: Tuning = Tuning {
     run_rows: 16,
     early_fan_out: 1,
     block_bytes: 16,
+    task_rows: 6,
+    partition_rows: 12,
+    always_spills: true,
 };
 
 /// Gives the tests eight threads on any machine.

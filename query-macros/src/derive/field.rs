@@ -5,6 +5,7 @@ use quote::quote;
 use syn::{Data, DeriveInput, Fields, Result, parse_quote};
 
 use super::attributes::{Options, distinct};
+use super::encode;
 
 pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
     let options = Options::of(&input.attrs, &["crate", "rename_all", "text"])?;
@@ -58,8 +59,10 @@ pub fn derive(mut input: DeriveInput) -> Result<TokenStream> {
             "a `Field` is an enum without data or a newtype; for a type with `Display` and `FromStr`, add `#[record(text)]`"
         ),
     };
-    let (declared, applied, bounds) = input.generics.split_for_impl();
+    let (encode, (declared, applied, bounds)) = (encode::of_field(&input, &options), input.generics.split_for_impl());
     Ok(quote! {
+        #encode
+
         impl #declared #krate::Field for #name #applied #bounds {
             fn file_type() -> #krate::__private::Type {
                 <#stored as #krate::Field>::file_type().custom::<Self>(#is_checked)

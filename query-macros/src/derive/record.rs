@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Result, parse_quote};
 
 use super::attributes::{Options, distinct};
+use super::encode;
 use super::files::{self, StoredField};
 use super::keyed::{self, KeyedField};
 
@@ -66,11 +67,14 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         spanned(|private, name, span| quote_spanned!(span=> #private::Column::push(&mut __columns.#name, self.#name)));
     let values = spanned(|private, name, span| quote_spanned!(span=> #private::Column::value(&__columns.#name, __row)));
     let external = files::derive(&input, krate, &stored, generics.clone());
+    let encode = encode::of_record(&input, krate, &stored, generics.clone());
     let keyed = fields.named.iter().zip(&of_fields).zip(&types);
     let keyed = Vec::from_iter(keyed.map(|((field, options), column)| KeyedField { field, options, column }));
     let keyed = keyed::derive(&input, krate, &generics, &keyed)?;
     Ok(quote! {
         #keyed
+
+        #encode
 
         #private::if_external! { #external }
 

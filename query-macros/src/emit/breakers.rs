@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::kernel::Body;
 use super::{Emitter, Symbol, slot_list};
-use crate::pipelines::{Breaker, BreakerId};
+use crate::pipelines::{Breaker, BreakerId, Role};
 use crate::plan::{
     Access, Aggregate, Bound, Expr, Form, Frame, Grouping, Numbering, Output, Risk, Slot, SortKey, Union, Value,
     WindowFunction,
@@ -13,7 +13,7 @@ use crate::tokens::code::{local, option, propagate};
 
 pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
     bounds.iter().fold(code!(__pw::Bounds::ALL), |earlier, bound| {
-        let (Bound::Offset(rows) | Bound::Limit(rows)) = bound;
+        let (Bound::Offset(rows) | Bound::Limit(rows)) = bound else { return code!(#earlier.head()) };
         let code = rows.code();
         let rows = propagate(&code_at!(rows.span=> __run.evaluate::<usize>(|| __pw::Ok(#code))));
         if matches!(bound, Bound::Offset(_)) { code!(#earlier.offset(#rows)) } else { code!(#earlier.limit(#rows)) }
@@ -24,7 +24,9 @@ impl Emitter<'_> {
     pub(super) fn sink(&mut self, id: BreakerId, branch: usize) -> Ident {
         let breaker = self.once(Symbol::Breaker(id), |emitter| {
             let breaker = emitter.new_breaker(id);
-            emitter.declare("sink", &breaker)
+            let sink = emitter.declare("sink", &breaker);
+            let is_task_output = emitter.is_in_task && matches!(emitter.graph.breakers[id], Breaker::Output);
+            if is_task_output { emitter.declare("sink", &code!(__task.output(&#sink))) } else { sink }
         });
         let Breaker::Union(union) = self.graph.breakers[id] else { return breaker };
         self.once(Symbol::Branch(id, branch), |emitter| {
@@ -39,7 +41,10 @@ impl Emitter<'_> {
             Breaker::Group(Grouping { slot, keys, aggregates, grand_total, .. }) => {
                 let key = self.key_parts(id, keys.iter().map(|key| (key, None)));
                 let (update, total) = (self.update(aggregates, keys.is_empty()), grand_total.iter());
-                code!(__pw::Grouping::new(#slot, &#key, &#update) #(.with_grand_total(#total))*)
+                let update = self.merging_absorbed(id, update);
+                let is_divided = grand_total.is_some() && self.graph.role == Role::Each;
+                let divided = is_divided.then(|| code!(.in_partition(__task.is_empty())));
+                code!(__pw::Grouping::new(#slot, &#key, &#update) #(.with_grand_total(#total))* #divided)
             }
             Breaker::Sort { window, keys, bounds: limits, slots } => {
                 let class = window.map(|window| window.classes.class);
@@ -108,6 +113,8 @@ impl Emitter<'_> {
             }
             Breaker::JoinInput { .. } => unreachable!("its graph declares it"),
             Breaker::Fixpoint { .. } => unreachable!("no pipeline ends in a fixpoint"),
+            &Breaker::Exchange(stage, exchange) => self.exchange(id, stage, exchange),
+            Breaker::Route(keys) => self.route(keys),
             Breaker::Output => {
                 let row = self.program.output.iter().map(|output| &output.row);
                 let code = row.clone().map(Expr::code);

@@ -55,8 +55,12 @@ impl Emitter<'_> {
                 code!(#predicate)
             }
             Condition::Early(number, test) | Condition::Late(number, test) => {
-                let predicate =
-                    self.once(Symbol::Predicate(*number), |emitter| emitter.predicate(test, Risk::Constant));
+                let predicate = if self.stages.is_empty() {
+                    self.once(Symbol::Predicate(*number), |emitter| emitter.predicate(test, Risk::Constant))
+                } else {
+                    let (own, deferral) = (self.predicate(test, Risk::Constant), local("deferral", *number));
+                    self.declare("predicate", &code!(#own.sharing(&#deferral)))
+                };
                 if matches!(condition, Condition::Early(..)) {
                     code!(#predicate.early())
                 } else {

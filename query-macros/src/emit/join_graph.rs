@@ -20,6 +20,7 @@ impl Emitter<'_> {
             for (number, pipeline) in all.pipelines.iter().enumerate().filter(|(_, pipeline)| pipeline.sink == sink) {
                 let ((source, joins), (operators, conditions)) = (self.start(number), all.split_last_filter(pipeline));
                 let operators: Vec<_> = operators.iter().map(|&operator| self.operator(operator)).collect();
+                let number = all.first + number;
                 branches.push(code!(number: #number, source: #source, joins: #joins, operators: &[#(&#operators),*]));
                 last = conditions;
             }

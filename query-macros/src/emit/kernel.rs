@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 
+use super::exchanges::carried_name;
 use super::{Emitter, Symbol};
 use crate::pipelines::Breaker;
 use crate::plan::{Access, Expr, Inlined, Memo, Risk, Value, ValueId, WindowFunction};
@@ -68,7 +69,7 @@ impl Emitter<'_> {
     }
 
     /// Declares what reads the stored values among these, and among those that they are computed from.
-    fn readers(&mut self, named: &BTreeSet<ValueId>) -> TokenStream {
+    pub(super) fn readers(&mut self, named: &BTreeSet<ValueId>) -> TokenStream {
         let (values, mut readers, mut buffers) = (&self.program.values, TokenStream::new(), Vec::new());
         for value in values.closure(named.iter().copied()) {
             self.checked.insert(value);
@@ -99,7 +100,7 @@ impl Emitter<'_> {
     }
 
     /// Binds these values for the row in hand, after those that they are computed from.
-    fn lets(&self, named: impl IntoIterator<Item = ValueId>) -> TokenStream {
+    pub(super) fn lets(&self, named: impl IntoIterator<Item = ValueId>) -> TokenStream {
         self.program.values.bound(named).into_iter().map(|value| self.binding(value)).collect()
     }
 
@@ -107,12 +108,13 @@ impl Emitter<'_> {
     fn lazy(&self, memo: ValueId, code: &TokenStream) -> Option<TokenStream> {
         let (values, reader) = (&self.program.values, memo.reader());
         values[memo].slot().filter(|_| !self.is_never_run)?;
-        let each = option(values.has_each(memo).then(|| values.text(memo)));
+        let each = option(values.each_of(memo).map(|_| values.text(memo)));
+        let portable = values.crosses(memo).then(|| code_at!(values.span(memo)=> .portable()));
         Some(code_at!(values.span(memo)=>
-            __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes(), #each)))
+            __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes(), #each) #portable))
     }
 
-    fn unmarked(&self, code: TokenStream) -> TokenStream {
+    pub(super) fn unmarked(&self, code: TokenStream) -> TokenStream {
         Inlined::replace_all(code, &mut |Inlined { memo, may_borrow, code }| {
             let span = self.program.values.span(memo);
             let owned = if may_borrow { code_at!(span=> __pw::moved(#code).detach()) } else { code.clone() };
@@ -129,11 +131,10 @@ impl Emitter<'_> {
         };
         let held = |code| bound(code, code_at!(span=> &#cell));
         match &values[id] {
-            Value::Column { access: Access::Reader, .. } | Value::Memo(_) => TokenStream::new(),
-            Value::Column { access: Access::Whole, .. } => {
-                let reader = id.reader();
-                bound(code_at!(span=> #reader.get(__i)), code_at!(span=> &*#cell))
+            Value::Column { access: Access::Reader | Access::Carried { is_owned: true, .. }, .. } | Value::Memo(_) => {
+                TokenStream::new()
             }
+            _ if let Some(rebuilt) = self.rebuilt(id) => bound(rebuilt, code_at!(span=> &*#cell)),
             Value::Hint => {
                 let hint = &self.declared[&Symbol::Field(id)];
                 code!(let #name = &#hint;)
@@ -148,10 +149,10 @@ impl Emitter<'_> {
             },
             // Without a match, the ids mean nothing, so the value must not be touched.
             &Value::Nullable { marker, value } => {
-                let (marker, reader, whole) = (marker.name(), value.reader(), seen(span, &code_at!(span=> &**__cell)));
+                let (marker, whole) = (marker.name(), seen(span, &code_at!(span=> &**__cell)));
                 match &values[value] {
-                    Value::Column { access: Access::Whole, .. } => code_at!(span=>
-                        let #cell = if #marker == 0 { __pw::None } else { __pw::Some(#reader.get(__i)) };
+                    _ if let Some(rebuilt) = self.rebuilt(value) => code_at!(span=>
+                        let #cell = if #marker == 0 { __pw::None } else { __pw::Some(#rebuilt) };
                         let #name = match &#cell {
                             __pw::Some(__cell) => __pw::moved(#whole).lift(),
                             __pw::None => __pw::None,
@@ -185,6 +186,21 @@ impl Emitter<'_> {
                 code!(let #name = #view;)
             }
         }
+    }
+
+    /// The code of a value that its reader may have to put together, and that is then borrowed from a cell.
+    fn rebuilt(&self, id: ValueId) -> Option<TokenStream> {
+        let (values, reader) = (&self.program.values, id.reader());
+        Some(match values[id] {
+            Value::Column { access: Access::Whole | Access::Carried { .. }, .. } => {
+                code_at!(values.span(id)=> #reader.get(__i))
+            }
+            Value::Either { marker, values: sides } => {
+                let (marker, [absent, present]) = (marker.reader(), sides.map(ValueId::reader));
+                code_at!(values.span(id)=> if #marker[__i] == 0 { #absent.get(__i) } else { #present.get(__i) })
+            }
+            _ => return None,
+        })
     }
 
     fn stored_view(&self, id: ValueId) -> TokenStream {
@@ -234,6 +250,10 @@ impl Emitter<'_> {
                         }
                         Access::Whole | Access::Reader | Access::Lent(None) => code_at!(span=> #rows.whole()),
                         Access::Leaf(path) => emitter.leaf_field(id, &rows, path),
+                        &Access::Carried { stage, column, is_owned } => {
+                            let column = carried_name(stage, column);
+                            code!(#rows.field::<#is_owned, _, _>(&#column))
+                        }
                     }
                 }
                 Value::Key { slot, part } => {
@@ -260,6 +280,7 @@ impl Emitter<'_> {
                         _ => code!(#results.field(#text)),
                     }
                 }
+                Value::Hint if !emitter.stages.is_empty() => return local("hint", id.0),
                 Value::Hint => code!(__pw::Hint::new()),
                 _ => unreachable!("only a stored value has a field"),
             };
@@ -280,8 +301,9 @@ impl Emitter<'_> {
 
     /// A mistake is a build error even in a value that nothing reads.
     pub(super) fn check_unused(&mut self) {
-        let values = &self.program.values;
-        for id in values.ids().rev() {
+        // Beside stages there is an ordinary plan, which has the checks.
+        let (values, is_staged) = (&self.program.values, !self.stages.is_empty());
+        for id in values.ids().rev().filter(|_| !is_staged) {
             let is_written = matches!(
                 values[id],
                 Value::Computed(_) | Value::View(_) | Value::Column { access: Access::Field(_) | Access::Leaf(_), .. }

@@ -6,6 +6,7 @@
 mod breakers;
 mod conditions;
 pub mod editor;
+mod exchanges;
 mod join_graph;
 mod joins;
 mod kernel;
@@ -13,6 +14,7 @@ mod leaves;
 mod operators;
 mod prune;
 mod seek;
+mod stages;
 mod unions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,50 +22,47 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
+pub use self::stages::emit_partitioned;
 use crate::parse::syntax::Invocation;
 use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step, StepKind};
-use crate::plan::{Access, Identity, Origin, Output, Program, Slots, Value, ValueId};
+use crate::plan::{Access, Identity, Origin, Output, Program, Slots, Stage, Value, ValueId};
 use crate::tokens::code::{last_span, local, propagate};
+use crate::tokens::structs::{anonymous_declaration, struct_module};
 
 pub fn emit(invocation: &Invocation, program: &Program, graph: &Graph<'_>) -> TokenStream {
-    let mut emitter = Emitter {
-        program,
-        graph,
-        code: TokenStream::new(),
-        declared: BTreeMap::new(),
-        checked: BTreeSet::new(),
-        names: 0,
-        is_never_run: false,
-    };
-    for warning in &program.warnings {
-        emitter.code.extend(code_at!(warning.span()=> let () = __pw::warnings::#warning;));
-    }
-    for (number, constant) in program.constants.iter().enumerate() {
-        let name = local("constant", number);
-        emitter.code.extend(code!(let #name = __pw::Constant::new(|| __pw::Ok(#constant));));
-    }
-    graph.steps.iter().for_each(|step| emitter.step(step));
-    emitter.check_unused();
+    compiled(invocation, program, &[graph], &Emitter::new(program, graph).checked_code())
+}
 
+/// The query, whose `body` drives the pipelines of these graphs.
+fn compiled(invocation: &Invocation, program: &Program, graphs: &[&Graph<'_>], body: &TokenStream) -> TokenStream {
     let Some(Output { names, column, print, .. }) = &program.output else {
         unreachable!("a resolved query has an output")
     };
-    let (runtime, body, sources) = (&invocation.runtime, emitter.code, &program.sources);
-    let explain = graph.outlines(&code!(#runtime));
-    let nested = nested(program, graph);
+    let (runtime, sources) = (&invocation.runtime, &program.sources);
+    let warnings = program.warnings.iter().map(|warning| code_at!(warning.span()=> let () = __pw::warnings::#warning;));
+    let (constants, numbered) = (&program.constants, (0..).map(|number| local("constant", number)));
+    let modules = program.structs.iter().map(|fields| struct_module(fields));
+    let structs = program.structs.iter().map(|fields| anonymous_declaration(fields));
+    let outlines = graphs.iter().map(|graph| graph.outlines(&code!(#runtime)));
+    let nested = nested(program, graphs);
     let moves = invocation.moves.then(|| quote!(move));
+    let numbered = numbered.take(constants.len());
     // No block encloses the sources, since it would drop their temporaries.
-    code!(#runtime::__private::compiled((#(#sources,)*), #explain, #column, #moves |__sources, __run| {
+    code!(#runtime::__private::compiled((#(#sources,)*), &[#(#outlines)*], #column, #moves |__sources, __run| {
         use #runtime::__private::{self as __pw, Unresolved as _, rules::refusals::methods::*};
+        #(#[allow(non_snake_case)] mod #modules { #runtime::__private::anonymous_row!(pub(super) #structs); })*
+        #(#warnings)*
+        #(let #numbered = __pw::Constant::new(|| __pw::Ok(#constants));)*
         #body
         __pw::Ok(__pw::Layout { names: &[#(#names),*], print: |__row, __grid| { #print } })
     }, |__sources, __outlines| { #(#runtime::__private::#nested;)* }))
 }
 
 /// For each source: the call that adds its pipelines to the plan, if it is a query.
-fn nested(program: &Program, graph: &Graph<'_>) -> Vec<TokenStream> {
+fn nested(program: &Program, graphs: &[&Graph<'_>]) -> Vec<TokenStream> {
     let call = |(source, &slot): (usize, &usize)| {
-        let (pipeline, index) = (graph.scan_of(slot)?, syn::Index::from(source));
+        let pipeline = graphs.iter().rev().find_map(|graph| Some(graph.first + graph.scan_of(slot)?))?;
+        let index = syn::Index::from(source);
         Some(code!(probe(&__sources.#index).nest(__outlines, #pipeline, #slot)))
     };
     program.source_slots.iter().enumerate().filter_map(call).collect()
@@ -80,6 +79,10 @@ struct Emitter<'a> {
     names: usize,
     /// Whether the code in hand is only type-checked, and so needs no cells.
     is_never_run: bool,
+    /// Those of the query, if the graph is one of them.
+    stages: &'a [Stage],
+    /// Whether the code is the body of a task.
+    is_in_task: bool,
 }
 
 /// What is declared once, and then used by name.
@@ -120,7 +123,18 @@ fn slot_list(slots: &Slots) -> TokenStream {
     code!(&[#(#slots),*])
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn new(program: &'a Program, graph: &'a Graph<'a>) -> Self {
+        let (code, declared, checked, names, is_never_run, stages, is_in_task) = Default::default();
+        Self { program, graph, code, declared, checked, names, is_never_run, stages, is_in_task }
+    }
+
+    fn checked_code(mut self) -> TokenStream {
+        self.graph.steps.iter().for_each(|step| self.step(step));
+        self.check_unused();
+        self.code
+    }
+
     fn declare(&mut self, kind: &str, value: &TokenStream) -> Ident {
         self.names += 1;
         let name = local(kind, self.names);
@@ -159,7 +173,7 @@ impl Emitter<'_> {
         let (before, declared) = (std::mem::take(&mut self.code), self.declared.clone());
         self.drive(step);
         self.check_unused();
-        let last = step.pipelines.end - 1;
+        let last = self.graph.first + step.pipelines.end - 1;
         let (round, added, more) = (
             std::mem::replace(&mut self.code, before),
             self.breaker(added),
@@ -186,8 +200,9 @@ impl Emitter<'_> {
             joins = self.early_joins(index).unwrap_or(joins);
             let after = graph.after(index).into_iter().filter_map(|other| indexes.binary_search(&other).ok());
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
+            let number = graph.first + index;
             pipelines.push(code!(__pw::Pipeline {
-                number: #index, source: #source, joins: #joins, operators: &[#(&#operators),*], sink: &#sink,
+                number: #number, source: #source, joins: #joins, operators: &[#(&#operators),*], sink: &#sink,
                 after: &[#(#after),*], continued: #continued,
             }));
         }
@@ -265,8 +280,9 @@ impl Emitter<'_> {
         self.once(Symbol::Relation(slot), |emitter| {
             let relation = match origin {
                 Origin::Source(source) => return emitter.source_relation(source, slot),
+                Origin::Exchange(stage) => code!(__task.rows(#stage, #slot)),
                 Origin::With(with) | Origin::Frontier(with) => {
-                    let rows = emitter.breaker(emitter.graph.withs[with]);
+                    let rows = emitter.breaker(emitter.graph.withs[&with]);
                     if matches!(origin, Origin::With(_)) {
                         code!(#rows.relation(#slot))
                     } else {

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 
+use super::exchanges::carried_name;
 use super::kernel::Body;
 use super::{Emitter, Symbol, slot_list};
 use crate::pipelines::Operator;
@@ -24,10 +25,13 @@ impl Emitter<'_> {
                     code!(__pw::Repeat { counts: &#kernel, slot: #slot, carried: #carried })
                 }
                 Operator::Unnest { slot, items, arity, carried } => emitter.unnest(*slot, items, *arity, carried),
-                &Operator::Memoize { slot, memo, .. } => {
-                    return emitter.once(Symbol::Field(memo), |emitter| {
+                &Operator::Memoize { slot, memo, carried, .. } => {
+                    let memoize = emitter.once(Symbol::Field(memo), |emitter| {
                         emitter.declare("operator", &code!(__pw::Memoize::new(#slot)))
                     });
+                    let Some((scanned, stage, column)) = carried else { return memoize };
+                    let (rows, column) = (&emitter.declared[&Symbol::Relation(scanned)], carried_name(stage, column));
+                    code!(#rows.refill(&#memoize, &#column))
                 }
                 Operator::Project { union, branch } => emitter.project(union, *branch),
                 Operator::Gate(breaker) | Operator::Chosen(breaker) => {

@@ -21,7 +21,11 @@ use crate::tokens::text::text;
 
 pub fn parse(input: TokenStream) -> Result<Invocation> {
     let invocation = |input: ParseStream<'_>| {
-        Ok(Invocation { runtime: input.parse()?, moves: eat(input, "move"), query: input.parse()? })
+        let (runtime, moves, is_partitioned) = (input.parse()?, eat(input, "move"), eat(input, "partitioned"));
+        if is_partitioned && peek(input, "move") {
+            return Err(input.error("`move` comes first: write `move partitioned`"));
+        }
+        Ok(Invocation { runtime, moves, is_partitioned, query: input.parse()? })
     };
     invocation.parse2(mark(input))
 }
@@ -92,8 +96,15 @@ impl Parse for Query {
             input.parse::<Token![=]>()?;
             withs.push(With { name, recursive, query: subquery(input)? });
         }
+        if peek(input, "partitioned") {
+            return Err(input.error("`partitioned` stands once, at the very start of the outermost query"));
+        }
         if !peek(input, "from") {
-            return Err(unexpected(input, &["from", "with"], "a query starts with `from NAME in SOURCE`"));
+            return Err(unexpected(
+                input,
+                &["from", "with", "partitioned"],
+                "a query starts with `from NAME in SOURCE`",
+            ));
         }
         while !input.is_empty() {
             let start = input.cursor();

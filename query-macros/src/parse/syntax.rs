@@ -12,6 +12,7 @@ pub struct Invocation {
     /// The path of the runtime crate.
     pub runtime: TokenTree,
     pub moves: bool,
+    pub is_partitioned: bool,
     pub query: Query,
 }
 

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use proc_macro2::TokenStream;
+use quote::format_ident;
 
 use super::{Breaker, BreakerId, Graph, Operator, Pipeline, Source, StepKind};
-use crate::plan::{Condition, Expr, Origin, WindowFunction, bounds_text, conditions_text, order_text};
+use crate::plan::{Condition, Content, Expr, Origin, WindowFunction, bounds_text, conditions_text, order_text};
 use crate::tokens::text::list;
 
 impl fmt::Display for Graph<'_> {
@@ -31,20 +32,27 @@ impl Graph<'_> {
             let pipeline = &self.pipelines[index];
             let (source, operators, sink) = (self.source(pipeline), self.operators(pipeline), self.sink(pipeline));
             let reads_source = matches!(pipeline.source, Source::Relation { origin: Origin::Source(_), .. });
-            let (after, is_recursive) = (self.after(index), matches!(kind, StepKind::Repeats(_)));
+            let exchange =
+                if let Some(Origin::Exchange(stage)) = pipeline.origin() { Some(self.exchanges[stage]) } else { None };
+            let after = exchange.into_iter().chain(self.after(index).into_iter().map(|other| self.first + other));
+            let (is_recursive, role) =
+                (matches!(kind, StepKind::Repeats(_)), format_ident!("{}", format!("{:?}", self.role)));
             code!(#runtime::__private::Outline {
                 source: #source, operators: &[#(#operators),*], sink: #sink, after: &[#(#after),*],
-                reads_source: #reads_source, is_recursive: #is_recursive,
+                reads_source: #reads_source, is_recursive: #is_recursive, role: #runtime::__private::Role::#role,
             })
         };
         let outlines =
             self.steps.iter().flat_map(|step| step.pipelines.clone().map(|index| (index, step.kind))).map(outline);
-        code!(&[#(#outlines),*])
+        code!(#(#outlines,)*)
     }
 
     fn source(&self, pipeline: &Pipeline<'_>) -> String {
         match &pipeline.source {
             Source::Unit => "one row".to_owned(),
+            Source::Relation { origin: Origin::Exchange(stage), .. } => {
+                format!("scan the exchange of {}", self.exchanges[*stage] + 1)
+            }
             Source::Relation { text, .. } => format!("scan {text}"),
             Source::Breaker(breaker) => format!("scan {}", self.result(*breaker)),
             Source::Joins { graph, .. } => graph.to_string(),
@@ -71,7 +79,7 @@ impl Graph<'_> {
 
     fn result(&self, breaker: BreakerId) -> String {
         let last = self.pipelines.iter().rposition(|pipeline| pipeline.sink == breaker);
-        format!("the result of {}", last.map_or(0, |last| last + 1))
+        format!("the result of {}", last.map_or(0, |last| self.first + last + 1))
     }
 
     fn operator(&self, operator: &Operator<'_>) -> String {
@@ -127,6 +135,16 @@ impl Graph<'_> {
             }
             Breaker::Frames { window, function, .. } => format!("window {}", window.functions[*function]),
             Breaker::Fixpoint { .. } => unreachable!("no pipeline ends in a fixpoint"),
+            Breaker::Exchange(_, exchange) => {
+                let head = if exchange.absorbed.is_some() { "aggregate, and exchange" } else { "exchange" };
+                let values = exchange.columns.iter().filter_map(|column| match &column.content {
+                    Content::Value(value) => Some(value),
+                    Content::Cells(..) | Content::Place => None,
+                });
+                let line = with(with(head.to_owned(), " ", values), " by ", exchange.keys.iter().map(|(key, _)| key));
+                if exchange.bounds.is_empty() { line } else { format!("{line}, {}", bounds_text(&exchange.bounds)) }
+            }
+            Breaker::Route(keys) => format!("split into ranges{}", by(keys)),
             Breaker::Output => "output".to_owned(),
         }
     }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::plan::{
-    Bound, Condition, Equality, Expr, Grouping, Join, JoinGraph, Numbering, Origin, Slot, Slots, SortKey, Union,
-    ValueId, Window,
+    Bound, Condition, Equality, Exchange, Expr, Grouping, Join, JoinGraph, Numbering, Origin, Slot, Slots, SortKey,
+    Union, ValueId, Window,
 };
 
 /// An index into [`Graph::breakers`].
@@ -24,8 +24,23 @@ pub struct Graph<'p> {
     /// For each join that defers failure, the first breaker of its build side. The last is its own.
     pub deferring: BTreeMap<BreakerId, BreakerId>,
     /// The breaker that holds the rows of each `with`.
-    pub withs: Vec<BreakerId>,
+    pub withs: BTreeMap<usize, BreakerId>,
     pub steps: Vec<Step>,
+    pub role: Role,
+    /// The number of its first pipeline among those of the query.
+    pub first: usize,
+    /// By earlier stage: the number of its last pipeline.
+    pub exchanges: Vec<usize>,
+}
+
+/// As the runtime's.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Ordinary,
+    Attempt,
+    Whole,
+    Each,
 }
 
 /// Pipelines that are handed to the driver together.
@@ -104,6 +119,7 @@ pub enum Operator<'p> {
         slot: Slot,
         memo: ValueId,
         text: &'p str,
+        carried: Option<(Slot, usize, usize)>,
     },
     /// Skips the pipeline if that limit has no rows.
     Gate(BreakerId),
@@ -182,7 +198,17 @@ pub enum Breaker<'p> {
         seed: BreakerId,
         step: BreakerId,
     },
+    /// With its stage.
+    Exchange(usize, &'p Exchange),
+    /// Splits the rows of an exchange by ranges of these keys.
+    Route(&'p [SortKey]),
     Output,
+}
+
+impl Pipeline<'_> {
+    pub fn origin(&self) -> Option<Origin> {
+        if let Source::Relation { origin, .. } = self.source { Some(origin) } else { None }
+    }
 }
 
 impl<'p> Graph<'p> {
@@ -195,6 +221,11 @@ impl<'p> Graph<'p> {
         self.pipelines.iter().rposition(|pipeline| {
             matches!(pipeline.source, Source::Relation { slot: own, origin: Origin::Source(_), .. } if own == slot)
         })
+    }
+
+    /// Those that its pipelines scan.
+    pub fn origins(&self) -> impl Iterator<Item = Origin> {
+        self.pipelines.iter().filter_map(Pipeline::origin)
     }
 
     /// The conditions that a pipeline tests first, of those that the user wrote.

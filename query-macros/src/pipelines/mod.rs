@@ -10,22 +10,51 @@ use std::collections::BTreeSet;
 
 pub use self::graph::*;
 use crate::plan::{
-    Condition, Expr, Join, JoinGraph, Numbering, Op, Origin, Plan, Program, Slots, Values, Window, WindowFunction,
+    Condition, Division, Expr, Join, JoinGraph, Numbering, Op, Origin, Plan, Program, Slots, Stage, Values, Window,
+    WindowFunction,
 };
 
-pub fn build(program: &Program) -> Graph<'_> {
-    let mut builder = Builder { graph: Graph::default(), values: &program.values };
-    for (index, with) in program.withs.iter().enumerate() {
-        let seed = builder.store(&with.plan);
-        builder.graph.withs.push(seed);
-        if let Some(recursion) = &with.recursion {
-            let step = builder.store(&recursion.step);
-            builder.graph.withs[index] = builder.breaker(Breaker::Fixpoint { with: index, seed, step });
-        }
+pub fn build(program: &Program, role: Role) -> Graph<'_> {
+    let mut builder = Builder { graph: Graph { role, ..Graph::default() }, values: &program.values };
+    (0..program.withs.len()).for_each(|with| builder.with(program, with));
+    builder.end(&program.root, program.output.iter().map(|output| &output.row), Breaker::Output)
+}
+
+/// The pipelines of one stage. Those of a sort come after the one that routes its rows.
+pub struct StageGraph<'p> {
+    pub route: Option<Graph<'p>>,
+    pub graph: Graph<'p>,
+}
+
+/// The pipelines are numbered from `first` on.
+pub fn build_stages<'p>(program: &'p Program, stages: &'p [Stage], mut first: usize) -> Vec<StageGraph<'p>> {
+    let (mut graphs, mut exchanges) = (Vec::new(), Vec::new());
+    for stage in stages {
+        let role = if stage.divided.is_empty() { Role::Whole } else { Role::Each };
+        let builder = |first| Builder {
+            graph: Graph { first, role, exchanges: exchanges.clone(), ..Graph::default() },
+            values: &program.values,
+        };
+        let route = match &stage.division {
+            Division::Ranges(scan, keys) => {
+                Some(builder(first).end(scan, keys.iter().map(|key| &key.value), Breaker::Route(keys)))
+            }
+            _ => None,
+        };
+        let mut builder = builder(first + usize::from(route.is_some()));
+        stage.recursion.into_iter().for_each(|with| builder.with(program, with));
+        let graph = match &stage.exchange {
+            Some(exchange) => {
+                let memos = Vec::from_iter(exchange.memos().map(|memo| program.values.name(memo)));
+                builder.end(&stage.plan, exchange.exprs().chain(&memos), Breaker::Exchange(graphs.len(), exchange))
+            }
+            None => builder.end(&stage.plan, program.output.iter().map(|output| &output.row), Breaker::Output),
+        };
+        first = graph.first + graph.pipelines.len();
+        exchanges.push(first - 1);
+        graphs.push(StageGraph { route, graph });
     }
-    let reads = program.values.slots(program.output.iter().map(|output| &output.row));
-    let output = builder.sink(&program.root, &reads, Breaker::Output);
-    order::arrange(builder.graph, output)
+    graphs
 }
 
 struct Builder<'p> {
@@ -45,6 +74,22 @@ fn scan<'p>(breaker: BreakerId) -> Open<'p> {
 }
 
 impl<'p> Builder<'p> {
+    fn with(&mut self, program: &'p Program, with: usize) {
+        let seed = self.store(&program.withs[with].plan);
+        self.graph.withs.insert(with, seed);
+        if let Some(recursion) = &program.withs[with].recursion {
+            let step = self.store(&recursion.step);
+            let fixpoint = self.breaker(Breaker::Fixpoint { with, seed, step });
+            self.graph.withs.insert(with, fixpoint);
+        }
+    }
+
+    /// The last sink evaluates these expressions.
+    fn end<'e>(mut self, plan: &'p Plan, exprs: impl Iterator<Item = &'e Expr>, sink: Breaker<'p>) -> Graph<'p> {
+        let sink = self.sink(plan, &self.values.slots(exprs), sink);
+        order::arrange(self.graph, sink)
+    }
+
     fn breaker(&mut self, breaker: Breaker<'p>) -> BreakerId {
         self.graph.breakers.push(breaker);
         self.graph.breakers.len() - 1
@@ -82,7 +127,7 @@ impl<'p> Builder<'p> {
         let (breaker, owned) = match &plan.op {
             Op::Unit => return start(Source::Unit, []),
             &Op::Scan { slot, origin, ref text, .. } => {
-                let with = if let Origin::With(with) = origin { Some(self.graph.withs[with]) } else { None };
+                let with = if let Origin::With(with) = origin { Some(self.graph.withs[&with]) } else { None };
                 return start(Source::Relation { slot, origin, text }, with);
             }
             &Op::Rescan { class, firsts, .. } => return start(Source::Rescan { class, firsts }, []),
@@ -98,9 +143,9 @@ impl<'p> Builder<'p> {
                 let open = self.open(&plan.inputs[0], &reads);
                 return self.operate(open, Operator::Unnest { slot, items, arity, carried: slots }, None);
             }
-            &Op::Memoize { slot, memo, ref text } => {
+            &Op::Memoize { slot, memo, ref text, carried } => {
                 let open = self.open(&plan.inputs[0], &reads);
-                return self.operate(open, Operator::Memoize { slot, memo, text }, None);
+                return self.operate(open, Operator::Memoize { slot, memo, text, carried }, None);
             }
             Op::Join(join) => return self.join(join, &plan.inputs, later),
             Op::JoinGraph(graph) => return self.join_graph(graph, &plan.inputs, later),
@@ -189,8 +234,7 @@ impl<'p> Builder<'p> {
         for (input, plan) in plans.iter().enumerate() {
             let slots = &reads & &plan.slots();
             let keyed = &slots | &self.values.slots(graph.keys().filter(|key| key.1 == input).map(|key| key.2));
-            let is_once = |expr: &&Expr| expr.is_pinned() || self.values.memos(expr).next().is_some();
-            let may_sample = !plan.contains(&|op| op.exprs().iter().any(is_once));
+            let may_sample = !plan.contains(&|op| op.exprs().iter().any(|expr| self.values.is_once(expr)));
             inputs.push(self.sink(plan, &keyed.clone(), Breaker::JoinInput { graph, input, slots, keyed, may_sample }));
         }
         start(Source::Joins { graph, inputs: inputs.clone() }, inputs)

@@ -4,6 +4,7 @@ mod expr;
 mod memo;
 mod op;
 mod print;
+mod stage;
 mod substitute;
 mod value;
 
@@ -13,6 +14,7 @@ pub use self::expr::{Equality, Expr, Form, Identity, Risk};
 pub use self::memo::{Inlined, Memo};
 pub use self::op::*;
 pub use self::print::{bounds_text, conditions_text, order_text};
+pub use self::stage::{Carried, Content, Division, Exchange, First, Sides, Stage};
 pub use self::value::{Access, Slot, Slots, Step, StepKind, Value, ValueId, Values};
 
 /// A whole query.
@@ -27,6 +29,8 @@ pub struct Program {
     pub constants: Vec<TokenStream>,
     /// Names in the runtime's `warnings`, each with the span of its cause.
     pub warnings: Vec<Ident>,
+    /// The fields of each anonymous struct that is declared once for all, since two plans must give the same type.
+    pub structs: Vec<Vec<Ident>>,
     pub values: Values,
     pub withs: Vec<With>,
     pub root: Plan,
@@ -101,6 +105,19 @@ impl Plan {
     pub fn visit<'p>(&'p self, each: &mut dyn FnMut(&'p Self)) {
         each(self);
         self.inputs.iter().for_each(|input| input.visit(each));
+    }
+
+    /// As [`Self::visit`], to change them.
+    pub fn visit_mut(&mut self, each: &mut dyn FnMut(&mut Self)) {
+        each(self);
+        self.inputs.iter_mut().for_each(|input| input.visit_mut(each));
+    }
+
+    pub fn scan_of(&mut self, wanted: Slot) -> Option<&mut Self> {
+        if matches!(self.op, Op::Scan { slot, .. } if slot == wanted) {
+            return Some(self);
+        }
+        self.inputs.iter_mut().find_map(|input| input.scan_of(wanted))
     }
 
     /// Whether it has an `each` or an `unsafe` block.

@@ -47,6 +47,8 @@ pub enum Op {
         slot: Slot,
         memo: ValueId,
         text: String,
+        /// If the cells come through an exchange: the slot of its scan, its stage and its column.
+        carried: Option<(Slot, usize, usize)>,
     },
     Union(Union),
     /// Its rows, whose `keys` a `Member` with this `id` tests other rows against. They are scanned twice for that.
@@ -96,6 +98,8 @@ pub enum Origin {
     With(usize),
     /// The rows that the last round of a recursive `with` added.
     Frontier(usize),
+    /// That of the stage with this position.
+    Exchange(usize),
 }
 
 #[derive(Clone)]
@@ -210,6 +214,7 @@ pub struct GroupingSets {
     pub keys: Vec<(Expr, Vec<bool>)>,
 }
 
+#[derive(Clone)]
 pub struct Aggregate {
     /// A statement that adds the row to `__state`. `None` counts rows.
     pub update: Option<Expr>,
@@ -221,6 +226,8 @@ pub struct Aggregate {
     pub skips: Option<ValueId>,
     /// Whether the states of parts of its rows can be copied and merged in any order.
     pub merges: bool,
+    /// Whether the order of its rows matters.
+    pub is_ordered: bool,
     /// It is then only type-checked.
     pub is_unread: bool,
     pub text: String,
@@ -237,6 +244,8 @@ pub struct SortKey {
 pub enum Bound {
     Offset(Expr),
     Limit(Expr),
+    /// Takes back the rows that the offsets so far have skipped.
+    Head,
 }
 
 /// Numbers the rows in `number`, and puts in `class` the number of the first row with the same key.
@@ -394,6 +403,7 @@ impl Aggregate {
             counts: None,
             skips: None,
             merges: false,
+            is_ordered: false,
             is_unread: false,
             text: text.to_owned(),
         }
@@ -436,10 +446,13 @@ impl Condition {
     /// The same kind of condition on another expression.
     pub fn with_value(&self, value: Expr) -> Self {
         let mut new = self.clone();
-        let (Self::Test(expr) | Self::Early(_, expr) | Self::Late(_, expr) | Self::Member { value: expr, .. }) =
-            &mut new;
-        *expr = value;
+        *new.expr_mut() = value;
         new
+    }
+
+    pub fn expr_mut(&mut self) -> &mut Expr {
+        let (Self::Test(expr) | Self::Early(_, expr) | Self::Late(_, expr) | Self::Member { value: expr, .. }) = self;
+        expr
     }
 
     pub fn expr(&self) -> &Expr {
@@ -459,6 +472,47 @@ impl WindowFunction {
 }
 
 impl Op {
+    /// What an exchange ahead of it evaluates too.
+    pub fn partition_keys(&self) -> Vec<&Expr> {
+        match self {
+            Self::Join(join) => join.keys.iter().flat_map(|key| [&key.probe, &key.build]).collect(),
+            Self::Group(Grouping { keys, .. })
+            | Self::Number(Numbering { keys, .. })
+            | Self::LimitPer { classes: Numbering { keys, .. }, .. }
+            | Self::Window(Window { classes: Numbering { keys, .. }, .. }) => keys.iter().collect(),
+            Self::Sort { .. } => self.exprs(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Those of [`Self::exprs`], for an operator with one input.
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        fn sorted(keys: &mut [SortKey]) -> impl Iterator<Item = &mut Expr> {
+            keys.iter_mut().map(|key| &mut key.value)
+        }
+        match self {
+            Self::Filter(conditions) => conditions.iter_mut().map(Condition::expr_mut).collect(),
+            Self::Repeat { count: expr, .. } | Self::Unnest { items: expr, .. } => vec![expr],
+            Self::Group(Grouping { keys, aggregates, .. }) => {
+                keys.iter_mut().chain(aggregates.iter_mut().flat_map(|aggregate| &mut aggregate.update)).collect()
+            }
+            Self::Sort { keys, .. } => sorted(keys).collect(),
+            Self::LimitPer { classes, order, .. } => classes.keys.iter_mut().chain(sorted(order)).collect(),
+            Self::Window(Window { classes, order, functions, .. }) => {
+                let mut exprs = Vec::from_iter(classes.keys.iter_mut().chain(sorted(order)));
+                for function in functions {
+                    if let WindowFunction::Aggregate(aggregate, frame) = function {
+                        exprs.extend(&mut aggregate.update);
+                        exprs.extend(if let Frame::Range(reach) = frame { Some(reach) } else { None });
+                    }
+                }
+                exprs
+            }
+            Self::Number(classes) => classes.keys.iter_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// All that the operator evaluates per row.
     pub fn exprs(&self) -> Vec<&Expr> {
         fn sorted(keys: &[SortKey]) -> impl Iterator<Item = &Expr> {

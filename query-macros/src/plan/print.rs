@@ -40,6 +40,7 @@ pub fn bounds_text(bounds: &[Bound]) -> String {
     list(bounds, |bound| match bound {
         Bound::Offset(rows) => format!("offset {}", rows.text),
         Bound::Limit(rows) => format!("limit {}", rows.text),
+        Bound::Head => "with the rows before".to_owned(),
     })
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 
-use super::{Expr, Form, Value, ValueId, Values};
+use super::{Expr, Form, Inlined, Value, ValueId, Values};
 use crate::tokens::marks::regrouped;
 
 /// Gives what stands for a value, which must have the same type.
@@ -17,7 +17,7 @@ impl Values {
         let pairs = expr.values.iter().map(|&old| Some((old, self.replacement(old, replace)?)));
         let map: BTreeMap<_, _> = pairs.collect::<Option<_>>()?;
         let risk = map.values().map(|&new| self.name(new).risk).fold(expr.risk, Ord::max);
-        Some(Expr { risk, ..renamed(expr, &map) })
+        Some(Expr { risk, ..expr.renamed(&map) })
     }
 
     fn replacement(&mut self, old: ValueId, replace: Replace<'_>) -> Option<ValueId> {
@@ -37,27 +37,31 @@ impl Values {
     }
 }
 
-fn renamed(expr: &Expr, map: &BTreeMap<ValueId, ValueId>) -> Expr {
-    let (new, mut form) = (|old: &ValueId| *map.get(old).unwrap_or(old), expr.form.clone());
-    if let Form::Value(value)
-    | Form::Known(value)
-    | Form::Leaf(value)
-    | Form::Scalar(value)
-    | Form::Same(value)
-    | Form::Like { value, .. } = &mut form
-    {
-        *value = new(value);
-    }
-    if let Some(sides) = form.sides() {
-        *sides = Rc::new(sides.each_ref().map(|side| renamed(side, map)));
-    }
-    let names = Vec::from_iter(map.iter().map(|(old, new)| (old.name(), new.name())));
-    Expr {
-        body: rename(expr.body.clone(), &names),
-        values: expr.values.iter().map(new).collect(),
-        required: expr.required.iter().map(new).collect(),
-        form,
-        ..expr.clone()
+impl Expr {
+    /// With each of these values in place of its key.
+    pub fn renamed(&self, map: &BTreeMap<ValueId, ValueId>) -> Self {
+        let (new, mut form) = (|old: &ValueId| *map.get(old).unwrap_or(old), self.form.clone());
+        if let Form::Value(value)
+        | Form::Known(value)
+        | Form::Leaf(value)
+        | Form::Scalar(value)
+        | Form::Same(value)
+        | Form::Like { value, .. } = &mut form
+        {
+            *value = new(value);
+        }
+        if let Some(sides) = form.sides() {
+            *sides = Rc::new(sides.each_ref().map(|side| side.renamed(map)));
+        }
+        let names = map.iter().flat_map(|(old, new)| [(old.name(), new.name()), (old.reader(), new.reader())]);
+        let body = rename(self.body.clone(), &Vec::from_iter(names));
+        Self {
+            body: Inlined::replace_all(body, &mut |inlined| Inlined { memo: new(&inlined.memo), ..inlined }.marked()),
+            values: self.values.iter().map(new).collect(),
+            required: self.required.iter().map(new).collect(),
+            form,
+            ..self.clone()
+        }
     }
 }
 

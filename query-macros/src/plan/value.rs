@@ -57,6 +57,11 @@ pub enum Value {
         marker: ValueId,
         value: ValueId,
     },
+    /// A value that both sides of a right or full join have from their exchanges: the first if `marker` is zero.
+    Either {
+        marker: ValueId,
+        values: [ValueId; 2],
+    },
 }
 
 #[derive(Clone, PartialEq)]
@@ -69,6 +74,12 @@ pub enum Access {
     Lent(Option<syn::Member>),
     /// What is inside the structs and lists of one of the user's sources. The value is an `Option` if the path has a `?`.
     Leaf(Vec<Step>),
+    /// A column of a stage's exchange. One that `is_owned` stands for a [`Self::Reader`].
+    Carried {
+        stage: usize,
+        column: usize,
+        is_owned: bool,
+    },
 }
 
 /// One in the path to a leaf.
@@ -108,7 +119,10 @@ struct Entry {
     inlined: bool,
     /// Of a union's column that is not made.
     unread: bool,
+    /// Of a memo itself: the one that it goes on from, across an exchange.
     memo: Option<ValueId>,
+    /// Whether it crosses an exchange as it is: a memo, or what is computed from a state, which cannot.
+    crosses: bool,
 }
 
 #[derive(Default)]
@@ -156,7 +170,8 @@ impl Value {
             | Self::Window { slot, .. }
             | Self::Id(slot)
             | Self::Memo(Memo::Cells(slot)) => Some(slot),
-            Self::View(_) | Self::Computed(_) | Self::Memo(_) | Self::Hint | Self::Nullable { .. } => None,
+            Self::View(_) | Self::Computed(_) | Self::Memo(_) | Self::Hint => None,
+            Self::Nullable { .. } | Self::Either { .. } => None,
         }
     }
 
@@ -164,6 +179,7 @@ impl Value {
         match self {
             Self::View(expr) | Self::Computed(expr) => expr.values.iter().copied().collect(),
             Self::Nullable { marker, value } => vec![*marker, *value],
+            Self::Either { marker, values } => vec![*marker, values[0], values[1]],
             _ => Vec::new(),
         }
     }
@@ -181,7 +197,15 @@ impl Values {
 
     pub fn add(&mut self, value: Value, text: impl Into<String>, span: Span) -> ValueId {
         ValueId(self.entries.iter().position(|entry| entry.value.is_same(&value)).unwrap_or_else(|| {
-            self.entries.push(Entry { value, text: text.into(), span, inlined: false, unread: false, memo: None });
+            self.entries.push(Entry {
+                value,
+                text: text.into(),
+                span,
+                inlined: false,
+                unread: false,
+                memo: None,
+                crosses: false,
+            });
             self.entries.len() - 1
         }))
     }
@@ -210,6 +234,18 @@ impl Values {
 
     pub fn memo_of(&self, id: ValueId) -> Option<ValueId> {
         self.entries[id.0].memo
+    }
+
+    pub fn set_memo(&mut self, id: ValueId, memo: Option<ValueId>) {
+        self.entries[id.0].memo = memo;
+    }
+
+    pub fn mark_crossing(&mut self, id: ValueId) {
+        self.entries[id.0].crosses = true;
+    }
+
+    pub fn crosses(&self, id: ValueId) -> bool {
+        self.entries[id.0].crosses
     }
 
     pub fn mark_unread(&mut self, id: ValueId) {
@@ -260,10 +296,16 @@ impl Values {
         self.closure(expr.values.iter().copied()).into_iter().filter_map(memo)
     }
 
-    /// Whether the memo is that of an expression with an `each`.
-    pub fn has_each(&self, memo: ValueId) -> bool {
+    /// The value of the memo, if that has an `each`.
+    pub fn each_of(&self, memo: ValueId) -> Option<ValueId> {
+        let memo = self.memo_of(memo).unwrap_or(memo);
         let is_each = |entry: &Entry| matches!(&entry.value, Value::Computed(expr) if expr.risk == Risk::Each);
-        self.entries.iter().any(|entry| entry.memo == Some(memo) && is_each(entry))
+        self.entries.iter().position(|entry| entry.memo == Some(memo) && is_each(entry)).map(ValueId)
+    }
+
+    /// Whether evaluating it a second time for a row would break a promise.
+    pub fn is_once(&self, expr: &Expr) -> bool {
+        expr.is_pinned() || self.memos(expr).next().is_some()
     }
 
     /// Whether some value must be evaluated for exactly the rows where it was written.
@@ -332,7 +374,10 @@ impl Values {
     /// For code that calls [`Self::marked`] itself.
     pub fn inline_unmarked(&mut self, id: ValueId) -> Expr {
         self.entries[id.0].inlined = true;
-        if let Value::Computed(expr) = &self[id] { expr.clone() } else { self.name(id) }
+        match &self[id] {
+            Value::Computed(expr) if !self.crosses(id) => expr.clone(),
+            _ => self.name(id),
+        }
     }
 
     /// Code that writes a computed value out, marked if that has a memo.
@@ -392,6 +437,7 @@ impl Values {
             match self[value] {
                 _ if !bound.insert(value) => {}
                 Value::Nullable { marker, .. } => open.push(marker),
+                Value::Either { .. } => {}
                 ref other => open.extend(other.operands()),
             }
         }

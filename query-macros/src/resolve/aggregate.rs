@@ -8,7 +8,7 @@ use syn::Result;
 use super::expr::Lowering;
 use super::row::Row;
 use super::select::Naming;
-use super::{Resolver, Role};
+use super::{Purpose, Resolver, Role};
 use crate::parse::syntax::Call;
 use crate::plan::{Aggregate, Expr, Grouping, Numbering, Op, Plan, Risk, Slot, SortKey, Value};
 use crate::tokens::code::{at, last_span, propagate};
@@ -204,6 +204,8 @@ impl Resolver {
             None
         };
         let merges = (is_plain || ["any", "all", "corr"].contains(&name.as_str())) && !call.distinct;
+        let is_ordered =
+            !order.is_empty() || ["first", "last", "arg_min", "arg_max", "collect"].contains(&name.as_str());
         let state = |update: TokenStream| {
             let test = filter.as_ref().map(Expr::holds);
             let mut update =
@@ -211,7 +213,8 @@ impl Resolver {
             if matches!(name.as_str(), "aggregate" | "quantile") {
                 update.risk = update.risk.max(Risk::Row);
             }
-            Aggregate { distinct, counts, skips, merges, ..Aggregate::new((!parts.is_empty()).then_some(update), text) }
+            let update = (!parts.is_empty()).then_some(update);
+            Aggregate { distinct, counts, skips, merges, is_ordered, ..Aggregate::new(update, text) }
         };
         Ok(Recipe { states: updates.into_iter().map(state).collect(), can_overflow: name == "sum", finish })
     }
@@ -248,6 +251,7 @@ impl Resolver {
         };
         let results: Vec<_> = results.into_iter().map(name).collect();
         let (result, count) = (results[0].code(), results.get(1).map(Expr::code));
+        let reads_state = matches!(recipe.finish, Finish::User(_) | Finish::UserFold(_));
         let (code, risk) = match recipe.finish {
             Finish::Plain => return results[0].clone(),
             Finish::Any => (code!(#result > 0), Risk::None),
@@ -260,6 +264,9 @@ impl Resolver {
         let mut finished = Expr::derived(code, text, &Vec::from_iter(&results));
         finished.risk = finished.risk.max(risk);
         let value = self.values().computed(finished);
+        if reads_state && self.purpose == Purpose::Stages {
+            self.values().mark_crossing(value);
+        }
         self.values().name(value)
     }
 }

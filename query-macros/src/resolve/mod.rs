@@ -31,8 +31,19 @@ use crate::tokens::marks::has_window;
 const MAX_CLAUSES: usize = 256;
 const MAX_TABLES: usize = 64;
 
-pub fn resolve(query: &Query) -> Result<Program> {
-    let mut resolver = Resolver::default();
+/// Which plan a query is resolved for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Purpose {
+    #[default]
+    Ordinary,
+    /// The one that a `partitioned` query tries first.
+    Attempt,
+    /// Its other one, in which any value may have to cross an exchange.
+    Stages,
+}
+
+pub fn resolve(query: &Query, purpose: Purpose) -> Result<Program> {
+    let mut resolver = Resolver { purpose, ..Resolver::default() };
     let level = resolver.query(query, Role::Rows)?;
     let row = if level.borrows.is_some() { resolver.lent(level.row()?) } else { level.row()?.clone() };
     let output = resolver.output(&row, &level.scope)?;
@@ -41,6 +52,7 @@ pub fn resolve(query: &Query) -> Result<Program> {
 
 #[derive(Default)]
 struct Resolver {
+    purpose: Purpose,
     program: Program,
     level: Level,
     /// The scopes of the queries around this one, the innermost last.

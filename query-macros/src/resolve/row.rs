@@ -1,14 +1,13 @@
 //! What a name stands for: one value, or a structure of them that is put together only if needed.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::format_ident;
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Member, Result};
 
-use super::Resolver;
+use super::{Purpose, Resolver};
 use crate::plan::{Access, Expr, Form, Slot, Step, Value, ValueId};
 use crate::tokens::code::{local, seen};
+use crate::tokens::structs::{anonymous_declaration, struct_module};
 use crate::tokens::text::{list, text};
 
 #[derive(Clone)]
@@ -241,20 +240,22 @@ impl Resolver {
 
     fn anonymous_struct(&mut self, fields: &[Field]) -> Expr {
         let parts: Vec<_> = fields.iter().map(|field| self.owned(&field.row, field.name.span())).collect();
-        let (codes, names) = (parts.iter().map(Expr::code), Vec::from_iter(fields.iter().map(|field| &field.name)));
-        let labels = names.iter().map(|name| name.unraw().to_string());
-        let (types, cells) = (
-            (0..fields.len()).map(|n| format_ident!("T{n}")),
-            Vec::from_iter((0..fields.len()).map(|n| local("cell", n))),
-        );
-        // The user's expressions stay outside the block, in which `Row` is our struct.
-        let code = code!(match (#(#codes,)*) {
-            (#(#cells,)*) => {
-                __pw::anonymous_row!(Row { #(#names #labels: #types),* });
-                Row { #(#names: #cells),* }
+        let (codes, names) =
+            (parts.iter().map(Expr::code), Vec::from_iter(fields.iter().map(|field| field.name.clone())));
+        let cells = Vec::from_iter((0..fields.len()).map(|n| local("cell", n)));
+        let row = if self.purpose == Purpose::Ordinary {
+            let declaration = anonymous_declaration(&names);
+            code!(__pw::anonymous_row!(#declaration); Row)
+        } else {
+            let module = struct_module(&names);
+            if !self.program.structs.iter().any(|known| struct_module(known) == module) {
+                self.program.structs.push(names.clone());
             }
-        });
-        Expr::derived(code, list(names, ToString::to_string), &Vec::from_iter(&parts))
+            code!(#module::Row)
+        };
+        // The user's expressions stay outside the block, in which `Row` is our struct.
+        let code = code!(match (#(#codes,)*) { (#(#cells,)*) => { #row { #(#names: #cells),* } } });
+        Expr::derived(code, list(&names, ToString::to_string), &Vec::from_iter(&parts))
     }
 }
 

@@ -10,7 +10,7 @@ use syn::{BinOp, Pat, Result, parse_quote_spanned};
 use super::expr::{Lowering, has_let};
 use super::pattern::bound_names;
 use super::row::Row;
-use super::{Resolver, Role, bare, conjuncts};
+use super::{Purpose, Resolver, Role, bare, conjuncts};
 use crate::parse::marked;
 use crate::parse::syntax::{Alias, Marked, Side, Source};
 use crate::plan::{Expr, Form, Join, JoinKind, Op, Origin, Plan, Step, StepKind, Value};
@@ -242,7 +242,9 @@ impl Resolver {
                 Row::Source { slot, alias: alias.text(), span },
             ));
         }
-        if let Some((list_value, (source, path))) = list.value().and_then(|list| Some((list, self.path_of(list)?))) {
+        // An item is read where it is unnested, and only a whole list can cross an exchange before that.
+        let in_place = list.value().filter(|_| self.purpose != Purpose::Stages);
+        if let Some((list_value, (source, path))) = in_place.and_then(|list| Some((list, self.path_of(list)?))) {
             let mut leaf = |kind, text| {
                 let path = path.iter().cloned().chain([Step { kind, span, question: None }]).collect();
                 self.leaf(list_value, source, path, text)

@@ -19,6 +19,8 @@ pub struct Above {
     pub is_nested: bool,
     /// Whether the plan may be more than the plain join.
     pub derives: bool,
+    /// Whether it is cut into stages, where a side that is not needed is not run, and order is kept only if asked for.
+    pub is_staged: bool,
 }
 
 pub fn decorrelate(plan: Plan, values: &mut Values, mut above: Above) -> Result<Plan> {
@@ -38,6 +40,7 @@ pub fn decorrelate(plan: Plan, values: &mut Values, mut above: Above) -> Result<
 fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
     let (Op::Apply { kind, guard, name }, [outer, subquery]) = plan.split() else { unreachable!("it is an apply") };
     let mut join = Join::new(values.new_slot(), name, kind, Vec::new());
+    join.keeps_order = above.is_staged;
     let (mut subquery, is_single) = (subquery, matches!(kind, JoinKind::Single(_)));
     if above.derives
         && let Some(inequality) = nearest(&subquery, &outer.slots(), values)
@@ -66,7 +69,7 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
 
     let (is_gated, outer_slots) = (can_fail(&subquery), outer.slots());
     // The keys of few outer rows spare most of a large build.
-    let is_reduced = !above.is_limited && !outer.reads_frontier() && outer.contains(&is_selective);
+    let is_reduced = !above.is_limited && !above.is_staged && !outer.reads_frontier() && outer.contains(&is_selective);
     let keys: Vec<_> = join
         .conditions
         .iter()
@@ -83,7 +86,8 @@ fn remove_apply(plan: Plan, values: &mut Values, above: Above) -> Result<Plan> {
     join.conditions.extend(guard.clone());
     let is_pinned = subquery.has_pinned(values);
     // Holding a failure back costs nothing, where a gate has to keep the outer rows.
-    join.defers_failure = is_gated && keys.is_empty() && guard.is_none() && !above.is_nested && !is_pinned;
+    let may_defer = above.is_staged || !above.is_nested && !is_pinned;
+    join.defers_failure = is_gated && keys.is_empty() && guard.is_none() && may_defer;
     if keys.is_empty() && (!is_gated || join.defers_failure) {
         return Ok(outer.join(subquery, join));
     }

@@ -30,14 +30,15 @@ pub fn group_before_sets(plan: Plan, values: &mut Values) -> Plan {
 }
 
 /// With one `count(distinct x)`, the rows are grouped by their key and `x` first. None then need be kept.
-pub fn group_before_distinct(plan: Plan, values: &mut Values) -> Plan {
-    let mut plan = plan.map_inputs(|input| group_before_distinct(input, values));
+/// Other aggregates can stand beside it if their states `may_merge`.
+pub fn group_before_distinct(plan: Plan, may_merge: bool, values: &mut Values) -> Plan {
+    let mut plan = plan.map_inputs(|input| group_before_distinct(input, may_merge, values));
     let (Op::Group(grouping), [input @ Plan { op: Op::Number(classes), .. }]) = (&plan.op, &plan.inputs[..]) else {
         return plan;
     };
     let counts = |aggregate: &Aggregate| aggregate.counts == Some(classes.class);
     let is_suited = grouping.aggregates.iter().any(counts)
-        && grouping.aggregates.iter().all(|aggregate| counts(aggregate) || aggregate.merges)
+        && grouping.aggregates.iter().all(|aggregate| counts(aggregate) || aggregate.merges && may_merge)
         && grouping.grand_total.is_none()
         && grouping.sets.is_none()
         && plan.op.exprs().into_iter().chain(input.op.exprs()).all(|expr| !values.has_pinned(expr))

@@ -70,7 +70,7 @@ fn outer(plan: &Plan) -> Option<&Join> {
 }
 
 /// Such a filter may have come from a later join, and must then run only if that has rows.
-fn has_risky_filter(plan: &Plan) -> bool {
+pub fn has_risky_filter(plan: &Plan) -> bool {
     stream(plan)
         .any(|link| matches!(link.op, Op::Filter(_)) && link.op.exprs().iter().any(|test| test.risk >= Risk::Row))
 }

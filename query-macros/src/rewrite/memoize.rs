@@ -8,12 +8,13 @@ use crate::plan::{
     Expr, Inlined, JoinKind, Memo, Op, Plan, Program, Slot, Slots, Value, ValueId, Values, WindowFunction,
 };
 
-pub fn add_cells(program: &mut Program) {
+/// In a plan that `is_staged`, an exchange evaluates each operator's keys once more.
+pub fn add_cells(program: &mut Program, is_staged: bool) {
     let Program { values, withs, root, output, .. } = program;
     for memo in values.ids() {
         let Value::Memo(Memo::Undecided { row, reads, .. }) = &values[memo] else { continue };
         let (row, reads) = (row.clone(), reads.clone());
-        let uses = Uses { memo, row: &row, reads: &reads, values };
+        let uses = Uses { memo, row: &row, reads: &reads, values, is_staged };
         let mut plans = Vec::from_iter(super::plans(withs, root).map(|plan| (plan, 0)));
         plans
             .last_mut()
@@ -25,7 +26,12 @@ pub fn add_cells(program: &mut Program) {
             continue;
         };
         let (slot, text) = (values.new_slot(), values.text(memo).to_owned());
-        path.iter().fold(&mut *plan, |plan, &input| &mut plan.inputs[input]).push(Op::Memoize { slot, memo, text });
+        path.iter().fold(&mut *plan, |plan, &input| &mut plan.inputs[input]).push(Op::Memoize {
+            slot,
+            memo,
+            text,
+            carried: None,
+        });
         share_with_subqueries(plan, slot, &reads, &mut Slots::new());
         values.decide(memo, Memo::Cells(slot));
     }
@@ -36,6 +42,7 @@ struct Uses<'a> {
     row: &'a Slots,
     reads: &'a Slots,
     values: &'a Values,
+    is_staged: bool,
 }
 
 impl Uses<'_> {
@@ -93,23 +100,25 @@ impl Uses<'_> {
     /// How often the operator evaluates it for one row, where two stands for any more.
     fn in_operator(&self, op: &Op) -> usize {
         let apart = |exprs: &mut dyn Iterator<Item = &Expr>| exprs.map(|expr| self.in_kernel(&[expr])).sum::<usize>();
-        match op {
-            Op::Group(grouping) => {
-                let updates = Vec::from_iter(grouping.updates());
-                apart(&mut grouping.keys.iter()) + self.in_kernel(&updates)
+        let exchanged = if self.is_staged { apart(&mut op.partition_keys().into_iter()) } else { 0 };
+        exchanged
+            + match op {
+                Op::Group(grouping) => {
+                    let updates = Vec::from_iter(grouping.updates());
+                    apart(&mut grouping.keys.iter()) + self.in_kernel(&updates)
+                }
+                Op::Join(join) => {
+                    apart(&mut op.exprs().into_iter().chain(&join.conditions).chain(join.searches().flatten()))
+                }
+                Op::Window(window) => {
+                    let functions = window.functions.iter().flat_map(WindowFunction::exprs);
+                    let order = window.order.iter().map(|key| &key.value);
+                    apart(&mut window.classes.keys.iter().chain(order.clone()).chain(order).chain(functions))
+                }
+                Op::LimitPer { .. } => 2 * apart(&mut op.exprs().into_iter()),
+                Op::Sort { .. } | Op::Union(_) => self.in_kernel(&op.exprs()),
+                _ => apart(&mut op.exprs().into_iter()),
             }
-            Op::Join(join) => {
-                apart(&mut op.exprs().into_iter().chain(&join.conditions).chain(join.searches().flatten()))
-            }
-            Op::Window(window) => {
-                let functions = window.functions.iter().flat_map(WindowFunction::exprs);
-                let order = window.order.iter().map(|key| &key.value);
-                apart(&mut window.classes.keys.iter().chain(order.clone()).chain(order).chain(functions))
-            }
-            Op::LimitPer { .. } => 2 * apart(&mut op.exprs().into_iter()),
-            Op::Sort { .. } | Op::Union(_) => self.in_kernel(&op.exprs()),
-            _ => apart(&mut op.exprs().into_iter()),
-        }
     }
 
     fn in_kernel(&self, exprs: &[&Expr]) -> usize {

@@ -1,6 +1,7 @@
 //! Stage three: changes the plan into one that gives the same rows sooner.
 
 mod beneath;
+mod chains;
 mod decorrelate;
 mod disjunctions;
 mod domain;
@@ -21,11 +22,44 @@ use std::mem::take;
 
 use syn::Result;
 
+pub use self::graphs::has_risky_filter;
 use crate::plan::{Plan, Program, Values, With};
 
 pub fn rewrite(mut program: Program) -> Result<Program> {
-    withs::inline(&mut program);
-    let Program { withs, root, values, output, .. } = &mut program;
+    simplify_all(&mut program, Kind::Ordinary)?;
+    let Program { withs, root, values, .. } = &mut program;
+    let stored = withs.len() + withs.iter().filter(|with| with.recursion.is_some()).count();
+    for (position, plan) in plans(withs, root).enumerate() {
+        *plan = arrange(take(plan), position < stored, values);
+    }
+    memoize::add_cells(&mut program, false);
+    Ok(program)
+}
+
+/// For a plan that is cut into stages next. No state and no set of keys may pass from one operator to another.
+pub fn for_stages(mut program: Program) -> Result<Program> {
+    simplify_all(&mut program, Kind::Staged)?;
+    for plan in plans(&mut program.withs, &mut program.root) {
+        plan.visit_mut(&mut unread::remove);
+        if !plan.reads_frontier() {
+            *plan = chains::chain(graphs::form_graphs(take(plan), &program.values), &program.values);
+        }
+    }
+    memoize::add_cells(&mut program, true);
+    Ok(program)
+}
+
+/// Which rules apply.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    AsWritten,
+    Ordinary,
+    Staged,
+}
+
+fn simplify_all(program: &mut Program, kind: Kind) -> Result<()> {
+    withs::inline(program);
+    let Program { withs, root, values, output, .. } = program;
     for plan in plans(withs, root) {
         let mut matched = Vec::new();
         outer_joins::make_inner(plan, values, &mut matched);
@@ -36,31 +70,25 @@ pub fn rewrite(mut program: Program) -> Result<Program> {
         output.iter_mut().for_each(|output| _ = output.exports.take_if(is_lost));
     }
     // The users of a `with` go first, so that their conditions are known.
-    *root = simplify(take(root), true, values)?;
+    *root = simplify(take(root), kind, values)?;
     for index in (0..withs.len()).rev() {
         let demand = withs::demand(index, withs, root, values);
         let With { plan, recursion, .. } = &mut withs[index];
-        *plan = withs::narrow(simplify(take(plan), true, values)?, demand, values);
+        *plan = withs::narrow(simplify(take(plan), kind, values)?, demand, values);
         if let Some(recursion) = recursion {
-            recursion.step = simplify(take(&mut recursion.step), true, values)?;
+            recursion.step = simplify(take(&mut recursion.step), Kind::Ordinary, values)?;
         }
     }
-    unread::mark(&mut program);
-    let Program { withs, root, values, .. } = &mut program;
-    let stored = withs.len() + withs.iter().filter(|with| with.recursion.is_some()).count();
-    for (position, plan) in plans(withs, root).enumerate() {
-        *plan = arrange(take(plan), position < stored, values);
-    }
-    memoize::add_cells(&mut program);
-    Ok(program)
+    unread::mark(program);
+    Ok(())
 }
 
 /// Only what every plan needs to run at all.
 pub fn as_written(mut program: Program) -> Result<Program> {
     for plan in plans(&mut program.withs, &mut program.root) {
-        *plan = simplify(take(plan), false, &mut program.values)?;
+        *plan = simplify(take(plan), Kind::AsWritten, &mut program.values)?;
     }
-    memoize::add_cells(&mut program);
+    memoize::add_cells(&mut program, false);
     Ok(program)
 }
 
@@ -73,11 +101,12 @@ fn plans<'p>(withs: &'p mut [With], root: &'p mut Plan) -> impl Iterator<Item = 
 }
 
 /// Turns subqueries into joins, and conditions into keys and early filters.
-fn simplify(plan: Plan, derives: bool, values: &mut Values) -> Result<Plan> {
-    let above = decorrelate::Above { is_limited: false, is_nested: plan.reads_frontier(), derives };
+fn simplify(plan: Plan, kind: Kind, values: &mut Values) -> Result<Plan> {
+    let (derives, is_staged) = (kind != Kind::AsWritten, kind == Kind::Staged);
+    let above = decorrelate::Above { is_limited: false, is_nested: plan.reads_frontier(), derives, is_staged };
     let plan = limits::merge(plan);
-    let plan = if derives { early_groups::group_before_sets(plan, values) } else { plan };
-    let plan = if derives { early_groups::group_before_distinct(plan, values) } else { plan };
+    let plan = if kind == Kind::Ordinary { early_groups::group_before_sets(plan, values) } else { plan };
+    let plan = if derives { early_groups::group_before_distinct(plan, !is_staged, values) } else { plan };
     let plan = decorrelate::decorrelate(plan, values, above)?;
     let plan = pushdown::Pushdown { values, derives }.push(plan, Vec::new());
     Ok(limits::fuse_with_sorts(plan))

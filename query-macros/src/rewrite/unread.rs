@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::plan::{Access, Expr, Op, Origin, Plan, Program, Slot, Slots, Union, Value, ValueId, Values};
+use crate::plan::{Access, Aggregate, Expr, Op, Origin, Plan, Program, Slot, Slots, Union, Value, ValueId, Values};
 
 pub fn mark(program: &mut Program) {
     let Program { withs, root, values, output, .. } = program;
@@ -23,6 +23,23 @@ pub fn mark(program: &mut Program) {
         }
         reader.add(with.plan.op.exprs());
         reader.walk(&mut with.plan.inputs[0]);
+    }
+}
+
+/// Leaves out what is only type-checked, for a plan beside which another has that.
+pub fn remove(plan: &mut Plan) {
+    match &mut plan.op {
+        Op::Group(grouping) => {
+            for aggregate in grouping.aggregates.iter_mut().filter(|aggregate| aggregate.is_unread) {
+                *aggregate = Aggregate { merges: true, is_unread: true, ..Aggregate::new(None, &aggregate.text) };
+            }
+        }
+        Op::Union(union) => {
+            for position in std::mem::take(&mut union.unread) {
+                union.columns.iter_mut().for_each(|columns| columns[position] = Expr::derived(code!(()), "", &[]));
+            }
+        }
+        _ => {}
     }
 }
 

@@ -18,20 +18,12 @@ fn users<'p>(index: usize, withs: &'p [With], root: &'p Plan) -> Vec<(Slot, Opti
     users
 }
 
-fn scan_of(plan: &mut Plan, wanted: Slot) -> Option<&mut Plan> {
-    if matches!(plan.op, Op::Scan { slot, .. } if slot == wanted) {
-        return Some(plan);
-    }
-    plan.inputs.iter_mut().find_map(|input| scan_of(input, wanted))
-}
-
 /// A `with` that is read once takes the place of its scan. It stays a union, so that its columns keep their types.
 pub fn inline(program: &mut Program) {
     let Program { withs, root, values, .. } = program;
     for index in 0..withs.len() {
         let [(slot, _)] = users(index, withs, root)[..] else { continue };
-        let is_in_step =
-            |with: &mut With| with.recursion.as_mut().and_then(|own| scan_of(&mut own.step, slot)).is_some();
+        let is_in_step = |with: &mut With| with.recursion.as_mut().and_then(|own| own.step.scan_of(slot)).is_some();
         if withs[index].recursion.is_some() || withs[index].plan.has_pinned(values) || withs.iter_mut().any(is_in_step)
         {
             continue;
@@ -39,7 +31,7 @@ pub fn inline(program: &mut Program) {
         let Op::Union(union) = &mut withs[index].plan.op else { unreachable!("a `with` is a union") };
         let unused = Plan::default().then(Op::Union(Union::new(replace(&mut union.slot, slot), vec![Vec::new()])));
         let plan = replace(&mut withs[index].plan, unused);
-        *super::plans(withs, root).find_map(|plan| scan_of(plan, slot)).expect("it has one user") = plan;
+        *super::plans(withs, root).find_map(|plan| plan.scan_of(slot)).expect("it has one user") = plan;
     }
 }
 

@@ -9,3 +9,4 @@ pub mod text;
 pub mod names;
 pub mod secrets;
 pub mod shape;
+pub mod structs;

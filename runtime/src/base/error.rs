@@ -60,6 +60,8 @@ pub enum ErrorKind {
     /// The program's own code failed: a [`Source`](crate::Source), a [`Sink`](crate::Sink) or an
     /// `or_fail()`. [`std::error::Error::source`] gives the cause.
     Custom,
+    /// A `partitioned` query needed more of the disk than its [limit](crate::Query::spill_limit).
+    SpillLimit,
 }
 
 impl Error {

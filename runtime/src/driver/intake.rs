@@ -1,10 +1,11 @@
 //! The workers of a pipeline whose source pushes its rows.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::worker::{Morsels, Worker};
 use crate::base::error::Result;
+use crate::base::locks::lock;
 use crate::pipeline::pushed::{Inlet, Intake};
 use crate::pipeline::{Flow, Morsel, Pipeline};
 use crate::run::context::Context;
@@ -13,14 +14,18 @@ pub(super) struct PushedWorkers<'q> {
     pub pipeline: &'q Pipeline<'q>,
     pub morsels: &'q Morsels,
     pub context: &'q Context<'q>,
-    pub started: AtomicUsize,
+    /// How many there have been, and those that are free again. A source may start workers for each of many partitions.
+    pub numbers: Mutex<(usize, Vec<usize>)>,
 }
 
 impl Intake for PushedWorkers<'_> {
     fn worker(&self) -> Box<dyn Inlet + '_> {
-        let number = self.started.fetch_add(1, Relaxed);
+        let number = match &mut *lock(&self.numbers) {
+            (count, free) if free.is_empty() => std::mem::replace(count, *count + 1),
+            (_, free) => free.swap_remove(0),
+        };
         let worker = Worker::new(self.pipeline, number, self.context);
-        Box::new(PushedWorker { worker, number, morsels: self.morsels, context: self.context })
+        Box::new(PushedWorker { worker, number, morsels: self.morsels, context: self.context, numbers: &self.numbers })
     }
 }
 
@@ -29,6 +34,7 @@ struct PushedWorker<'q> {
     number: usize,
     morsels: &'q Morsels,
     context: &'q Context<'q>,
+    numbers: &'q Mutex<(usize, Vec<usize>)>,
 }
 
 impl<'q> PushedWorker<'q> {
@@ -59,6 +65,6 @@ impl Inlet for PushedWorker<'_> {
     }
 
     fn combine(self: Box<Self>) -> Result<()> {
-        self.worker.combine(self.context)
+        self.worker.combine(self.context).map(|()| lock(self.numbers).1.push(self.number))
     }
 }

@@ -105,13 +105,14 @@ fn run_batch(pipelines: &[Pipeline<'_>], first: usize, morsels: &[Morsels], cont
 
 fn run_pushed(pusher: &dyn Pusher, pipeline: &Pipeline<'_>, morsels: &[Morsels], context: &Context) -> Result<()> {
     if prepare(pipeline, &morsels[0], context)? {
-        pusher.push(&PushedWorkers { pipeline, morsels: &morsels[0], context, started: 0.into() }, context)?;
+        pusher.push(&PushedWorkers { pipeline, morsels: &morsels[0], context, numbers: Mutex::default() }, context)?;
     }
     finalize(pipeline, morsels, context).and_then(|()| context.check())
 }
 
 /// Returns whether the pipeline has to run.
 fn prepare(pipeline: &Pipeline<'_>, morsels: &Morsels, context: &Context) -> Result<bool> {
+    pipeline.sink.sequence().into_iter().for_each(|sequence| morsels.resume(sequence));
     let is_skipped = || morsels.is_satisfied() || pipeline.is_futile();
     if !is_skipped() {
         let _timer = context.time(Activity::Finalize);
@@ -130,6 +131,7 @@ fn finalize(pipeline: &Pipeline<'_>, morsels: &[Morsels], context: &Context) -> 
     if let Scan::Streamed(stream) = pipeline.source {
         stream.close(context)?;
     }
+    pipeline.sink.sequence().into_iter().for_each(|sequence| morsels[0].leave_off(sequence));
     if pipeline.continued {
         morsels[1].follow(&morsels[0]);
     } else {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, check_rows};
-use crate::pipeline::{Downstream, Flow, Local, Morsel, Pipeline, Scan, Stage};
+use crate::pipeline::{Downstream, Flow, Local, Morsel, Pipeline, Scan, Sequence, Stage};
 use crate::run::context::Context;
 use crate::run::recorder::{Activity, Edge};
 use crate::run::team::Turn;
@@ -69,6 +69,17 @@ impl Morsels {
         self.first_number.store(earlier.next_number.load(Relaxed), Relaxed);
         self.next_number.store(earlier.next_number.load(Relaxed), Relaxed);
         self.satisfied.store(earlier.is_satisfied(), Relaxed);
+    }
+
+    pub fn resume(&self, sequence: &Sequence) {
+        self.first_number.store(sequence.next_morsel.load(Relaxed), Relaxed);
+        self.next_number.store(sequence.next_morsel.load(Relaxed), Relaxed);
+        self.satisfied.store(sequence.is_satisfied.load(Relaxed), Relaxed);
+    }
+
+    pub fn leave_off(&self, sequence: &Sequence) {
+        sequence.next_morsel.store(self.next_number.load(Relaxed), Relaxed);
+        sequence.is_satisfied.store(self.is_satisfied(), Relaxed);
     }
 
     pub fn is_satisfied(&self) -> bool {

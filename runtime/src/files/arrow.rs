@@ -43,6 +43,10 @@ impl Format for Arrow {
 }
 
 impl<'a> Reading<'a> for &'a [RecordBatch] {
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
     fn estimated_rows(&self, _: &Demand<'_>) -> Option<usize> {
         Some(self.iter().map(RecordBatch::num_rows).sum())
     }

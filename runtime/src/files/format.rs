@@ -134,6 +134,8 @@ pub trait Reading<'a>: Sync {
 
     fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize>;
 
+    fn is_repeatable(&self) -> bool;
+
     fn has_samples(&self) -> bool {
         false
     }

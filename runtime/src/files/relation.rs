@@ -195,6 +195,10 @@ impl Streamed for ExternalScan<'_, '_> {
         self.reading.begin(context);
     }
 
+    fn may_be_attempted(&self) -> bool {
+        self.reading.is_repeatable()
+    }
+
     fn share_read(&self) -> Option<f64> {
         self.cursor.inspect(|cursor| cursor.share_read())
     }

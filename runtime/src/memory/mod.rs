@@ -3,6 +3,8 @@
 //! Whatever grows with the rows is charged before it is allocated: vectors through `ChargedVec`, and the
 //! strings that kernels make through a [`Tally`]. With no limit and no profile, nothing is counted.
 
+pub(crate) mod allowance;
+pub(crate) mod available;
 pub(crate) mod heap;
 pub(crate) mod pages;
 pub(crate) mod tally;
@@ -11,58 +13,55 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use self::allowance::{Allowance, Gauge};
 pub(crate) use self::heap::block_bytes;
 pub(crate) use self::pages::{reserve_more, reserve_text, reserve_toward, room_toward};
 pub(crate) use self::tally::{Reading, Tally};
 use crate::base::error::{Error, ErrorKind, Result};
 
-/// Bytes that are held, and the most that ever were.
-#[derive(Default)]
-pub(crate) struct Gauge {
-    held: AtomicUsize,
-    peak: AtomicUsize,
-}
-
-impl Gauge {
-    pub fn peak(&self) -> usize {
-        self.peak.load(Relaxed)
-    }
-
-    fn add(&self, bytes: usize, limit: usize) -> bool {
-        let within = |held: usize| held.checked_add(bytes).filter(|&held| held <= limit);
-        let added = self.held.fetch_update(Relaxed, Relaxed, within);
-        added.map(|before| self.peak.fetch_max(before + bytes, Relaxed)).is_ok()
-    }
-}
-
 /// The memory of one pipeline's sink.
 pub(crate) struct Account {
     pub own: Gauge,
-    pub query: Arc<Gauge>,
-    pub limit: usize,
-    pub sink: &'static str,
-    pub pipeline: String,
+    pub query: Arc<Allowance>,
+    /// The part of its own that no [`Charge`] stands for.
+    kept: AtomicUsize,
+    sink: &'static str,
+    pipeline: String,
+    /// Ends the message of its error.
+    advice: &'static str,
 }
 
 /// Where to charge memory, if it is counted.
 pub(crate) type Meter<'a> = Option<&'a Arc<Account>>;
 
 impl Account {
-    pub fn add(&self, bytes: usize) -> Result<()> {
-        if self.query.add(bytes, self.limit) && self.own.add(bytes, usize::MAX) {
+    pub fn new(query: &Arc<Allowance>, sink: &'static str, pipeline: String, advice: &'static str) -> Self {
+        Self { own: Gauge::default(), query: Arc::clone(query), kept: 0.into(), sink, pipeline, advice }
+    }
+
+    fn add(&self, bytes: usize) -> Result<()> {
+        if self.query.gauge.add(bytes, self.query.ceiling()) && self.own.add(bytes, usize::MAX) {
             return Ok(());
         }
-        let (limit, sink, number) = (Bytes(self.limit), self.sink, &self.pipeline);
-        let (own, bytes) = (Bytes(self.own.held.load(Relaxed)), Bytes(bytes));
-        let message = format!(
-            "the memory limit of {limit} was reached in `{sink}` (pipeline {number}), which held {own} and needed {bytes} more"
-        );
-        Err(Error::new(ErrorKind::MemoryLimit, message))
+        let (limit, Self { sink, pipeline, advice, .. }) = (Bytes(self.query.limit), self);
+        let (own, bytes) = (Bytes(self.own.held()), Bytes(bytes));
+        let place = format!("the memory limit of {limit} was reached in `{sink}` (pipeline {pipeline})");
+        Err(Error::new(ErrorKind::MemoryLimit, format!("{place}, which held {own} and needed {bytes} more{advice}")))
+    }
+
+    /// Adds bytes that count until [`Self::release_kept`].
+    pub fn keep(&self, bytes: usize) -> Result<()> {
+        self.add(bytes).map(|()| _ = self.kept.fetch_add(bytes, Relaxed))
+    }
+
+    /// Once all that the sink kept has been dropped.
+    pub fn release_kept(&self) {
+        self.remove(self.kept.swap(0, Relaxed));
     }
 
     fn remove(&self, bytes: usize) {
-        self.query.held.fetch_sub(bytes, Relaxed);
-        self.own.held.fetch_sub(bytes, Relaxed);
+        self.query.gauge.remove(bytes);
+        self.own.remove(bytes);
     }
 }
 
@@ -106,9 +105,9 @@ impl Charge {
         self.set(self.bytes.saturating_add_signed(mark.advance()), meter)
     }
 
-    /// For memory that lasts as long as the run.
+    /// For memory that lasts as long as its sink.
     pub fn keep(mut self) {
-        self.account = None;
+        self.account.take().into_iter().for_each(|account| _ = account.kept.fetch_add(self.bytes, Relaxed));
     }
 }
 

@@ -34,6 +34,12 @@ impl Bounds {
         Self { start: self.start, end: self.start.saturating_add(rows).min(self.end) }
     }
 
+    /// With the rows before it.
+    #[must_use]
+    pub fn head(self) -> Self {
+        Self { start: 0, end: self.end }
+    }
+
     pub(crate) fn is_empty(self) -> bool {
         self.start == self.end
     }

@@ -8,6 +8,7 @@ pub(crate) mod pushed;
 pub(crate) mod row_ids;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Instant;
 
 use self::index::Indexed;
@@ -149,6 +150,11 @@ pub trait Streamed: Transient {
         self.max_rows()
     }
 
+    /// Whether a second scan would give the same rows, and the memory limit sees all that its kept rows own.
+    fn may_be_attempted(&self) -> bool {
+        false
+    }
+
     /// Before the scan: says that the sink [takes gaps](Breaker::takes_gaps), so several files can be read at once.
     fn allow_gaps(&self) {}
 
@@ -269,11 +275,24 @@ pub trait Breaker: Sync {
         position
     }
 
+    /// If its morsels go on from those of an earlier sink.
+    fn sequence(&self) -> Option<&Sequence> {
+        None
+    }
+
     /// The sink's state in one worker.
     fn local(&self, context: &Context) -> Box<dyn Local + '_>;
 
     /// Runs once, after every [`Local::combine`].
     fn finalize(&self, context: &Context) -> Result<()>;
+}
+
+/// Where the pipelines of one partition leave off, and those of the next go on.
+#[derive(Default)]
+pub struct Sequence {
+    pub(crate) next_morsel: AtomicUsize,
+    /// Whether the sink has said that it is finished.
+    pub(crate) is_satisfied: AtomicBool,
 }
 
 /// A sink in one worker.

@@ -10,7 +10,8 @@ pub use core::option::Option::{self, None, Some};
 pub use core::result::Result::{Err, Ok};
 
 pub use self::kernels::{
-    bounds_kernel, key_kernel, predicate_kernel, project_kernel, seek_kernel, sort_kernel, unnest_kernel, update_kernel,
+    bounds_kernel, carry_kernel, hash_kernel, key_kernel, predicate_kernel, project_kernel, route_kernel, seek_kernel,
+    sort_kernel, stage_body, unnest_kernel, update_kernel,
 };
 pub use crate::__anonymous_row as anonymous_row;
 pub use crate::__if_external as if_external;
@@ -18,6 +19,11 @@ pub use crate::aggregate::user::fold;
 pub use crate::aggregate::{Count, merge, merge_rows};
 pub use crate::base::raise::{raise, unmatched};
 pub use crate::chunk::Scratch;
+pub use crate::exchange::absorb::Absorbed;
+pub use crate::exchange::carried::{AsCells, Carried};
+pub use crate::exchange::encode::{AssumedEncode, Encode, EncodeAs};
+pub use crate::exchange::ranges::Splitters;
+pub use crate::exchange::stages::{Attempt, Division, First, Schema, Sides, Stage};
 #[cfg(feature = "arrow")]
 pub use crate::files::columns::{Column as BatchColumn, field_of};
 #[cfg(feature = "arrow")]
@@ -32,7 +38,7 @@ pub use crate::key::part::KeyPart;
 pub use crate::key::ranks::RankEncoder;
 pub use crate::operator::collect::KeyCollector;
 pub use crate::operator::filter::Filter;
-pub use crate::operator::filter::predicate::Predicate;
+pub use crate::operator::filter::predicate::{Deferral, Predicate};
 pub use crate::operator::group::Grouping;
 pub use crate::operator::join::Join;
 pub use crate::operator::join::graph::JoinGraph;
@@ -57,10 +63,10 @@ pub use crate::operator::window::peers::Peers;
 pub use crate::operator::window::ranking::Ranking;
 pub use crate::pipeline::Pipeline;
 pub use crate::query::compiled;
-pub use crate::query::settings::{tuned, watched};
+pub use crate::query::settings::{spilling, tuned, watched};
 pub use crate::rules;
 pub use crate::rules::warnings;
-pub use crate::run::outline::Outline;
+pub use crate::run::outline::{Outline, Role};
 pub use crate::run::tuning::{Strategy, Tuning};
 pub use crate::source::lend::Brief;
 pub use crate::source::slice::one_row;

@@ -8,13 +8,13 @@ use super::svg::{Card, Timeline};
 use crate::base::text::escaped;
 use crate::memory::Bytes;
 use crate::run::context::Execution;
-use crate::run::outline::Placed;
+use crate::run::outline::{Placed, Role};
 use crate::run::recorder::{Activity, Counts, Edge, Event};
 
 /// What [`Query::profile`](crate::Query::profile) measured.
 ///
 /// `Display` prints the time and the rows of each operator, the time of each condition of a filter, and for each
-/// pipeline its time, its peak memory and the strategies that it took. The wording and the picture may change in any
+/// pipeline its time, its peak memory, the bytes that it spilled and the strategies that it took. The wording and the picture may change in any
 /// release.
 #[derive(Clone, Debug)]
 pub struct Profile {
@@ -61,7 +61,7 @@ impl Profile {
         Self {
             pipelines: execution.outlines.placed(),
             time,
-            peak: execution.accounts[0].query.peak(),
+            peak: execution.accounts[0].query.gauge.peak(),
             counts,
             peaks,
             events,
@@ -95,7 +95,11 @@ impl Profile {
             1 => "1 thread".to_owned(),
             _ => format!("{threads} threads, {serial:.1}% serial, {held:.1}% under locks"),
         };
-        format!("{} on {threads}, peak {}", millis(self.time), Bytes(self.peak))
+        let spilled = match self.counts.iter().map(|counts| counts.spilled_bytes).sum() {
+            0 => String::new(),
+            bytes => format!(", spilled {}", Bytes(bytes)),
+        };
+        format!("{} on {threads}, peak {}{spilled}", millis(self.time), Bytes(self.peak))
     }
 
     fn lines(&self, position: usize) -> Vec<Line> {
@@ -138,6 +142,9 @@ impl Profile {
         let work = times().map(|time| time.end - time.start);
         let mut notes =
             vec![format!("{} ({} of work), peak {}", millis(time), millis(work.sum()), Bytes(self.peaks[position]))];
+        if counts.spilled_bytes > 0 {
+            notes.push(format!("spilled {}", Bytes(counts.spilled_bytes)));
+        }
         if counts.skipped_files > 0 {
             notes.push(format!("skipped {} of {} files", counts.skipped_files, counts.files));
         }
@@ -160,7 +167,14 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.summary())?;
-        let pipelines = Vec::from_iter((0..self.pipelines.len()).map(|at| (self.card(at), self.lines(at))));
+        // A `partitioned` query has two plans, and often needs only one.
+        let is_shown = |&at: &usize| {
+            self.pipelines[at].outline.role == Role::Ordinary
+                || self.events.iter().any(|event| event.pipeline == at)
+                || self.counts.iter().any(|other| other.streamed.contains(&at))
+        };
+        let shown = (0..self.pipelines.len()).filter(is_shown);
+        let pipelines = Vec::from_iter(shown.map(|at| (self.card(at), self.lines(at))));
         let width = pipelines.iter().flat_map(|(_, lines)| lines).map(|line| line.rows.len()).max().unwrap_or(0);
         pipelines.iter().try_for_each(|(card, lines)| {
             writeln!(f, "{}: {}", card.title, card.notes.join("; "))?;

@@ -1,11 +1,15 @@
 //! What the emitted code drives its pipelines with.
 
-use crate::base::error::Result;
+use crate::base::error::{ErrorKind, Result};
 use crate::chunk::{Kernel, Slot};
 use crate::driver::schedule;
+use crate::exchange::stages;
+use crate::exchange::stages::{Attempt, Stage};
 use crate::operator::join::Join;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Scan};
 use crate::run::context::Context;
+use crate::run::outline::Role;
+use crate::run::stop::Failure;
 use crate::sink::fields::{Exports, Fields};
 use crate::sink::output::{Columns, Destination, Exporting, Output};
 use crate::table::whole::WholeColumns;
@@ -63,8 +67,27 @@ impl<'a, R> QueryRun<'a, R> {
     /// Runs the build side of a subquery, whose failure counts only if a row reaches its probe.
     pub fn drive_deferring(&self, pipelines: &[Pipeline<'_>], join: &Join<'_>) -> Result<()> {
         self.context.stop().attempt(&mut || schedule::run(pipelines, self.context));
-        join.defer(self.context.stop().recover());
-        Ok(())
+        match self.context.stop().recover() {
+            // It can be helped only before a row has reached the result.
+            Some(Failure::Error(error)) if error.kind() == ErrorKind::MemoryLimit && self.is_partitioned() => {
+                Err(error)
+            }
+            failure => {
+                join.defer(failure);
+                Ok(())
+            }
+        }
+    }
+
+    fn is_partitioned(&self) -> bool {
+        self.context.outline(0).role != Role::Ordinary
+    }
+
+    /// Runs a `partitioned` query: by the attempt if that fits in memory, and otherwise by the stages.
+    #[inline]
+    pub fn partitioned(&self, attempt: Option<Attempt<'_>>, stages: &[Stage<'_>], sources: &[Scan<'_>]) -> Result<()> {
+        let restart = || self.destination.restart();
+        stages::run(attempt, stages, sources, self.destination.may_restart().then_some(&restart), self.context)
     }
 }
 

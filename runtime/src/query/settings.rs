@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::base::cancel::CancelToken;
 use crate::base::error::Result;
 use crate::base::locks::lock;
 use crate::run::outline::Outlines;
-use crate::run::settings::{BorrowedSettings, Checkpoint, Report};
+use crate::run::settings::{BorrowedSettings, Checkpoint, Report, SpillHook};
 use crate::run::tuning::{Strategy, Tuning};
 use crate::typing::print::Layout;
 
@@ -47,8 +48,22 @@ impl<P: Plan> Query<P> {
     ///
     /// Join tables, groups, sort and window buffers and the result count, with their strings. The
     /// sources do not, nor does heap memory inside your own types. The manual's `running.md` has the details.
+    ///
+    /// A `partitioned` query spills to the disk instead. Its default is half of the memory that the process may use.
     pub fn memory_limit(mut self, bytes: usize) -> Self {
         self.settings.memory_limit = Some(bytes);
+        self
+    }
+
+    /// The folder in which a `partitioned` query makes its spill files. The default is [`std::env::temp_dir`].
+    pub fn spill_to(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.spill_folder = Some(folder.into());
+        self
+    }
+
+    /// Fails with [`SpillLimit`](crate::ErrorKind::SpillLimit) before a run's spill files together hold more bytes than this.
+    pub fn spill_limit(mut self, bytes: u64) -> Self {
+        self.settings.spill_limit = Some(bytes);
         self
     }
 
@@ -139,5 +154,11 @@ pub fn tuned<P>(mut query: Query<P>, tuning: Tuning, strategies: Arc<Mutex<BTree
 /// For tests: the same query, which calls `checkpoint` wherever it looks whether it should stop.
 pub fn watched<P>(mut query: Query<P>, checkpoint: Checkpoint) -> Query<P> {
     query.settings.checkpoint = Some(checkpoint);
+    query
+}
+
+/// For tests: the same query, whose spill files can be made to fail.
+pub fn spilling<P>(mut query: Query<P>, hook: SpillHook) -> Query<P> {
+    query.settings.spill_hook = Some(hook);
     query
 }

@@ -31,6 +31,14 @@ pub trait Countable {}
 pub trait Key {}
 
 #[diagnostic::on_unimplemented(
+    message = "a `partitioned` query cannot write values of type `{Self}` to the disk",
+    label = "this crosses a join, a grouping, a sort or a window",
+    note = "it takes numbers, text, dates, any `Field`, a `Record` of such, and options, lists, maps and tuples of those",
+    note = "with the feature `serde`, it also takes any type that is `Serialize + DeserializeOwned`"
+)]
+pub trait Spillable {}
+
+#[diagnostic::on_unimplemented(
     message = "values of type `{Self}` have no order",
     label = "cannot be ordered",
     note = "`order by`, `min` and `max` take a float, or any type that is `Clone + Ord + Send + Sync`"

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use super::{
     Addable, Borrowable, ComparesWithDecimal, Correlated, Countable, DateOperand, DecimalOperand, Divisor,
     EqualToValue, EqualWhenMissing, HasNamedFields, HasUnits, Inexact, IsSource, JoinsWith, Key, MayBeMissing, Operand,
-    OrderedWhenMissing, Owned, Sortable,
+    OrderedWhenMissing, Owned, Sortable, Spillable,
 };
 use crate::aggregate::Count;
 use crate::aggregate::exact::Exactly;
@@ -17,6 +17,7 @@ use crate::aggregate::quantile::Quantile;
 use crate::aggregate::sum::{Average, Sum};
 use crate::base::error::Result;
 use crate::chunk::Slot;
+use crate::exchange::carried::{Item, Unencoded};
 use crate::key::encoder::KeyEncoder;
 use crate::key::encoding;
 use crate::key::encoding::{KeyEncoding, Keyed};
@@ -34,7 +35,7 @@ use crate::value::decimal_ops::FromUnits;
 /// Brings the methods into an expansion's scope, and no name.
 pub mod methods {
     pub use super::{
-        BoolValue as _, BorrowedValue as _, BriefValue as _, DateOperator as _, DecimalOnRight as _,
+        BoolValue as _, BorrowedValue as _, BriefValue as _, CarriedValue as _, DateOperator as _, DecimalOnRight as _,
         DecimalOperator as _, Expression as _, JoinKey as _, Operator as _, OptionalValue as _, PairRows as _,
         TwoValues as _, Value as _,
     };
@@ -110,6 +111,31 @@ pub trait Value<'a> {
 
 impl<'a, T: ?Sized, P> Value<'a> for Arm4<Peeled<'a, T, P>> {
     type Input = T;
+    type Presence = P;
+}
+
+pub trait CarriedValue<'a> {
+    type Input: ?Sized + 'a;
+    type Owned;
+    type Presence;
+
+    fn carried(&self) -> Item<'a, Unencoded<Self::Owned>, Self::Presence>
+    where
+        Self::Input: Spillable,
+    {
+        refused()
+    }
+}
+
+impl<'a, T, P> CarriedValue<'a> for Arm3<Peeled<'a, T, P>> {
+    type Input = T;
+    type Owned = T;
+    type Presence = P;
+}
+
+impl<'a, T, P> CarriedValue<'a> for Arm4<Peeled<'a, [T], P>> {
+    type Input = T;
+    type Owned = Vec<T>;
     type Presence = P;
 }
 

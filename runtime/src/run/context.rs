@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::outline::Outlines;
+use super::outline::{Outline, Outlines, Placed};
 use super::progress::Progress;
 use super::recorder::{Activity, Recorder, Timer};
 use super::settings::{BorrowedSettings, Settings};
@@ -13,7 +13,9 @@ use super::team::Team;
 use super::tuning::{Strategy, Tuning};
 use crate::base::error::Result;
 use crate::base::locks::lock;
-use crate::memory::{Account, Gauge, Meter};
+use crate::memory::allowance::Allowance;
+use crate::memory::available::default_limit;
+use crate::memory::{Account, Meter};
 
 /// The cheap steps that a loop takes between two looks at whether to stop.
 pub(crate) const STRIDE: usize = 1 << 16;
@@ -39,11 +41,11 @@ pub(crate) struct Execution<'a> {
 impl<'a> Execution<'a> {
     pub fn new(outlines: Outlines, settings: &'a Settings, borrowed: BorrowedSettings<'a>, is_profiled: bool) -> Self {
         let mut accounts = Vec::new();
-        if is_profiled || settings.memory_limit.is_some() {
-            let (query, limit) = (Arc::<Gauge>::default(), settings.memory_limit.unwrap_or(usize::MAX));
-            accounts.extend(outlines.placed().into_iter().map(|placed| {
-                let (sink, pipeline) = (placed.outline.sink, placed.label);
-                Arc::new(Account { own: Gauge::default(), query: query.clone(), limit, sink, pipeline })
+        let limit = settings.memory_limit.or_else(|| outlines.is_partitioned().then(default_limit));
+        if is_profiled || limit.is_some() {
+            let query = Arc::new(Allowance::new(limit.unwrap_or(usize::MAX)));
+            accounts.extend(outlines.placed().into_iter().map(|Placed { outline, label, .. }| {
+                Arc::new(Account::new(&query, outline.sink, label, outline.advice()))
             }));
         }
         Self {
@@ -130,6 +132,15 @@ impl<'a> Context<'a> {
         self.execution.accounts.get(self.pipeline)
     }
 
+    pub(crate) fn is_limited(&self) -> bool {
+        self.meter().is_some_and(|account| account.query.limit < usize::MAX)
+    }
+
+    /// Of the pipeline with this number.
+    pub(crate) fn outline(&self, number: usize) -> &'static Outline {
+        &self.outlines.own[number]
+    }
+
     pub(crate) fn progress(&self) -> Option<&'a Progress<'a>> {
         self.execution.progress.as_ref()
     }
@@ -204,8 +215,15 @@ pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
 
 #[cfg(any(test, feature = "parquet", feature = "__text"))]
 pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) -> T) -> T {
-    use super::outline::Outline;
-    let outlines =
-        &[Outline { source: "", operators: &[], sink: "", after: &[], reads_source: true, is_recursive: false }];
+    use super::outline::Role::Ordinary;
+    let outlines = &[Outline {
+        source: "",
+        operators: &[],
+        sink: "",
+        after: &[],
+        reads_source: true,
+        is_recursive: false,
+        role: Ordinary,
+    }];
     work(&Execution::new(Outlines::new(outlines), settings, BorrowedSettings::default(), false).context())
 }

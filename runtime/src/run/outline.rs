@@ -14,9 +14,37 @@ pub struct Outline {
     /// Whether it reads one of the user's sources, and not an earlier result.
     pub reads_source: bool,
     pub is_recursive: bool,
+    pub role: Role,
+}
+
+/// When a pipeline runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Ordinary,
+    /// In a `partitioned` query: first, to see whether all fits in memory.
+    Attempt,
+    /// Otherwise, once.
+    Whole,
+    /// Otherwise, for each partition.
+    Each,
 }
 
 impl Outline {
+    pub(crate) fn is_result(&self) -> bool {
+        self.sink == "output"
+    }
+
+    /// What may help where it has reached the memory limit.
+    pub(crate) fn advice(&self) -> &'static str {
+        match self.role {
+            _ if self.is_result() => ": `for_each`, a `Sink` or a file takes a result of any size",
+            _ if self.is_recursive => ": a recursion holds all its rows in memory",
+            Role::Ordinary => ": with `partitioned` before its first clause, a query goes on with the disk",
+            Role::Attempt | Role::Whole => ": it has no key by which its rows could be split",
+            Role::Each => "",
+        }
+    }
+
     /// Each with its position in the pipeline.
     pub(crate) fn lines(&self) -> impl Iterator<Item = (usize, String)> {
         let lines = [&self.source].into_iter().chain(self.operators).chain([&self.sink]);
@@ -27,7 +55,7 @@ impl Outline {
 /// The pipelines of a query, and of the queries that are its sources. A *position* counts through all, those first.
 #[derive(Clone, Debug)]
 pub struct Outlines {
-    own: &'static [Outline],
+    pub(super) own: &'static [Outline],
     inner: Vec<Inner>,
 }
 
@@ -60,6 +88,10 @@ impl Outlines {
 
     pub(crate) fn len(&self) -> usize {
         self.own.len() + self.inner_len()
+    }
+
+    pub(crate) fn is_partitioned(&self) -> bool {
+        self.own[0].role != Role::Ordinary || self.inner.iter().any(|inner| inner.outlines.is_partitioned())
     }
 
     pub(crate) fn inner_len(&self) -> usize {
@@ -99,6 +131,11 @@ impl Placed {
         let after = Vec::from_iter(self.after.iter().map(|&other| &*all[other].label));
         let after = if after.is_empty() { String::new() } else { format!(", after {}", after.join(", ")) };
         let rounds = if self.outline.is_recursive { ", in each round of the recursion" } else { "" };
-        format!("pipeline {}{after}{rounds}", self.label)
+        let role = match self.outline.role {
+            Role::Ordinary | Role::Whole => "",
+            Role::Attempt => ", if all fits in memory",
+            Role::Each => ", for each partition",
+        };
+        format!("pipeline {}{after}{rounds}{role}", self.label)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! The pipelines that are driven together take a share by their number, and divide it by the sizes of their sources.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use super::outline::Outlines;
@@ -30,6 +31,8 @@ struct Shares {
     /// By pipeline: its share of the run, and how much of that is done.
     pipelines: Vec<(f64, f64)>,
     reported: f64,
+    /// The part of the whole run that they stand for, and the number of them that run in it.
+    window: (Range<f64>, usize),
 }
 
 impl<'a> Progress<'a> {
@@ -41,7 +44,11 @@ impl<'a> Progress<'a> {
         let is_wanted = listener.is_some() || bar.is_some();
         #[cfg(not(feature = "indicatif"))]
         let is_wanted = listener.is_some();
-        let state = is_wanted.then(|| Shares { pipelines: vec![(0.0, 0.0); outlines.len()], reported: 0.0 })?;
+        let state = is_wanted.then(|| Shares {
+            pipelines: vec![(0.0, 0.0); outlines.len()],
+            reported: 0.0,
+            window: (0.0..1.0, outlines.len()),
+        })?;
         let progress = Self {
             reads_source: outlines.placed().iter().map(|placed| placed.outline.reads_source).collect(),
             listener,
@@ -66,8 +73,8 @@ impl<'a> Progress<'a> {
             None => most * RESULTS_WEIGHT / results as f64,
         };
         let weights: Vec<_> = pipelines.iter().zip(rows).map(weight).collect();
-        let scale = pipelines.len() as f64 / self.reads_source.len() as f64 / weights.iter().sum::<f64>();
         let mut state = lock(&self.state);
+        let scale = pipelines.len() as f64 / state.window.1 as f64 / weights.iter().sum::<f64>();
         pipelines.iter().zip(weights).for_each(|(pipeline, weight)| state.pipelines[pipeline.0].0 = weight * scale);
     }
 
@@ -85,6 +92,23 @@ impl<'a> Progress<'a> {
         self.advance(pipeline, 1.0);
     }
 
+    /// From now on, this many pipelines begin anew, and stand for this part of the run.
+    pub fn narrow(&self, part: Range<f64>, pipelines: usize) {
+        let state = &mut *lock(&self.state);
+        state.pipelines.fill((0.0, 0.0));
+        state.window = (part, pipelines);
+        self.raise(state, 0.0);
+    }
+
+    /// For work in that part which is no pipeline.
+    pub fn reach(&self, share: f64) {
+        self.raise(&mut lock(&self.state), share);
+    }
+
+    pub fn reported(&self) -> f64 {
+        lock(&self.state).reported
+    }
+
     pub fn finish(&self) {
         self.report(1.0);
     }
@@ -92,7 +116,13 @@ impl<'a> Progress<'a> {
     fn advance(&self, pipeline: usize, done: f64) {
         let mut state = lock(&self.state);
         state.pipelines[pipeline].1 = done.max(state.pipelines[pipeline].1);
-        let share = state.pipelines.iter().map(|(share, done)| share * done).sum::<f64>().min(1.0 - RESOLUTION);
+        let share = state.pipelines.iter().map(|(share, done)| share * done).sum();
+        self.raise(&mut state, share);
+    }
+
+    fn raise(&self, state: &mut Shares, of_window: f64) {
+        let Range { start, end } = state.window.0;
+        let share = (start + (end - start) * of_window.min(1.0)).min(1.0 - RESOLUTION);
         if share >= state.reported + RESOLUTION {
             state.reported = share;
             // Under the lock, so that no report overtakes another.

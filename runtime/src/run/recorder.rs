@@ -74,6 +74,7 @@ pub(crate) struct Counts {
     pub skipped_row_groups: usize,
     pub files: usize,
     pub skipped_files: usize,
+    pub spilled_bytes: usize,
 }
 
 pub(crate) struct Recorder {
@@ -152,6 +153,10 @@ impl Recorder {
     pub fn add_files(&self, pipeline: usize, files: usize, skipped: usize) {
         let mut counts = lock(&self.counts[pipeline].0);
         (counts.files, counts.skipped_files) = (counts.files + files, counts.skipped_files + skipped);
+    }
+
+    pub fn add_spilled(&self, pipeline: usize, bytes: usize) {
+        lock(&self.counts[pipeline].0).spilled_bytes += bytes;
     }
 
     /// Records an event that lasts until the timer is dropped.

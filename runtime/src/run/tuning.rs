@@ -21,6 +21,12 @@ pub struct Tuning {
     pub early_fan_out: usize,
     /// About the most bytes of a text file in a morsel.
     pub block_bytes: usize,
+    /// Partitions are run together up to this many rows.
+    pub task_rows: usize,
+    /// A partition of more rows is split, however much memory there is.
+    pub partition_rows: usize,
+    /// Whether a `partitioned` query writes every block to the disk, and so makes no attempt in memory.
+    pub always_spills: bool,
 }
 
 impl Default for Tuning {
@@ -34,6 +40,9 @@ impl Default for Tuning {
             run_rows: 1 << 17,
             early_fan_out: 8,
             block_bytes: 1 << 20,
+            task_rows: 1 << 19,
+            partition_rows: 1 << 31,
+            always_spills: false,
         }
     }
 }
@@ -135,6 +144,18 @@ pub enum Strategy {
     SerialSort,
     /// A sort's runs were merged by several threads.
     ParallelSort,
+    /// Rows were written to a spill file.
+    Spilled,
+    /// A partition was split by more bits of its hashes, or by ranges of its sort keys.
+    Repartitioned,
+    /// A partition was cut into slices.
+    Sliced,
+    /// A partition did not fit after all, and was begun again in parts.
+    Retried,
+    /// Rows were aggregated in place of going through an exchange.
+    Absorbed,
+    /// Rows without a match were dropped before an exchange.
+    ExchangeFilter,
 }
 
 impl Strategy {
@@ -188,6 +209,12 @@ impl Strategy {
             Self::SplitPartition => "to split a partition",
             Self::SerialSort => "a serial merge",
             Self::ParallelSort => "a parallel merge",
+            Self::Spilled => "to spill",
+            Self::Repartitioned => "to split partitions",
+            Self::Sliced => "slices of a partition",
+            Self::Retried => "to begin a partition again",
+            Self::Absorbed => "to aggregate before the exchange",
+            Self::ExchangeFilter => "a filter of the other side's keys",
         }
     }
 }

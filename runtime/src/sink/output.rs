@@ -7,7 +7,7 @@ use super::gather::gather;
 use super::result_ids::ResultIds;
 use super::{Batch, Sink};
 use crate::base::error::Result;
-use crate::base::locks::{into_inner, lock};
+use crate::base::locks::{into_inner, lock, take};
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::key::export::{Export, Exported};
 use crate::memory::{Charge, Tally};
@@ -82,6 +82,13 @@ pub(crate) trait Destination<R>: Sync {
 
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a>;
 
+    /// Whether it holds every row, and can so forget them all.
+    fn may_restart(&self) -> bool {
+        false
+    }
+
+    fn restart(&self) {}
+
     /// A worker that reads the fields where they are, in place of one that makes rows.
     fn local_by_columns<'a>(&'a self, _fields: &Fields<'a, R>) -> Option<Box<dyn Local + 'a>> {
         None
@@ -135,11 +142,12 @@ impl<R: Send, S: Sink<R>> Local for LocalOutput<'_, R, S> {
 pub(crate) struct Collecting<R> {
     enough: usize,
     parts: MorselList<ChargedVec<R>>,
+    strings: Mutex<Vec<Charge>>,
 }
 
 impl<R> Collecting<R> {
     pub fn new(enough: usize) -> Self {
-        Self { enough, parts: MorselList::default() }
+        Self { enough, parts: MorselList::default(), strings: Mutex::default() }
     }
 
     pub fn into_rows(self, context: &Context) -> Result<Vec<R>> {
@@ -148,6 +156,14 @@ impl<R> Collecting<R> {
 }
 
 impl<R: Send> Destination<R> for Collecting<R> {
+    fn may_restart(&self) -> bool {
+        true
+    }
+
+    fn restart(&self) {
+        drop((self.parts.take(), take(&self.strings)));
+    }
+
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
         Box::new(LocalCollecting {
             shared: self,
@@ -185,7 +201,7 @@ impl<R: Send> Local for LocalCollecting<'_, R> {
         if !self.part.1.is_empty() {
             self.shared.parts.push(self.part.0, self.part.1);
         }
-        self.strings.keep();
+        lock(&self.shared.strings).extend((self.strings.bytes() > 0).then_some(self.strings));
         Ok(())
     }
 }

@@ -65,7 +65,6 @@ impl<B: Default> WorkerBatches<B> {
         std::iter::successors(self.by_worker.get(), |block| block.next.get()).map(|block| &**block)
     }
 
-    #[cfg(feature = "arrow")]
     pub fn of(&self, worker: usize) -> Arc<B> {
         self.get(worker).expect("a chunk comes from a batch")
     }

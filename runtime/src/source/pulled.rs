@@ -203,6 +203,10 @@ impl<H: Send + Sync> Streamed for PulledScan<'_, '_, H> {
         counted.filter(|&rows| rows < COUNTED_ROWS).or_else(|| self.max_rows())
     }
 
+    fn may_be_attempted(&self) -> bool {
+        !std::mem::needs_drop::<H>()
+    }
+
     fn open(&self, _: &Context) -> Result<()> {
         let plan = &mut *lock(&self.rows.plan);
         let (items, is_backward) = (plan.items.take().expect("a run scans a relation once"), plan.is_backward);

@@ -55,6 +55,10 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
         self.source.max_rows()
     }
 
+    fn may_be_attempted(&self) -> bool {
+        self.source.is_repeatable() && !std::mem::needs_drop::<S::Row>()
+    }
+
     fn open(&self, context: &Context) -> Result<()> {
         self.source.open(context).map(|cursor| self.cursor.open(cursor))
     }

@@ -30,7 +30,7 @@ pub(crate) struct Run<T>(Arc<ChargedVec<T>>, Range<usize>);
 
 /// Under a memory limit there is no spare room, since that would be charged.
 fn block_len(wanted: usize, stored: usize, size: usize, context: &Context) -> usize {
-    let is_exact = stored * size < EXACT_BYTES || context.settings().memory_limit.is_some();
+    let is_exact = stored * size < EXACT_BYTES || context.is_limited();
     if is_exact { wanted } else { wanted.max((stored * 2).min(MOST_BLOCK_BYTES / size)) }
 }
 

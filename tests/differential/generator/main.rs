@@ -21,6 +21,7 @@ fn setting(name: &str, default: u64) -> u64 {
 fn main() {
     println!("cargo::rerun-if-changed=generator");
     let (first, count) = (setting("DIFFERENTIAL_SEED", 0), setting("DIFFERENTIAL_COUNT", 150));
+    let are_all_partitioned = setting("DIFFERENTIAL_PARTITIONED", 0) > 0;
     let (mut code, mut cases) = (String::new(), String::new());
     for seed in first..first + count {
         let mut generator = Generator::new(seed);
@@ -31,9 +32,10 @@ fn main() {
         let function = |name: &str, query: &str| {
             format!("pub fn {name}(db: &Db) -> Results {{ results({query}\n{rust}\n}}, |row| vec![{cells}]) }}\n")
         };
-        let (mut functions, mut as_written) = (function("run", "query! {"), "None".to_owned());
+        let start = if are_all_partitioned || seed % 6 == 1 { "query! { partitioned" } else { "query! {" };
+        let (mut functions, mut as_written) = (function("run", start), "None".to_owned());
         // A second plan doubles the time that a query takes to build.
-        if seed.is_multiple_of(3) {
+        if seed.is_multiple_of(3) && !are_all_partitioned {
             functions += &function("as_written", "pipewright::__private::query_as_written! { pipewright");
             as_written = format!("Some(case{seed}::as_written)");
         }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Entry, Input, Location, Source, local};
+use super::{Content, Entry, Input, Location, Source, local};
 use crate::base::error::Result;
 #[cfg(feature = "cloud")]
 use crate::files::cloud::Search;
@@ -64,6 +64,18 @@ impl<'a> Listing<'a> {
         };
         let all = (0..self.inputs.len()).map(of_input).collect::<Result<Vec<_>>>()?.into_iter().flatten();
         Ok(all.enumerate().map(|(number, entry)| Arc::new(Entry { number, ..entry })).collect())
+    }
+
+    /// Whether no input is a pipe or a reader.
+    pub fn is_repeatable(&self) -> bool {
+        self.inputs.iter().all(|input| match &input.0 {
+            Source::At(Location::Path(path)) => {
+                local::entries(path).is_ok_and(|entries| entries.iter().all(Entry::can_be_reopened))
+            }
+            #[cfg(feature = "cloud")]
+            Source::At(Location::Remote(_)) => true,
+            Source::Held { content, .. } => !matches!(content, Content::Reader(_)),
+        })
     }
 
     pub fn entries(&self, demand: &Demand<'_>, look: Look<'_>) -> Result<Entries> {

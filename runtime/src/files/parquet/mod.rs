@@ -89,6 +89,10 @@ impl<'a> Reading<'a> for ParquetReading<'a> {
         self.listing.begin(context.stop().watch());
     }
 
+    fn is_repeatable(&self) -> bool {
+        self.listing.is_repeatable()
+    }
+
     fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize> {
         let entries = self.files(demand).ok()?.0;
         let (bytes, Some(first)) = (entries.bytes()?, entries.kept.first()) else { return Some(0) };

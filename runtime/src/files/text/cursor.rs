@@ -90,6 +90,10 @@ impl<'a> Reading<'a> for TextReading<'a> {
         self.listing.begin(context.stop().watch());
     }
 
+    fn is_repeatable(&self) -> bool {
+        self.listing.is_repeatable()
+    }
+
     fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize> {
         usize::try_from(self.entries(demand).ok()?.bytes()? / USUAL_ROW_BYTES).ok()
     }

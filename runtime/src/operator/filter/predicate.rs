@@ -22,9 +22,20 @@ pub struct Predicate<'a> {
     code_table: CodeTable<'a, Verdicts, Vec<bool>>,
     search: Option<Search<'a>>,
     /// See [`Early`].
-    deferred: AtomicBool,
+    deferred: Deferral,
+    shared: Option<&'a Deferral>,
     is_replaced: bool,
     text: &'static str,
+}
+
+/// Whether a condition is left to its written place.
+pub struct Deferral(AtomicBool);
+
+impl Deferral {
+    #[expect(clippy::new_without_default, reason = "only emitted code calls it")]
+    pub fn new() -> Self {
+        Self(AtomicBool::new(cfg!(not(panic = "unwind"))))
+    }
 }
 
 /// The condition's result for each code of its column.
@@ -40,7 +51,8 @@ impl<'a> Predicate<'a> {
             kernel,
             code_table: CodeTable::new(codes),
             search: None,
-            deferred: AtomicBool::new(cfg!(not(panic = "unwind"))),
+            deferred: Deferral::new(),
+            shared: None,
             is_replaced: false,
             text,
         }
@@ -50,6 +62,16 @@ impl<'a> Predicate<'a> {
     #[must_use]
     pub fn unless(self, is_replaced: bool) -> Self {
         Self { is_replaced, ..self }
+    }
+
+    /// For one whose other place may be across an exchange, and so has a predicate of its own.
+    #[must_use]
+    pub fn sharing(self, deferred: &'a Deferral) -> Self {
+        Self { shared: Some(deferred), ..self }
+    }
+
+    fn deferred(&self) -> &AtomicBool {
+        &self.shared.unwrap_or(&self.deferred).0
     }
 
     pub fn early(&self) -> Early<'_> {
@@ -144,7 +166,7 @@ impl Condition for Early<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        self.0.deferred.load(Relaxed)
+        self.0.deferred().load(Relaxed)
     }
 
     fn file_column(&self) -> Option<FileColumn<'_>> {
@@ -157,7 +179,7 @@ impl Condition for Early<'_> {
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {
         if !try_early(|| self.0.test(chunk, tools, mask))? {
-            self.0.deferred.store(true, Relaxed);
+            self.0.deferred().store(true, Relaxed);
             mask.fill(true);
         }
         Ok(())
@@ -173,7 +195,7 @@ impl Condition for Late<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        !self.0.deferred.load(Relaxed)
+        !self.0.deferred().load(Relaxed)
     }
 
     fn test(&self, chunk: &Chunk, tools: Tools<'_>, mask: &mut [bool]) -> Result<()> {

@@ -164,6 +164,12 @@ impl<'a, S: State> Grouping<'a, S> {
         Self { grand_total: Some(set), ..self }
     }
 
+    /// For one of several partitions. The rows of the grand total are in one of them, if there are any.
+    #[must_use]
+    pub fn in_partition(self, is_empty: bool) -> Self {
+        Self { grand_total: self.grand_total.filter(|_| is_empty), ..self }
+    }
+
     fn partitions(&self, context: &Context) -> usize {
         *self.partitions.get_or_init(|| partitions(context))
     }

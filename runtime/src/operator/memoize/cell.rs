@@ -1,9 +1,12 @@
 //! One row's memoized value, and how a kernel gets it. The value's type decides whether and how it is stored.
 
 use std::convert::identity;
+use std::hash::BuildHasher;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard};
+
+use foldhash::quality::FixedState;
 
 use super::erased::{Erased, Erasure};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -14,7 +17,7 @@ use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Moved, moved};
 use crate::value::word::Word;
 
 #[derive(Default)]
-pub(super) struct Cell {
+pub(crate) struct Cell {
     /// A number needs no allocation while one worker has the cell.
     word: AtomicI64,
     has_word: AtomicBool,
@@ -22,7 +25,16 @@ pub(super) struct Cell {
     boxed: OnceLock<Option<(Erased, usize)>>,
 }
 
+/// A value that may cross an exchange, after a few bytes that tell its type.
+struct Encoded(Vec<u8>);
+
 impl Cell {
+    pub fn of_encoded(bytes: &[u8]) -> Self {
+        let erased = Erasure::default().of().map(|erase| erase(Encoded(bytes.to_vec())));
+        let bytes = block_bytes(size_of::<Encoded>()) + block_bytes(bytes.len());
+        Self { boxed: OnceLock::from(erased.map(|erased| (erased, bytes))), ..Self::default() }
+    }
+
     pub fn heap(&self) -> usize {
         self.boxed.get().and_then(Option::as_ref).map_or(0, |(_, bytes)| *bytes)
     }
@@ -70,6 +82,12 @@ impl<'c> CellReader<'c> {
     ) -> Self {
         Self { cells, ids, is_shared, meter, weight, erasure: Erasure::default() }
     }
+
+    /// None if it has not been evaluated, or cannot be encoded.
+    pub(crate) fn encoded(&self, position: usize) -> &[u8] {
+        let filled = self.cells[self.ids[position] as usize].boxed.get().and_then(Option::as_ref);
+        filled.and_then(|(erased, _)| erased.get()).map_or(&[], |Encoded(bytes)| bytes)
+    }
 }
 
 /// A row's cell, with the expression that fills it.
@@ -116,17 +134,30 @@ impl<T> Deref for Memoized<'_, T> {
 
 impl<'r, T, F: Fn() -> Result<T>> Lazy<'r, T, F> {
     /// Fills the cell with the value in a `wrap`, unless it is filled. `None` if the value must be made afresh.
-    fn stored<S: Send + Sync + 'r>(&self, wrap: fn(T) -> S) -> Result<Option<&'r S>> {
+    fn stored<S: Send + Sync + 'r>(&self, wrap: impl Fn(T) -> S) -> Result<Option<&'r S>> {
         let (Some(erase), mut failure) = (self.reader.erasure.of::<S>(), None) else { return Ok(None) };
         let store = |value: T| {
             let owned = (self.heap)(&value);
             self.reader.weight.note(owned, std::mem::needs_drop::<T>());
             let bytes = block_bytes(size_of::<S>()) + owned;
-            self.reader.meter.map_or(Ok(()), |account| account.add(bytes)).map(|()| (erase(wrap(value)), bytes))
+            self.reader.meter.map_or(Ok(()), |account| account.keep(bytes)).map(|()| (erase(wrap(value)), bytes))
         };
         let fill = || (self.evaluate)().and_then(store).map_err(|error| failure = Some(error)).ok();
         let filled = self.cell.boxed.get_or_init(fill);
         failure.map_or_else(|| Ok(filled.as_ref().and_then(|(erased, _)| erased.get())), Err)
+    }
+
+    /// The value, by way of its bytes. Each place that names it may ask for another type.
+    pub(crate) fn through(&self, encode: fn(&T, &mut Vec<u8>), decode: fn(&mut &[u8]) -> T) -> Result<T> {
+        let tag = FixedState::default().hash_one(typeid::of::<T>()).to_le_bytes();
+        let stored = self.stored(|value| {
+            let mut bytes = Vec::with_capacity(3 * tag.len());
+            bytes.extend(tag);
+            encode(&value, &mut bytes);
+            Encoded(bytes)
+        })?;
+        let own = stored.and_then(|Encoded(bytes)| bytes.strip_prefix(&tag));
+        own.map_or_else(|| self.afresh(), |mut bytes| Ok(decode(&mut bytes)))
     }
 
     fn or_fresh(&self, stored: Option<Memoized<'r, T>>) -> Result<Memoized<'r, T>> {

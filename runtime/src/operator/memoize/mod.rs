@@ -3,7 +3,7 @@
 //! The operator gives each row an empty *cell*. The first kernel that needs the value fills it, so nothing is
 //! evaluated early. Rows that a later join makes of one row share its cell.
 
-mod cell;
+pub(crate) mod cell;
 mod erased;
 
 use std::sync::{Arc, OnceLock};
@@ -62,12 +62,22 @@ impl Operator for Memoize {
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        Box::new(MemoizeStage { memoize: self, spare: Vec::new(), part: Chunk::default(), seen: 0 })
+        self.stage_with(None)
+    }
+}
+
+/// Fills the cells of a chunk's rows with the values that they had before an exchange.
+pub(crate) type Refill<'a> = dyn Fn(&Chunk, &mut [Cell]) + Sync + 'a;
+
+impl Memoize {
+    pub(crate) fn stage_with<'a>(&'a self, refill: Option<&'a Refill<'a>>) -> Box<dyn Stage + 'a> {
+        Box::new(MemoizeStage { memoize: self, refill, spare: Vec::new(), part: Chunk::default(), seen: 0 })
     }
 }
 
 struct MemoizeStage<'a> {
     memoize: &'a Memoize,
+    refill: Option<&'a Refill<'a>>,
     spare: Vec<Cell>,
     part: Chunk,
     /// The rows so far.
@@ -100,6 +110,7 @@ impl MemoizeStage<'_> {
     fn push_with_cells(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
         let cells = &self.memoize.cells;
         self.spare.resize_with(chunk.len(), Cell::default);
+        self.refill.into_iter().for_each(|refill| refill(chunk, &mut self.spare));
         cells.replace(chunk.worker, std::mem::take(&mut self.spare));
         chunk.add_range(cells.slot, 0);
         let flow = next.push_transient(chunk, self.memoize)?;

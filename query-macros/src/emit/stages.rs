@@ -1,0 +1,194 @@
+//! A `partitioned` query: a closure for its ordinary plan, one for each stage, and the table by which they are run.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, TokenStream};
+
+use super::exchanges::carried_name;
+use super::{Emitter, compiled};
+use crate::parse::syntax::Invocation;
+use crate::pipelines::{self, Breaker, Graph, Role, StageGraph};
+use crate::plan::{Condition, Content, Division, First, Op, Origin, Plan, Program, Sides, Stage, Value, Values};
+use crate::tokens::code::{local, option, propagate};
+
+/// `staged` is the program that the stages were cut from.
+pub fn emit_partitioned(
+    invocation: &Invocation,
+    ordinary: &Program,
+    staged: &Program,
+    stages: &[Stage],
+) -> TokenStream {
+    if stages.len() == 1 {
+        return super::emit(invocation, ordinary, &pipelines::build(ordinary, Role::Whole));
+    }
+    let (attempt, values) = (pipelines::build(ordinary, Role::Attempt), &ordinary.values);
+    let is_attempted = !plans(ordinary).chain([&ordinary.root]).any(|plan| has_once(plan, values));
+    let graphs = pipelines::build_stages(staged, stages, if is_attempted { attempt.pipelines.len() } else { 0 });
+
+    // Where it is never run, it still has the checks of what the stages leave out.
+    let body = Emitter { is_in_task: true, ..Emitter::new(ordinary, &attempt) }.checked_code();
+    let mut code = code!(let __attempt = __pw::stage_body(|__task| { #body __pw::Ok(()) }););
+    let attempted = is_attempted.then(|| {
+        let outputs = attempt.pipelines.iter().filter(|pipeline| matches!(attempt.breakers[pipeline.sink], Breaker::Output));
+        let (pipelines, has_one_output) = (attempt.pipelines.len(), outputs.count() == 1);
+        let may_restart = !ordinary.output.iter().any(|output| values.is_once(&output.row));
+        code!(__pw::Attempt { body: &__attempt, pipelines: #pipelines, has_one_output: #has_one_output, may_restart: #may_restart })
+    });
+
+    code.extend(shared(staged, stages));
+    let mut table = Vec::new();
+    for (number, StageGraph { route, graph }) in graphs.iter().enumerate() {
+        let bodies = route.iter().map(|route| (local("route", number), route)).chain([(local("stage", number), graph)]);
+        for (name, graph) in bodies {
+            let body = Emitter { stages, is_in_task: true, ..Emitter::new(staged, graph) }.checked_code();
+            code.extend(code!(let #name = __pw::stage_body(|__task| { let __first_row = __task.first_row(); #body __pw::Ok(()) });));
+        }
+        table.push(describe(number, &stages[number], &graphs[number], staged));
+    }
+
+    let mut surveyor = Emitter::new(ordinary, &attempt);
+    let scans =
+        Vec::from_iter(ordinary.source_slots.iter().enumerate().map(|(source, &slot)| surveyor.survey(source, slot)));
+    let (surveys, attempted) = (surveyor.code, option(attempted));
+    let run = propagate(&code!(__run.partitioned(#attempted, &[#(#table),*], &[#(#scans.scan()),*])));
+    let staged = graphs.iter().flat_map(|stage| stage.route.iter().chain([&stage.graph]));
+    let all = Vec::from_iter(is_attempted.then_some(&attempt).into_iter().chain(staged));
+    compiled(invocation, ordinary, &all, &code!(#code #surveys #run;))
+}
+
+/// Those of its `with`s.
+fn plans(program: &Program) -> impl Iterator<Item = &Plan> {
+    program.withs.iter().flat_map(|with| [&with.plan].into_iter().chain(with.recursion.iter().map(|own| &own.step)))
+}
+
+fn has_once(plan: &Plan, values: &Values) -> bool {
+    plan.contains(&|op| op.exprs().iter().any(|expr| values.is_once(expr)))
+}
+
+/// Declares what several stages name. rustc infers its types from the first of them.
+fn shared(program: &Program, stages: &[Stage]) -> TokenStream {
+    let (mut code, mut deferrals) = (TokenStream::new(), BTreeSet::new());
+    for (number, Stage { exchange, division, divided, .. }) in stages.iter().enumerate() {
+        for (column, carried) in exchange.iter().flat_map(|exchange| exchange.columns.iter().enumerate()) {
+            let (name, new) = (
+                carried_name(number, column),
+                if matches!(carried.content, Content::Cells(..)) { code!(of_cells) } else { code!(new) },
+            );
+            code.extend(code!(let #name = __pw::Carried::#new(#column);));
+        }
+        let absorbed = exchange.iter().flat_map(|exchange| &exchange.absorbed).map(|_| local("absorbed", number));
+        let splitters = matches!(division, Division::Ranges(..)).then(|| local("splitters", divided[0])).into_iter();
+        code.extend(code!(#(let #absorbed = __pw::Absorbed::new();)* #(let #splitters = __pw::Splitters::new();)*));
+    }
+    let mut named = BTreeSet::new();
+    for plan in stages.iter().map(|stage| &stage.plan).chain(plans(program)) {
+        plan.visit(&mut |plan| match &plan.op {
+            Op::Filter(conditions) => deferrals.extend(conditions.iter().filter_map(|condition| match condition {
+                Condition::Early(number, _) | Condition::Late(number, _) => Some(local("deferral", *number)),
+                _ => None,
+            })),
+            Op::Join(join) => named.extend(join.keys.iter().chain(&join.hints).flat_map(|key| &key.probe.values)),
+            Op::JoinGraph(graph) => named.extend(graph.keys().flat_map(|key| &key.2.values)),
+            _ => {}
+        });
+    }
+    let hints =
+        named.into_iter().filter(|&&id| matches!(program.values[id], Value::Hint)).map(|id| local("hint", id.0));
+    let deferrals = deferrals.iter();
+    code!(#code #(let #deferrals = __pw::Deferral::new();)* #(let #hints = __pw::Hint::new();)*)
+}
+
+/// The runtime's `Stage`.
+fn describe(
+    number: usize,
+    stage: &Stage,
+    StageGraph { route, graph }: &StageGraph<'_>,
+    program: &Program,
+) -> TokenStream {
+    let (Stage { divided, gates, .. }, mut sources, mut wholes) = (stage, BTreeSet::new(), BTreeSet::new());
+    for origin in graph.origins() {
+        match origin {
+            Origin::Source(source) => _ = sources.insert(source),
+            Origin::Exchange(input) if !divided.contains(&input) => _ = wholes.insert(input),
+            _ => {}
+        }
+    }
+    let division = match stage.division {
+        Division::Whole => code!(Whole),
+        Division::Groups => code!(Groups),
+        Division::Keys => code!(Keys),
+        Division::Slices => code!(Slices),
+        Division::Ranges(..) => {
+            let route = local("route", number);
+            code!(Ranges(&#route))
+        }
+        Division::Join(Sides { first, are_dropped, is_symmetric, may_slice }) => {
+            let first = match first {
+                First::Probe => code!(Probe),
+                First::Build => code!(Build),
+                First::Smaller => code!(Smaller),
+            };
+            code!(Join(__pw::Sides {
+                first: __pw::First::#first, are_dropped: [#(#are_dropped),*], is_symmetric: #is_symmetric, may_slice: #may_slice,
+            }))
+        }
+    };
+    let schema = option(stage.exchange.as_ref().map(|exchange| {
+        let columns = (0..exchange.columns.len()).map(|column| carried_name(number, column));
+        let (is_tagged, is_hashed, is_ordered) =
+            (exchange.absorbed.is_some(), !exchange.keys.is_empty(), exchange.is_ordered);
+        let is_placed = exchange.columns.iter().any(|column| matches!(column.content, Content::Place));
+        code!(__pw::Schema {
+            columns: &[#(#columns.shape()),*],
+            is_tagged: #is_tagged, is_hashed: #is_hashed, is_ordered: #is_ordered, is_placed: #is_placed,
+        })
+    }));
+    let (start, end) =
+        (route.as_ref().map_or(graph.first, |route: &Graph<'_>| route.first), graph.first + graph.pipelines.len());
+    let (body, may_retry) = (local("stage", number), may_retry(&stage.plan, false, &program.values));
+    let (sources, wholes) = (sources.iter(), wholes.iter());
+    code!(__pw::Stage {
+        body: &#body, pipelines: #start..#end, sources: &[#(#sources),*],
+        divided: &[#(#divided),*], wholes: &[#(#wholes),*], gates: &[#(#gates),*],
+        division: __pw::Division::#division, may_retry: #may_retry, schema: #schema,
+    })
+}
+
+/// Whether all that runs before the last pipeline may be evaluated again. The memos of keys were filled at the exchange.
+fn may_retry(plan: &Plan, is_early: bool, values: &Values) -> bool {
+    let (mut exprs, keys) = (plan.op.exprs(), plan.op.partition_keys());
+    let is_breaker = matches!(
+        plan.op,
+        Op::Group(_) | Op::Sort { .. } | Op::Limit(_) | Op::LimitPer { .. } | Op::Window(_) | Op::Number(_)
+    );
+    match &plan.op {
+        Op::Join(join) if !is_early => exprs = join.searches().map(|[_, build]| build).collect(),
+        Op::Join(join) => exprs.extend(join.searches().flatten()),
+        _ if !is_early && !is_breaker => exprs.clear(),
+        _ => {}
+    }
+    let is_filled = |expr| plan.inputs[0].is_scan() && keys.iter().any(|&key| std::ptr::eq(key, expr));
+    let is_built = |input: usize| input > 0 && matches!(plan.op, Op::Join(_));
+    exprs.into_iter().all(|expr| !values.is_once(expr) || is_filled(expr))
+        && plan
+            .inputs
+            .iter()
+            .enumerate()
+            .all(|(input, own)| may_retry(own, is_early || is_breaker || is_built(input), values))
+}
+
+impl Plan {
+    fn is_scan(&self) -> bool {
+        matches!(self.op, Op::Scan { .. }) || matches!(self.op, Op::Memoize { .. }) && self.inputs[0].is_scan()
+    }
+}
+
+impl Emitter<'_> {
+    /// A scan of a source that is only asked for its size, and whether it can be read twice.
+    fn survey(&mut self, source: usize, slot: usize) -> Ident {
+        let (source, span) = self.user_source(source);
+        let relation = self.declare("relation", &code_at!(span=> __pw::probe(#source).relation(#slot)));
+        let rows = self.declare("rows", &code_at!(span=> __pw::probe(&#relation).rows()));
+        self.declare("scan", &code!(#rows.pruned()))
+    }
+}

@@ -1,0 +1,94 @@
+//! The stages of a `partitioned` query. The runtime's `exchange` module says how they run.
+
+use super::{Bound, Expr, Grouping, Plan, SortKey, ValueId};
+
+/// It is known by its position, and so is its exchange. It comes after those that it reads.
+#[derive(Default)]
+pub struct Stage {
+    /// Its leaves scan sources and earlier exchanges.
+    pub plan: Plan,
+    pub division: Division,
+    /// The exchanges of which each task reads a share. Of any other that it scans, each reads all.
+    pub divided: Vec<usize>,
+    /// If one of these exchanges has no rows, nothing that the stage needs is run.
+    pub gates: Vec<usize>,
+    /// The recursive `with` that it computes.
+    pub recursion: Option<usize>,
+    /// The last has none.
+    pub exchange: Option<Exchange>,
+}
+
+#[derive(Default)]
+pub enum Division {
+    #[default]
+    Whole,
+    Groups,
+    Keys,
+    Slices,
+    /// With a scan of the exchange, and the sort's keys over that.
+    Ranges(Plan, Vec<SortKey>),
+    Join(Sides),
+}
+
+#[derive(Clone, Copy)]
+pub struct Sides {
+    pub first: First,
+    pub are_dropped: [bool; 2],
+    pub is_symmetric: bool,
+    pub may_slice: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum First {
+    Probe,
+    Build,
+    Smaller,
+}
+
+#[derive(Default)]
+pub struct Exchange {
+    /// Each with whether `None` matches `None`.
+    pub keys: Vec<(Expr, bool)>,
+    pub columns: Vec<Carried>,
+    pub is_ordered: bool,
+    pub bounds: Vec<Bound>,
+    /// The grouping behind it, as it reads the rows before it.
+    pub absorbed: Option<Grouping>,
+    /// They are evaluated only to fill their memos.
+    pub evaluated: Vec<Expr>,
+}
+
+pub struct Carried {
+    pub content: Content,
+    /// The markers of the outer joins that must all have found a match.
+    pub guards: Vec<Expr>,
+}
+
+pub enum Content {
+    Value(Expr),
+    /// Those of a memo, with its expression if that has an `each` and so must be evaluated for this very row.
+    Cells(ValueId, Option<Expr>),
+    /// A number that ascends with the rows.
+    Place,
+}
+
+impl Exchange {
+    /// All that it evaluates per row.
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let columns = self.columns.iter().flat_map(|Carried { content, guards }| {
+            guards.iter().chain(match content {
+                Content::Value(value) => Some(value),
+                Content::Cells(_, each) => each.as_ref(),
+                Content::Place => None,
+            })
+        });
+        let absorbed = self.absorbed.iter().flat_map(|grouping| grouping.keys.iter().chain(grouping.updates()));
+        self.keys.iter().map(|(key, _)| key).chain(columns).chain(absorbed).chain(&self.evaluated)
+    }
+
+    pub fn memos(&self) -> impl Iterator<Item = ValueId> {
+        self.columns
+            .iter()
+            .filter_map(|column| if let Content::Cells(memo, _) = column.content { Some(memo) } else { None })
+    }
+}
