@@ -160,3 +160,10 @@ macro_rules! columnar {
         }
     };
 }
+
+/// The most bytes that this process has had in memory. It needs Linux.
+pub fn resident_peak() -> Outcome<usize> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    Ok(peak.ok_or("the peak of resident memory is unknown")?.parse::<usize>()? * 1024)
+}

@@ -22,6 +22,9 @@
 ///
 /// A call that names no column runs once. To run it for each row, write `each` before it.
 ///
+/// With `partitioned` before its first clause, after any `move`, a query spills to the disk at its
+/// [memory limit](crate::Query::memory_limit).
+///
 /// The manual's `language.md` has the rest: missing values, aggregates, windows and subqueries.
 ///
 /// ```

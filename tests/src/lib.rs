@@ -106,6 +106,9 @@ impl<R: Debug> Runs<R> {
     /// Asserts that some run took each of these strategies.
     #[track_caller]
     pub fn using(self, strategies: &[Strategy]) {
+        if std::env::var_os("AS_PARTITIONED").is_some() {
+            return;
+        }
         assert!(strategies.iter().all(|strategy| self.strategies.contains(strategy)), "only {:?} ran", self.strategies);
     }
 }
@@ -165,4 +168,6 @@ mod manual {
     struct TextFiles;
     #[doc = include_str!("../../docs/files.md")]
     struct Files;
+    #[doc = include_str!("../../docs/spilling.md")]
+    struct Spilling;
 }

@@ -17,6 +17,7 @@ fn memory_is_bounded() {
     one_thread_starts_no_pool();
     only_what_is_kept_takes_memory();
     limits_hold();
+    partitioned_queries_stay_within_their_limit();
 }
 
 fn one_thread_starts_no_pool() {
@@ -116,4 +117,15 @@ fn limits_hold() {
     let doubling = query! { with recursive up = (from n in &[0_u8] union all (from n in up from m in &[1, 2]
     select n)) from n in up };
     check(doubling, "", false);
+}
+
+fn partitioned_queries_stay_within_their_limit() {
+    let texts = || stream((0..600_000_u64).map(|n| format!("{:0100}", n * 7919 % 600_000)));
+    for threads in [2, 64] {
+        let query = query! { partitioned from a in texts() join b in texts() on a == b group by a select a order by a };
+        let (mut rows, limit) = (0, 8 * MEGABYTE);
+        let (result, bytes) = peak(|| query.threads(threads).memory_limit(limit).for_each(|_| rows += 1));
+        assert!(result.is_ok() && rows == 600_000, "{result:?}");
+        assert!(bytes <= limit + limit / 4 + ALLOWANCE, "{threads} threads took {bytes} bytes");
+    }
 }

@@ -56,8 +56,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let start = Instant::now();
     let rows = if path.ends_with(".csv") { run(job, csv(path), path) } else { run(job, parquet(path), path) }?;
-    let (seconds, status) = (start.elapsed().as_secs_f64(), std::fs::read_to_string("/proc/self/status")?);
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    print!("{seconds} {}\n{rows}", peak.ok_or("the peak of resident memory is unknown")?);
+    print!("{} {}\n{rows}", start.elapsed().as_secs_f64(), pipewright_benches::resident_peak()? / 1024);
     Ok(())
 }

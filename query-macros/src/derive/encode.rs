@@ -13,16 +13,11 @@ pub fn of_record(input: &DeriveInput, krate: &Path, fields: &[StoredField<'_>], 
         return TokenStream::new();
     }
     let (private, mut encodings) = (quote!(#krate::__private), Vec::new());
-    for StoredField { field: syn::Field { ty, .. }, codec, .. } in fields {
+    for stored @ StoredField { field: syn::Field { ty, .. }, .. } in fields {
         // With `for`, a bound that does not hold is an error only where the encoding is used.
-        let (predicate, encoding) = match codec {
-            Some(codec) => {
-                (parse_quote!(for<'__any> #codec: #private::EncodeAs<#ty>), quote!(<#codec as #private::EncodeAs<#ty>>))
-            }
-            None => (parse_quote!(for<'__any> #ty: #private::AssumedEncode<'__any>), quote!(<#ty as #private::Encode>)),
-        };
-        generics.make_where_clause().predicates.push(predicate);
-        encodings.push(encoding);
+        let [any, codec] = [quote!('__any), quote!('_)].map(|lifetime| stored.codec_for(lifetime, &private));
+        generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #any: #private::EncodeAs<#ty>));
+        encodings.push(quote!(<#codec as #private::EncodeAs<#ty>>));
     }
     let names = Vec::from_iter(fields.iter().map(|stored| &stored.field.ident));
     let encode = quote!(#(#encodings::encode(&self.#names, __out);)*);
@@ -47,14 +42,9 @@ pub fn of_field(input: &DeriveInput, options: &Options) -> TokenStream {
             if !options.is_text
                 && let Some(syn::Field { ty, .. }) = data.fields.iter().next() =>
         {
-            generics
-                .make_where_clause()
-                .predicates
-                .push(parse_quote!(for<'__any> #ty: #private::AssumedEncode<'__any>));
-            (
-                quote!(<#ty as #private::Encode>::encode(&self.0, __out)),
-                quote!(Self(<#ty as #private::Encode>::decode(__bytes))),
-            )
+            let (bound, own) = (quote!(#private::EncodeAs<#ty>), quote!(#private::AsItself));
+            generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #own<'__any>: #bound));
+            (quote!(<#own<'_> as #bound>::encode(&self.0, __out)), quote!(Self(<#own<'_> as #bound>::decode(__bytes))))
         }
         _ => {
             let text = quote!(<#private::AsText as #private::EncodeAs<Self>>);

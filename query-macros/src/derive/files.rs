@@ -15,6 +15,12 @@ pub struct StoredField<'a> {
     pub origin: Option<&'static str>,
 }
 
+impl StoredField<'_> {
+    pub fn codec_for(&self, lifetime: TokenStream, private: &TokenStream) -> TokenStream {
+        self.codec.clone().unwrap_or_else(|| quote!(#private::AsItself<#lifetime>))
+    }
+}
+
 /// `T`, if the type is written as `wrapper<T>`.
 fn inside<'a>(ty: &'a Type, wrapper: &str) -> Option<&'a Type> {
     match ty {
@@ -47,25 +53,21 @@ pub fn codec(ty: &Type, options: &Options, is_generic: bool, private: &TokenStre
 pub fn derive(input: &DeriveInput, krate: &Path, fields: &[StoredField<'_>], mut generics: Generics) -> TokenStream {
     let private = quote!(#krate::__private);
     let (mut mappings, mut file_types) = (Vec::new(), Vec::new());
-    for StoredField { field: syn::Field { ty, .. }, codec, origin, .. } in fields {
-        let (owner, bound) = match codec {
-            Some(codec) => (codec.clone(), quote!(#private::Codec<#ty>)),
-            None => (quote!(#ty), quote!(#krate::Field)),
-        };
+    let codecs = Vec::from_iter(fields.iter().map(|stored| stored.codec_for(quote!('_), &private)));
+    for (stored @ StoredField { field: syn::Field { ty, .. }, origin, .. }, codec) in fields.iter().zip(&codecs) {
         // With `for`, a bound that does not hold is an error only where the mapping is used.
-        let assumed = if codec.is_some() { bound.clone() } else { quote!(#private::AssumedField<'__any>) };
-        let predicate: WherePredicate = parse_quote!(for<'__any> #owner: #assumed);
+        let (any, bound) = (stored.codec_for(quote!('__any), &private), quote!(#private::Codec<#ty>));
+        let predicate: WherePredicate = parse_quote!(for<'__any> #any: #bound);
         generics.make_where_clause().predicates.push(predicate);
         let origin = origin.iter().map(|method| format_ident!("{method}"));
-        file_types.push(quote!(<#owner as #bound>::file_type() #(.#origin())*));
-        mappings.push(quote!(<#owner as #bound>));
+        file_types.push(quote!(<#codec as #bound>::file_type() #(.#origin())*));
+        mappings.push(quote!(<#codec as #bound>));
     }
     let (row, (declared, applied, bounds)) = (&input.ident, generics.split_for_impl());
     let names = Vec::from_iter(fields.iter().filter_map(|stored| stored.field.ident.as_ref()));
     let texts = Vec::from_iter(names.iter().map(|name| name.unraw().to_string()));
     let (labels, numbers) = (fields.iter().map(|stored| &stored.label), Vec::from_iter(0..names.len()));
-    let codecs = fields.iter().map(|stored| stored.codec.clone().unwrap_or_else(|| quote!(())));
-    let (codecs, types) = (Vec::from_iter(codecs), fields.iter().map(|stored| &stored.field.ty));
+    let types = fields.iter().map(|stored| &stored.field.ty);
     quote! {
         impl #declared #krate::WriteRow for #row #applied #bounds {
             const GATHERED: ::core::option::Option<&'static [&'static str]> = {

@@ -61,8 +61,8 @@ impl Emitter<'_> {
                     // Such a value cannot be made afresh, so its type must be one that can be carried.
                     let checked = each.iter().map(|each| (each.peeled(), each.span));
                     let checked = checked.map(|(peeled, span)| code_at!(span=> let _ = #peeled.carried();));
-                    let (reader, cells) = (memo.reader(), self.program.values.name(*memo));
-                    let named = Expr::derived(code!(), "", &Vec::from_iter(each.iter().chain([&cells])));
+                    let reader = memo.value().map(|memo| memo.reader());
+                    let named = Expr::derived(code!(), "", &Vec::from_iter(each.iter().chain([memo])));
                     (Some(named), code!(#(#checked)* __out.put(__i, #reader.carried(__i));))
                 }
             };

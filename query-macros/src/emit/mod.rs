@@ -7,6 +7,7 @@ mod breakers;
 mod conditions;
 pub mod editor;
 mod exchanges;
+mod freeing;
 mod join_graph;
 mod joins;
 mod kernel;
@@ -24,7 +25,7 @@ use quote::quote;
 
 pub use self::stages::emit_partitioned;
 use crate::parse::syntax::Invocation;
-use crate::pipelines::{Breaker, BreakerId, Graph, Source, Step, StepKind};
+use crate::pipelines::{self, Breaker, BreakerId, Graph, Source, Step, StepKind};
 use crate::plan::{Access, Identity, Origin, Output, Program, Slots, Stage, Value, ValueId};
 use crate::tokens::code::{last_span, local, propagate};
 use crate::tokens::structs::{anonymous_declaration, struct_module};
@@ -187,7 +188,7 @@ impl<'a> Emitter<'a> {
         let graph = self.graph;
         let indexes: Vec<_> =
             step.pipelines.clone().filter(|&index| !graph.is_join_input(&graph.pipelines[index])).collect();
-        let mut pipelines = Vec::new();
+        let (dead, mut pipelines) = (pipelines::dead(graph, self.program), Vec::new());
         for &index in &indexes {
             let pipeline = &graph.pipelines[index];
             let (mut source, mut joins) = self.start(index);
@@ -198,6 +199,7 @@ impl<'a> Emitter<'a> {
                 source = code!(#sink.scan(#source, #is_filtered));
             }
             joins = self.early_joins(index).unwrap_or(joins);
+            let sink = self.freeing(&sink, dead.get(&index).map_or(&[], Vec::as_slice));
             let after = graph.after(index).into_iter().filter_map(|other| indexes.binary_search(&other).ok());
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
             let number = graph.first + index;

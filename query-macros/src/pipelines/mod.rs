@@ -4,11 +4,13 @@
 
 mod explain;
 mod graph;
+mod liveness;
 mod order;
 
 use std::collections::BTreeSet;
 
 pub use self::graph::*;
+pub use self::liveness::{Dead, dead};
 use crate::plan::{
     Condition, Division, Expr, Join, JoinGraph, Numbering, Op, Origin, Plan, Program, Slots, Stage, Values, Window,
     WindowFunction,
@@ -44,10 +46,7 @@ pub fn build_stages<'p>(program: &'p Program, stages: &'p [Stage], mut first: us
         let mut builder = builder(first + usize::from(route.is_some()));
         stage.recursion.into_iter().for_each(|with| builder.with(program, with));
         let graph = match &stage.exchange {
-            Some(exchange) => {
-                let memos = Vec::from_iter(exchange.memos().map(|memo| program.values.name(memo)));
-                builder.end(&stage.plan, exchange.exprs().chain(&memos), Breaker::Exchange(graphs.len(), exchange))
-            }
+            Some(exchange) => builder.end(&stage.plan, exchange.exprs(), Breaker::Exchange(graphs.len(), exchange)),
             None => builder.end(&stage.plan, program.output.iter().map(|output| &output.row), Breaker::Output),
         };
         first = graph.first + graph.pipelines.len();

@@ -1,6 +1,6 @@
 //! The stages of a `partitioned` query. The runtime's `exchange` module says how they run.
 
-use super::{Bound, Expr, Grouping, Plan, SortKey, ValueId};
+use super::{Bound, Expr, Grouping, Plan, SortKey};
 
 /// It is known by its position, and so is its exchange. It comes after those that it reads.
 #[derive(Default)]
@@ -67,7 +67,7 @@ pub struct Carried {
 pub enum Content {
     Value(Expr),
     /// Those of a memo, with its expression if that has an `each` and so must be evaluated for this very row.
-    Cells(ValueId, Option<Expr>),
+    Cells(Expr, Option<Expr>),
     /// A number that ascends with the rows.
     Place,
 }
@@ -76,19 +76,14 @@ impl Exchange {
     /// All that it evaluates per row.
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let columns = self.columns.iter().flat_map(|Carried { content, guards }| {
-            guards.iter().chain(match content {
-                Content::Value(value) => Some(value),
-                Content::Cells(_, each) => each.as_ref(),
-                Content::Place => None,
-            })
+            let (first, second) = match content {
+                Content::Value(value) => (Some(value), None),
+                Content::Cells(memo, each) => (Some(memo), each.as_ref()),
+                Content::Place => (None, None),
+            };
+            guards.iter().chain(first).chain(second)
         });
         let absorbed = self.absorbed.iter().flat_map(|grouping| grouping.keys.iter().chain(grouping.updates()));
         self.keys.iter().map(|(key, _)| key).chain(columns).chain(absorbed).chain(&self.evaluated)
-    }
-
-    pub fn memos(&self) -> impl Iterator<Item = ValueId> {
-        self.columns
-            .iter()
-            .filter_map(|column| if let Content::Cells(memo, _) = column.content { Some(memo) } else { None })
     }
 }

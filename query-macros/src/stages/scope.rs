@@ -209,7 +209,7 @@ impl Cutter {
             (_, Some(Place::Order)) => Content::Place,
             (Value::Memo(_), _) => {
                 let each = values.each_of(id).map(|each| values.inline(each));
-                Content::Cells(bound, each.map(|each| self.bind(&each, scope)).transpose()?)
+                Content::Cells(values.name(bound), each.map(|each| self.bind(&each, scope)).transpose()?)
             }
             (Value::Id(_), None | Some(Place::Here)) if self.numbers.contains(&slot) => {
                 let own = values.name(bound);

@@ -4,6 +4,7 @@ pub(crate) mod buffers;
 pub(crate) mod cancel;
 pub(crate) mod early;
 pub(crate) mod error;
+pub(crate) mod freeable;
 pub(crate) mod hash;
 pub(crate) mod locks;
 pub(crate) mod raise;

@@ -34,9 +34,9 @@ impl<'r, T: Encode, F> Arm0<Moved<Lazy<'r, T, F>>> {
 }
 
 #[cfg(feature = "serde")]
-impl<'r, T: serde::Serialize + serde::de::DeserializeOwned, F> crate::typing::probe::Arm1<Moved<Lazy<'r, T, F>>> {
+impl<'r, 'de, T: serde::Serialize + serde::Deserialize<'de>, F> crate::typing::probe::Arm1<Moved<Lazy<'r, T, F>>> {
     #[inline(always)]
-    pub fn portable(&self) -> Portable<'r, T, F, super::encode::BySerde> {
+    pub fn portable(&self) -> Portable<'r, T, F, super::encode::UnlessBorrowed> {
         Portable(self.get().take(), PhantomData)
     }
 }

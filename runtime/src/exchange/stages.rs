@@ -288,8 +288,10 @@ impl<'a> Run<'a> {
             let fan_out = if schema.is_hashed && !wishes.is_undivided { self.sizes.fan_out } else { 1 };
             let hashes =
                 (schema.is_hashed && wishes.wants_keys).then(|| (Vec::new(), Loan::new(&self.sizes.allowance)));
+            // A tagged row stands for others, and goes on whatever its key.
+            let filter = wishes.filter.filter(|_| !schema.is_tagged);
             let buffers = Buffers::new(self.sizes, &exchange.shapes, fan_out, schema.is_ordered);
-            Feed { schema, buffers, is_hashed: !wishes.is_unmatched, filter: wishes.filter, hashes: Mutex::new(hashes) }
+            Feed { schema, buffers, is_hashed: !wishes.is_unmatched, filter, hashes: Mutex::new(hashes) }
         });
         let wholes = Vec::from_iter(stage.wholes.iter().zip(&wholes).map(|(&exchange, whole)| Share {
             exchange,

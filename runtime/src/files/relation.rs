@@ -182,6 +182,10 @@ impl Batches {
 }
 
 impl Streamed for ExternalScan<'_, '_> {
+    fn free(&self) {
+        self.batches.rows.free();
+    }
+
     fn max_rows(&self) -> Option<usize> {
         None
     }

@@ -74,6 +74,10 @@ impl<'a> Limit<'a> {
 }
 
 impl Breaker for Limit<'_> {
+    fn free(&self) {
+        self.result.free();
+    }
+
     fn wants_nothing(&self) -> bool {
         self.bounds.is_empty()
     }

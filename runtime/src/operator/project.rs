@@ -43,6 +43,10 @@ impl<T: Send + Sync> Transient for Project<'_, T> {
 }
 
 impl<T: Send + Sync> Operator for Project<'_, T> {
+    fn free(&self) {
+        self.rows.free();
+    }
+
     fn rejects_all(&self) -> bool {
         false
     }

@@ -94,6 +94,10 @@ impl<T: Send + Sync> Transient for Unnest<'_, T> {
 }
 
 impl<T: Send + Sync> Operator for Unnest<'_, T> {
+    fn free(&self) {
+        self.items.free();
+    }
+
     fn rejects_all(&self) -> bool {
         false
     }

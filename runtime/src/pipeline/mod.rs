@@ -3,6 +3,8 @@
 //! Each part is shared by all threads and makes a private state for each worker. They meet
 //! through `dyn`, once per chunk.
 
+#[allow(missing_docs, reason = "no part of the API")]
+pub(crate) mod freeing;
 pub(crate) mod index;
 pub(crate) mod pushed;
 pub(crate) mod row_ids;
@@ -176,7 +178,10 @@ pub trait Streamed: Transient {
     /// Ends the scan. From now on ids point to the kept rows.
     fn close(&self, context: &Context) -> Result<()>;
 
-    /// The number of those, if the scan has ended and they are numbered from zero.
+    /// Drops the kept rows, once nothing reads them.
+    fn free(&self) {}
+
+    /// The number of the kept rows, if the scan has ended and they are numbered from zero.
     fn kept_rows(&self) -> Option<usize> {
         None
     }
@@ -233,6 +238,9 @@ pub trait Operator: Sync {
         false
     }
 
+    /// Drops the values that it made and a sink kept, once nothing reads them.
+    fn free(&self) {}
+
     /// The operator's state in one worker.
     fn stage(&self) -> Box<dyn Stage + '_>;
 }
@@ -285,6 +293,9 @@ pub trait Breaker: Sync {
 
     /// Runs once, after every [`Local::combine`].
     fn finalize(&self, context: &Context) -> Result<()>;
+
+    /// Drops its result, once nothing reads that.
+    fn free(&self) {}
 }
 
 /// Where the pipelines of one partition leave off, and those of the next go on.

@@ -1,11 +1,11 @@
 //! The row ids that a breaker holds on to, and a scan of them.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use super::{Resident, Transient};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::chunk::{Chunk, Slot};
 use crate::run::context::Context;
 use crate::vector::charged::ChargedVec;
@@ -139,16 +139,20 @@ impl<'a> RowIds<'a> {
 
 /// The output of a breaker that picks and orders rows: the source of the next pipeline.
 #[derive(Default)]
-pub(crate) struct RowIdScan<'a>(OnceLock<RowIds<'a>>);
+pub(crate) struct RowIdScan<'a>(Freeable<RowIds<'a>>);
 
 impl<'a> RowIdScan<'a> {
     pub fn set(&self, rows: RowIds<'a>) {
-        let _ = self.0.set(rows);
+        self.0.set(rows);
     }
 
-    pub fn ids(&self, slot: Slot) -> &[u32] {
-        let rows = self.0.get().expect("only a finalized breaker has rows");
-        &rows.ids[rows.slots.iter().position(|&kept| kept == slot).expect("the slot is kept")]
+    /// Those of its first slot.
+    pub fn with_ids<T>(&self, read: impl FnOnce(&[u32]) -> T) -> T {
+        read(&self.0.get().expect("only a finalized breaker has rows").ids[0])
+    }
+
+    pub fn free(&self) {
+        self.0.free();
     }
 }
 

@@ -21,7 +21,7 @@ pub use crate::base::raise::{raise, unmatched};
 pub use crate::chunk::Scratch;
 pub use crate::exchange::absorb::Absorbed;
 pub use crate::exchange::carried::{AsCells, Carried};
-pub use crate::exchange::encode::{AssumedEncode, Encode, EncodeAs};
+pub use crate::exchange::encode::{Encode, EncodeAs};
 pub use crate::exchange::ranges::Splitters;
 pub use crate::exchange::stages::{Attempt, Division, First, Schema, Sides, Stage};
 #[cfg(feature = "arrow")]
@@ -29,7 +29,7 @@ pub use crate::files::columns::{Column as BatchColumn, field_of};
 #[cfg(feature = "arrow")]
 pub use crate::files::exports::BatchRows;
 #[cfg(feature = "arrow")]
-pub use crate::files::field::{AssumedField, Cell, Codec, Type, variant};
+pub use crate::files::field::{Cell, Codec, Type, variant};
 pub use crate::key::encoder::{BuildPhase, KeyEncoder};
 pub use crate::key::export::Export;
 pub use crate::key::hint::Hint;
@@ -62,6 +62,7 @@ pub use crate::operator::window::frames::Frames;
 pub use crate::operator::window::peers::Peers;
 pub use crate::operator::window::ranking::Ranking;
 pub use crate::pipeline::Pipeline;
+pub use crate::pipeline::freeing::{Dead, Freeing};
 pub use crate::query::compiled;
 pub use crate::query::settings::{spilling, tuned, watched};
 pub use crate::rules;
@@ -72,7 +73,7 @@ pub use crate::source::lend::Brief;
 pub use crate::source::slice::one_row;
 pub use crate::source::transient::TransientRows;
 pub use crate::table::column::{
-    AsJson, AsList, AsOption, AsText, Choice, Choose, Column, NotEncoded, Plain, PlainColumn,
+    AsItself, AsJson, AsList, AsOption, AsText, Choice, Choose, Column, NotEncoded, Plain, PlainColumn,
 };
 pub use crate::table::filling::Filling;
 pub use crate::table::keyed::column::BlockColumn;

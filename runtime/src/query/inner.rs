@@ -140,6 +140,10 @@ impl<H: Send + Sync, T> Transient for InnerQuery<'_, H, T> {
 }
 
 impl<H: Send + Sync, T> Streamed for InnerQuery<'_, H, T> {
+    fn free(&self) {
+        self.held.rows.free();
+    }
+
     fn max_rows(&self) -> Option<usize> {
         None
     }

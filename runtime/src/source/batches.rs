@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::base::locks::{exclusively, lock, take};
 
 /// With the number of the next morsel; `None` outside the scan.
@@ -43,7 +44,7 @@ impl<C> SharedCursor<C> {
 pub(crate) struct WorkerBatches<B> {
     by_worker: OnceLock<Box<Block<B>>>,
     /// After the scan: the rows that were kept.
-    closed: OnceLock<Arc<B>>,
+    closed: OnceLock<Freeable<B>>,
 }
 
 /// The batches of some workers, and of those after them. It grows without moving, so no worker waits for another.
@@ -70,10 +71,14 @@ impl<B: Default> WorkerBatches<B> {
     }
 
     pub fn get(&self, worker: usize) -> Option<Arc<B>> {
-        self.closed
-            .get()
-            .cloned()
-            .or_else(|| lock(&self.blocks().nth(worker / BLOCK_WORKERS)?.batches[worker % BLOCK_WORKERS].0).clone())
+        match self.closed.get() {
+            Some(kept) => Some(kept.get().unwrap_or_default()),
+            None => lock(&self.blocks().nth(worker / BLOCK_WORKERS)?.batches[worker % BLOCK_WORKERS].0).clone(),
+        }
+    }
+
+    pub fn free(&self) {
+        self.closed.get().into_iter().for_each(Freeable::free);
     }
 
     pub fn is_closed(&self) -> bool {
@@ -89,10 +94,13 @@ impl<B: Default> WorkerBatches<B> {
     }
 
     pub fn close(&self, kept: impl FnOnce() -> B) -> Arc<B> {
-        Arc::clone(self.closed.get_or_init(|| {
+        let closed = self.closed.get_or_init(|| {
             self.blocks().flat_map(|block| &block.batches).for_each(|batch| drop(take(&batch.0)));
-            Arc::new(kept())
-        }))
+            let closed = Freeable::default();
+            closed.set(kept());
+            closed
+        });
+        closed.get().unwrap_or_default()
     }
 }
 

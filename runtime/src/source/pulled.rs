@@ -194,6 +194,10 @@ impl<H: Send + Sync> Transient for PulledScan<'_, '_, H> {
 }
 
 impl<H: Send + Sync> Streamed for PulledScan<'_, '_, H> {
+    fn free(&self) {
+        self.rows.held.rows.free();
+    }
+
     fn max_rows(&self) -> Option<usize> {
         self.planned(|plan, items| items.size_hint().1.or(self.seeks.as_ref().map(|_| plan.len)))
     }

@@ -51,6 +51,10 @@ impl<S: Source> Transient for StreamRelation<'_, S> {
 }
 
 impl<S: Source> Streamed for StreamRelation<'_, S> {
+    fn free(&self) {
+        self.rows.free();
+    }
+
     fn max_rows(&self) -> Option<usize> {
         self.source.max_rows()
     }

@@ -74,6 +74,11 @@ impl<T> TransientRows<T> {
         })
     }
 
+    pub(crate) fn free(&self) {
+        self.close();
+        self.batches.free();
+    }
+
     /// See [`Transient::keep`](crate::pipeline::Transient::keep). `heap` gives the bytes that a row owns.
     pub(crate) fn keep(
         &self,

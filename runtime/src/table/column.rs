@@ -250,7 +250,11 @@ impl<'a, P: Presence> TextReader<'a, P> {
 /// A column of any other type. `Codec` says how files hold it.
 pub struct PlainColumn<T, Codec = ()>(Vec<T>, PhantomData<fn() -> Codec>);
 
-/// The codec of `#[record(text)]`.
+/// The codec of a field without an attribute, in the bounds of a derive. rustc takes a bound that names a lifetime as
+/// given, where it would try to prove another, and overflow on a struct that holds itself.
+pub struct AsItself<'any>(std::marker::PhantomData<&'any ()>);
+
+/// That of `#[record(text)]`.
 pub struct AsText;
 
 /// That of `#[record(serde)]`.

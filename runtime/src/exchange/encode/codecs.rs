@@ -8,7 +8,7 @@ use super::{Encode, decode_all, decode_text, encode_slice};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::raise::raise;
 use crate::base::text::escaped;
-use crate::table::column::{AsList, AsOption, AsText};
+use crate::table::column::{AsItself, AsList, AsOption, AsText};
 
 pub trait EncodeAs<T> {
     fn encode(value: &T, out: &mut Vec<u8>);
@@ -16,17 +16,23 @@ pub trait EncodeAs<T> {
     fn decode(bytes: &mut &[u8]) -> T;
 }
 
-impl<T: Encode> EncodeAs<T> for () {
-    #[inline]
-    fn encode(value: &T, out: &mut Vec<u8>) {
-        value.encode(out);
-    }
+macro_rules! by_type {
+    ($($own:ty),*) => {$(
+        impl<T: Encode> EncodeAs<T> for $own {
+            #[inline]
+            fn encode(value: &T, out: &mut Vec<u8>) {
+                value.encode(out);
+            }
 
-    #[inline]
-    fn decode(bytes: &mut &[u8]) -> T {
-        T::decode(bytes)
-    }
+            #[inline]
+            fn decode(bytes: &mut &[u8]) -> T {
+                T::decode(bytes)
+            }
+        }
+    )*};
 }
+
+by_type!((), AsItself<'_>);
 
 /// Stops the query where the user's own conversion of a `T` fails.
 fn converted<T, V>(result: Result<V, impl Display>) -> V {
@@ -79,6 +85,21 @@ impl<T: serde::Serialize + serde::de::DeserializeOwned> EncodeAs<T> for BySerde 
 
     fn decode(bytes: &mut &[u8]) -> T {
         converted::<T, T>(rmp_serde::from_slice(super::decode_bytes(bytes)))
+    }
+}
+
+/// As [`BySerde`], for a type that may borrow, and must then not be decoded. A bound cannot tell that.
+#[cfg(feature = "serde")]
+pub struct UnlessBorrowed;
+
+#[cfg(feature = "serde")]
+impl<'de, T: serde::Serialize + serde::Deserialize<'de>> EncodeAs<T> for UnlessBorrowed {
+    fn encode(value: &T, out: &mut Vec<u8>) {
+        converted::<T, ()>(rmp_serde::encode::write_named(out, value));
+    }
+
+    fn decode(bytes: &mut &[u8]) -> T {
+        converted::<T, T>(T::deserialize(&mut rmp_serde::Deserializer::new(bytes)))
     }
 }
 

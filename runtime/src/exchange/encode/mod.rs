@@ -12,9 +12,9 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 use std::time::Duration;
 
-#[cfg(any(feature = "serde", feature = "json"))]
-pub use self::codecs::BySerde;
 pub use self::codecs::EncodeAs;
+#[cfg(feature = "serde")]
+pub use self::codecs::{BySerde, UnlessBorrowed};
 use crate::value::date::{Date, Weekday};
 use crate::value::decimal::{Decimal, Decimal128};
 use crate::value::duration::SignedDuration;
@@ -29,12 +29,6 @@ pub trait Encode: Sized {
     /// Takes the value's bytes off the start.
     fn decode(bytes: &mut &[u8]) -> Self;
 }
-
-/// The bound on a field of a `Record`. rustc takes one that names a lifetime as given, where it would try to prove a
-/// plain `Encode`, and overflow on a struct that holds itself.
-pub trait AssumedEncode<'any>: Encode {}
-
-impl<T: Encode> AssumedEncode<'_> for T {}
 
 #[inline]
 fn encode_len(len: usize, out: &mut Vec<u8>) {

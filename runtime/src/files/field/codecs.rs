@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::{CHECKED, Cell, Field, Kind, Type};
 use crate::files::columns::Column;
-use crate::table::column::{AsList, AsOption, AsText};
+use crate::table::column::{AsItself, AsList, AsOption, AsText};
 
 #[diagnostic::on_unimplemented(
     message = "a file cannot hold `{T}` in this way",
@@ -24,24 +24,30 @@ pub trait Codec<T> {
     }
 }
 
-impl<T: Field> Codec<T> for () {
-    fn file_type() -> Type {
-        T::file_type()
-    }
+macro_rules! by_type {
+    ($($own:ty),*) => {$(
+        impl<T: Field> Codec<T> for $own {
+            fn file_type() -> Type {
+                T::file_type()
+            }
 
-    fn from_cell(cell: Cell<'_>) -> Result<T, String> {
-        T::from_cell(cell)
-    }
+            fn from_cell(cell: Cell<'_>) -> Result<T, String> {
+                T::from_cell(cell)
+            }
 
-    fn to_cell(value: &T) -> Cell<'_> {
-        value.to_cell()
-    }
+            fn to_cell(value: &T) -> Cell<'_> {
+                value.to_cell()
+            }
 
-    #[inline]
-    fn from_column(column: &Column, row: usize) -> T {
-        T::from_column(column, row)
-    }
+            #[inline]
+            fn from_column(column: &Column, row: usize) -> T {
+                T::from_column(column, row)
+            }
+        }
+    )*};
 }
+
+by_type!((), AsItself<'_>);
 
 /// That of text which only some values of are a `T`.
 pub(super) fn coded<T, C: Codec<T>>() -> Type {

@@ -86,12 +86,6 @@ pub trait Field: Sized {
     }
 }
 
-/// The bound on a field of a `Record`. rustc takes one that names a lifetime as given, where it would try to prove a
-/// plain `Field`, and overflow on a struct that holds itself.
-pub trait AssumedField<'any>: Field {}
-
-impl<T: Field> AssumedField<'_> for T {}
-
 /// Rows that can be written: anonymous ones, [`Record`]s whose fields are all [`Field`]s, and single values.
 #[diagnostic::on_unimplemented(
     message = "rows of `{Self}` have no named columns to write",

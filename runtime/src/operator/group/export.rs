@@ -74,7 +74,7 @@ impl<'a, S: Send + Sync, A: Finish<Cell<'a>: Storable> + 'a, F: Fn(&S) -> &A + S
         chunk
             .ids(self.groups.slot)
             .iter()
-            .try_for_each(|&id| self.cell(self.groups.merged(), id).map(|cell| out.push(cell.stored())))
+            .try_for_each(|&id| self.cell(self.groups.exported(), id).map(|cell| out.push(cell.stored())))
     }
 }
 

@@ -10,13 +10,14 @@ pub(crate) mod export;
 mod merge;
 pub(crate) mod read;
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) use self::read::EMPTY_GROUP;
 use self::read::GroupIds;
 use crate::aggregate::{Place, State, UpdateKernel};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::base::hash::WordHasher;
 use crate::base::locks::{lock, take};
 use crate::chunk::{Chunk, Scratch, Slot};
@@ -40,7 +41,9 @@ pub struct Grouping<'a, S> {
     partials: Mutex<Vec<Partial<S>>>,
     numbering: GroupIds,
     /// By partition.
-    merged: OnceLock<Vec<Groups<S>>>,
+    merged: Freeable<[Groups<S>]>,
+    /// The same, if a result is gathered from it.
+    exported: OnceLock<Arc<[Groups<S>]>>,
     /// What a row gets that a subquery has no group for.
     empty: S,
     /// The number of the grouping set without keys.
@@ -143,7 +146,7 @@ fn deal<S>(
 impl<'a, S: State> Grouping<'a, S> {
     pub fn new(slot: Slot, key: &'a [&'a KeyPart<'a>], update: UpdateKernel<'a, S>) -> Self {
         let (hasher, numbering) = (WordHasher::default(), GroupIds::new(slot));
-        let (partials, merged) = (Mutex::new(Vec::new()), OnceLock::new());
+        let (partials, merged) = (Mutex::new(Vec::new()), Freeable::default());
         Self {
             key,
             update,
@@ -153,6 +156,7 @@ impl<'a, S: State> Grouping<'a, S> {
             partials,
             numbering,
             merged,
+            exported: OnceLock::new(),
             empty: S::default(),
             grand_total: None,
         }
@@ -197,6 +201,10 @@ impl<'a, S: State> Grouping<'a, S> {
 }
 
 impl<S: State> Breaker for Grouping<'_, S> {
+    fn free(&self) {
+        self.merged.free();
+    }
+
     fn takes_gaps(&self) -> bool {
         true
     }
@@ -235,7 +243,7 @@ impl<S: State> Breaker for Grouping<'_, S> {
             pieces[0].seal(context).map(|()| pieces)?
         };
         let sizes = ShortVec::from_iter(merged.iter().map(|partition| partition.states.len()));
-        let _ = self.merged.set(merged);
+        self.merged.set(merged);
         self.numbering.set(&sizes)
     }
 }

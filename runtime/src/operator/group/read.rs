@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::{Grouping, Groups};
 use crate::aggregate::Finish;
 use crate::base::error::{Error, Result};
+use crate::base::freeable::Freeable;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::key::encoder::KeyEncoder;
 use crate::key::encoding::KeyEncoding;
@@ -88,19 +89,25 @@ impl<S> Grouping<'_, S> {
     }
 
     fn groups(&self) -> Merged<'_, S> {
-        Merged { partitions: &self.merged, slot: self.numbering.slot }
+        Merged { partitions: &self.merged, exported: &self.exported, slot: self.numbering.slot }
     }
 }
 
 pub(super) struct Merged<'a, S> {
-    partitions: &'a OnceLock<Vec<Groups<S>>>,
+    partitions: &'a Freeable<[Groups<S>]>,
+    exported: &'a OnceLock<Arc<[Groups<S>]>>,
     pub slot: Slot,
 }
 
 impl<'a, S> Merged<'a, S> {
     #[inline]
-    pub(super) fn merged(&self) -> &'a [Groups<S>] {
+    fn merged(&self) -> Arc<[Groups<S>]> {
         self.partitions.get().expect("groups are read after finalize")
+    }
+
+    /// They then last as long as the grouping.
+    pub(super) fn exported(&self) -> &'a [Groups<S>] {
+        self.exported.get_or_init(|| self.merged())
     }
 }
 
@@ -125,7 +132,7 @@ impl<'a, S, C, P> KeyField<'a, S, C, P> {
 
 pub struct KeyReader<'a, 'c, S, C, P> {
     encoding: &'a C,
-    partitions: &'a [Groups<S>],
+    partitions: Arc<[Groups<S>]>,
     ids: &'c [u32],
     width: usize,
     /// Of the word, and of the flag that an optional key has.
@@ -163,7 +170,7 @@ impl<'f, S, F> AggregateField<'f, S, F> {
 
 pub struct AggregateReader<'a, 'f, S, F> {
     field: &'a AggregateField<'f, S, F>,
-    partitions: &'a [Groups<S>],
+    partitions: Arc<[Groups<S>]>,
     ids: &'a [u32],
 }
 
@@ -192,12 +199,12 @@ impl<'f, S, A, F: Fn(&S) -> &A> AggregateField<'f, S, F> {
 
 impl<'a, S, A: Finish + 'a, F: Fn(&S) -> &A> AggregateReader<'a, '_, S, F> {
     #[inline(always)]
-    pub fn get(&self, position: usize) -> Result<A::Cell<'a>> {
-        self.field.cell(self.partitions, self.ids[position])
+    pub fn get(&self, position: usize) -> Result<A::Cell<'_>> {
+        self.field.cell(&self.partitions, self.ids[position])
     }
 
     #[inline(always)]
-    pub fn state(&self, position: usize) -> &'a A {
-        self.field.state(self.partitions, self.ids[position])
+    pub fn state(&self, position: usize) -> &A {
+        self.field.state(&self.partitions, self.ids[position])
     }
 }

@@ -1,6 +1,7 @@
 //! The probe of every join that is more than an inner equi-join: it knows each row's matches.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::probe::{Pairs, Probe};
@@ -68,7 +69,7 @@ impl Operator for Matcher<'_, '_> {
         let table = self.probe.join.table.get();
         let is_unique = self.probed.is_none()
             && self.probe.join.hints.count == 0
-            && table.is_none_or(|table| table.starts.is_empty());
+            && table.as_ref().is_none_or(|table| table.starts.is_empty());
         let enough = match self.kind {
             JoinKind::Inner | JoinKind::Left(_) if !self.nearest && !is_unique => None,
             JoinKind::Single(_) => Some(2),
@@ -101,7 +102,7 @@ impl Pairs {
 
 struct MatchStage<'a, 'j> {
     matcher: &'a Matcher<'a, 'j>,
-    table: Option<&'a JoinTable>,
+    table: Option<Arc<JoinTable>>,
     /// Gives the candidates in its place, once a hint has failed. They are then in no order.
     unhinted: Option<&'a JoinTable>,
     /// The matches after which a row is decided. With `None`, each pair is a row of the result.
@@ -134,9 +135,10 @@ impl Stage for MatchStage<'_, '_> {
         }
         sized(&mut self.buffers.matches, chunk.len()).fill(0);
         sized(&mut self.buffers.first_entries, chunk.len());
-        if let Some(table) = self.table.filter(|table| self.is_decided_by_key(table)) {
+        let table = self.table.clone();
+        if let Some(table) = table.as_deref().filter(|table| self.is_decided_by_key(table)) {
             self.find_entries(table, chunk, next)?;
-        } else if let Some(table) = self.table {
+        } else if let Some(table) = &table {
             sized(&mut self.buffers.is_hopeless, chunk.len()).fill(false);
             self.find_candidates(table, chunk, next)?;
             if self.meet_candidates(table, chunk, next)? == Flow::Finished {
@@ -321,7 +323,7 @@ impl MatchStage<'_, '_> {
             let absent = if kind == JoinKind::OrEmpty { EMPTY_GROUP } else { 0 };
             for (column, &slot) in self.matcher.probe.join.build_side.slots.iter().enumerate() {
                 // Without a branch, since matches come in any pattern. The entry of a row that has none is stale.
-                let built = self.table.map_or(&[0][..], |table| &table.ids[column]);
+                let built = self.table.as_ref().map_or(&[0][..], |table| &table.ids[column]);
                 for ((id, &matches), &entry) in chunk.add_slot(slot).iter_mut().zip(&*matches).zip(&*first_entries) {
                     *id = std::hint::select_unpredictable(matches == 0, absent, built[entry as usize]);
                 }

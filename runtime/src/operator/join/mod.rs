@@ -18,6 +18,7 @@ use self::table::JoinTable;
 use super::filter::keys::{BuiltKeys, KeyFilter};
 use super::keyed::BuildSide;
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::chunk::{Kernel, Slot};
 use crate::key::part::KeyPart;
 use crate::key::ranks::Ranks;
@@ -40,7 +41,7 @@ pub struct Join<'a> {
     hints: Hints,
     rank_encoders: Vec<&'a dyn Ranks>,
     /// Stays unset if the build side has no rows. After the slots, its ids hold each scale's ranks.
-    table: OnceLock<JoinTable>,
+    table: Freeable<JoinTable>,
     /// Over the ranks of the second scale.
     tree: OnceLock<MaxTree>,
     ties: Ties,
@@ -108,6 +109,10 @@ impl<'a> Join<'a> {
 }
 
 impl Breaker for Join<'_> {
+    fn free(&self) {
+        self.table.free();
+    }
+
     fn takes_gaps(&self) -> bool {
         true
     }
@@ -135,7 +140,7 @@ impl Breaker for Join<'_> {
             let _ = self.matched.set(ChargedVec::from_fn(table.rows, context, |_| AtomicBool::new(false))?);
         }
         let _ = self.build_side.keys.set(BuiltKeys::Sets(table.key_sets.clone()));
-        let _ = self.table.set(table);
+        self.table.set(table);
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! The probe of an inner join.
 
+use std::sync::Arc;
+
 use super::Join;
 use super::table::{JoinTable, Lookup};
 use crate::base::buffers::sized;
@@ -24,7 +26,25 @@ impl Operator for Probe<'_, '_> {
 
     fn stage(&self) -> Box<dyn Stage + '_> {
         let table = self.join.table.get().expect("an empty build skips the pipeline");
-        TableProbe { table, slots: self.join.build_side.slots, key: self.key, carried: self.carried }.stage_of()
+        Box::new(JoinProbeStage { probe: self, table, buffers: Buffers::default() })
+    }
+}
+
+/// It holds its table, which can be freed.
+struct JoinProbeStage<'a, 'j> {
+    probe: &'a Probe<'a, 'j>,
+    table: Arc<JoinTable>,
+    buffers: Buffers,
+}
+
+impl Stage for JoinProbeStage<'_, '_> {
+    fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let Probe { join, key, carried } = *self.probe;
+        TableProbe { table: &self.table, slots: join.build_side.slots, key, carried }.push(
+            &mut self.buffers,
+            chunk,
+            next,
+        )
     }
 }
 
@@ -37,25 +57,20 @@ pub(super) struct TableProbe<'a> {
     pub carried: &'a [Slot],
 }
 
-impl<'a> TableProbe<'a> {
-    fn stage_of(self) -> Box<dyn Stage + 'a> {
-        let (keys, lookup, pairs, out) = Default::default();
-        Box::new(ProbeStage { probe: self, keys, lookup, pairs, out })
-    }
-}
-
 impl Operator for TableProbe<'_> {
     fn rejects_all(&self) -> bool {
         false
     }
 
     fn stage(&self) -> Box<dyn Stage + '_> {
-        self.stage_of()
+        Box::new(ProbeStage(*self, Buffers::default()))
     }
 }
 
-struct ProbeStage<'a> {
-    probe: TableProbe<'a>,
+struct ProbeStage<'a>(TableProbe<'a>, Buffers);
+
+#[derive(Default)]
+struct Buffers {
     keys: Keys,
     lookup: Lookup,
     pairs: Pairs,
@@ -64,8 +79,13 @@ struct ProbeStage<'a> {
 
 impl Stage for ProbeStage<'_> {
     fn push(&mut self, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
-        let Self { probe, keys, lookup, pairs, out } = self;
-        let table = probe.table;
+        self.0.push(&mut self.1, chunk, next)
+    }
+}
+
+impl TableProbe<'_> {
+    fn push(self, buffers: &mut Buffers, chunk: &mut Chunk, next: &mut Downstream<'_, '_>) -> Result<Flow> {
+        let (probe, table, Buffers { keys, lookup, pairs, out }) = (self, self.table, buffers);
         keys.evaluate(probe.key, chunk, next.scratch, next.context)?;
         let (positions, buckets) = table.look_up(keys, chunk.len(), lookup);
         let add_slots = |chunk: &mut Chunk, entries: &[u32]| {

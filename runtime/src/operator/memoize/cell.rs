@@ -70,6 +70,8 @@ pub struct CellReader<'c> {
     meter: Meter<'c>,
     weight: &'c Weight,
     erasure: Erasure,
+    /// For the type of a value that is stored as its bytes.
+    encoding: Erasure,
 }
 
 impl<'c> CellReader<'c> {
@@ -80,7 +82,7 @@ impl<'c> CellReader<'c> {
         meter: Meter<'c>,
         weight: &'c Weight,
     ) -> Self {
-        Self { cells, ids, is_shared, meter, weight, erasure: Erasure::default() }
+        Self { cells, ids, is_shared, meter, weight, erasure: Erasure::default(), encoding: Erasure::default() }
     }
 
     /// None if it has not been evaluated, or cannot be encoded.
@@ -149,6 +151,9 @@ impl<'r, T, F: Fn() -> Result<T>> Lazy<'r, T, F> {
 
     /// The value, by way of its bytes. Each place that names it may ask for another type.
     pub(crate) fn through(&self, encode: fn(&T, &mut Vec<u8>), decode: fn(&mut &[u8]) -> T) -> Result<T> {
+        if !self.reader.encoding.is_static::<T>() {
+            return self.afresh();
+        }
         let tag = FixedState::default().hash_one(typeid::of::<T>()).to_le_bytes();
         let stored = self.stored(|value| {
             let mut bytes = Vec::with_capacity(3 * tag.len());

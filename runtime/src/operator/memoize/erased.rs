@@ -25,15 +25,21 @@ impl<T: Send + Sync> Typed for T {
 pub(super) struct Erasure(Cell<Option<(TypeId, bool)>>);
 
 impl Erasure {
-    /// The function that erases a `T`, if that type has no lifetime.
+    /// Whether the type has no lifetime.
     #[inline]
-    pub fn of<T: Send + Sync>(&self) -> Option<fn(T) -> Erased> {
+    pub fn is_static<T>(&self) -> bool {
         let is_static = match self.0.get() {
             Some((id, is_static)) if id == typeid::of::<T>() => is_static,
             _ => is_static(type_name::<T>()),
         };
         self.0.set(Some((typeid::of::<T>(), is_static)));
-        is_static.then_some(|value| {
+        is_static
+    }
+
+    /// The function that erases a `T`, if that type has no lifetime.
+    #[inline]
+    pub fn of<T: Send + Sync>(&self) -> Option<fn(T) -> Erased> {
+        self.is_static::<T>().then_some(|value| {
             // SAFETY: this changes only the lifetime bound of the pointee. A type without lifetimes is `'static`, and
             // types with one id have one name.
             Erased(unsafe { std::mem::transmute::<Box<dyn Typed + '_>, Box<dyn Typed>>(Box::new(value)) })

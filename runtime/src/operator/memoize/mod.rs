@@ -57,6 +57,10 @@ impl Transient for Memoize {
 }
 
 impl Operator for Memoize {
+    fn free(&self) {
+        self.cells.free();
+    }
+
     fn rejects_all(&self) -> bool {
         false
     }

@@ -6,13 +6,14 @@ pub(crate) mod firsts;
 pub(crate) mod rows;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use self::firsts::first_of_each;
 use self::rows::{Ids, NumberedRows};
 use super::filter::keys::KeyFilter;
 use super::keyed::BuildSide;
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::chunk::{Chunk, Slot, check_rows};
 use crate::key::part::KeyPart;
 use crate::key::rows::KeyedRows;
@@ -31,12 +32,12 @@ pub struct Numbering<'a> {
 pub(crate) struct Numbered {
     pub class: Slot,
     pub number: Slot,
-    rows: OnceLock<NumberedRows>,
+    rows: Freeable<NumberedRows>,
 }
 
 impl<'a> Numbering<'a> {
     pub fn new(key: &[&'a KeyPart<'a>], slots: &'a [Slot], class: Slot, number: Slot, is_filter: bool) -> Self {
-        let numbered = Numbered { class, number, rows: OnceLock::new() };
+        let numbered = Numbered { class, number, rows: Freeable::default() };
         Self {
             build_side: BuildSide::new(key.to_vec(), slots, false),
             is_filter,
@@ -76,6 +77,10 @@ impl<'a> Numbering<'a> {
 }
 
 impl Breaker for Numbering<'_> {
+    fn free(&self) {
+        self.numbered.rows.free();
+    }
+
     fn takes_gaps(&self) -> bool {
         true
     }
@@ -98,13 +103,13 @@ impl Breaker for Numbering<'_> {
         let is_one_class = count == 0 || !self.has_classes;
         columns
             .push((*class, if is_one_class { Ids::Zero } else { Ids::Listed(first_of_each(pieces, count, context)?) }));
-        let _ = rows.set(NumberedRows { len: count, number: *number, columns });
+        rows.set(NumberedRows { len: count, number: *number, columns });
         Ok(())
     }
 }
 
 impl Numbered {
-    pub fn get(&self) -> &NumberedRows {
+    pub fn get(&self) -> Arc<NumberedRows> {
         self.rows.get().expect("rows are read after finalize")
     }
 }
@@ -141,7 +146,8 @@ impl Resident for Firsts<'_> {
 
     fn open(&self, context: &Context) -> Result<usize> {
         if self.numbers.get().is_none() {
-            let (rows, classes) = (self.all.get().len, self.all.get().classes());
+            let all = self.all.get();
+            let (rows, classes) = (all.len, all.classes());
             let is_first = |row: usize| classes.map_or(0, |classes| classes[row]) as usize == row;
             let _ = self.numbers.set(ChargedVec::positions(rows, context, is_first)?);
         }

@@ -27,7 +27,7 @@ pub trait Sorted: Sync {
     fn boundaries(&self) -> Option<&[Boundary]>;
 
     /// Of the rows, by position.
-    fn numbers(&self) -> &[u32];
+    fn with_numbers(&self, read: &mut dyn FnMut(&[u32]));
 
     /// By number, if the sort has found them on its way.
     fn take_positions(&self) -> Option<Positions>;

@@ -32,7 +32,8 @@ pub(super) fn seem_few(classes: &[u32], context: &Context) -> bool {
 impl SortedRows<'_> {
     /// Returns whether the classes were few enough. `are_peers` is whether all rows of one tie, and else none do.
     pub(super) fn deal(&self, window: &WindowSort<'_>, are_peers: bool, context: &Context) -> Result<bool> {
-        let Some(classes) = window.rows.get().classes().filter(|classes| seem_few(classes, context)) else {
+        let numbered = window.rows.get();
+        let Some(classes) = numbered.classes().filter(|classes| seem_few(classes, context)) else {
             return Ok(false);
         };
         let (rows, part_rows) = (classes.len(), context.tuning().morsel_rows);

@@ -125,8 +125,8 @@ impl Sorted for SortedRows<'_> {
         self.window.as_ref()?.boundaries.get().map(|boundaries| &boundaries[..])
     }
 
-    fn numbers(&self) -> &[u32] {
-        self.result.ids(self.slots[0])
+    fn with_numbers(&self, read: &mut dyn FnMut(&[u32])) {
+        self.result.with_ids(read);
     }
 
     fn take_positions(&self) -> Option<Positions> {
@@ -145,7 +145,7 @@ impl Resident for SortedRows<'_> {
         };
         // Only the search for boundaries reads the class.
         let is_read = |slot| if slot == rows.class { boundaries.get().is_none() } else { slots.contains(&slot) };
-        rows.get().pick(&self.numbers()[positions], is_read, chunk);
+        self.result.with_ids(|numbers| rows.get().pick(&numbers[positions], is_read, chunk));
     }
 }
 
@@ -206,6 +206,10 @@ impl<K: Send> Sort<'_, K> {
 }
 
 impl<K: SortKey + Send + Sync> Breaker for Sort<'_, K> {
+    fn free(&self) {
+        self.rows.result.free();
+    }
+
     fn wants_nothing(&self) -> bool {
         self.rows.bounds.is_empty() || self.rows.boundaries().is_some()
     }

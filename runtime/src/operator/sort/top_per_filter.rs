@@ -73,6 +73,10 @@ impl Survivors<'_> {
 }
 
 impl<K: Ord + Send + Sync> Breaker for TopPerFilter<'_, K> {
+    fn free(&self) {
+        self.survivors.result.free();
+    }
+
     fn wants_nothing(&self) -> bool {
         self.bounds.is_empty()
     }

@@ -3,10 +3,11 @@
 pub(crate) mod fixpoint;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use self::fixpoint::Round;
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::chunk::{Buffer, Chunk, Kernel, Scratch, Slot, check_rows};
 use crate::encoding::codes::Codes;
 use crate::memory::{Charge, Tally};
@@ -20,12 +21,12 @@ use crate::vector::morsel_list::MorselList;
 pub struct Store<T> {
     slot: Slot,
     pieces: MorselList<ChargedVec<T>>,
-    items: OnceLock<ChargedVec<T>>,
+    items: Freeable<ChargedVec<T>>,
 }
 
 impl<T: Send + Sync> Store<T> {
     pub fn new(slot: Slot) -> Self {
-        Self { slot, pieces: MorselList::default(), items: OnceLock::new() }
+        Self { slot, pieces: MorselList::default(), items: Freeable::default() }
     }
 
     /// Tells rustc the type of a kernel's rows, so that all inputs infer it together.
@@ -34,7 +35,7 @@ impl<T: Send + Sync> Store<T> {
 
     /// What one round of a recursion has made.
     pub fn into_round(self) -> Round<T> {
-        Round(self.items.into_inner().unwrap_or_default())
+        Round(self.items.take().and_then(Arc::into_inner).unwrap_or_default())
     }
 
     /// The sink of one input.
@@ -68,6 +69,10 @@ pub struct StoreSink<'s, T> {
 }
 
 impl<T: Send + Sync> Breaker for StoreSink<'_, T> {
+    fn free(&self) {
+        self.store.items.free();
+    }
+
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         Box::new(LocalStore { store: self.store, kernel: self.kernel, items: ChargedVec::new() })
     }
@@ -75,7 +80,7 @@ impl<T: Send + Sync> Breaker for StoreSink<'_, T> {
     fn finalize(&self, context: &Context) -> Result<()> {
         let pieces = self.store.pieces.take();
         check_rows(pieces.iter().map(|piece| piece.len()).sum(), "a union or `with`")?;
-        let _ = self.store.items.set(ChargedVec::concat(pieces, context)?);
+        self.store.items.set(ChargedVec::concat(pieces, context)?);
         Ok(())
     }
 }
@@ -104,7 +109,7 @@ impl<T: Send + Sync> Local for LocalStore<'_, T> {
 }
 
 pub struct StoreRelation<'a, T> {
-    items: &'a OnceLock<ChargedVec<T>>,
+    items: &'a Freeable<ChargedVec<T>>,
     slot: Slot,
 }
 
@@ -134,7 +139,7 @@ impl<T: Send + Sync> Resident for StoreRelation<'_, T> {
 }
 
 pub struct StoreField<'a, T, A> {
-    items: &'a OnceLock<ChargedVec<T>>,
+    items: &'a Freeable<ChargedVec<T>>,
     slot: Slot,
     access: A,
 }
@@ -146,7 +151,18 @@ impl<'a, T, A: Copy> StoreField<'a, T, A> {
     }
 
     #[inline]
-    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, &'a [T], A> {
-        RowReader::new(self.items.get().map_or(&[], |items| items), chunk, self.slot, self.access)
+    pub fn read<'c>(&self, chunk: &'c Chunk, _: &mut Buffer) -> RowReader<'c, Items<T>, A> {
+        RowReader::new(Items(self.items.get().unwrap_or_default()), chunk, self.slot, self.access)
+    }
+}
+
+pub struct Items<T>(Arc<ChargedVec<T>>);
+
+impl<T> std::ops::Deref for Items<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.0
     }
 }

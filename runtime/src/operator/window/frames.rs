@@ -3,7 +3,7 @@
 //! A morsel is whole partitions, so its frames are merged at its end, while its rows are in the cache. A large
 //! partition is [split](super::split).
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use super::frame::{Cover, Frame, Reach};
 use super::peers::Partitions;
@@ -12,6 +12,7 @@ use super::split::{Part, Parts, merged};
 use crate::aggregate::slide::Slid;
 use crate::aggregate::{Place, State, UpdateKernel, slide};
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::base::locks::{lock, take};
 use crate::chunk::{Chunk, Scratch, Slot};
 use crate::memory::{Charge, Tally};
@@ -31,7 +32,7 @@ pub struct Frames<'a, S> {
     /// Of the large partitions.
     parts: MorselList<Part<S>>,
     evaluated: Mutex<Vec<Evaluated<S>>>,
-    results: OnceLock<Results<S>>,
+    results: Freeable<Results<S>>,
 }
 
 impl<'a, S: State> Frames<'a, S> {
@@ -77,7 +78,7 @@ impl<'a, S: State> Frames<'a, S> {
 
     fn slide_part(&self, part: &Part<S>, parts: &Parts<S>, context: &Context) -> Result<()> {
         let (positions, mut heap) = (part.start..part.start + part.states.len(), Charge::NONE);
-        let mut cover = self.frame.cover((positions, 0), self.partitions.layout(), |row| parts.reach(row), context)?;
+        let mut cover = self.frame.cover((positions, 0), &self.partitions.layout(), |row| parts.reach(row), context)?;
         let rows = parts.rows_for(&mut cover.frames, &mut heap, context)?;
         let mut out = lock(&self.evaluated).pop().unwrap_or_default();
         self.slide((part.start, cover), (&rows, &[]), &mut out, context)?;
@@ -87,8 +88,12 @@ impl<'a, S: State> Frames<'a, S> {
 }
 
 impl<S: State> Breaker for Frames<'_, S> {
+    fn free(&self) {
+        self.results.free();
+    }
+
     fn morsel_start(&self, position: usize) -> usize {
-        let layout = self.partitions.layout();
+        let layout = &self.partitions.layout();
         if self.splits() { layout.cut(position) } else { layout.partitions.around(position).start }
     }
 
@@ -101,7 +106,7 @@ impl<S: State> Breaker for Frames<'_, S> {
         let positions = self.partitions.layout().partitions.positions();
         let parts = Parts::new(self.parts.take(), positions);
         context.fan_out(positions, parts.all.len(), &|part| self.slide_part(&parts.all[part], &parts, context))?;
-        let _ = self.results.set(Results::new(take(&self.evaluated), positions));
+        self.results.set(Results::new(take(&self.evaluated), positions));
         Ok(())
     }
 }
@@ -160,7 +165,7 @@ impl<S: State> Local for LocalFrames<'_, '_, S> {
     }
 
     fn end_morsel(&mut self, &Morsel { start, .. }: &Morsel, context: &Context) -> Result<Flow> {
-        let (frames, layout) = (self.frames, self.frames.partitions.layout());
+        let (frames, layout) = (self.frames, &self.frames.partitions.layout());
         if self.rows.states.is_empty() {
             return Ok(Flow::Continue);
         }

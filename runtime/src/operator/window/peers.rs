@@ -1,11 +1,12 @@
 //! Finds where each partition of the sorted rows begins, and each run of *peers*, whose keys tie.
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::ranking::{Ranking, RankingField};
 use super::runs::{BLOCK, Segments};
 use crate::base::error::Result;
+use crate::base::freeable::Freeable;
 use crate::base::simd::{prefetch, widest};
 use crate::chunk::selection::pack_flags;
 use crate::chunk::{Chunk, Kernel, Scratch, Slot};
@@ -41,7 +42,7 @@ pub struct Partitions<'a> {
     sorted: Option<&'a dyn Sorted>,
     /// Whether it matters which rows tie.
     has_peers: bool,
-    layout: OnceLock<Boundaries>,
+    layout: Freeable<Boundaries>,
 }
 
 /// A *position* is a row's place in the sorted order.
@@ -76,7 +77,7 @@ impl Boundaries {
 }
 
 impl Partitions<'_> {
-    pub(super) fn layout(&self) -> &Boundaries {
+    pub(super) fn layout(&self) -> Arc<Boundaries> {
         self.layout.get().expect("partitions are read after finalize")
     }
 
@@ -89,11 +90,14 @@ impl Partitions<'_> {
         let boundaries = self.found().unwrap_or(&scanned);
         let partitions = segments(boundaries, Boundary::Partition, context)?;
         let peers = if self.has_peers { segments(boundaries, Boundary::Peers, context)? } else { Segments::default() };
-        let positions = match self.sorted {
-            Some(sorted) => sorted.take_positions().map_or_else(|| invert(sorted.numbers(), context), |it| Ok(it.0))?,
-            None => ChargedVec::new(),
-        };
-        let _ = self.layout.set(Boundaries { positions, partitions, peers, morsel_rows: context.tuning().morsel_rows });
+        let mut positions = Ok(ChargedVec::new());
+        match self.sorted.map(|sorted| (sorted, sorted.take_positions())) {
+            Some((_, Some(found))) => positions = Ok(found.0),
+            Some((sorted, None)) => sorted.with_numbers(&mut |numbers| positions = invert(numbers, context)),
+            None => {}
+        }
+        let positions = positions?;
+        self.layout.set(Boundaries { positions, partitions, peers, morsel_rows: context.tuning().morsel_rows });
         Ok(())
     }
 }
@@ -137,7 +141,7 @@ impl<'a, K> Peers<'a, K> {
         sorted: Option<&'a dyn Sorted>,
         has_peers: bool,
     ) -> Self {
-        let partitions = Partitions { number, sorted, has_peers, layout: OnceLock::new() };
+        let partitions = Partitions { number, sorted, has_peers, layout: Freeable::default() };
         Self { keys, class, pieces: MorselList::default(), partitions }
     }
 
@@ -151,6 +155,10 @@ impl<'a, K> Peers<'a, K> {
 }
 
 impl<K: Eq + Send + Sync> Breaker for Peers<'_, K> {
+    fn free(&self) {
+        self.partitions.layout.free();
+    }
+
     fn wants_nothing(&self) -> bool {
         self.partitions.found().is_some()
     }

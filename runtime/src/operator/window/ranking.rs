@@ -33,7 +33,7 @@ pub struct RankingField<'a> {
 impl RankingField<'_> {
     /// In a loop of their own, the lookups of many rows miss the cache together.
     pub fn read<'c>(&'c self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> RankingReader<'c> {
-        let (layout, numbers) = (self.partitions.layout(), chunk.ids(self.partitions.number));
+        let (layout, numbers) = (&*self.partitions.layout(), chunk.ids(self.partitions.number));
         let (Boundaries { partitions, peers, .. }, out) = (layout, sized(&mut buffer.words, numbers.len()));
         macro_rules! map {
             (|$position:ident, $partition:ident| $from_zero:expr) => {

@@ -1,12 +1,13 @@
 //! The states of a window's frames, and how a row finds its own.
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use super::peers::{Boundaries, Partitions};
 use super::runs::{Segments, Stretches};
 use crate::aggregate::Finish;
 use crate::base::buffers::sized;
 use crate::base::error::{Error, Result};
+use crate::base::freeable::Freeable;
 use crate::base::simd::prefetch;
 use crate::chunk::{Buffer, Chunk};
 use crate::vector::morsel_list::MorselList;
@@ -27,7 +28,7 @@ impl<S> Default for Evaluated<S> {
 
 pub(super) struct Results<S> {
     /// By morsel.
-    states: Vec<Run<S>>,
+    states: Arc<[Run<S>]>,
     directory: Directory,
 }
 
@@ -45,8 +46,11 @@ impl<S> Results<S> {
                 .into_iter()
                 .for_each(|(start, ticket, changes)| in_order.push(start, (start, sealed.run(&ticket), changes)));
         }
-        let (starts, states, changes): (Vec<_>, _, _) = in_order.take().into_iter().collect();
-        Self { states, directory: Directory { morsels: Stretches::new(starts.into_iter(), positions), changes } }
+        let (starts, states, changes): (Vec<_>, Vec<_>, _) = in_order.take().into_iter().collect();
+        Self {
+            states: states.into(),
+            directory: Directory { morsels: Stretches::new(starts.into_iter(), positions), changes },
+        }
     }
 }
 
@@ -67,21 +71,21 @@ impl Directory {
 
 pub struct FrameField<'a, S> {
     pub(super) partitions: &'a Partitions<'a>,
-    pub(super) results: &'a OnceLock<Results<S>>,
+    pub(super) results: &'a Freeable<Results<S>>,
     pub(super) expression: &'static str,
 }
 
 impl<S> FrameField<'_, S> {
     pub fn read<'c>(&'c self, chunk: &'c Chunk, buffer: &'c mut Buffer) -> FrameReader<'c, S> {
-        let Results { states, directory } = self.results.get().expect("a window is read after finalize");
+        let results = self.results.get().expect("a window is read after finalize");
         let places = sized(&mut buffer.words, chunk.len());
-        directory.locate(self.partitions.layout(), chunk.ids(self.partitions.number), places);
-        FrameReader { states, places, expression: self.expression }
+        results.directory.locate(&self.partitions.layout(), chunk.ids(self.partitions.number), places);
+        FrameReader { states: Arc::clone(&results.states), places, expression: self.expression }
     }
 }
 
 pub struct FrameReader<'a, S> {
-    states: &'a [Run<S>],
+    states: Arc<[Run<S>]>,
     places: &'a [i64],
     expression: &'static str,
 }
@@ -89,15 +93,15 @@ pub struct FrameReader<'a, S> {
 /// The rows by which a reader asks for states ahead, since those of neighbouring rows lie far apart.
 const AHEAD: usize = 16;
 
-impl<'a, S: Finish> FrameReader<'a, S> {
+impl<S: Finish> FrameReader<'_, S> {
     #[inline(always)]
-    fn state(&self, position: usize) -> &'a S {
+    fn state(&self, position: usize) -> &S {
         let place = self.places[position];
         &self.states[(place >> 32) as usize][place as u32 as usize]
     }
 
     #[inline]
-    pub fn get(&self, position: usize) -> Result<S::Cell<'a>> {
+    pub fn get(&self, position: usize) -> Result<S::Cell<'_>> {
         prefetch(std::ptr::from_ref(self.state((position + AHEAD).min(self.places.len() - 1))).cast());
         self.state(position).finish().ok_or_else(|| Error::overflow(self.expression))
     }
