@@ -23,6 +23,11 @@ pub(crate) const STRIDE: usize = 1 << 16;
 /// The same for steps that may allocate or call the user's code.
 const PACE: usize = 1 << 10;
 
+/// Each thread has buffers that cannot be spilled. A `partitioned` query has one for each such share of its limit,
+/// and may always have a few.
+const THREAD_BYTES: usize = 1 << 20;
+const FEW_THREADS: usize = 8;
+
 pub(crate) struct Execution<'a> {
     settings: &'a Settings,
     team: Team<'a>,
@@ -48,9 +53,13 @@ impl<'a> Execution<'a> {
                 Arc::new(Account::new(&query, outline.sink, label, outline.advice()))
             }));
         }
+        let most_threads = match limit {
+            Some(limit) if outlines.is_partitioned() => (limit / THREAD_BYTES).max(FEW_THREADS),
+            _ => usize::MAX,
+        };
         Self {
             settings,
-            team: Team::new(settings.threads, borrowed.pool),
+            team: Team::new(settings.threads, most_threads, borrowed.pool),
             stop: Stop::new(settings),
             accounts,
             recorder: is_profiled.then(|| Recorder::new(&outlines)),

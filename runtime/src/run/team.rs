@@ -60,6 +60,7 @@ pub(crate) struct Team<'a> {
     pool: Option<&'a ThreadPool>,
     shared: Arc<Shared>,
     threads: OnceLock<usize>,
+    most_threads: usize,
 }
 
 #[derive(Default)]
@@ -102,13 +103,15 @@ thread_local! {
 }
 
 impl<'a> Team<'a> {
-    pub fn new(threads: Option<usize>, pool: Option<&'a ThreadPool>) -> Self {
-        Self { pool, shared: Arc::default(), threads: threads.map_or_else(OnceLock::new, OnceLock::from) }
+    pub fn new(threads: Option<usize>, most_threads: usize, pool: Option<&'a ThreadPool>) -> Self {
+        let threads = threads.map_or_else(OnceLock::new, |threads| OnceLock::from(threads.min(most_threads)));
+        Self { pool, shared: Arc::default(), threads, most_threads }
     }
 
     /// Asked for only when there is work to share, since asking rayon starts its threads.
     pub fn threads(&self) -> usize {
-        *self.threads.get_or_init(|| self.pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads))
+        let of_pool = || self.pool.map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads);
+        *self.threads.get_or_init(|| of_pool().min(self.most_threads))
     }
 
     /// As [`Self::threads`] once that has been asked for, and else one.
