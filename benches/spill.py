@@ -41,6 +41,7 @@ JOBS = {
 DUCKDB = """import duckdb, json, sys, time
 sql, settings, runs = json.loads(sys.argv[1])
 database, laps = duckdb.connect(config=settings), []
+database.execute("set enable_progress_bar = false")
 for _ in range(runs):
     start = time.perf_counter()
     rows = database.execute(sql).fetchall()
