@@ -196,7 +196,7 @@ Here the spill files are flushed and dropped from the page cache every 10 ms, so
 {cold}
 ## TPC-H
 
-Scale {scale} from Parquet, one run. *No limit* is the `partitioned` query with its default limit. The page cache held all data.
+Scale {scale} from Parquet. *No limit* is the `partitioned` query with its default limit. The page cache held all data.
 These are not audited TPC results.
 
 {tpch}"""
@@ -208,7 +208,7 @@ def main():
     runs = parser.parse_args().runs
     subprocess.run(["cargo", "build", "--quiet", "--release", "--bin", "spill-runner"], cwd=ROOT, check=True)
     limited, cold, curves = operators(runs)
-    page = PAGE.format(runs=runs, rows=ROWS, users=ROWS // 2, scale=SCALE, operators=limited, cold=cold, tpch=tpch(1))
+    page = PAGE.format(runs=runs, rows=ROWS, users=ROWS // 2, scale=SCALE, operators=limited, cold=cold, tpch=tpch(runs))
     (ROOT / "docs/performance/spill.md").write_text(page)
     (ROOT / "docs/performance/spill.svg").write_text(chart.curves(curves, [f"1/{part}" for part in PARTS]))
     print(page)

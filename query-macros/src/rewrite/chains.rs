@@ -2,7 +2,8 @@
 
 use crate::plan::{Condition, JoinGraph, JoinVariable, Op, Plan, Values};
 
-/// The inputs keep their written order, except that one without a key to those before it waits.
+/// The inputs keep their written order, except that one without a key to those before it waits. One that is filtered
+/// and leads to no other goes ahead, since it is likely to drop rows that would otherwise cross more exchanges.
 pub fn chain(plan: Plan, values: &Values) -> Plan {
     let Plan { op, inputs } = plan.map_inputs(|input| chain(input, values));
     let graph = match op {
@@ -21,7 +22,14 @@ pub fn chain(plan: Plan, values: &Values) -> Plan {
             };
             Vec::from_iter(variables.iter().filter_map(key))
         };
-        let (input, next) = waiting.remove(waiting.iter().position(|(input, _)| !keys(*input).is_empty()).unwrap_or(0));
+        let has_key = |(input, _): &(usize, Plan)| !keys(*input).is_empty();
+        let is_filtered_leaf = |next @ (input, plan): &(usize, Plan)| {
+            let mut own = variables.iter().filter(|variable| variable.members.iter().any(|member| member.0 == *input));
+            let is_leaf = own.all(|variable| variable.members.iter().any(|member| joined.contains(&member.0)));
+            is_leaf && has_key(next) && matches!(plan.op, Op::Filter(_))
+        };
+        let position = waiting.iter().position(is_filtered_leaf).or_else(|| waiting.iter().position(has_key));
+        let (input, next) = waiting.remove(position.unwrap_or(0));
         let first = if joined.len() == 1 { names[0].clone() } else { "the rows so far".to_owned() };
         let (names, variables) = (vec![first, names[input].clone()], keys(input));
         let graph = JoinGraph { names, variables, conditions: Vec::new(), streams_first, outer: None, early: None };

@@ -246,6 +246,8 @@ impl<'a> Run<'a> {
 
     fn sides(&self, stages: [usize; 2], sides: Sides) -> Result<Vec<Exchange>> {
         let first = match sides.first {
+            // The outer rows of a subquery over their own source have mostly been through more filters than its rows.
+            First::Smaller if !sides.is_symmetric => usize::from(self.size(stages[1]) < self.size(stages[0])),
             First::Smaller => usize::from(self.size(stages[1]) <= self.size(stages[0])),
             side => usize::from(matches!(side, First::Build)),
         };
