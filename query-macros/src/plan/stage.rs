@@ -26,7 +26,7 @@ pub enum Division {
     Keys,
     Slices,
     /// With a scan of the exchange, and the sort's keys over that.
-    Ranges(Plan, Vec<SortKey>),
+    Ranges(Box<Plan>, Vec<SortKey>),
     Join(Sides),
 }
 

@@ -168,11 +168,10 @@ impl Cutter {
         let Self { program: Program { withs, values, .. }, stages, scans, .. } = self;
         let mut plans = Vec::from_iter(withs.iter_mut().map(|with| &mut with.plan));
         for Stage { plan, division, .. } in stages {
-            plans.extend([plan].into_iter().chain(if let Division::Ranges(route, _) = division {
-                Some(route)
-            } else {
-                None
-            }));
+            plans.push(plan);
+            if let Division::Ranges(route, _) = division {
+                plans.push(route);
+            }
         }
         for Scan { stage, slot: scanned, memos, .. } in scans.iter().filter(|scan| !scan.memos.is_empty()) {
             let Some(scan) = plans.iter_mut().find_map(|plan| plan.scan_of(*scanned)) else { continue };

@@ -132,7 +132,7 @@ impl Cutter {
         let mut open = Open { order, ..self.exchange(open, exchange, Division::Keys)? };
         let (mut route, mut routed) = (self.scan(open.stage.divided[0]), keys.clone());
         self.bind_all(routed.iter_mut().map(|key| &mut key.value), &mut route.scope)?;
-        open.stage.division = Division::Ranges(route.stage.plan, routed);
+        open.stage.division = Division::Ranges(Box::new(route.stage.plan), routed);
         let open = self.then(open, Op::Sort { keys, bounds: head })?;
         if bounds.is_empty() { Ok(open) } else { self.within(open, bounds) }
     }

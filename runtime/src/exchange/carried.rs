@@ -62,7 +62,7 @@ macro_rules! kinds {
             }
 
             #[inline(always)]
-            fn own<'a>(cell: Self::Cell<'a>) -> $owned {
+            fn own(cell: Self::Cell<'_>) -> $owned {
                 $own(cell)
             }
         }

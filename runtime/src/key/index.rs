@@ -141,8 +141,10 @@ fn with_word<K: Word>(word: i64) -> Option<K> {
 pub struct KeyIndex<'a> {
     pub(crate) index: &'a dyn Index,
     /// The words ascend.
-    pub(crate) seek: Box<dyn Fn(&[i64]) + Sync + 'a>,
+    pub(crate) seek: Box<SeekWords<'a>>,
 }
+
+type SeekWords<'a> = dyn Fn(&[i64]) + Sync + 'a;
 
 impl<'a, F: HasKey<Key = K> + Seek<K>, K: Word, T: Word<Family = K::Family>, P>
     Arm0<(&'a F, &KeyEncoder<Number<T>, P>)>

@@ -42,8 +42,10 @@ struct Trip {
     convoy: Option<Vec<Option<Driver>>>,
     loads: Vec<Vec<i64>>,
     tags: BTreeMap<String, Option<i64>>,
-    legs: Option<BTreeMap<i32, Vec<Stop>>>,
+    legs: Option<Legs>,
 }
+
+type Legs = BTreeMap<i32, Vec<Stop>>;
 
 fn trips(count: i64) -> Vec<Trip> {
     let mut random = fastrand::Rng::with_seed(16);

@@ -59,7 +59,7 @@ fn values_come_back_as_they_were() {
         let nanos = -1_000_000_007 * id as i64;
         Item {
             id: u64::MAX - id,
-            inner: (id % 3 > 0).then_some(inner),
+            inner: (!id.is_multiple_of(3)).then_some(inner),
             loose: [Loose::Named { name: None, weight: f64::NAN }, Loose::Number(id)][..id as usize % 3].to_vec(),
             label: format!("\0{id}").into(),
             wide: (Decimal128::from_units(i128::MIN / 3), -0.0, '字'),

@@ -82,7 +82,7 @@ fn it_holds_what_a_map_would_and_so_do_its_snapshots() {
             }
             assert_eq!(table.get(&(id ^ 1)).as_ref(), model.get(&(id ^ 1)));
         }
-        let keeps = |row: &Ticket| steps > 0 && (steps < 100 || row.id % 97 > 0);
+        let keeps = |row: &Ticket| steps > 0 && (steps < 100 || !row.id.is_multiple_of(97));
         table.retain(keeps);
         model.retain(|_, row| keeps(row));
         agree(&table, &model, &mut random);
@@ -177,8 +177,8 @@ fn loading_refuses_a_repeated_key() {
             query! { from n in 0..4_u16 select Seat { hall: format!("h{}", n % halls), number: 1, price: 0.0 } };
         seats.to_arrow().unwrap()
     };
-    assert_eq!(KeyedTable::<Seat>::load(arrow(&batches(4))).unwrap().len(), 4);
-    let error = KeyedTable::<Seat>::load(arrow(&batches(2))).unwrap_err();
+    assert_eq!(KeyedTable::<Seat>::load(arrow(batches(4))).unwrap().len(), 4);
+    let error = KeyedTable::<Seat>::load(arrow(batches(2))).unwrap_err();
     assert!(error.kind() == ErrorKind::InvalidInput && error.to_string().starts_with("row 3 "), "{error}");
 }
 

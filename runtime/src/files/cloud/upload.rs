@@ -83,7 +83,10 @@ impl Uploads {
 
 /// The write has failed already, so a further failure has no one to go to.
 fn clean(work: impl Future<Output = ()> + Send + 'static) {
-    let pending = Pending::spawn(async move { Ok(work.await) });
+    let pending = Pending::spawn(async move {
+        work.await;
+        Ok(())
+    });
     let _ = pending.wait(&Watch::until(CLEANING_TIME));
     pending.detach();
 }

@@ -82,7 +82,7 @@ pub(super) fn settle(format: &dyn Format, fields: &mut Fields) -> Result<Vec<Str
         scan(format, &fields, &mut drop)
     };
     let is_time = |kind: &Kind| matches!(kind, Kind::Date | Kind::Timestamp | Kind::Duration);
-    let (mut open, mut changed) = (vec![0..fields.len()], Vec::new());
+    let (mut open, mut changed) = (Vec::from_iter(std::iter::once(0..fields.len())), Vec::new());
     while let Some(used) = open.pop().filter(|used| !used.is_empty()) {
         if reads(fields, used.clone()).is_ok() {
             continue;

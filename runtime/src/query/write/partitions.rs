@@ -216,8 +216,10 @@ impl Part for PartitionPart<'_, '_> {
             };
             let mut rows = Rows { count: ids.len(), ..writer.no_rows() };
             for (builder, column) in rows.builders.iter_mut().zip(&columns) {
-                let cells = ids.iter().map(|&row| Column::cell(column, row as usize));
-                cells.inspect(|cell| rows.bytes += cell.bytes()).for_each(|cell| builder.push(cell));
+                for cell in ids.iter().map(|&row| Column::cell(column, row as usize)) {
+                    rows.bytes += cell.bytes();
+                    builder.push(cell);
+                }
             }
             (writer.keys.iter().zip(&values).map(level).collect(), rows)
         };

@@ -70,8 +70,8 @@ struct JsonPart<'w, 'a> {
 impl Part for JsonPart<'_, '_> {
     fn push_columns(&mut self, columns: &[Cells<'_>], rows: usize) {
         let writer = self.writer;
-        let cell = |cells, kind: &Kind, row: usize| match cells {
-            &Cells::Words(ref words) if is_present(words.present, row) => match kind {
+        let cell = |column: usize, kind: &Kind, row: usize| match &columns[column] {
+            Cells::Words(words) if is_present(words.present, row) => match kind {
                 Kind::Float { .. } => Cell::Float(f64::from_stored(words.words[row])),
                 _ => Cell::Word(words.words[row]),
             },
@@ -80,7 +80,7 @@ impl Part for JsonPart<'_, '_> {
         };
         for row in 0..rows {
             self.push_row(&|each| {
-                columns.iter().zip(&writer.columns).for_each(|(cells, (_, ty))| each(cell(cells, &ty.kind, row)))
+                writer.columns.iter().enumerate().for_each(|(column, (_, ty))| each(cell(column, &ty.kind, row)))
             });
         }
     }
