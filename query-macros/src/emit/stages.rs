@@ -22,7 +22,7 @@ pub fn emit_partitioned(
         return super::emit(invocation, ordinary, &pipelines::build(ordinary, Role::Whole));
     }
     let (attempt, values) = (pipelines::build(ordinary, Role::Attempt), &ordinary.values);
-    let is_attempted = !plans(ordinary).chain([&ordinary.root]).any(|plan| has_once(plan, values));
+    let is_attempted = !plans(ordinary).chain([&ordinary.root]).any(|plan| plan.has_once(values));
     let graphs = pipelines::build_stages(staged, stages, if is_attempted { attempt.pipelines.len() } else { 0 });
 
     // Where it is never run, it still has the checks of what the stages leave out.
@@ -59,10 +59,6 @@ pub fn emit_partitioned(
 /// Those of its `with`s.
 fn plans(program: &Program) -> impl Iterator<Item = &Plan> {
     program.withs.iter().flat_map(|with| [&with.plan].into_iter().chain(with.recursion.iter().map(|own| &own.step)))
-}
-
-fn has_once(plan: &Plan, values: &Values) -> bool {
-    plan.contains(&|op| op.exprs().iter().any(|expr| values.is_once(expr)))
 }
 
 /// Declares what several stages name. rustc infers its types from the first of them.
@@ -105,7 +101,8 @@ fn describe(
     StageGraph { route, graph }: &StageGraph<'_>,
     program: &Program,
 ) -> TokenStream {
-    let (Stage { divided, gates, .. }, mut sources, mut wholes) = (stage, BTreeSet::new(), BTreeSet::new());
+    let (Stage { divided, gates, passes_filter, .. }, mut sources, mut wholes) =
+        (stage, BTreeSet::new(), BTreeSet::new());
     for origin in graph.origins() {
         match origin {
             Origin::Source(source) => _ = sources.insert(source),
@@ -122,14 +119,15 @@ fn describe(
             let route = local("route", number);
             code!(Ranges(&#route))
         }
-        Division::Join(Sides { first, are_dropped, is_symmetric, may_slice }) => {
+        Division::Join(Sides { first, defers_failure, are_dropped, is_symmetric, may_slice }) => {
             let first = match first {
                 First::Probe => code!(Probe),
                 First::Build => code!(Build),
                 First::Smaller => code!(Smaller),
             };
             code!(Join(__pw::Sides {
-                first: __pw::First::#first, are_dropped: [#(#are_dropped),*], is_symmetric: #is_symmetric, may_slice: #may_slice,
+                first: __pw::First::#first, defers_failure: #defers_failure,
+                are_dropped: [#(#are_dropped),*], is_symmetric: #is_symmetric, may_slice: #may_slice,
             }))
         }
     };
@@ -150,7 +148,7 @@ fn describe(
     code!(__pw::Stage {
         body: &#body, pipelines: #start..#end, sources: &[#(#sources),*],
         divided: &[#(#divided),*], wholes: &[#(#wholes),*], gates: &[#(#gates),*],
-        division: __pw::Division::#division, may_retry: #may_retry, schema: #schema,
+        division: __pw::Division::#division, may_retry: #may_retry, passes_filter: #passes_filter, schema: #schema,
     })
 }
 

@@ -125,6 +125,11 @@ impl Plan {
         self.contains(&|op| op.exprs().iter().any(|expr| values.has_pinned(expr)))
     }
 
+    /// Whether it has an expression that must not be evaluated again.
+    pub fn has_once(&self, values: &Values) -> bool {
+        self.contains(&|op| op.exprs().iter().any(|expr| values.is_once(expr)))
+    }
+
     pub fn reads_frontier(&self) -> bool {
         self.contains(&|op| matches!(op, Op::Scan { origin: Origin::Frontier(_), .. }))
     }

@@ -12,6 +12,8 @@ pub struct Stage {
     pub divided: Vec<usize>,
     /// If one of these exchanges has no rows, nothing that the stage needs is run.
     pub gates: Vec<usize>,
+    /// Whether it is a join that drops all rows without a match, and whose exchange has that join's keys.
+    pub passes_filter: bool,
     /// The recursive `with` that it computes.
     pub recursion: Option<usize>,
     /// The last has none.
@@ -33,6 +35,7 @@ pub enum Division {
 #[derive(Clone, Copy)]
 pub struct Sides {
     pub first: First,
+    pub defers_failure: bool,
     pub are_dropped: [bool; 2],
     pub is_symmetric: bool,
     pub may_slice: bool,

@@ -5,8 +5,8 @@ use syn::Result;
 use super::order::{Order, are_few};
 use super::{Cutter, Open};
 use crate::plan::{
-    Bound, Condition, Division, Equality, Exchange, Expr, First, Join, JoinGraph, JoinKind, Op, Plan, Risk, Sides,
-    Slot, Stage,
+    Bound, Condition, Division, Equality, Exchange, Expr, First, Join, JoinGraph, JoinKind, Op, Origin, Plan, Risk,
+    Sides, Slot, Stage,
 };
 use crate::rewrite::has_risky_filter;
 
@@ -36,14 +36,18 @@ impl Cutter {
         let are_dropped = [drops_probe, join.unmatched.is_none()];
         // What can fail on the probe side is not reached if the build side has no rows.
         let is_risky = is_inner && has_risky_filter(&probe) || join.keys.iter().any(|key| key.probe.risk != Risk::None);
+        let defers_failure = std::mem::take(&mut join.defers_failure);
+        // Rows that the probe side reads too could not be made again after a failure.
+        let is_shared = |op: &Op| matches!(op, Op::Scan { origin: Origin::With(_), .. } | Op::Rescan { .. });
+        let may_be_early = !defers_failure || !build.contains(&is_shared) && !build.has_once(&self.program.values);
         let first = match are_dropped {
-            _ if std::mem::take(&mut join.defers_failure) => First::Probe,
-            [true, true] if !is_risky => First::Smaller,
+            [true, true] if !is_risky && may_be_early => First::Smaller,
+            _ if defers_failure => First::Probe,
             [false, true] if !is_risky => First::Probe,
             _ => First::Build,
         };
-        let may_skip =
-            first == First::Probe && build.contains(&|op| op.exprs().iter().any(|expr| expr.risk != Risk::None));
+        let may_skip = (first == First::Probe || defers_failure)
+            && build.contains(&|op| op.exprs().iter().any(|expr| expr.risk != Risk::None));
         let is_broadcast = join.keys.is_empty() && join.unmatched.is_none() && !may_skip && is_small(&build);
         let keeps_order = is_observed && join.keeps_order;
         let may_multiply = matches!(join.kind, JoinKind::Inner | JoinKind::Left(_)) && !join.asof;
@@ -54,6 +58,7 @@ impl Cutter {
         let keys =
             keys.map(|key| [&key.probe, &key.build].map(|side| (side.clone(), key.equality == Equality::SameAs)));
         let (probed, built): (Vec<_>, Vec<_>) = keys.map(<(_, _)>::from).unzip();
+        let join_keys = (are_dropped == [true; 2] && !is_broadcast).then(|| [probed.clone(), built.clone()]);
         let may_slice = join.kind == JoinKind::Inner && !join.asof;
         if !is_broadcast {
             if !probed.is_empty() || may_slice {
@@ -93,9 +98,10 @@ impl Cutter {
             true => probe.order,
             false => Order::default(),
         };
-        let sides = (!is_broadcast).then_some(Sides { first, are_dropped, is_symmetric: false, may_slice });
+        let sides =
+            (!is_broadcast).then_some(Sides { first, defers_failure, are_dropped, is_symmetric: false, may_slice });
         let markers = [join.unmatched, join.kind.marker()];
-        Ok(Open { order, ..Self::both([probe, build], Op::Join(join), sides, markers) })
+        Ok(Open { order, join_keys, ..Self::both([probe, build], Op::Join(join), sides, markers) })
     }
 
     pub fn join_graph(&mut self, mut graph: JoinGraph, inputs: [Plan; 2]) -> Result<Open> {
@@ -106,10 +112,10 @@ impl Cutter {
             [false, true] => First::Probe,
             _ => First::Build,
         };
-        let mut sides = Vec::new();
+        let keys = |side| graph.keys().filter(|key| key.1 == side).map(|key| (key.2.clone(), false)).collect();
+        let (keys, mut sides): ([Vec<_>; 2], _) = ([0, 1].map(keys), Vec::new());
         for (side, input) in inputs.into_iter().enumerate() {
-            let keys = graph.keys().filter(|key| key.1 == side).map(|key| (key.2.clone(), false)).collect();
-            let open = self.cut(input, false)?;
+            let (open, keys) = (self.cut(input, false)?, keys[side].clone());
             let mut open = self.exchange(open, Exchange { keys, ..Exchange::default() }, Division::Keys)?;
             let members = graph.variables.iter_mut().flat_map(|variable| &mut variable.members);
             self.bind_all(members.filter(|member| member.0 == side).map(|member| &mut member.1), &mut open.scope)?;
@@ -119,8 +125,10 @@ impl Cutter {
         let (build, probe) = (sides.remove(1), sides.remove(0));
         let pairs = &mut probe.scope.clone().joined(build.scope.clone(), [None; 2]);
         self.bind_all(graph.conditions.iter_mut().map(Condition::expr_mut), pairs)?;
-        let sides = Sides { first, are_dropped, is_symmetric: true, may_slice: graph.outer.is_none() };
-        Ok(Self::both([probe, build], Op::JoinGraph(graph), Some(sides), markers))
+        let sides =
+            Sides { first, defers_failure: false, are_dropped, is_symmetric: true, may_slice: graph.outer.is_none() };
+        let join_keys = graph.outer.is_none().then_some(keys);
+        Ok(Open { join_keys, ..Self::both([probe, build], Op::JoinGraph(graph), Some(sides), markers) })
     }
 
     /// The stage of a join. Without `sides`, that of the probe side goes on.

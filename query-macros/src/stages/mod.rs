@@ -60,6 +60,8 @@ struct Open {
     order: Order,
     /// The keys of the window that its tasks are divided for, while its rows are those of that window.
     window_keys: Option<Vec<Expr>>,
+    /// Those of each side of the join that it starts with, if that drops all rows without a match.
+    join_keys: Option<[Vec<(Expr, bool)>; 2]>,
 }
 
 impl Open {
@@ -130,6 +132,11 @@ impl Cutter {
     /// Ends the stage in this exchange, whose expressions are still those of the written plan.
     fn close(&mut self, mut open: Open, mut exchange: Exchange) -> Result<usize> {
         open.note_slots();
+        let is_same = |(own, other): (&(Expr, bool), &(Expr, bool))| own.0.is_same(&other.0) && own.1 == other.1;
+        let are_same =
+            |keys: &Vec<_>| keys.len() == exchange.keys.len() && keys.iter().zip(&exchange.keys).all(is_same);
+        let (mut join_keys, values) = (open.join_keys.iter().flatten(), &self.program.values);
+        open.stage.passes_filter = join_keys.any(are_same) && !open.stage.plan.has_once(values);
         self.bind_all(exchange.keys.iter_mut().map(|(key, _)| key).chain(&mut exchange.evaluated), &mut open.scope)?;
         if let Some(mut absorbed) = exchange.absorbed.take().map(Op::Group) {
             self.bind_all(absorbed.exprs_mut(), &mut open.scope)?;

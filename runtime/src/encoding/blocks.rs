@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::integers::{Integers, Offsets, ZONE_ROWS, with_offsets};
+use super::integers::{Integers, Offsets, ZONE_ROWS, bounds, widen, with_offsets};
 
 impl Integers {
     pub(crate) fn push_to_blocks(&mut self, word: Option<i64>) {
@@ -60,8 +60,13 @@ impl Integers {
             (self.min, self.max) = (self.min.min(word), self.max.max(word));
         } else {
             // The values that have been replaced would else keep it wide for ever.
-            let others = (0..self.len()).filter(|&other| other != row).filter_map(|other| self.get(other));
-            (self.min, self.max) = others.fold((word, word), |(min, max), word| (min.min(word), max.max(word)));
+            let mut words = [0; ZONE_ROWS];
+            let (words, base) = (&mut words[..self.len()], self.base);
+            with_offsets!(&self.offsets, offsets => for (word, &offset) in words.iter_mut().zip(offsets) {
+                *word = base.wrapping_add_unsigned(widen(offset));
+            });
+            words[row] = word;
+            (self.min, self.max) = bounds(words, &self.present);
             self.recode();
         }
         with_offsets!(&mut self.offsets, offsets => offsets[row] = word.abs_diff(self.base) as _);

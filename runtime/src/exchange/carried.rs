@@ -57,7 +57,7 @@ macro_rules! kinds {
             }
 
             #[inline(always)]
-            fn get<'a>($cells: &'a Cells<'_>, $position: usize) -> $cell {
+            fn get<'a>($cells: &'a Cells<'_>, $position: usize) -> Self::Cell<'a> {
                 $get
             }
 

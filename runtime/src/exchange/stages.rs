@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::blocks::{Buffers, Partition};
 use super::columns::Shape;
@@ -16,6 +16,7 @@ use super::task::{Share, Task};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::locks::into_inner;
 use crate::memory::allowance::{Ceiling, Loan};
+use crate::memory::pages::return_freed_pages;
 use crate::pipeline::{Scan, Sequence};
 use crate::run::context::Context;
 
@@ -49,6 +50,8 @@ pub struct Stage<'a> {
     pub division: Division<'a>,
     /// Whether a task can be begun again.
     pub may_retry: bool,
+    /// Whether it is a join by the keys of its own exchange, so that a filter of those can go on to its inputs.
+    pub passes_filter: bool,
     /// The last stage has none.
     pub schema: Option<Schema<'a>>,
 }
@@ -83,6 +86,8 @@ pub enum Division<'a> {
 #[derive(Clone, Copy)]
 pub struct Sides {
     pub first: First,
+    /// Whether a failure of the build side counts only if the probe side has rows.
+    pub defers_failure: bool,
     /// Whether its rows without a match are dropped.
     pub are_dropped: [bool; 2],
     /// Whether the smaller side is built.
@@ -201,6 +206,7 @@ impl<'a> Run<'a> {
                 if error.kind() == ErrorKind::MemoryLimit && (!is_committed || restart.is_some()) =>
             {
                 restart.into_iter().for_each(|restart| restart());
+                return_freed_pages();
                 self.done.set(self.context.progress().map_or(0.0, |progress| progress.reported()));
                 Ok(false)
             }
@@ -218,9 +224,9 @@ impl<'a> Run<'a> {
         Ok(exchange)
     }
 
-    /// The rows of the largest source beneath a stage.
+    /// The rows of the largest source beneath a stage, of which a grouping is taken to leave half.
     fn size(&self, stage: usize) -> usize {
-        let Stage { sources, divided, wholes, .. } = self.stages[stage];
+        let Stage { sources, divided, wholes, division, .. } = self.stages[stage];
         let rows = |&source: &usize| {
             #[cfg(feature = "cloud")]
             if let Scan::Streamed(stream) = self.sources[source] {
@@ -232,7 +238,8 @@ impl<'a> Run<'a> {
             let rows = |exchange: &Rc<Exchange>| exchange.partitions[0].extent.rows;
             self.shared.borrow()[input].1.as_ref().map(rows).unwrap_or_else(|| self.size(input))
         };
-        sources.iter().map(rows).chain(divided.iter().chain(wholes).map(known)).max().unwrap_or(0)
+        let most = sources.iter().map(rows).chain(divided.iter().chain(wholes).map(known)).max().unwrap_or(0);
+        if matches!(division, Division::Groups) { most / 2 } else { most }
     }
 
     fn empty(&self, stage: usize) -> Exchange {
@@ -244,7 +251,8 @@ impl<'a> Run<'a> {
         Exchange { shapes, partitions: vec![Partition::default()], keys: None }
     }
 
-    fn sides(&self, stages: [usize; 2], sides: Sides) -> Result<Vec<Exchange>> {
+    /// `filter` is that of the join's own rows.
+    fn sides(&self, stages: [usize; 2], sides: Sides, filter: Option<&KeyBits>) -> Result<Vec<Exchange>> {
         let first = match sides.first {
             // The outer rows of a subquery over their own source have mostly been through more filters than its rows.
             First::Smaller if !sides.is_symmetric => usize::from(self.size(stages[1]) < self.size(stages[0])),
@@ -252,7 +260,14 @@ impl<'a> Run<'a> {
             side => usize::from(matches!(side, First::Build)),
         };
         let wants_keys = sides.are_dropped[1 - first];
-        let mut own = self.fill(stages[first], Wishes { wants_keys, ..Wishes::default() })?;
+        let (mut own, stop) = (self.empty(stages[first]), self.context.stop());
+        let wishes = Wishes { wants_keys, filter, ..Wishes::default() };
+        stop.attempt(&mut || self.fill(stages[first], wishes).map(|filled| own = filled));
+        if let Some(mut failure) = stop.recover()
+            && !(sides.defers_failure && first == 1 && self.fill(stages[0], Wishes::default())?.is_empty())
+        {
+            return Err(failure.surface());
+        }
         let (keys, is_unmatched) = (own.keys.take(), own.is_empty());
         let whole = Partition::joined(own.partitions.iter());
         let is_undivided = (first == 1 || sides.is_symmetric) && is_small(&whole, self);
@@ -262,7 +277,7 @@ impl<'a> Run<'a> {
             let is_unmatched = is_unmatched && is_undivided;
             self.fill(
                 stages[1 - first],
-                Wishes { wants_keys: false, filter: keys.as_ref(), is_undivided, is_unmatched },
+                Wishes { wants_keys: false, filter: keys.as_ref().or(filter), is_undivided, is_unmatched },
             )?
         };
         if is_undivided {
@@ -283,7 +298,9 @@ impl<'a> Run<'a> {
         }
         let wholes = stage.wholes.iter().map(|&input| self.whole(input)).collect::<Result<Vec<_>>>()?;
         let divided = match (stage.division, stage.divided) {
-            (Division::Join(sides), &[probe, build]) => self.sides([probe, build], sides)?,
+            (Division::Join(sides), &[probe, build]) => {
+                self.sides([probe, build], sides, wishes.filter.filter(|_| stage.passes_filter))?
+            }
             (_, inputs) => inputs.iter().map(|&input| self.fill(input, Wishes::default())).collect::<Result<_>>()?,
         };
         let feed = stage.schema.map(|schema| {
@@ -301,7 +318,11 @@ impl<'a> Run<'a> {
             partition: &whole.partitions[0],
         }));
         let share = (1.0 - self.done.get()) / self.left.replace(self.left.get() - 1) as f64;
+        let has_spilled = self.sizes.spilled.load(Relaxed) > 0;
         Tasks::run(self, stage, feed.as_ref(), (divided, &wholes), share)?;
+        if has_spilled || self.sizes.spilled.load(Relaxed) > 0 {
+            return_freed_pages();
+        }
         let Some(Feed { buffers, hashes, .. }) = feed else { return Ok(exchange) };
         exchange.partitions = buffers.finish(&self.context.of(stage.pipelines.end - 1))?;
         exchange.keys = into_inner(hashes).map(|(hashes, loan)| KeyBits::new(&hashes, loan));

@@ -1,4 +1,5 @@
-//! Asks Linux for huge pages under large buffers. Touching fresh small pages can cost more than a query's own work.
+//! Asks Linux for huge pages under large buffers, and gives it back free ones. Touching fresh small pages can cost more
+//! than a query's own work.
 #![allow(unsafe_code)]
 
 /// Such a buffer holds a whole huge page, wherever it starts.
@@ -62,3 +63,12 @@ fn advise(start: *mut u8, bytes: usize) {
 
 #[cfg(not(target_os = "linux"))]
 fn advise(_: *mut u8, _: usize) {}
+
+/// glibc keeps what a thread has freed for that thread, so the steps of a query would else add up in resident memory.
+pub(crate) fn return_freed_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `malloc_trim` has no preconditions, takes the allocator's locks, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -61,3 +61,28 @@ fn a_stream_is_read_once_and_no_further_than_a_limit() {
     let inner = query! { partitioned from n in 0..500 group by k: n % 100 select k order by k };
     assert_eq!(tiny(query! { from k in inner where k % 40 == 0 }).run().unwrap(), [0, 40, 80]);
 }
+
+#[test]
+fn the_keys_of_a_subquery_filter_the_inputs_of_a_join_by_the_same_key() {
+    let events = events(400);
+    same!(hold: from a in &events join b in &events on a.id == b.id
+        where exists(from id in (from e in &events group by id: e.id / 2 where sum(e.id) < 30 select id) where id == a.id)
+        select (a.id, b.note));
+    // A row whose match was dropped would seem to have none.
+    same!(hold: from a in &events left join b in &events on a.id == b.id where b.id.unwrap() >= 0
+        join n in 0..5_i64 on n == a.id select a.id);
+}
+
+#[test]
+fn a_subquery_that_goes_first_fails_only_if_a_row_reaches_it() {
+    let (events, large) = (events(100), [(1_i64, i64::MAX), (1, 1)]);
+    let from = |least: i64| {
+        let (events, large) = (&events, &large);
+        tiny(query! { move partitioned from e in events where e.id >= least
+            where exists(from id in (from l in large group by id: l.0 where sum(l.1) > 0 select id) where id == e.id)
+            select e.id
+        })
+    };
+    assert!(from(100).run().unwrap().is_empty());
+    assert_eq!(from(99).run().unwrap_err().kind(), ErrorKind::Overflow);
+}
