@@ -88,3 +88,12 @@ pub fn distinct(labels: Vec<String>, owner: &Ident) -> Result<Vec<String>> {
         None => Ok(labels),
     }
 }
+
+/// The name of a struct that holds the columns of this one. It must hide no type of a field.
+pub fn store_name(input: &syn::DeriveInput, suffix: &str) -> syn::Ident {
+    let (mut name, text) = (quote::format_ident!("{}{suffix}", input.ident), quote::quote!(#input).to_string());
+    while text.contains(&name.to_string()) {
+        name = quote::format_ident!("{name}Own");
+    }
+    name
+}

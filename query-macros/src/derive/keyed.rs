@@ -1,11 +1,11 @@
 //! The part of `#[derive(Record)]` for a struct with a key: its columns in blocks, and the hashes of its indexes.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{DeriveInput, Generics, Path, Result, parse_quote};
 
-use super::attributes::Options;
+use super::attributes::{Options, store_name};
 
 pub struct KeyedField<'a> {
     pub field: &'a syn::Field,
@@ -43,7 +43,7 @@ pub fn derive(
         (numbers(&|its| its.is_key), numbers(&|its| its.is_indexed && !(its.is_key && key.len() == 1)));
     let hash = |field: &syn::Field, value: TokenStream| quote_spanned!(field.ty.span()=> __hasher.field(#private::probe(#value).peel().present()));
 
-    let (row, visibility, store) = (&input.ident, &input.vis, format_ident!("{}Blocks", input.ident));
+    let (row, visibility, store) = (&input.ident, &input.vis, store_name(input, "Blocks"));
     let (declared, applied, bounds) = generics.split_for_impl();
     let names = Vec::from_iter(fields.iter().map(|field| &field.field.ident));
     let (visibilities, columns) =

@@ -1,12 +1,12 @@
 //! `#[derive(Record)]`: a struct of columns with the same field names as the row.
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Result, parse_quote};
 
-use super::attributes::{Options, distinct};
+use super::attributes::{Options, distinct, store_name};
 use super::encode;
 use super::files::{self, StoredField};
 use super::keyed::{self, KeyedField};
@@ -55,7 +55,7 @@ pub fn derive(input: DeriveInput) -> Result<TokenStream> {
         stored.push(StoredField { field, label, codec, origin: options.origin });
     }
 
-    let (row, visibility, store) = (&input.ident, &input.vis, format_ident!("{}Columns", input.ident));
+    let (row, visibility, store) = (&input.ident, &input.vis, store_name(&input, "Columns"));
     let (declared, applied, bounds) = generics.split_for_impl();
     let names: Vec<_> = fields.named.iter().map(|field| &field.ident).collect();
     let texts = Vec::from_iter(names.iter().flat_map(|name| name.iter()).map(|name| name.unraw().to_string()));

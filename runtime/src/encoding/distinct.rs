@@ -70,6 +70,7 @@ impl Strings {
 
     /// As `get`, without the test for the boundaries of characters.
     #[inline(always)]
+    #[cfg(feature = "parquet")]
     pub(crate) fn bytes(&self, index: usize) -> &[u8] {
         &self.text.as_bytes()[self.bounds[index]..self.bounds[index + 1]]
     }

@@ -82,6 +82,7 @@ impl<'a> Stop<'a> {
     }
 
     #[cfg(feature = "cloud")]
+    #[cfg_attr(not(any(feature = "parquet", feature = "__text")), expect(dead_code))]
     pub fn watch(&self) -> &Watch {
         &self.watch
     }

@@ -125,3 +125,35 @@ fn a_field_holds_the_file_or_the_line() {
     query! { from id in 10..40 select id }.write_parquet(files.path("n.parquet")).unwrap();
     runs(query! { from r in parquet::<Row>(files.path("n.parquet")) where r.id == 30 select r.line }).are([21]);
 }
+
+#[test]
+fn a_stray_quote_or_bracket_takes_no_good_rows_with_it() {
+    let text = "id,day,note\n1,2024-01-01,\"Ann\n2,2024-01-01,Bob\n3,2024-01-01,\"Di, jr\"\n4,2024-01-01,Ed\n";
+    runs(query! { from s in csv::<Sale>(Input::bytes(text)).on_bad_row(drop) select s.id })
+        .fail_with("line 2: a quote is not closed on its line");
+    let items = |text: &str| runs(query! { from s in ndjson::<Sale>(Input::bytes(text)).on_bad_row(drop) select s.id });
+    items("[{\"id\":1},\n{\"tags\":[\"a\"},{\"id\":3},{\"tags\":\"b\"]}]")
+        .fail_with("line 2: its brackets do not match");
+    items("[{\"note\":\"a},\n{\"id\":3},\n{\"note\":b\"}]").fail_with("line 1: a string is not closed on its line");
+}
+
+#[test]
+fn a_bad_row_has_no_say_in_the_spelling() {
+    #[derive(Clone, Record)]
+    struct Price {
+        id: i64,
+        day: Date,
+        amount: f64,
+    }
+    let of_csv = |bad: &str| {
+        let text = format!("id,day,amount\n1,03/04/2024,1.250\n{bad}\n2,04/25/2024,2.500\n");
+        runs(query! { from p in csv::<Price>(Input::bytes(text)).on_bad_row(drop) select (p.day.month(), p.amount) })
+    };
+    for bad in ["3,13/04/2024,\"7,5\",extra", "x,13/04/2024,\"7,5\"", "3,\"a\"b,1"] {
+        of_csv(bad).are([(3, 1.25), (4, 2.5)]);
+    }
+    for bad in [r#"{"id": "x", "day": "2024-01-01", "amount": "7,5"}"#, r#"{"amount": "7,5", "#] {
+        let text = format!("{bad}\n{}\n", r#"{"id": 1, "day": "25/04/2024", "amount": "1.250"}"#);
+        runs(query! { from p in ndjson::<Price>(Input::bytes(text)).on_bad_row(drop) select p.amount }).are([1.25]);
+    }
+}

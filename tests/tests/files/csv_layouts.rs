@@ -133,3 +133,15 @@ fn iso_durations_months_and_serial_dates_are_read() {
     read(jobs("took,month\nPT1H,45292\nPT1H,2024-02-01\n").serial_dates())
         .are(["01:00:00 2024-01-01", "01:00:00 2024-02-01"]);
 }
+
+#[test]
+fn nothing_is_lost_or_guessed_around_units_and_money() {
+    #[derive(Clone, pipewright::Record)]
+    struct Price {
+        id: i64,
+        amount: pipewright::Decimal<2>,
+    }
+    let source = |text: &str| pipewright::csv::<Price>(pipewright::Input::bytes(text));
+    runs(query! { from p in source("id,amount\n\n,\n1,5\n2,6\n").skip_after_header(1) select p.id }).are([1, 2]);
+    runs(query! { from p in source("id,amount\n1,€1.250\n2,€900\n") select p.amount }).fail_with("`.decimal_separator");
+}

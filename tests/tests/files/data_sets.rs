@@ -188,3 +188,35 @@ fn readers_and_writers_stand_for_files() {
         assert_eq!(failed.unwrap_err().kind(), ErrorKind::Io);
     }
 }
+
+#[test]
+fn a_blank_file_does_not_tell_whether_the_files_have_a_folder_s_column() {
+    #[derive(Record)]
+    struct Visit {
+        id: i64,
+        year: i32,
+    }
+    let files = Files::new();
+    for folder in ["csv", "json"] {
+        files.write(&format!("{folder}/year=2024/a"), "\n");
+    }
+    for (id, name) in [(1, "year=2023/a"), (2, "year=2024/b")] {
+        files.write(&format!("csv/{name}"), format!("id,year\n{id},2024\n"));
+        files.write(&format!("json/{name}"), format!(r#"{{"id": {id}, "year": 2024}}"#));
+    }
+    runs(query! { from v in csv::<Visit>(files.path("csv")) where v.year == 2024 select v.id }).are([1, 2]);
+    runs(query! { from v in ndjson::<Visit>(files.path("json")) where v.year == 2024 select v.id }).are([1, 2]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_glob_takes_names_that_are_not_utf8() {
+    let (files, name) = (Files::new(), <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9.csv"));
+    for (id, name) in [(1, "d/a.csv"), (2, "d/b/c/d.csv"), (3, "d/b/.e/f.csv"), (5, "d/z.csv")] {
+        files.write(name, format!("id\n{id}\n"));
+    }
+    std::fs::write(files.path("d").join(name), "id\n4\n").unwrap();
+    ids(files.path("d/*.csv")).are([1, 4, 5]);
+    ids(files.path("d/**/*.csv")).are([1, 2, 4, 5]);
+    ids(files.path("*/?/.*/f.csv")).are([3]);
+}

@@ -53,3 +53,9 @@ fn a_file_that_cannot_be_read_is_an_error() {
     assert!(error("a,b", "x.parquet").contains("no Parquet file"));
     assert!(error("", "x.csv").contains("no header"));
 }
+
+#[test]
+fn it_gives_no_type_that_could_change_a_value() {
+    let source = describe(Input::bytes("weight;phone;n\n1,234;+4912345;+5\n2,500;+4967890;6\n")).unwrap();
+    assert!(["weight: String", "phone: String", "n: i64"].iter().all(|field| source.contains(field)), "{source}");
+}

@@ -304,3 +304,17 @@ fn nesting_past_the_limit_is_refused() {
     let file = parquet::<Trip>(Input::bytes(writer.unwrap().into_inner().unwrap()));
     runs(query! { from t in file select count() }).fail_with("nested deeper than the limit of 128 levels");
 }
+
+#[test]
+fn a_nested_record_may_have_any_name() {
+    #[derive(Clone, Record)]
+    struct ReportColumns {
+        width: i64,
+    }
+    #[derive(Clone, Record)]
+    struct Report {
+        columns: ReportColumns,
+    }
+    let reports = pipewright::ndjson::<Report>(pipewright::Input::bytes(r#"{"columns": {"width": 7}}"#));
+    assert_eq!(query! { from r in reports select r.columns.width }.one().unwrap(), 7);
+}

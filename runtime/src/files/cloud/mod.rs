@@ -51,6 +51,7 @@ impl Remote {
     /// The URL of the store, and the key in it. A web server's file is a store by itself.
     fn split(&self) -> (&str, &str) {
         let start = self.url.find("://").map_or(0, |scheme| scheme + "://".len());
+        let start = start + secrets::host_start(&self.url[start..]);
         let slash = self.url[start..].find('/').filter(|_| !self.is_web());
         slash.map_or((&self.url, ""), |slash| (&self.url[..start + slash], &self.url[start + slash + 1..]))
     }
@@ -62,8 +63,7 @@ impl Remote {
     }
 
     pub(crate) fn name(&self) -> String {
-        let key = self.split().1;
-        self.name_of(key.split_once('?').filter(|(_, query)| query.contains("sig=")).map_or(key, |(key, _)| key))
+        self.name_of(secrets::bare_key(self.split().1))
     }
 }
 

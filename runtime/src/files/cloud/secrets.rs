@@ -5,12 +5,25 @@ use crate::base::text::escaped;
 /// A setting or variable with one of these in its name has a value that no message may show.
 const SECRET_WORDS: [&str; 6] = ["secret", "key", "token", "sas", "password", "credential"];
 
+/// Where the host starts in what follows a URL's scheme. A password may have a `/`, as one of AWS often does.
+pub(super) fn host_start(rest: &str) -> usize {
+    let first = rest.split('/').next().unwrap_or_default();
+    let has_password =
+        first.rsplit_once(':').is_some_and(|(_, last)| last.parse::<u16>().is_err() && !last.contains(']'));
+    first.rfind('@').or_else(|| rest.find('@').filter(|_| has_password)).map_or(0, |at| at + 1)
+}
+
 /// Without a user and a query.
 pub(super) fn bare_url(url: &str) -> String {
     let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
     let rest = rest.split(['?', '#']).next().unwrap_or_default();
-    let host = rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &rest[host..])
+    format!("{scheme}://{}", &rest[host_start(rest)..])
+}
+
+/// In the key of an object, a `?` may also be a wildcard.
+pub(super) fn bare_key(key: &str) -> &str {
+    let is_secret = |query: &str| ["sig=", "signature=", "credential=", "token="].iter().any(|it| query.contains(it));
+    key.split_once('?').filter(|(_, query)| is_secret(&query.to_lowercase())).map_or(key, |(key, _)| key)
 }
 
 /// An error's message. A server's answer may repeat any part of a request, so of that only the code is kept.

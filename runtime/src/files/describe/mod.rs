@@ -69,10 +69,18 @@ fn wanted(name: &str, ty: Type) -> Wanted {
     Wanted { field: "", name: name.to_owned().into(), ty, is_used: true }
 }
 
+/// Whether a number would lose its zeros, its sign or its last digits, as a postcode or a phone number would.
+fn is_code(text: &str) -> bool {
+    let digits = text.strip_prefix('+').unwrap_or(text);
+    let is_phone = digits.len() < text.len() && digits.len() > 6;
+    digits.bytes().all(|byte| byte.is_ascii_digit())
+        && (is_phone || text.len() > 1 && text.starts_with('0') || text.parse::<i64>().is_err())
+}
+
 fn folder_type(key: &str, all: &[Arc<Entry>]) -> Type {
     let value = |entry: &Arc<Entry>| entry.provenance.folders.iter().rfind(|(own, _)| own == key)?.1.clone();
     let values = Vec::from_iter(all.iter().map(value));
-    let fits = |ty: &Type| values.iter().flatten().all(|value| spelt::cell(Some(value), ty).is_ok());
+    let fits = |ty: &Type| values.iter().flatten().all(|value| !is_code(value) && spelt::cell(Some(value), ty).is_ok());
     let ty = [i64::file_type(), Date::file_type()].into_iter().find(fits).unwrap_or_else(String::file_type);
     Type { optional: values.contains(&None), ..ty }
 }
@@ -111,6 +119,7 @@ impl Description {
     }
 
     /// Without those whose name is there twice, since no field can say which it means.
+    #[cfg(any(feature = "parquet", feature = "csv"))]
     fn distinct<T>(&mut self, columns: Vec<(String, T)>) -> Vec<(String, T)> {
         let mut counts = std::collections::BTreeMap::<_, usize>::new();
         columns.iter().for_each(|(name, _)| *counts.entry(name.clone()).or_default() += 1);

@@ -87,9 +87,8 @@ impl Description {
             &(Decimal32(precision, scale)
             | Decimal64(precision, scale)
             | Decimal128(precision, scale)
-            | Decimal256(precision, scale)) => {
-                (precision <= 38).then_some(Kind::Decimal { scale: scale.max(0) as u32, wide: precision > 18 })?
-            }
+            | Decimal256(precision, scale)) => (precision <= 38 && scale <= 18)
+                .then_some(Kind::Decimal { scale: scale.max(0) as u32, wide: precision > 18 })?,
             Date32 | Date64 => Kind::Date,
             Timestamp(..) => Kind::Timestamp,
             Time32(_) | Time64(_) | Duration(_) | Interval(_) => Kind::Duration,

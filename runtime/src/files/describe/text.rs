@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::scan;
+use super::{is_code, scan};
 use crate::base::error::Result;
 use crate::files::field::{Field, Fields, Kind, Type};
 use crate::files::format::Format;
@@ -49,16 +49,14 @@ impl Guess {
             self.has_marker = true;
             return;
         }
-        // A postcode or an account's number would lose its zeros or its last digits.
-        let is_digits = text.bytes().all(|byte| byte.is_ascii_digit());
-        let is_code = is_digits && (text.len() > 1 && text.starts_with('0') || text.parse::<i64>().is_err());
         let fraction =
             text.rsplit_once(['.', ',']).map(|(_, last)| last.bytes().take_while(u8::is_ascii_digit).count());
+        let may_be_fraction = |digits| digits != 3 || !spelling.knows_decimal_separator();
         self.has_value = true;
         self.types.retain(|ty| {
             let mut answers = Answers::default();
             let is_unlikely =
-                is_code || matches!(ty.kind, Kind::Integer { .. }) && fraction.is_some_and(|digits| digits != 3);
+                is_code(text) || matches!(ty.kind, Kind::Integer { .. }) && fraction.is_some_and(may_be_fraction);
             !is_unlikely
                 && (spelling.cell(Cow::Borrowed(text.as_bytes()), false, ty, &mut answers).is_ok()
                     || answers.is_ambiguous)

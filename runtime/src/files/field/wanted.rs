@@ -39,7 +39,8 @@ impl FromIterator<Wanted> for Fields {
 }
 
 fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    names.take(100).map(quoted).collect::<Vec<_>>().join(", ")
+    let names = Vec::from_iter(names.take(100).map(quoted));
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }
 
 impl Fields {
@@ -78,6 +79,7 @@ impl Fields {
 
 impl Type {
     /// The field of a struct at this position.
+    #[cfg(any(feature = "parquet", feature = "__text"))]
     pub(crate) fn inner(&self, position: usize) -> &Self {
         let Kind::Struct(fields) = &self.kind else { unreachable!("a path leads through structs") };
         &fields[position].ty

@@ -99,10 +99,10 @@ fn select(all: &[Arc<Entry>], Demand { request, may_pass }: &Demand<'_>, look: L
     };
     let mut kept = keep(&|_, _| true);
     let has_folders = |entry: &&Arc<Entry>| !entry.provenance.folders.is_empty() && entry.can_be_reopened();
-    // If it cannot be read, then either the scan says so, or the query has no use for it.
+    // A file that cannot be read is blank, or the scan says so, or the query has no use for it.
+    let looked = |entry: &Arc<Entry>| look(entry).ok().map(|absent| (Arc::clone(entry), absent));
     if kept.len() < all.len()
-        && let Some(seen) = kept.iter().chain(all).filter(has_folders).find(|entry| entry.length != Some(0))
-        && let Ok(absent) = look(seen)
+        && let Some((seen, absent)) = kept.iter().chain(all).filter(has_folders).find_map(looked)
     {
         let is_own = |field: usize| absent.iter().all(|absent| absent.path != fields[field].name);
         if fields.used().any(|(field, _)| is_own(field) && seen.provenance.folder(fields, field).is_some()) {

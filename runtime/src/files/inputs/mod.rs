@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use self::entry::Reader;
 pub(crate) use self::entry::{Content, Entry};
+#[cfg(any(feature = "parquet", feature = "__text"))]
 pub(crate) use self::listing::{Entries, Listing};
 #[cfg(feature = "cloud")]
 use super::cloud::Remote;

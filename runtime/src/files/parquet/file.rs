@@ -68,8 +68,12 @@ impl Opener {
             let (ty, times) =
                 (field.ty.narrowed(&selection.needs()), times.as_ref().map_or(&[][..], |times| &times[root]));
             let stored = caught(|| {
-                let root =
-                    Root::new(file.schema_descr(), root, times, ty.has(&|ty| matches!(ty.kind, Kind::Duration)))?;
+                let root = Root::new(
+                    file.schema_descr(),
+                    root,
+                    times,
+                    ty.has(&|ty| matches!(ty.kind, Kind::Duration) || ty.is_json()),
+                )?;
                 root.stored(located.fit(&field.name, &ty, &root.field, &name), selection)
             });
             stored.map(Some).map_err(|cause| {

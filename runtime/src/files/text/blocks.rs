@@ -42,6 +42,7 @@ pub(crate) struct Block {
     first_line: usize,
     /// In the decoded file.
     pub offset: u64,
+    #[cfg_attr(not(feature = "csv"), expect(dead_code))]
     pub is_last: bool,
 }
 

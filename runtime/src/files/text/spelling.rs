@@ -34,7 +34,15 @@ impl<T: Copy + PartialEq> Evidence<T> {
     /// Notes which of two readings are possible.
     fn note(&mut self, readings: [(T, bool); 2]) {
         let ([(shown, true), (_, false)] | [(_, false), (shown, true)]) = readings else { return };
-        *self = if matches!(*self, Self::None) || *self == Self::Only(shown) { Self::Only(shown) } else { Self::Mixed };
+        *self = self.and(Self::Only(shown));
+    }
+
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::None, only) | (only, Self::None) => only,
+            _ if self == other => self,
+            _ => Self::Mixed,
+        }
     }
 }
 
@@ -136,6 +144,35 @@ impl<'a> Spelling<'a> {
         }
         self.decimal = self.options.decimal_separator.map_or(self.decimal, Evidence::Only);
         self.has_point = self.decimal == Evidence::Only('.') || self.decimal == Evidence::None && self.expects_point;
+    }
+
+    /// Takes what `observe` shows of one record, if that `is_row` by its own spelling. A bad row must not decide how
+    /// the good ones are read.
+    pub(super) fn learn<T>(
+        &mut self,
+        record: &mut T,
+        observe: impl FnOnce(&mut T, &mut Self),
+        is_row: impl FnOnce(&T, &Self, &mut Answers) -> bool,
+    ) {
+        let answers = &mut Answers::default();
+        let mut own = Self { decimal: Evidence::None, order: Evidence::None, expects_point: false, ..*self };
+        own.observe("", &Kind::Bool);
+        observe(record, &mut own);
+        let both = (self.decimal.and(own.decimal), self.order.and(own.order));
+        if both != (self.decimal, self.order) && (is_row(record, &own, answers) || answers.is_ambiguous) {
+            (self.decimal, self.order) = both;
+            self.observe("", &Kind::Bool);
+        }
+    }
+
+    /// Whether the same has been shown to both.
+    #[cfg(feature = "ndjson")]
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        (self.decimal, self.order) == (other.decimal, other.order)
+    }
+
+    pub fn knows_decimal_separator(&self) -> bool {
+        matches!(self.decimal, Evidence::Only(_))
     }
 
     /// Whether `1.234` is read with a decimal point only for want of evidence.
@@ -262,7 +299,9 @@ impl<'a> Spelling<'a> {
             (_, Evidence::Only(separator)) => Err(format!("does not have the file's decimal separator, {separator:?}")),
             ([Some(point), None], _) => chosen(true, cell(&point)),
             ([None, Some(comma)], _) => chosen(false, cell(&comma)),
-            ([Some(point), _], _) if self.has_point && !text.contains(',') => chosen(true, cell(&point)),
+            ([Some(point), _], _) if self.has_point && !text.contains(',') && numbers::currency(text).is_none() => {
+                chosen(true, cell(&point))
+            }
             ([Some(point), Some(comma)], _) => match (cell(&point), cell(&comma), kind) {
                 // No integer has a fraction, where a decimal may just have too long a one.
                 (Ok(point), Err(_), Kind::Integer { .. }) => chosen(true, Ok(point)),

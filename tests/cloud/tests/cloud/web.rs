@@ -68,6 +68,9 @@ fn a_server_that_never_answers_does_not_hold_up_a_stop() {
 
 #[test]
 fn retries_end_and_no_secret_is_shown() {
+    for url in ["s3://ada:hunter2/hunter2@shop/a.csv", "s3://shop/a.csv?X-Amz-Signature=hunter2"] {
+        assert_eq!(format!("{:?}", Remote::new(url)), r#"Remote("s3://shop/a.csv")"#);
+    }
     let (proxy, url) = server();
     proxy.set(|head| answer("503 Service Unavailable", "", format!("<Code>SlowDown</Code>{head}").as_bytes()));
     let secret = url.replace("://", "://ada:hunter2@") + "?token=hunter2";

@@ -103,32 +103,38 @@ impl<'a> CsvFile<'a> {
         let other = other.transpose().map_err(|problem| invalid(entry.name(), problem))?.flatten();
         let (dialect, may_be_off) = (other.unwrap_or(header.dialect), may_be_off.filter(|_| other.is_none()));
 
-        let rows =
-            |from| dialect.records(sample, from).filter(|(_, fields)| !fields.iter().all(|field| field.is_blank()));
-        let first_row =
-            rows(header.end).take(layout.rows_after_header).last().map_or(header.end, |(place, _)| place.end);
+        // A row of units may have only separators.
+        let lines = dialect.records(sample, header.end).filter(|(_, fields)| fields.len() > 1 || !fields[0].is_blank());
+        let first_row = lines.take(layout.rows_after_header).last().map_or(header.end, |(place, _)| place.end);
         let footer = layout.footer_lines.map_or(Footer::Shorter(least), Footer::Lines);
         let end = first_row
             + if is_whole { footer.cut(dialect, &sample[first_row..], &|_, _| Likeness::Other) } else { sample.len() };
 
+        let rows = dialect.sound_records(sample, first_row).take_while(|(place, _)| place.start < end);
+        let rows = Vec::from_iter(rows.filter(|(_, it)| it.len() >= least && !it.iter().all(|field| field.is_blank())));
+        let width = Width::new(&header, least, &Vec::from_iter(rows.iter().map(|(_, fields)| fields.len())));
+        let compared = rows.iter().take(totals::COMPARED_ROWS).next_back().map_or(first_row, |(place, _)| place.end);
+
         // Columns that the query does not use are evidence too, so that all queries read a file alike.
-        let (mut spelling, mut widths, mut compared) =
-            (Spelling::new(&csv.options, dialect.separator != b';')?, Vec::new(), first_row);
-        for (place, fields) in
-            rows(first_row).take_while(|(place, _)| place.start < end).filter(|(_, it)| it.len() >= least)
-        {
-            let typed = fields
-                .iter()
-                .zip(&types)
-                .filter_map(|(field, ty)| Some((field, ty.filter(|ty| !matches!(ty.kind, Kind::Text))?)));
-            typed.for_each(|(field, ty)| spelling.observe(&String::from_utf8_lossy(field.bytes), &ty.kind));
-            widths.push(fields.len());
-            if widths.len() <= totals::COMPARED_ROWS {
-                compared = place.end;
-            }
+        let is_used = |column| located.found.iter().any(|found| matches!(*found, Found::At(own) if own == column));
+        let mut spelling = Spelling::new(&csv.options, dialect.separator != b';')?;
+        for (_, row) in rows.iter().filter(|(_, fields)| width.fits(fields)) {
+            let typed = || row.iter().zip(&types).enumerate().filter_map(|(at, (raw, ty))| Some((at, raw, (*ty)?)));
+            spelling.learn(
+                &mut (),
+                |(), own| {
+                    let spelt = typed().filter(|(.., ty)| !matches!(ty.kind, Kind::Text));
+                    spelt.for_each(|(_, raw, ty)| own.observe(&String::from_utf8_lossy(raw.bytes), &ty.kind));
+                },
+                |(), own, answers| {
+                    typed().filter(|&(column, ..)| is_used(column)).all(|(_, raw, ty)| {
+                        *answers = Answers::default();
+                        own.cell(raw.unescaped(), raw.is_quoted, ty, answers).is_ok() || answers.is_ambiguous
+                    })
+                },
+            );
         }
 
-        let is_used = |column| located.found.iter().any(|found| matches!(*found, Found::At(own) if own == column));
         let can_misread = spelling.assumes_point() && wanted.used().any(|(_, field)| field.ty.kind.is_number());
         let witnesses = (0..names.len())
             .filter(|&column| can_misread && !is_used(column) && types[column].is_some_and(|ty| ty.kind.is_number()))
@@ -144,7 +150,7 @@ impl<'a> CsvFile<'a> {
         };
         let all = |test: fn(&Type) -> bool| (0..wanted.len()).all(|field| test(&wanted[field].ty) || is_filled(field));
         let keeps_blank = [all(|ty| ty.optional), all(|ty| ty.optional || matches!(ty.kind, Kind::Text))];
-        let (name, request, width) = (entry.name(), Arc::clone(request), Width::new(&header, least, &widths));
+        let (name, request) = (entry.name(), Arc::clone(request));
         blocks.take(first_row);
         Ok(Some(Self {
             name,

@@ -215,6 +215,23 @@ impl Dialect {
         })
     }
 
+    /// The same, going on past a record with text after a closing quote.
+    pub fn sound_records(
+        self,
+        bytes: &[u8],
+        mut next: usize,
+    ) -> impl Iterator<Item = (Range<usize>, Vec<RawField<'_>>)> {
+        let mut fields = Vec::new();
+        let records = std::iter::from_fn(move || {
+            let start = Some(self.after_comments(bytes, next)).filter(|&start| start < bytes.len())?;
+            let record = self.record(bytes, start, &mut fields);
+            let (Ok(end) | Err(Malformed::Trailing(end))) = record else { return None };
+            next = end;
+            Some(record.ok().map(|end| (start..end, fields.clone())))
+        });
+        records.flatten()
+    }
+
     /// Replaces `fields` with those of the record at `position`, and gives the start of the next.
     #[inline(always)]
     pub fn record<'a>(

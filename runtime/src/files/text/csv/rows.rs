@@ -91,6 +91,11 @@ impl CsvFile<'_> {
                     let (problem, hint) =
                         (malformed.cause().to_owned().into(), "; for another way, see `.quoting(..)`");
                     let Malformed::Trailing(end) = malformed else { return pass.fail(&problem, hint) };
+                    // A stray quote takes all rows up to the next quote, which must not be set aside as one.
+                    if memchr::memchr2(b'\n', b'\r', block.bytes[start..end].trim_ascii_end()).is_some() {
+                        let cause = "a quote is not closed on its line, and text follows the one that closes it";
+                        return pass.fail(&cause.to_owned().into(), hint);
+                    }
                     next = if is_new { pass.refuse(end, problem, hint).map(|()| end)? } else { end };
                     continue;
                 }

@@ -19,7 +19,7 @@ use super::spelling::Spelling;
 use super::{Options, Parser, Syntax, TextFormat};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::files::columns::Builder;
-use crate::files::field::{Origin, ReadRow, Wanted};
+use crate::files::field::{Fields, Origin, ReadRow, Wanted};
 use crate::files::format::{External, Format, Reading};
 use crate::files::inputs::{Entry, Input, Paths};
 use crate::files::located::{Absent, Found, Located};
@@ -156,17 +156,35 @@ struct JsonFile<'a> {
 impl<'a> Syntax<'a> for JsonSyntax<'a> {
     fn start(&self, blocks: &mut Blocks, entry: &Entry) -> Result<Option<Arc<dyn Parser + 'a>>> {
         let (fields, framing) = (&self.request.fields, Framing::of(blocks)?);
-        let (sample, _) = blocks.sample(&|bytes| framing.whole_records(bytes))?;
+        let (sample, is_whole) = blocks.sample(&|bytes| framing.whole_records(bytes))?;
+        if entry.is_found && is_whole && framing.records(sample).next().is_none() {
+            return Ok(None);
+        }
         let objects = Vec::from_iter(framing.records(sample).filter_map(|(_, record)| str::from_utf8(record).ok()));
         let (mut spelling, mut shape, mut located) =
             (Spelling::new(self.options, true)?, Shape::new(fields), Located::default());
-        shape.learn(&objects, fields, &mut spelling);
+        let mut of_all = Spelling::new(self.options, true)?;
+        shape.learn(&objects, fields, &mut of_all);
         for (index, field) in fields.iter().enumerate() {
             let is_given = field.is_used && !shape.keys.has(index);
             let constant = is_given.then(|| entry.provenance.constant(fields, index)).transpose()?.flatten();
             located.absent.extend(constant.iter().map(|_| Absent { path: field.name.to_string(), error: None }));
             let is_line = field.is_used && field.ty.origin == Origin::Line;
             located.found.push(constant.map_or(if is_line { Found::Line } else { Found::Unused }, Found::Constant));
+        }
+        for object in objects {
+            if spelling.agrees_with(&of_all) {
+                break;
+            }
+            spelling.learn(
+                &mut shape,
+                |shape, own| shape.learn(&[object], fields, own),
+                |shape, own, answers| {
+                    let (reader, tape) = (Reader::new(own, fields, &[]), &mut members::Tape::default());
+                    let state = &mut ObjectState::new(shape, fields, &located.found, &reader, answers);
+                    reader.row(object.as_bytes(), (framing, tape), state, &mut builders(fields), answers).is_ok()
+                },
+            );
         }
         let (request, seen) = (Arc::clone(&self.request), Arc::clone(&self.seen));
         Ok(Some(Arc::new(JsonFile { request, seen, framing, spelling, shape, located })))
@@ -180,6 +198,12 @@ impl<'a> Syntax<'a> for JsonSyntax<'a> {
     }
 }
 
+fn builders(fields: &Fields) -> Vec<Option<Builder>> {
+    let builder =
+        |field: &Wanted| (field.is_used && field.ty.origin == Origin::Column).then(|| Builder::new(&field.ty));
+    fields.iter().map(builder).collect()
+}
+
 impl Parser for JsonFile<'_> {
     fn located(&self) -> &Located {
         &self.located
@@ -191,9 +215,7 @@ impl Parser for JsonFile<'_> {
 
     fn parse(&self, pass: &mut Pass<'_>) -> Result<Vec<Option<Builder>>> {
         let (fields, block) = (&self.request.fields, pass.block);
-        let builder =
-            |field: &Wanted| (field.is_used && field.ty.origin == Origin::Column).then(|| Builder::new(&field.ty));
-        let mut builders = Vec::from_iter(fields.iter().map(builder));
+        let mut builders = builders(fields);
         let reader = Reader::new(&self.spelling, fields, &self.seen);
         let mut state = ObjectState::new(&self.shape, fields, &self.located.found, &reader, &pass.answers);
         let mut tape = members::Tape::default();
