@@ -109,6 +109,11 @@ impl Resolver {
         let mut bindings = Vec::new();
         for (member, part) in parts.into_iter().filter(|(_, part)| !matches!(part, Pat::Wild(_))) {
             let element = self.member(row, &member)?;
+            let is_shorthand = |name: &Ident| matches!(&member, Member::Named(field) if field == name);
+            if matches!(part, Pat::Ident(name) if !is_shorthand(&name.ident) && bound_names(part).is_empty()) {
+                self.views(part, &element);
+                continue;
+            }
             if let (Row::Value(value), Row::Source { .. }, Pat::Ident(name)) = (&element, row, part) {
                 self.values().rename(*value, name.ident.to_string());
             }
@@ -120,13 +125,15 @@ impl Resolver {
     /// rustc checks that the pattern cannot fail.
     fn views(&mut self, pattern: &Pat, row: &Row) -> Bindings {
         let subject = self.named(row, last_span(pattern));
-        let view = |name: Ident| {
-            let (code, view) = (subject.code(), seen(name.span(), &code!(#name)));
-            let view = code!({ #[allow(unused_variables)] let #pattern = #code; #view });
-            let view = Value::View(Expr::derived(view, name.to_string(), &[&subject]));
-            let value = self.values().add(view, name.to_string(), name.span());
-            (name, Row::Value(value))
+        let (code, names) = (subject.code(), bound_names(pattern));
+        let mut view = |value: TokenStream, text: String, span| {
+            let view = code!({ #[allow(unused_variables)] let #pattern = #code; #value });
+            self.values().add(Value::View(Expr::derived(view, &text, &[&subject])), text, span)
         };
-        bound_names(pattern).into_iter().map(view).collect()
+        if names.is_empty() {
+            view(code!(()), text(pattern), last_span(pattern));
+        }
+        let mut value = |name: &Ident| view(seen(name.span(), &code!(#name)), name.to_string(), name.span());
+        names.into_iter().map(|name| (name.clone(), Row::Value(value(&name)))).collect()
     }
 }

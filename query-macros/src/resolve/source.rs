@@ -170,6 +170,9 @@ impl Resolver {
             }
         };
         for (index, name) in names.iter().enumerate().filter(|(_, name)| *name != "_") {
+            if name == "None" {
+                refuse!(name, "this pattern must match every row: name the column, and test it in a `where`");
+            }
             let element = self.member(row, &syn::Index { index: index as u32, span: name.span() }.into())?;
             if let (Row::Value(value), Row::Source { .. } | Row::Value(_)) = (&element, row) {
                 self.values().rename(*value, name.to_string());

@@ -32,6 +32,11 @@ pub trait HasKey {
 pub trait Seek<Q: ?Sized>: Index {
     fn seek(&self, key: &Q);
 
+    /// For a field that is an `Option` of the key.
+    fn seek_some(&self, key: &Q) {
+        self.seek(key);
+    }
+
     /// Says that no key outside the range matters.
     fn seek_range(&self, _range: (Bound<&Q>, Bound<&Q>)) {}
 }
@@ -109,12 +114,15 @@ impl<F: HasKey<Key = K> + Seek<K>, K: Word, T: Word<Family = K::Family>> Arm2<So
 
 impl<F: HasKey<Key = Option<T>> + Seek<T>, T> Arm3<Sought<'_, F, T>> {
     pub fn seek_constant(&self, comparison: Comparison) {
-        comparison.seek(self.get().0, self.get().1);
+        if let (Comparison::Equal, &Sought(field, Some(key))) = (comparison, self.get()) {
+            field.seek_some(key);
+            field.end_keys(true);
+        }
     }
 
     #[inline]
     pub fn seek_key(&self, sought: &mut SoughtKeys) {
-        self.get().1.into_iter().for_each(|key| self.get().0.seek(key));
+        self.get().1.into_iter().for_each(|key| self.get().0.seek_some(key));
         sought.count += 1;
     }
 }
@@ -162,13 +170,13 @@ impl<'a, F: HasKey<Key = K> + Seek<K>, K: Word, T: Word<Family = K::Family>, P>
 
 impl<'a, F: HasKey<Key: AsText> + Seek<str>, P> Arm0<(&'a F, &'a KeyEncoder<Interner<Strings>, P>)> {
     pub fn key_index(&self) -> Option<KeyIndex<'a>> {
-        Some(of_interned(self.get().0, &self.get().1.encoding))
+        Some(of_interned(self.get().0, &self.get().1.encoding, F::seek))
     }
 }
 
 impl<'a, F: HasKey<Key = S::Item> + Seek<S::Item>, S: ValueList, P> Arm1<(&'a F, &'a KeyEncoder<Interner<S>, P>)> {
     pub fn key_index(&self) -> Option<KeyIndex<'a>> {
-        Some(of_interned(self.get().0, &self.get().1.encoding))
+        Some(of_interned(self.get().0, &self.get().1.encoding, F::seek))
     }
 }
 
@@ -177,7 +185,7 @@ where
     F: HasKey<Key = Option<S::Item>> + Seek<S::Item>,
 {
     pub fn key_index(&self) -> Option<KeyIndex<'a>> {
-        Some(of_interned(self.get().0, &self.get().1.encoding))
+        Some(of_interned(self.get().0, &self.get().1.encoding, F::seek_some))
     }
 }
 
@@ -188,11 +196,15 @@ impl<'a, F, E> Arm3<(&'a F, &E)> {
     }
 }
 
-fn of_interned<'a, S: ValueList>(field: &'a impl Seek<S::Item>, values: &'a Interner<S>) -> KeyIndex<'a> {
+fn of_interned<'a, F: Index, S: ValueList>(
+    field: &'a F,
+    values: &'a Interner<S>,
+    seek: fn(&F, &S::Item),
+) -> KeyIndex<'a> {
     let seek = move |words: &[i64]| {
         values.visit(&mut |code, value| {
             if words.binary_search(&code.into()).is_ok() {
-                field.seek(value);
+                seek(field, value);
             }
         });
     };

@@ -55,7 +55,7 @@ pub trait HasUnits {}
 #[diagnostic::on_unimplemented(
     message = "a query cannot read rows from `{Self}`",
     label = "not a source",
-    note = "a source is a slice, table, collection of `std`, range, query, earlier result, `Source`, or iterator that is `Clone + Send`",
+    note = "a source is a slice, table, collection of `std`, range, query whose plan is `Sync`, earlier result, `Source`, or iterator that is `Clone + Send`",
     note = "to read another iterator or collection, write `stream(..)` around it"
 )]
 pub trait IsSource {}

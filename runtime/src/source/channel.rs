@@ -16,8 +16,9 @@ const MORSEL_ROWS: usize = 1 << 12;
 
 /// Makes a channel a source, which ends when all its senders are dropped.
 ///
-/// A row goes through the query as soon as it has arrived, and a timeout, a cancellation or a `limit` ends the wait for
-/// the next. A query that stops early drops the rows that it has taken; its next run goes on with those after them.
+/// A row goes through the query as soon as it has arrived, though a `limit` or an `offset` holds its rows until its end,
+/// and a join streams only a channel that is written first. A timeout, a cancellation or a `limit` ends the wait for the
+/// next row. A query that stops early drops the rows that it has taken; its next run goes on with those after them.
 ///
 /// ```
 /// use pipewright::{channel, query};

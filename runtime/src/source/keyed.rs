@@ -283,6 +283,12 @@ impl<C: Sync, Q: Hash + ?Sized> Seek<Q> for KeyedField<'_, '_, C> {
         let hash = self.lookups.indexes.hasher.hash(key);
         lock(&self.lookups.hashes).open.push(hash);
     }
+
+    /// The derive hashes what is inside an `Option`, but cannot see one behind a type parameter.
+    fn seek_some(&self, key: &Q) {
+        let hasher = &self.lookups.indexes.hasher;
+        lock(&self.lookups.hashes).open.extend([hasher.hash(key), hasher.hash(&Some(key))]);
+    }
 }
 
 /// Both the field and its reader.

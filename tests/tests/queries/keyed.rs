@@ -189,3 +189,17 @@ fn a_table_gives_its_rows_back() {
     assert_eq!((table.get(1).as_ref(), table.get(2)), (rows.last(), None));
     assert!(table.iter().eq(rows));
 }
+
+#[test]
+fn an_option_behind_a_type_parameter_is_found() {
+    #[derive(Clone, Record)]
+    struct Entry<V> {
+        #[record(key)]
+        id: u32,
+        #[record(index)]
+        value: V,
+    }
+    let entries = KeyedTable::from_iter((0..2000).map(|id| Entry { id, value: Some(Team(id as u16)) }));
+    runs(query! { from e in &entries where e.value == Some(Team(7)) select e.id }).are([7]).using(&[SoughtIndex]);
+    runs(query! { from t in &[Team(9)] join e in &entries on e.value == t select e.id }).are([9]);
+}
