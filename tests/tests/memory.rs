@@ -1,6 +1,6 @@
 //! Memory follows what a query must keep, and stays within its limit.
 
-use pipewright::{ErrorKind, Plan, Query, query, stream};
+use pipewright::{ErrorKind, Plan, Query, Record, query, stream};
 use pipewright_tests::allocator::{Counting, live, peak};
 
 #[global_allocator]
@@ -128,4 +128,33 @@ fn partitioned_queries_stay_within_their_limit() {
         assert!(result.is_ok() && rows == 600_000, "{result:?}");
         assert!(bytes <= limit + limit / 4 + ALLOWANCE, "{threads} threads took {bytes} bytes");
     }
+
+    #[derive(Clone, PartialEq, Eq, Hash, Record)]
+    struct Document {
+        id: usize,
+        body: String,
+    }
+    let documents = |rows, bytes| Vec::from_iter((0..rows).map(|id| Document { id, body: "x".repeat(bytes) }));
+    let (narrow, wide) = (documents(400_000, 200), documents(4000, 20_000));
+    is_within_its_limit(
+        query! { partitioned from d in stream(narrow.iter().cloned()) order by d.id select d.body },
+        400_000,
+    );
+    is_within_its_limit(
+        query! { partitioned from d in &wide let key = half(d.id) order by key select d.body.len() },
+        4000,
+    );
+    is_within_its_limit(query! { partitioned from d in &wide select d distinct }, 4000);
+}
+
+fn half(id: usize) -> usize {
+    id % 2
+}
+
+#[track_caller]
+fn is_within_its_limit(query: Query<impl Plan>, expected_rows: usize) {
+    let (mut rows, limit) = (0, 8 * MEGABYTE);
+    let (result, bytes) = peak(|| query.threads(2).memory_limit(limit).for_each(|_| rows += 1));
+    assert!(result.is_ok() && rows == expected_rows, "{result:?}");
+    assert!(bytes <= limit + limit / 4 + ALLOWANCE, "it took {bytes} bytes");
 }

@@ -109,7 +109,10 @@ impl Emitter<'_> {
         let (values, reader) = (&self.program.values, memo.reader());
         values[memo].slot().filter(|_| !self.is_never_run)?;
         let each = option(values.each_of(memo).map(|_| values.text(memo)));
-        let portable = values.crosses(memo).then(|| code_at!(values.span(memo)=> .portable()));
+        let portable = values.crosses(memo).then(|| match values.each_of(memo) {
+            Some(_) => code_at!(values.span(memo)=> .portable()),
+            None => code_at!(values.span(memo)=> .portable_if_exact()),
+        });
         Some(code_at!(values.span(memo)=>
             __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes(), #each) #portable))
     }

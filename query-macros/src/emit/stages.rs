@@ -8,7 +8,7 @@ use super::exchanges::carried_name;
 use super::{Emitter, compiled};
 use crate::parse::syntax::Invocation;
 use crate::pipelines::{self, Breaker, Graph, Role, StageGraph};
-use crate::plan::{Condition, Content, Division, First, Op, Origin, Plan, Program, Sides, Stage, Value, Values};
+use crate::plan::{Condition, Content, Division, Expr, First, Op, Origin, Plan, Program, Sides, Stage, Value};
 use crate::tokens::code::{local, option, propagate};
 
 /// `staged` is the program that the stages were cut from.
@@ -143,17 +143,25 @@ fn describe(
     }));
     let (start, end) =
         (route.as_ref().map_or(graph.first, |route: &Graph<'_>| route.first), graph.first + graph.pipelines.len());
-    let (body, may_retry) = (local("stage", number), may_retry(&stage.plan, false, &program.values));
+    let (body, values) = (local("stage", number), &program.values);
+    let is_pinned = |expr: &Expr| expr.is_pinned() || values.memos(expr).any(|(memo, _)| values.is_pinned_memo(memo));
+    let retry = match [&is_pinned as &dyn Fn(&Expr) -> bool, &|expr| values.is_once(expr)]
+        .map(|minds| may_retry(&stage.plan, false, minds))
+    {
+        [true, true] => code!(Freely),
+        [true, false] => code!(Reluctantly),
+        _ => code!(Never),
+    };
     let (sources, wholes) = (sources.iter(), wholes.iter());
     code!(__pw::Stage {
         body: &#body, pipelines: #start..#end, sources: &[#(#sources),*],
         divided: &[#(#divided),*], wholes: &[#(#wholes),*], gates: &[#(#gates),*],
-        division: __pw::Division::#division, may_retry: #may_retry, passes_filter: #passes_filter, schema: #schema,
+        division: __pw::Division::#division, retry: __pw::Retry::#retry, passes_filter: #passes_filter, schema: #schema,
     })
 }
 
 /// Whether all that runs before the last pipeline may be evaluated again. The memos of keys were filled at the exchange.
-fn may_retry(plan: &Plan, is_early: bool, values: &Values) -> bool {
+fn may_retry(plan: &Plan, is_early: bool, minds: &dyn Fn(&Expr) -> bool) -> bool {
     let (mut exprs, keys) = (plan.op.exprs(), plan.op.partition_keys());
     let is_breaker = matches!(
         plan.op,
@@ -167,12 +175,12 @@ fn may_retry(plan: &Plan, is_early: bool, values: &Values) -> bool {
     }
     let is_filled = |expr| plan.inputs[0].is_scan() && keys.iter().any(|&key| std::ptr::eq(key, expr));
     let is_built = |input: usize| input > 0 && matches!(plan.op, Op::Join(_));
-    exprs.into_iter().all(|expr| !values.is_once(expr) || is_filled(expr))
+    exprs.into_iter().all(|expr| !minds(expr) || is_filled(expr))
         && plan
             .inputs
             .iter()
             .enumerate()
-            .all(|(input, own)| may_retry(own, is_early || is_breaker || is_built(input), values))
+            .all(|(input, own)| may_retry(own, is_early || is_breaker || is_built(input), minds))
 }
 
 impl Plan {

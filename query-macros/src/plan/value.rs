@@ -303,6 +303,13 @@ impl Values {
         self.entries.iter().position(|entry| entry.memo == Some(memo) && is_each(entry)).map(ValueId)
     }
 
+    /// Whether the memo's value has an `each` or an `unsafe` block.
+    pub fn is_pinned_memo(&self, memo: ValueId) -> bool {
+        let memo = self.memo_of(memo).unwrap_or(memo);
+        let is_pinned = |entry: &Entry| matches!(&entry.value, Value::Computed(expr) if expr.is_pinned());
+        self.entries.iter().any(|entry| entry.memo == Some(memo) && is_pinned(entry))
+    }
+
     /// Whether evaluating it a second time for a row would break a promise.
     pub fn is_once(&self, expr: &Expr) -> bool {
         expr.is_pinned() || self.memos(expr).next().is_some()

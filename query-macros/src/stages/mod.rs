@@ -48,8 +48,8 @@ struct Cutter {
     domains: BTreeMap<Slot, (usize, Expr)>,
     /// The slots of classes and row numbers, whose ids mean something only within one task.
     numbers: Slots,
-    /// By `with`: its stage, and the slot of its rows there.
-    withs: BTreeMap<usize, (usize, Slot)>,
+    /// By `with`: its stage, and the slot and the order of its rows there.
+    withs: BTreeMap<usize, (usize, Slot, Order)>,
 }
 
 /// A stage that has no end yet.

@@ -53,6 +53,11 @@ impl Order {
         Self { state, ..self }
     }
 
+    /// For rows of which some have that order.
+    pub fn sorted_if(self, part: Self) -> Self {
+        Self { is_sorted: self.is_sorted || part.is_sorted, ..self }
+    }
+
     pub fn excused(self) -> Self {
         Self { is_excused: !self.is_sorted, ..self }
     }

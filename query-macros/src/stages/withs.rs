@@ -17,6 +17,7 @@ impl Cutter {
             let mut open = self.in_order(open)?;
             if union.columns.len() > 1 {
                 open = self.whole(open)?;
+                order = order.sorted_if(open.order);
             } else {
                 order = open.order;
             }
@@ -29,25 +30,26 @@ impl Cutter {
     }
 
     pub fn scan_with(&mut self, with: usize, slot: Slot) -> Result<Open> {
-        let (stage, stored) = match self.withs.get(&with) {
+        let (stage, stored, order) = match self.withs.get(&with) {
             Some(&known) => known,
             None => self.store(with)?,
         };
-        self.withs.insert(with, (stage, stored));
+        self.withs.insert(with, (stage, stored, order));
         let (mut open, scan) = (self.scan(stage), self.scans.len() - 1);
         self.scans[scan].alias = Some((slot, stored));
         open.scope.places = [(slot, Place::Behind(scan))].into();
-        Ok(open)
+        Ok(Open { order: open.order.sorted_if(order), ..open })
     }
 
-    fn store(&mut self, with: usize) -> Result<(usize, Slot)> {
+    fn store(&mut self, with: usize) -> Result<(usize, Slot, Order)> {
         let plan = take(&mut self.program.withs[with].plan);
         let Op::Union(Union { slot, .. }) = plan.op else { unreachable!("a `with` is a union") };
         let open = self.cut(plan, true)?;
+        let order = open.order;
         let (open, slot) =
             if self.program.withs[with].recursion.is_some() { self.recursion(with, open)? } else { (open, slot) };
         let exchange = Exchange { is_ordered: open.order.is_physical(), ..Exchange::default() };
-        Ok((self.close(open, exchange)?, slot))
+        Ok((self.close(open, exchange)?, slot, order))
     }
 
     /// Its rounds run in memory, in a stage of their own, and only its seed and its result go through exchanges.
@@ -79,7 +81,7 @@ impl Cutter {
         });
         for (slot, other) in scans {
             self.scan_with(other, slot)?;
-            let (values, (stage, stored)) = (&self.program.values, self.withs[&other]);
+            let (values, (stage, stored, _)) = (&self.program.values, self.withs[&other]);
             let mut read = Vec::new();
             for id in values.ids().filter(|&id| !values.is_unread(id)) {
                 if let Value::Column { slot: own, access: Access::Field(syn::Member::Unnamed(at)) } = &values[id]

@@ -83,6 +83,9 @@ pub trait LocalAbsorber: Send {
     /// Returns `false`, having done nothing, once its share of the memory is taken.
     fn absorb(&mut self, chunk: &Chunk, scratch: &mut Scratch, out: &mut Firsts, within: Within<'_>) -> Result<bool>;
 
+    /// Adds bytes that its keys own, and that it cannot see.
+    fn count(&self, bytes: usize);
+
     fn finish(self: Box<Self>, within: Within<'_>);
 }
 
@@ -167,6 +170,10 @@ impl<S: State> LocalAbsorber for LocalStates<'_, S> {
             absorbed.bytes.fetch_add(bytes, Relaxed);
         }
         Ok(true)
+    }
+
+    fn count(&self, bytes: usize) {
+        self.absorber.absorbed.bytes.fetch_add(bytes, Relaxed);
     }
 
     fn finish(self: Box<Self>, within: Within<'_>) {

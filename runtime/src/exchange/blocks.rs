@@ -163,6 +163,12 @@ impl<'a> Buffers<'a> {
             }
             open.bytes.extend_from_slice(bytes);
             open.extent += segment.extent;
+            // Rows that come in order give one partition after another a whole batch, and none may keep that much.
+            if open.bytes.len() > most {
+                self.close_block(open, context)?;
+                open.bytes = Vec::new();
+                open.loan.set(0);
+            }
         }
         Ok(())
     }

@@ -135,7 +135,7 @@ impl<K: Kind, P: Presence> Carried<K, P> {
 
     #[inline]
     pub fn shape(&self) -> Shape {
-        Shape { layout: K::LAYOUT, is_optional: P::OPTIONAL }
+        Shape { layout: K::LAYOUT, is_optional: P::OPTIONAL, hides_heap: std::mem::needs_drop::<K::Item>() }
     }
 
     /// Each of these rows must then be put or skipped, in order.

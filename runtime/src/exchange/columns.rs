@@ -14,10 +14,12 @@ pub enum Layout {
 pub struct Shape {
     pub(super) layout: Layout,
     pub(super) is_optional: bool,
+    /// Whether a decoded value may own memory that the limit does not count.
+    pub(super) hides_heap: bool,
 }
 
 impl Shape {
-    pub(super) const WORDS: Self = Self { layout: Layout::Words, is_optional: false };
+    pub(super) const WORDS: Self = Self { layout: Layout::Words, is_optional: false, hides_heap: false };
 }
 
 pub(super) struct Column {

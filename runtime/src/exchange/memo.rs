@@ -31,8 +31,14 @@ impl<'r, T: Encode, F> Arm0<Moved<Lazy<'r, T, F>>> {
     pub fn portable(&self) -> Portable<'r, T, F, ()> {
         Portable(self.get().take(), PhantomData)
     }
+
+    #[inline(always)]
+    pub fn portable_if_exact(&self) -> Portable<'r, T, F, ()> {
+        self.portable()
+    }
 }
 
+/// serde may change a value, so this is only for one that cannot be made afresh.
 #[cfg(feature = "serde")]
 impl<'r, 'de, T: serde::Serialize + serde::Deserialize<'de>, F> crate::typing::probe::Arm1<Moved<Lazy<'r, T, F>>> {
     #[inline(always)]
@@ -46,6 +52,11 @@ impl<'r, T, F> Arm2<Moved<Lazy<'r, T, F>>> {
     #[inline(always)]
     pub fn portable(&self) -> Arm0<Moved<Lazy<'r, T, F>>> {
         moved(self.get().take())
+    }
+
+    #[inline(always)]
+    pub fn portable_if_exact(&self) -> Arm0<Moved<Lazy<'r, T, F>>> {
+        self.portable()
     }
 }
 

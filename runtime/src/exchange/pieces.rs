@@ -11,7 +11,7 @@ use super::columns::{Rows, Shape};
 use super::ranges::Routing;
 use super::segment::Dealt;
 use super::sink::Feed;
-use super::stages::{Body, Division, Exchange, Run, Sides, Stage};
+use super::stages::{Body, Division, Exchange, Retry, Run, Sides, Stage};
 use super::task::{Share, Task};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::memory::Bytes;
@@ -111,8 +111,8 @@ impl<'a> Tasks<'a> {
     fn most(&self) -> usize {
         let bytes = self.run.sizes.task_bytes();
         self.most.get().min(match self.stage.division {
-            _ if !self.stage.may_retry => bytes / 3,
-            Division::Groups => usize::MAX,
+            _ if self.stage.retry != Retry::Freely => bytes / 3,
+            Division::Groups if !self.run.hides_groups(self.stage) => usize::MAX,
             _ => bytes,
         })
     }
@@ -295,8 +295,9 @@ impl<'a> Tasks<'a> {
             let message = format!("{error}, beside {} of the result{advice}", Bytes(result));
             return Err(Error::new(ErrorKind::MemoryLimit, message));
         }
-        if !stage.may_retry {
-            let reason = "a `let` or an `each` in it must not be evaluated again, so it cannot be begun anew in parts";
+        if stage.retry == Retry::Never {
+            let reason =
+                "an `each` or an `unsafe` block in it must not be evaluated again, so it cannot be begun anew in parts";
             let error = if self.way(piece).is_some() {
                 Error::new(error.kind(), format!("{error}: {reason}"))
             } else {

@@ -20,6 +20,9 @@ use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 use crate::sink::relay::Place;
 
+/// A worker takes this many rows at once until it has seen how wide they are.
+const FIRST_PART_ROWS: usize = 16;
+
 /// The number is the place of the chunk's first row.
 type PlacedKernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, i64, &mut Out) -> Result<()> + Sync + 'a);
 
@@ -83,7 +86,21 @@ impl Breaker for ExchangeSink<'_> {
         self.task.commit();
         let (staged, absorber) = (Rows::new(self.feed.buffers.shapes), self.absorber.map(Absorbs::local));
         let (narrowed, firsts, wide, hashes, in_morsel, tested) = Default::default();
-        Box::new(LocalExchange { sink: self, staged, absorber, narrowed, firsts, wide, hashes, in_morsel, tested })
+        let (part, part_rows, row_bytes) = (Chunk::default(), FIRST_PART_ROWS, 1);
+        Box::new(LocalExchange {
+            sink: self,
+            staged,
+            absorber,
+            narrowed,
+            firsts,
+            wide,
+            hashes,
+            in_morsel,
+            tested,
+            part,
+            part_rows,
+            row_bytes,
+        })
     }
 
     fn finalize(&self, _: &Context) -> Result<()> {
@@ -105,6 +122,11 @@ struct LocalExchange<'a> {
     in_morsel: usize,
     /// The rows that the filter has seen, and those that it has passed.
     tested: [usize; 2],
+    /// A chunk of wide rows is taken in parts, none much larger than a batch.
+    part: Chunk,
+    part_rows: usize,
+    /// Of the last rows that were staged.
+    row_bytes: usize,
 }
 
 impl LocalExchange<'_> {
@@ -165,10 +187,8 @@ impl LocalExchange<'_> {
         buffers.pass(place, dealt, *bounds, context)?;
         Ok(if buffers.seen().max(self.in_morsel) >= bounds.end { Flow::Finished } else { Flow::Continue })
     }
-}
 
-impl Local for LocalExchange<'_> {
-    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+    fn take(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
         let ExchangeSink { task, feed, carry, hash, bounds, .. } = *self.sink;
         let (place, first) =
             (((chunk.morsel as i64) << u32::BITS).wrapping_add(self.in_morsel as i64), self.staged.len);
@@ -196,9 +216,13 @@ impl Local for LocalExchange<'_> {
         }
         let rows = if is_narrowed { &self.narrowed } else { chunk };
         if !rows.is_empty() {
+            let before = self.staged.bytes();
             carry(rows, scratch, place, &mut self.staged)?;
+            self.staged.len += rows.len();
+            let bytes = self.staged.bytes() - before;
+            self.row_bytes = bytes.div_ceil(rows.len());
+            self.absorber.iter().filter(|_| feed.schema.hides_heap()).for_each(|absorber| absorber.count(bytes));
         }
-        self.staged.len += rows.len();
         if feed.schema.is_tagged {
             let tags = &mut self.staged.columns[feed.schema.columns.len()].words;
             tags.extend(if has_absorbed { &self.firsts.tags[..] } else { &[] });
@@ -209,6 +233,26 @@ impl Local for LocalExchange<'_> {
             return self.pass(Place { turn: chunk.morsel, is_last: false }, context);
         }
         Ok(Flow::Continue)
+    }
+}
+
+impl Local for LocalExchange<'_> {
+    fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let (mut start, mut flow) = (0, Flow::Continue);
+        while start < chunk.len() && matches!(flow, Flow::Continue) {
+            let end = chunk.len().min(start + self.part_rows);
+            if end - start == chunk.len() {
+                flow = self.take(chunk, scratch, context)?;
+            } else {
+                let mut part = std::mem::take(&mut self.part);
+                part.copy_from(chunk, start..end);
+                flow = self.take(&part, scratch, context)?;
+                self.part = part;
+            }
+            start = end;
+            self.part_rows = (self.sink.task.sizes.batch_bytes / self.row_bytes).clamp(1, 4 * self.part_rows);
+        }
+        Ok(flow)
     }
 
     fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {

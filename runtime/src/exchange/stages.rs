@@ -49,7 +49,7 @@ pub struct Stage<'a> {
     pub gates: &'a [usize],
     pub division: Division<'a>,
     /// Whether a task can be begun again.
-    pub may_retry: bool,
+    pub retry: Retry,
     /// Whether it is a join by the keys of its own exchange, so that a filter of those can go on to its inputs.
     pub passes_filter: bool,
     /// The last stage has none.
@@ -65,6 +65,21 @@ pub struct Schema<'a> {
     pub is_ordered: bool,
     /// Whether a column has the place of each row.
     pub is_placed: bool,
+}
+
+impl Schema<'_> {
+    pub(super) fn hides_heap(&self) -> bool {
+        self.columns.iter().any(|column| column.hides_heap)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retry {
+    Freely,
+    /// A `let` would be evaluated again, so tasks are planned small.
+    Reluctantly,
+    /// An `each` would be.
+    Never,
 }
 
 /// What a stage's operator needs in one task, and holds of it.
@@ -191,12 +206,19 @@ impl<'a> Run<'a> {
         self.done.update(|done| done + share);
     }
 
+    /// Whether it is a grouping that may take more memory than the limit sees.
+    pub fn hides_groups(&self, stage: &Stage<'_>) -> bool {
+        let hides_heap = |&input: &usize| self.stages[input].schema.is_some_and(|schema| schema.hides_heap());
+        matches!(stage.division, Division::Groups) && stage.divided.iter().any(hides_heap)
+    }
+
     /// Returns whether it has given the result.
     fn attempt(&self, attempt: &Attempt<'_>, restart: Option<&dyn Fn()>) -> Result<bool> {
         let restart = restart.filter(|_| attempt.may_restart);
         let is_spent = |scan: &Scan<'_>| matches!(scan, Scan::Streamed(stream) if !stream.may_be_attempted());
         let may_fail_late = !attempt.has_one_output && restart.is_none();
-        if may_fail_late || self.context.tuning().always_spills || self.sources.iter().any(is_spent) {
+        let cannot_tell = self.stages.iter().any(|stage| self.hides_groups(stage));
+        if may_fail_late || cannot_tell || self.context.tuning().always_spills || self.sources.iter().any(is_spent) {
             return Ok(false);
         }
         let sequence = Sequence::default();

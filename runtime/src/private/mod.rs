@@ -23,7 +23,7 @@ pub use crate::exchange::absorb::Absorbed;
 pub use crate::exchange::carried::{AsCells, Carried};
 pub use crate::exchange::encode::{Encode, EncodeAs};
 pub use crate::exchange::ranges::Splitters;
-pub use crate::exchange::stages::{Attempt, Division, First, Schema, Sides, Stage};
+pub use crate::exchange::stages::{Attempt, Division, First, Retry, Schema, Sides, Stage};
 #[cfg(feature = "arrow")]
 pub use crate::files::columns::{Column as BatchColumn, field_of};
 #[cfg(feature = "arrow")]

@@ -86,3 +86,10 @@ fn a_subquery_that_goes_first_fails_only_if_a_row_reaches_it() {
     assert!(from(100).run().unwrap().is_empty());
     assert_eq!(from(99).run().unwrap_err().kind(), ErrorKind::Overflow);
 }
+
+#[test]
+fn a_window_keeps_the_order_that_a_stored_query_has_made() {
+    same!(are: with sorted = (from n in 0..40_i64 order by n desc select n)
+        from a in sorted where a <= (from b in sorted select max(b))?
+        select (a, row_number() over (partition by a % 3)));
+}

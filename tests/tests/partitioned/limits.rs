@@ -85,3 +85,12 @@ fn any_query_frees_what_nothing_reads_any_more() {
     let (two, five) = (peak(two.threads(1).profile().unwrap()), peak(five.threads(1).profile().unwrap()));
     assert!(five < two * 1.1, "two groupings take {two} MiB, and five {five}");
 }
+
+#[test]
+fn a_named_value_does_not_keep_a_partition_from_being_split() {
+    let label = |n: i64| format!("{n:0600}");
+    let query = query! { partitioned from n in 0..20_000_i64 let text = label(n) group by n
+        select least: min(text), most: max(text) select count(where least == most)
+    };
+    assert_eq!(query.memory_limit(2 * LIMIT).one().unwrap(), 20_000);
+}

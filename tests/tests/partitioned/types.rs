@@ -75,3 +75,15 @@ fn values_come_back_as_they_were() {
     same!(are: from i in &items order by i.id select i.id, i.inner, i.loose, i.label, i.wide, i.times);
     same!(hold: from i in &items group by kind: i.inner?.kind select kind, n: count(), label: max(i.label));
 }
+
+#[test]
+fn a_named_value_is_not_changed_by_serde() {
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Parsed {
+        n: i64,
+        #[serde(skip)]
+        score: i64,
+    }
+    let parse = |n: i64| Parsed { n, score: n * 10 };
+    same!(are: from n in 0..40_i64 let p = parse(n) where p.score > 300 order by n desc select (p.n, p.score));
+}
