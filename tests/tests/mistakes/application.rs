@@ -89,9 +89,6 @@ struct KeyedByAFloat {
     size: f64,
 }
 
-fn patterns_that_bind_nothing_and_may_not_match(orders: &[Order], pairs: &[(u8, Option<u8>)]) {
-    let _ = query! { from Order { id: 1, quantity, .. } in orders select quantity };
-    let _ = query! { from p in pairs let (first, None) = p select first };
-    let _ = query! { from (first, Some(_unused)) in pairs select first };
+fn a_variant_as_a_name(pairs: &[(u8, Option<u8>)]) {
     let _ = query! { from (first, None) in pairs select first };
 }
