@@ -72,6 +72,9 @@ fn every_kind_of_join_probes_the_key() {
     probes!([9, 9, 16], from f in &few join (n, square) in &map on n == f select square);
     probes!([9, 9, 16], from (n, square) in &map join f in &few on n == f select square);
     probes!(matched, from f in &few left join (n, square) in &map on n == f select square);
+    let many = Vec::from_iter(0..20_000_u64);
+    let filtered = query! { from m in &many where m == 9 left join (n, square) in &map on n == m select square };
+    assert_eq!((scanned(&filtered, "&map"), filtered.one().unwrap()), (1, Some(81)));
     probes!(matched, from (n, square) in &map right join f in &few on n == f select square);
     probes!([3, 3, 4], from f in &few where exists(from (n, _) in &map where n == f));
     probes!([-3, 9000], from f in &few where !exists(from (n, _) in &map where n == f));

@@ -125,12 +125,16 @@ fn a_failed_write_leaves_no_object() {
     assert!(server.requests("DELETE").len() == 1 && server.is_absent("failed.csv"), "{:?}", server.requests(""));
 
     let few = query! { from r in &all limit 30 };
-    server.proxy.set(|head| {
-        if head.starts_with("PUT") && head.contains("D2/") { answer("403 Forbidden", "", b"") } else { AT_ONCE }
+    // Workers send the three files in any order.
+    let mut allowed = 0..2;
+    server.proxy.set(move |head| {
+        if head.starts_with("PUT") && allowed.next().is_none() { answer("403 Forbidden", "", b"") } else { AT_ONCE }
     });
     let error = few.write_parquet(partition_by(server.at("parts"), ["part"])).unwrap_err();
     assert!(error.to_string().contains("403 Forbidden") && server.requests("PUT").len() == 3, "{error}");
-    assert!(server.is_absent("parts"), "{:?}", server.requests(""));
+    // A slow server is left to finish the removal in the background.
+    let is_gone = |_| server.is_absent("parts") || (std::thread::sleep(Duration::from_millis(100)), false).1;
+    assert!((0..300).any(is_gone), "{:?}", server.requests(""));
 
     server.proxy.set(|_| AT_ONCE);
     few.write_parquet(partition_by(server.at("parts"), ["part"])).unwrap();

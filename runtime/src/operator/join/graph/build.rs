@@ -1,16 +1,16 @@
 //! Chooses the input to stream, and gathers the rows and keys of the others.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 use super::early::Groups;
 use super::input::JoinInput;
+use super::sample::{Counter, SAMPLED_FROM, estimate, sample_rows};
 use super::{JoinGraph, sizes};
 use crate::base::buffers::ShortVec;
-use crate::base::early::try_early;
 use crate::base::error::Result;
 use crate::base::locks::{lock, take};
-use crate::chunk::{Chunk, Scratch, Slot};
+use crate::chunk::{Chunk, Slot};
 use crate::driver::schedule;
 use crate::key::part::KeyPart;
 use crate::key::rows::KeyedRows;
@@ -18,22 +18,13 @@ use crate::operator::filter::keys::{BuiltKeys, KeyFilter};
 use crate::operator::filter::{Condition, Filter, Tools};
 use crate::operator::keyed::BuildSide;
 use crate::pipeline::row_ids::{RowIdScan, RowIds};
-use crate::pipeline::{Breaker, Flow, Local, Operator, Pipeline, Scan};
+use crate::pipeline::{Breaker, Local, Operator, Pipeline, Scan};
 use crate::run::context::Context;
 use crate::run::tuning::Strategy;
 
-/// A sample is this many quarters of a chunk, spread over its input.
-const SAMPLE_PARTS: usize = 32;
-
-/// An input is sampled if it has this many times the rows of a sample.
-const SAMPLED_FROM: usize = 8;
-
-/// It is then built ahead of a smaller one if this many times fewer of its rows are left, since the columns of a built
+/// A sampled input is built ahead of a smaller one if this many times fewer of its rows are left, since the columns of a built
 /// input are read out of order.
 const BUILD_ADVANTAGE: f64 = 8.0;
-
-/// A sample of a file is this many parts of two chunks. Each may cost a page and a dictionary for each column.
-const FILE_SAMPLE_PARTS: usize = 4;
 
 /// The advantage that it takes to be built ahead of a file, whose rows are copied if it is built.
 const FILE_BUILD_ADVANTAGE: f64 = 2.0;
@@ -125,7 +116,7 @@ impl<'a> Inputs<'a> {
         let is_file = |input: usize| self.graph.inputs[input].sampled_file().is_some();
         let may_precede = |rival: usize, rows: f64| !is_file(rival) || scanned[rival] as f64 <= rows * MOST_FILE_RATIO;
         let is_sampled = |input: usize| {
-            scanned[input] >= SAMPLE_PARTS * sample_rows(context) * SAMPLED_FROM
+            scanned[input] >= sample_rows(context) * SAMPLED_FROM
                 && scanned[input] < usize::MAX
                 && (self.graph.inputs[input].sampled().is_some() || is_file(input))
         };
@@ -146,7 +137,10 @@ impl<'a> Inputs<'a> {
                 continue;
             }
             self.gather(&order[..next], std::mem::replace(&mut done, next), None, context)?;
-            let left = |at: usize| self.estimate(order[at], scanned[order[at]], &order[..next], context);
+            let left = |at: usize| {
+                let (input, filters) = (&self.graph.inputs[order[at]], self.key_filters(order[at], &order[..next]));
+                estimate(input, &filters.after(input.conditions), scanned[order[at]], context)
+            };
             let own = if is_sampled(order[next]) { left(next)? } else { scanned[order[next]] as f64 };
             let mut best = (own / if is_file(order[next]) { FILE_BUILD_ADVANTAGE } else { BUILD_ADVANTAGE }, next);
             for &rival in rivals.iter().filter(|&&rival| may_precede(order[rival], own)) {
@@ -239,31 +233,6 @@ impl<'a> Inputs<'a> {
         AnyEmpty(&self.gatherings).rejects_all()
     }
 
-    /// The rows of an input that its filters leave, by a sample.
-    fn estimate(&self, input: usize, rows: usize, built: &[usize], context: &Context) -> Result<f64> {
-        let (filters, own, passed) =
-            (self.key_filters(input, built), &self.graph.inputs[input], Counter { enough: usize::MAX, rows: 0.into() });
-        let (conditions, branch, part_rows) = (filters.after(own.conditions), &own.branches[0], sample_rows(context));
-        let filter = Filter { conditions: &conditions };
-        let operators = branch.followed_by(&[&filter]);
-        let (pipeline, stride) = (branch.pipeline(&operators, &passed), rows / SAMPLE_PARTS);
-        if let Some(file) = own.sampled_file().filter(|_| !pipeline.is_futile()) {
-            let mut tried = 0;
-            let samples = file.samples(FILE_SAMPLE_PARTS, 2 * context.tuning().chunk_rows);
-            let samples = samples.inspect(|rows| tried += rows).map(|rows| 0..rows);
-            // The scan itself may skip a damaged page.
-            let is_known = try_early(|| schedule::try_out(&pipeline, samples, context))? && tried > 0;
-            let share = if is_known { (passed.rows.load(Relaxed) + SAMPLED_FROM) as f64 / tried as f64 } else { 1.0 };
-            return Ok(share * rows as f64);
-        }
-        if !pipeline.is_futile() {
-            let starts = (0..SAMPLE_PARTS).map(|part| stride * part + (stride - part_rows) / 2);
-            schedule::try_out(&pipeline, starts.map(|start| start..start + part_rows), context)?;
-        }
-        // A filter on sorted rows can pass many between the samples.
-        Ok((passed.rows.load(Relaxed) + SAMPLED_FROM) as f64 * rows as f64 / (SAMPLE_PARTS * part_rows) as f64)
-    }
-
     /// For each of an input's keys, the last of the `built` inputs with that variable. It has the fewest words.
     pub fn key_filters(&self, input: usize, built: &[usize]) -> KeyFilters<'_, 'a> {
         let filter = |&(variable, value): &(usize, &'a KeyPart<'a>)| {
@@ -274,10 +243,6 @@ impl<'a> Inputs<'a> {
         };
         KeyFilters(self.graph.inputs[input].keys.iter().filter_map(filter).collect(), AnyEmpty(&self.gatherings))
     }
-}
-
-fn sample_rows(context: &Context) -> usize {
-    context.tuning().chunk_rows.div_ceil(4)
 }
 
 /// Each with the position of its input in the order of building.
@@ -305,27 +270,5 @@ impl Condition for AnyEmpty<'_, '_> {
     fn test(&self, _: &Chunk, _: Tools<'_>, mask: &mut [bool]) -> Result<()> {
         mask.fill(true);
         Ok(())
-    }
-}
-
-struct Counter {
-    rows: AtomicUsize,
-    enough: usize,
-}
-
-impl Breaker for Counter {
-    fn local(&self, _: &Context) -> Box<dyn Local + '_> {
-        Box::new(self)
-    }
-
-    fn finalize(&self, _: &Context) -> Result<()> {
-        Ok(())
-    }
-}
-
-impl Local for &Counter {
-    fn sink(&mut self, chunk: &Chunk, _: &mut Scratch, _: &Context) -> Result<Flow> {
-        let rows = self.rows.fetch_add(chunk.len(), Relaxed) + chunk.len();
-        Ok(if rows < self.enough { Flow::Continue } else { Flow::Finished })
     }
 }

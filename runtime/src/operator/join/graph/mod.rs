@@ -8,6 +8,7 @@ pub(crate) mod early;
 pub(crate) mod input;
 pub(crate) mod outer;
 mod route;
+mod sample;
 
 use self::build::Inputs;
 use self::early::EarlyJoins;

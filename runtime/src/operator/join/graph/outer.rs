@@ -1,6 +1,7 @@
 //! A left, right or full join that builds whichever side is the smaller.
 
 use super::input::JoinInput;
+use super::sample::{estimate, sample_rows};
 use super::{scanned_size, sizes};
 use crate::base::buffers::ShortVec;
 use crate::base::error::Result;
@@ -26,6 +27,16 @@ pub struct OuterJoin<'a> {
 }
 
 impl OuterJoin<'_> {
+    /// Whether the left side has so few rows, or its filters leave so few, that the right side's index finds their matches.
+    fn may_seek(&self, [mut left, right]: [usize; 2], context: &Context) -> Result<bool> {
+        let [own, other] = self.inputs;
+        let is_open = other.may_seek(right, 0) && !other.may_seek(right, left);
+        if is_open && own.sampled().is_some() && left >= sample_rows(context) {
+            left = estimate(own, own.conditions, left, context)? as usize;
+        }
+        Ok(other.may_seek(right, left))
+    }
+
     fn build(input: &JoinInput<'_>, join: &Join<'_>, context: &Context) -> Result<()> {
         let filter = Filter { conditions: input.conditions };
         let wirings = input.branches.iter().zip(0_usize..);
@@ -52,7 +63,7 @@ impl Joins for OuterJoin<'_> {
         let sizes = sizes(self.inputs, context)?;
         // The written order is the least surprising, and a side that unnests is larger than it looks.
         let unnests = self.inputs[0].branches.iter().flat_map(|branch| branch.operators).any(|step| step.unnests());
-        let seeks = self.markers[0].is_none() && self.inputs[1].may_seek(sizes[1], sizes[0]);
+        let seeks = self.markers[0].is_none() && self.may_seek([sizes[0], sizes[1]], context)?;
         let is_swapped = (seeks || sizes[1] / 2 > sizes[0] && sizes[1] >= context.tuning().parallel_rows) && !unnests;
         if is_swapped {
             context.note(Strategy::Reordered);
