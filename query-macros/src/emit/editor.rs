@@ -76,10 +76,8 @@ impl Mirror {
             _ => source.iter().cloned().collect(),
         };
         if syn::parse2::<syn::Expr>(source.clone()).is_ok() {
-            self.bind(
-                alias,
-                &code!(*__pw::probe(&__pw::probe(&(#source)).relation(0)).rows().whole().read(loop {}, loop {}).get(0)),
-            );
+            let rows = code!(__pw::probe(&__pw::probe(&(#source)).relation(0)).rows());
+            self.bind(alias, &code!(*__pw::probe(#rows.whole().read(loop {}, loop {})).uncloned().get(0)));
         }
     }
 

@@ -9,6 +9,7 @@ use super::transient::TransientRows;
 use crate::chunk::{Buffer, Chunk, Slot};
 use crate::encoding::codes::Codes;
 use crate::typing::own::Rebuilt;
+use crate::typing::probe::{Arm0, Arm1};
 
 /// Stands for a worker, whose batch is the rows that were listed ahead of the scan, if any.
 pub(super) const AHEAD: usize = usize::MAX;
@@ -69,7 +70,7 @@ impl<T: ?Sized> Access<T> for Itself {
 }
 
 /// Those of a chunk.
-struct Held<'c, H> {
+pub struct Held<'c, H> {
     rows: Arc<Vec<H>>,
     ids: &'c [u32],
 }
@@ -185,6 +186,19 @@ impl<K: ToOwned + ?Sized, V: ToOwned + ?Sized> PairReader<'_, (&K, &V)> {
     pub fn get(&self, position: usize) -> Rebuilt<(K::Owned, V::Owned)> {
         let &(key, value) = self.0.get(position);
         Rebuilt((key.to_owned(), value.to_owned()))
+    }
+}
+
+// For an editor, which must know the type of a pair even if it cannot be cloned.
+impl<'c, H> Arm0<PairReader<'c, H>> {
+    pub fn uncloned(&self) -> &Held<'c, H> {
+        &self.get().0
+    }
+}
+
+impl<R> Arm1<R> {
+    pub fn uncloned(&self) -> &R {
+        self.get()
     }
 }
 
