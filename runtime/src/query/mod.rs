@@ -179,8 +179,15 @@ impl<P: Plan> Query<P> {
     }
 
     /// Runs the query as [`Self::run`] does, drops its rows, and gives what each pipeline did.
+    ///
+    /// A `partitioned` query runs as in [`Self::for_each`] instead, since its rows need not fit in memory.
     pub fn profile(&self) -> Result<Profile, Error> {
         let execution = self.start(true);
+        if self.plan.outlines().is_partitioned() {
+            let (context, destination) = (&execution.context(), &InOrder::new(|_| Ok(()), Fate::PassedOn));
+            execution.finish(self.plan.execute(QueryRun { context, destination }))?;
+            return Ok(Profile::new(execution));
+        }
         let _rows = self.collect(usize::MAX, &execution)?;
         Ok(Profile::new(execution))
     }

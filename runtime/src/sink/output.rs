@@ -31,6 +31,7 @@ impl<R> Breaker for Output<'_, R> {
 
     /// [`Sink::finalize`] runs on the calling thread, so that its output need not be `Send`.
     fn finalize(&self, _: &Context) -> Result<()> {
+        self.destination.end_task();
         Ok(())
     }
 }
@@ -70,7 +71,7 @@ impl<R> Breaker for Exporting<'_, R> {
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        self.columns.as_ref().map_or(Ok(()), |columns| columns.finalize(context))
+        self.columns.as_ref().map_or_else(|| self.rows.finalize(context), |columns| columns.finalize(context))
     }
 }
 
@@ -81,6 +82,9 @@ pub(crate) trait Destination<R>: Sync {
     }
 
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a>;
+
+    /// All rows so far come before any later ones.
+    fn end_task(&self) {}
 
     /// Whether it holds every row, and can so forget them all.
     fn may_restart(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Counts a result's rows, and makes only those that may be on one page.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::output::Destination;
 use crate::base::error::Result;
@@ -15,11 +16,14 @@ pub(crate) struct Paging<R> {
     page: Range<usize>,
     /// The number of rows in each morsel, and the first of them.
     morsels: MorselList<(usize, ChargedVec<R>)>,
+    /// The rows of the morsels that are done, and those of the tasks that are.
+    counted: AtomicUsize,
+    before: AtomicUsize,
 }
 
 impl<R> Paging<R> {
     pub fn new(page: Range<usize>) -> Self {
-        Self { page, morsels: MorselList::default() }
+        Self { page, morsels: MorselList::default(), counted: 0.into(), before: 0.into() }
     }
 
     /// The rows of the page, and the number of all.
@@ -37,7 +41,11 @@ impl<R> Paging<R> {
 impl<R: Send> Destination<R> for Paging<R> {
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
         let (rows, head, strings) = Default::default();
-        Box::new(LocalPaging { shared: self, project, seen: 0, count: 0, rows, head, strings })
+        Box::new(LocalPaging { shared: self, project, seen: self.before.load(Relaxed), count: 0, rows, head, strings })
+    }
+
+    fn end_task(&self) {
+        self.before.store(self.counted.load(Relaxed), Relaxed);
     }
 }
 
@@ -68,6 +76,7 @@ impl<R: Send> Local for LocalPaging<'_, R> {
 
     fn end_morsel(&mut self, morsel: &Morsel, _: &Context) -> Result<Flow> {
         if self.count > 0 {
+            self.shared.counted.fetch_add(self.count, Relaxed);
             self.shared.morsels.push(morsel.number, (std::mem::take(&mut self.count), std::mem::take(&mut self.rows)));
         }
         Ok(Flow::Continue)

@@ -94,3 +94,13 @@ fn a_named_value_does_not_keep_a_partition_from_being_split() {
     };
     assert_eq!(query.memory_limit(2 * LIMIT).one().unwrap(), 20_000);
 }
+
+#[test]
+fn a_page_and_a_profile_do_not_hold_the_result() {
+    let sorted =
+        query! { partitioned from n in 0..ROWS let key = n * 7919 % ROWS order by key select format!("{key:09}") };
+    let sorted = sorted.memory_limit(LIMIT);
+    let page = sorted.page(2000, 1).unwrap();
+    assert_eq!((page.rows.into_vec(), page.total), (vec!["000002000".to_owned()], ROWS as usize));
+    assert!(sorted.profile().unwrap().to_string().contains("spilled"));
+}
