@@ -105,6 +105,8 @@ struct Reported {
     rows: usize,
     /// By the number of a file: the offset of the last.
     last: HashMap<usize, u64>,
+    /// That of the first row past the cap. A later block may be the first to stop the run.
+    excess: Option<Error>,
 }
 
 impl<'a> Rejects<'a> {
@@ -119,10 +121,8 @@ impl<'a> Rejects<'a> {
             return Ok(());
         }
         if reported.rows >= most {
-            return Err(Error::new(
-                ErrorKind::InvalidInput,
-                format!("{row}; that is more bad rows than the {most} allowed"),
-            ));
+            let message = || format!("{row}; that is more bad rows than the {most} allowed");
+            return Err(reported.excess.get_or_insert_with(|| Error::new(ErrorKind::InvalidInput, message())).clone());
         }
         reported.rows += 1;
         reported.last.insert(file, offset);
