@@ -161,9 +161,18 @@ macro_rules! columnar {
     };
 }
 
-/// The most bytes that this process has had in memory. It needs Linux.
+/// The bytes that this process has in memory. It needs Linux.
+pub fn resident_bytes() -> Outcome<usize> {
+    status_bytes("VmRSS:")
+}
+
+/// The most that it has had.
 pub fn resident_peak() -> Outcome<usize> {
+    status_bytes("VmHWM:")
+}
+
+fn status_bytes(label: &str) -> Outcome<usize> {
     let status = std::fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    Ok(peak.ok_or("the peak of resident memory is unknown")?.parse::<usize>()? * 1024)
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next());
+    Ok(kibibytes.ok_or("the resident memory is unknown")?.parse::<usize>()? * 1024)
 }

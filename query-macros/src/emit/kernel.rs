@@ -108,11 +108,12 @@ impl Emitter<'_> {
     fn lazy(&self, memo: ValueId, code: &TokenStream) -> Option<TokenStream> {
         let (values, reader) = (&self.program.values, memo.reader());
         values[memo].slot().filter(|_| !self.is_never_run)?;
-        let each = option(values.each_of(memo).map(|_| values.text(memo)));
-        let portable = values.crosses(memo).then(|| match values.each_of(memo) {
+        let each = values.each_of(memo).map(|_| values.text(memo));
+        let portable = values.crosses(memo).then(|| match each {
             Some(_) => code_at!(values.span(memo)=> .portable()),
             None => code_at!(values.span(memo)=> .portable_if_exact()),
         });
+        let each = option(each);
         Some(code_at!(values.span(memo)=>
             __pw::lazy(&#reader, __i, || __pw::Ok(#code), |__value| __pw::probe(__value).heap_bytes(), #each) #portable))
     }

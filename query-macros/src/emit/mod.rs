@@ -25,7 +25,7 @@ use quote::quote;
 
 pub use self::stages::emit_partitioned;
 use crate::parse::syntax::Invocation;
-use crate::pipelines::{self, Breaker, BreakerId, Graph, Source, Step, StepKind};
+use crate::pipelines::{self, Breaker, BreakerId, Dead, Graph, Source, Step, StepKind};
 use crate::plan::{Access, Identity, Origin, Output, Program, Slots, Stage, Value, ValueId};
 use crate::tokens::code::{last_span, local, propagate};
 use crate::tokens::structs::{anonymous_declaration, struct_module};
@@ -84,6 +84,8 @@ struct Emitter<'a> {
     stages: &'a [Stage],
     /// Whether the code is the body of a task.
     is_in_task: bool,
+    /// What each pipeline that is not yet emitted frees.
+    dead: BTreeMap<usize, Vec<Dead>>,
 }
 
 /// What is declared once, and then used by name.
@@ -126,11 +128,12 @@ fn slot_list(slots: &Slots) -> TokenStream {
 
 impl<'a> Emitter<'a> {
     fn new(program: &'a Program, graph: &'a Graph<'a>) -> Self {
-        let (code, declared, checked, names, is_never_run, stages, is_in_task) = Default::default();
-        Self { program, graph, code, declared, checked, names, is_never_run, stages, is_in_task }
+        let (code, declared, checked, names, is_never_run, stages, is_in_task, dead) = Default::default();
+        Self { program, graph, code, declared, checked, names, is_never_run, stages, is_in_task, dead }
     }
 
     fn checked_code(mut self) -> TokenStream {
+        self.dead = pipelines::dead(self.graph, self.program);
         self.graph.steps.iter().for_each(|step| self.step(step));
         self.check_unused();
         self.code
@@ -188,7 +191,7 @@ impl<'a> Emitter<'a> {
         let graph = self.graph;
         let indexes: Vec<_> =
             step.pipelines.clone().filter(|&index| !graph.is_join_input(&graph.pipelines[index])).collect();
-        let (dead, mut pipelines) = (pipelines::dead(graph, self.program), Vec::new());
+        let mut pipelines = Vec::new();
         for &index in &indexes {
             let pipeline = &graph.pipelines[index];
             let (mut source, mut joins) = self.start(index);
@@ -199,7 +202,8 @@ impl<'a> Emitter<'a> {
                 source = code!(#sink.scan(#source, #is_filtered));
             }
             joins = self.early_joins(index).unwrap_or(joins);
-            let sink = self.freeing(&sink, dead.get(&index).map_or(&[], Vec::as_slice));
+            let dead = self.dead.remove(&index).unwrap_or_default();
+            let sink = self.freeing(&sink, &dead);
             let after = graph.after(index).into_iter().filter_map(|other| indexes.binary_search(&other).ok());
             let continued = graph.pipelines.get(index + 1).is_some_and(|next| next.sink == pipeline.sink);
             let number = graph.first + index;

@@ -233,7 +233,7 @@ impl<'p> Builder<'p> {
         for (input, plan) in plans.iter().enumerate() {
             let slots = &reads & &plan.slots();
             let keyed = &slots | &self.values.slots(graph.keys().filter(|key| key.1 == input).map(|key| key.2));
-            let may_sample = !plan.contains(&|op| op.exprs().iter().any(|expr| self.values.is_once(expr)));
+            let may_sample = !plan.has_once(self.values);
             inputs.push(self.sink(plan, &keyed.clone(), Breaker::JoinInput { graph, input, slots, keyed, may_sample }));
         }
         start(Source::Joins { graph, inputs: inputs.clone() }, inputs)

@@ -296,18 +296,21 @@ impl Values {
         self.closure(expr.values.iter().copied()).into_iter().filter_map(memo)
     }
 
+    /// The value of the memo, if its expression passes the test.
+    fn value_of(&self, memo: ValueId, test: impl Fn(&Expr) -> bool) -> Option<ValueId> {
+        let memo = self.memo_of(memo).unwrap_or(memo);
+        let passes = |entry: &Entry| matches!(&entry.value, Value::Computed(expr) if test(expr));
+        self.entries.iter().position(|entry| entry.memo == Some(memo) && passes(entry)).map(ValueId)
+    }
+
     /// The value of the memo, if that has an `each`.
     pub fn each_of(&self, memo: ValueId) -> Option<ValueId> {
-        let memo = self.memo_of(memo).unwrap_or(memo);
-        let is_each = |entry: &Entry| matches!(&entry.value, Value::Computed(expr) if expr.risk == Risk::Each);
-        self.entries.iter().position(|entry| entry.memo == Some(memo) && is_each(entry)).map(ValueId)
+        self.value_of(memo, |expr| expr.risk == Risk::Each)
     }
 
     /// Whether the memo's value has an `each` or an `unsafe` block.
     pub fn is_pinned_memo(&self, memo: ValueId) -> bool {
-        let memo = self.memo_of(memo).unwrap_or(memo);
-        let is_pinned = |entry: &Entry| matches!(&entry.value, Value::Computed(expr) if expr.is_pinned());
-        self.entries.iter().any(|entry| entry.memo == Some(memo) && is_pinned(entry))
+        self.value_of(memo, Expr::is_pinned).is_some()
     }
 
     /// Whether evaluating it a second time for a row would break a promise.

@@ -7,15 +7,14 @@ use std::ops::Range;
 
 use super::columns::{Column, Layout, Rows};
 use super::encode::Encode;
+use crate::encoding::integers::bounds;
 
 /// The least of some words, and the bytes that each takes above that.
 #[derive(Clone, Copy)]
 struct Packing(i64, u8);
 
 impl Packing {
-    fn of(words: impl Iterator<Item = i64>) -> Self {
-        let (least, greatest) =
-            words.fold((i64::MAX, i64::MIN), |(least, most), word| (least.min(word), most.max(word)));
+    fn within((least, greatest): (i64, i64)) -> Self {
         let bytes = greatest.abs_diff(least).checked_ilog2().map_or(0, |top| (top / 8 + 1).next_power_of_two());
         Self(least, bytes as u8)
     }
@@ -147,11 +146,11 @@ impl Dealt {
 
 fn packings(rows: &Rows) -> Vec<Packing> {
     let packing = |column: &Column| match column.shape.layout {
-        Layout::Words => crate::base::simd::widest(
-            #[inline(always)]
-            || Packing::of(column.words.iter().copied()),
-        ),
-        _ => Packing::of(column.words.windows(2).map(|ends| ends[1] - ends[0])),
+        Layout::Words => Packing::within(bounds(&column.words, &[])),
+        _ => {
+            let lengths = column.words.windows(2).map(|ends| ends[1] - ends[0]);
+            Packing::within(lengths.fold((i64::MAX, i64::MIN), |(least, most), len| (least.min(len), most.max(len))))
+        }
     };
     rows.columns.iter().map(packing).collect()
 }

@@ -183,7 +183,7 @@ impl<P: Plan> Query<P> {
     /// A `partitioned` query runs as in [`Self::for_each`] instead, since its rows need not fit in memory.
     pub fn profile(&self) -> Result<Profile, Error> {
         let execution = self.start(true);
-        if self.plan.outlines().is_partitioned() {
+        if execution.outlines.is_partitioned() {
             let (context, destination) = (&execution.context(), &InOrder::new(|_| Ok(()), Fate::PassedOn));
             execution.finish(self.plan.execute(QueryRun { context, destination }))?;
             return Ok(Profile::new(execution));

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pipewright::{KeyedTable, Table, query};
-use pipewright_benches::Outcome;
+use pipewright_benches::{Outcome, resident_bytes};
 
 use crate::{Account, account, ids};
 
@@ -59,11 +59,8 @@ fn scans(keyed: &KeyedTable<Account>) {
     scan!("join", a join n in 0..1000 on n == a.cents select sum(a.id));
 }
 
-/// It needs Linux.
 fn resident_megabytes() -> Outcome<usize> {
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB"));
-    Ok(kilobytes.ok_or("no VmRSS")?.parse::<usize>()? / 1024)
+    Ok(resident_bytes()? >> 20)
 }
 
 /// Replaces every row with one of a new key, again and again.

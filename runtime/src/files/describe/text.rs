@@ -52,11 +52,12 @@ impl Guess {
         let fraction =
             text.rsplit_once(['.', ',']).map(|(_, last)| last.bytes().take_while(u8::is_ascii_digit).count());
         let may_be_fraction = |digits| digits != 3 || !spelling.knows_decimal_separator();
+        let is_code = is_code(text);
         self.has_value = true;
         self.types.retain(|ty| {
             let mut answers = Answers::default();
             let is_unlikely =
-                is_code(text) || matches!(ty.kind, Kind::Integer { .. }) && fraction.is_some_and(may_be_fraction);
+                is_code || matches!(ty.kind, Kind::Integer { .. }) && fraction.is_some_and(may_be_fraction);
             !is_unlikely
                 && (spelling.cell(Cow::Borrowed(text.as_bytes()), false, ty, &mut answers).is_ok()
                     || answers.is_ambiguous)

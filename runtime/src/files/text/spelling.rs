@@ -123,7 +123,7 @@ impl<'a> Spelling<'a> {
         }
         let mut spelling =
             Self { options, decimal: Evidence::None, order: Evidence::None, expects_point, has_point: false };
-        spelling.observe("", &Kind::Bool);
+        spelling.settle();
         Ok(spelling)
     }
 
@@ -142,6 +142,11 @@ impl<'a> Spelling<'a> {
             }
             _ => {}
         }
+        self.settle();
+    }
+
+    /// Follows any change of the evidence, over which an option wins.
+    fn settle(&mut self) {
         self.decimal = self.options.decimal_separator.map_or(self.decimal, Evidence::Only);
         self.has_point = self.decimal == Evidence::Only('.') || self.decimal == Evidence::None && self.expects_point;
     }
@@ -156,12 +161,12 @@ impl<'a> Spelling<'a> {
     ) {
         let answers = &mut Answers::default();
         let mut own = Self { decimal: Evidence::None, order: Evidence::None, expects_point: false, ..*self };
-        own.observe("", &Kind::Bool);
+        own.settle();
         observe(record, &mut own);
         let both = (self.decimal.and(own.decimal), self.order.and(own.order));
         if both != (self.decimal, self.order) && (is_row(record, &own, answers) || answers.is_ambiguous) {
             (self.decimal, self.order) = both;
-            self.observe("", &Kind::Bool);
+            self.settle();
         }
     }
 

@@ -110,7 +110,7 @@ impl<'a> CsvFile<'a> {
         let end = first_row
             + if is_whole { footer.cut(dialect, &sample[first_row..], &|_, _| Likeness::Other) } else { sample.len() };
 
-        let rows = dialect.sound_records(sample, first_row).take_while(|(place, _)| place.start < end);
+        let rows = dialect.all_records(sample, first_row).flatten().take_while(|(place, _)| place.start < end);
         let rows = Vec::from_iter(rows.filter(|(_, it)| it.len() >= least && !it.iter().all(|field| field.is_blank())));
         let width = Width::new(&header, least, &Vec::from_iter(rows.iter().map(|(_, fields)| fields.len())));
         let compared = rows.iter().take(totals::COMPARED_ROWS).next_back().map_or(first_row, |(place, _)| place.end);

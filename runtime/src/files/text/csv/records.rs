@@ -49,6 +49,9 @@ pub(super) struct Dialect {
     pub comment: Option<u8>,
 }
 
+/// Its place, and its fields.
+type Record<'a> = (Range<usize>, Vec<RawField<'a>>);
+
 /// A field without its enclosing quotes.
 #[derive(Clone, Copy)]
 pub(super) struct RawField<'a> {
@@ -206,30 +209,20 @@ impl Dialect {
     }
 
     /// The records from `position` up to the first that is malformed, each with its place.
-    pub fn records(self, bytes: &[u8], mut position: usize) -> impl Iterator<Item = (Range<usize>, Vec<RawField<'_>>)> {
-        let mut fields = Vec::new();
-        std::iter::from_fn(move || {
-            let start = Some(self.after_comments(bytes, position)).filter(|&start| start < bytes.len())?;
-            position = self.record(bytes, start, &mut fields).ok()?;
-            Some((start..position, fields.clone()))
-        })
+    pub fn records(self, bytes: &[u8], position: usize) -> impl Iterator<Item = Record<'_>> {
+        self.all_records(bytes, position).map_while(|record| record)
     }
 
-    /// The same, going on past a record with text after a closing quote.
-    pub fn sound_records(
-        self,
-        bytes: &[u8],
-        mut next: usize,
-    ) -> impl Iterator<Item = (Range<usize>, Vec<RawField<'_>>)> {
+    /// The same, going on past a record with text after a closing quote, which is `None`.
+    pub fn all_records(self, bytes: &[u8], mut next: usize) -> impl Iterator<Item = Option<Record<'_>>> {
         let mut fields = Vec::new();
-        let records = std::iter::from_fn(move || {
+        std::iter::from_fn(move || {
             let start = Some(self.after_comments(bytes, next)).filter(|&start| start < bytes.len())?;
             let record = self.record(bytes, start, &mut fields);
             let (Ok(end) | Err(Malformed::Trailing(end))) = record else { return None };
             next = end;
             Some(record.ok().map(|end| (start..end, fields.clone())))
-        });
-        records.flatten()
+        })
     }
 
     /// Replaces `fields` with those of the record at `position`, and gives the start of the next.

@@ -22,8 +22,8 @@ pub(super) fn unquoted(value: &str) -> Option<&str> {
     value.strip_prefix('"')?.strip_suffix('"')
 }
 
-pub(super) fn keys<'a>(members: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<Cow<'a, str>> {
-    members.into_iter().map(|(key, _)| string(key).unwrap_or_default()).collect()
+pub(super) fn keys<'a>(written: impl Iterator<Item = &'a str>) -> Vec<Cow<'a, str>> {
+    written.map(|key| string(key).unwrap_or_default()).collect()
 }
 
 /// Those up to the first fault, if it is an object at all.
@@ -165,7 +165,7 @@ impl<'a, 't> Value<'a, 't> {
     }
 
     pub fn keys(self) -> Vec<Cow<'t, str>> {
-        keys(self.children().map(|child| (child.key(), "")))
+        keys(self.children().map(Self::key))
     }
 }
 

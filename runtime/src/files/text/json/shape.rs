@@ -41,7 +41,7 @@ impl Shape {
     /// Takes the first objects. Fields that the query does not use are evidence too, so that all read a file alike.
     pub fn learn(&mut self, objects: &[&str], fields: &Fields, spelling: &mut Spelling<'_>) {
         let all = Vec::from_iter(objects.iter().map(|object| members::of(object)));
-        all.iter().for_each(|members| self.keys.learn(&members::keys(members.iter().copied()), fields));
+        all.iter().for_each(|members| self.keys.learn(&members::keys(members.iter().map(|member| member.0)), fields));
         let mut values = vec![Vec::new(); fields.len()];
         for (key, value) in all.into_iter().flatten() {
             string(key)
