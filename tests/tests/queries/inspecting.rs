@@ -130,6 +130,9 @@ fn each_pipeline_has_a_span_inside_that_of_the_caller() {
     let writer = Arc::clone(&log);
     let subscriber =
         tracing_subscriber::fmt().without_time().with_target(false).with_writer(move || Log(writer.clone()));
+    // With only one subscriber, `tracing` asks whichever thread first reaches a span whether anyone wants it, and keeps
+    // the answer. That may be the thread of another test.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let seen = |n: i32| (tracing::info!("seen"), n).1;
     tracing::subscriber::with_default(subscriber.finish(), || {
         let _request = tracing::info_span!("request").entered();
