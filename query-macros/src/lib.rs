@@ -17,6 +17,7 @@ mod tests;
 
 use proc_macro::TokenStream;
 
+use self::parse::syntax::Invocation;
 use self::pipelines::Role;
 use self::plan::Program;
 use self::resolve::Purpose;
@@ -29,14 +30,17 @@ fn compile(
     let invocation = parse::parse(input)?;
     if invocation.is_partitioned {
         let ordinary = rewrite(resolve::resolve(&invocation.query, Purpose::Attempt)?)?;
-        let (staged, stages) =
-            stages::cut(rewrite::for_stages(resolve::resolve(&invocation.query, Purpose::Stages)?)?)?;
-        return Ok(emit::emit_partitioned(&invocation, &ordinary, &staged, &stages));
+        return partitioned(&invocation, Some(&ordinary));
     }
     let written = resolve::resolve(&invocation.query, Purpose::Ordinary)?;
     let rewritten = rewrite(written)?;
     let graph = pipelines::build(&rewritten, Role::Ordinary);
     Ok(emit::emit(&invocation, &rewritten, &graph))
+}
+
+fn partitioned(invocation: &Invocation, ordinary: Option<&Program>) -> syn::Result<proc_macro2::TokenStream> {
+    let (staged, stages) = stages::cut(rewrite::for_stages(resolve::resolve(&invocation.query, Purpose::Stages)?)?)?;
+    Ok(emit::emit_partitioned(invocation, ordinary, &staged, &stages))
 }
 
 fn expand(input: proc_macro2::TokenStream) -> syn::Result<proc_macro2::TokenStream> {
@@ -63,6 +67,13 @@ pub fn __query(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn __query_as_written(input: TokenStream) -> TokenStream {
     finish(compile(input.into(), rewrite::as_written))
+}
+
+/// For tests on a cluster, which never runs the ordinary plan of a `partitioned` query and so need not build it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __query_in_stages(input: TokenStream) -> TokenStream {
+    finish(parse::parse(input.into()).and_then(|invocation| partitioned(&invocation, None)))
 }
 
 #[doc(hidden)]

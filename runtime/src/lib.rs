@@ -27,6 +27,8 @@
 
 mod base;
 mod chunk;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod driver;
 mod macros;
 mod memory;
@@ -104,6 +106,8 @@ pub use value::timestamp::Timestamp;
 
 #[cfg(feature = "parquet")]
 pub use ::parquet;
+#[cfg(feature = "cluster")]
+pub use cluster::{Cluster, builder::ClusterBuilder};
 #[cfg(feature = "arrow")]
 pub use files::arrow::{Arrow, arrow};
 #[cfg(feature = "cloud")]
@@ -139,5 +143,7 @@ pub use query::write::target::{DataSet, Target, partition_by};
 pub use query::write::text::csv::CsvStyle;
 #[cfg(feature = "json")]
 pub use serde_json;
+#[cfg(feature = "cluster")]
+pub use source::shard::{Shard, shard};
 #[cfg(feature = "arrow")]
 pub use {arrow_array, arrow_schema};

@@ -35,7 +35,7 @@ pub fn of_field(input: &DeriveInput, options: &Options) -> TokenStream {
             let number = quote!(<u32 as #private::Encode>);
             (
                 quote!(#number::encode(&match self { #(Self::#variants {} => #numbers),* }, __out)),
-                quote!(match #number::decode(__bytes) { #(#numbers => Self::#variants {},)* _ => ::core::unreachable!() }),
+                quote!(match #number::decode(__bytes) { #(#numbers => Self::#variants {},)* _ => #private::valid(#private::None) }),
             )
         }
         Data::Struct(data)

@@ -12,10 +12,16 @@ use crate::plan::{
 use crate::tokens::code::{local, option, propagate};
 
 pub(super) fn bounds(bounds: &[Bound]) -> TokenStream {
+    bounds_of(bounds, |rows| {
+        let code = rows.code();
+        propagate(&code_at!(rows.span=> __run.evaluate::<usize>(|| __pw::Ok(#code))))
+    })
+}
+
+pub(super) fn bounds_of(bounds: &[Bound], evaluated: impl Fn(&Expr) -> TokenStream) -> TokenStream {
     bounds.iter().fold(code!(__pw::Bounds::ALL), |earlier, bound| {
         let (Bound::Offset(rows) | Bound::Limit(rows)) = bound else { return code!(#earlier.head()) };
-        let code = rows.code();
-        let rows = propagate(&code_at!(rows.span=> __run.evaluate::<usize>(|| __pw::Ok(#code))));
+        let rows = evaluated(rows);
         if matches!(bound, Bound::Offset(_)) { code!(#earlier.offset(#rows)) } else { code!(#earlier.limit(#rows)) }
     })
 }
@@ -25,8 +31,13 @@ impl Emitter<'_> {
         let breaker = self.once(Symbol::Breaker(id), |emitter| {
             let breaker = emitter.new_breaker(id);
             let sink = emitter.declare("sink", &breaker);
-            let is_task_output = emitter.is_in_task && matches!(emitter.graph.breakers[id], Breaker::Output);
-            if is_task_output { emitter.declare("sink", &code!(__task.output(&#sink))) } else { sink }
+            if !emitter.is_in_task || !matches!(emitter.graph.breakers[id], Breaker::Output) {
+                return sink;
+            }
+            let shared =
+                (!emitter.stages.is_empty()).then(|| emitter.declare("kernel", &code!(__rows.carrying(&#sink))));
+            let shared = shared.iter();
+            emitter.declare("sink", &code!(__task.output(&#sink) #(.or_exchange(&#shared))*))
         });
         let Breaker::Union(union) = self.graph.breakers[id] else { return breaker };
         self.once(Symbol::Branch(id, branch), |emitter| {

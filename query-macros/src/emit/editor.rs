@@ -76,7 +76,7 @@ impl Mirror {
             _ => source.iter().cloned().collect(),
         };
         if syn::parse2::<syn::Expr>(source.clone()).is_ok() {
-            let rows = code!(__pw::probe(&__pw::probe(&(#source)).relation(0)).rows());
+            let rows = code!(__pw::probe(&__pw::probe(__pw::probe(&(#source)).unsharded()).relation(0)).rows());
             self.bind(alias, &code!(*__pw::probe(#rows.whole().read(loop {}, loop {})).uncloned().get(0)));
         }
     }

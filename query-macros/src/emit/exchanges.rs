@@ -34,9 +34,9 @@ impl Emitter<'_> {
         }
         if let Some(grouping) = &exchange.absorbed {
             let key = self.key_parts(id, grouping.keys.iter().map(|key| (key, None)));
-            let (update, absorbed) =
-                (self.update(&grouping.aggregates, grouping.keys.is_empty()), local("absorbed", stage));
-            let absorber = self.declare("absorber", &code!(#absorbed.by(&#key, &#update)));
+            let update = self.update(&grouping.aggregates, grouping.keys.is_empty());
+            let absorber = self
+                .declare("absorber", &code!(__pw::probe(__pw::states_of(&#update)).codec().absorber(&#key, &#update)));
             sink.extend(code!(.absorbing(&#absorber)));
         }
         sink
@@ -105,11 +105,10 @@ impl Emitter<'_> {
     pub(super) fn merging_absorbed(&mut self, grouping: BreakerId, update: Ident) -> Ident {
         let absorbs =
             |stage: usize| self.stages[stage].exchange.as_ref().is_some_and(|exchange| exchange.absorbed.is_some());
-        let Some((stage, rows)) = self.scanned_exchange(grouping).filter(|&(stage, _)| absorbs(stage)) else {
+        let Some((_, rows)) = self.scanned_exchange(grouping).filter(|&(stage, _)| absorbs(stage)) else {
             return update;
         };
-        let absorbed = local("absorbed", stage);
-        self.declare("kernel", &code!(#absorbed.merging(&#rows, &#update)))
+        self.declare("kernel", &code!(__pw::probe(__pw::states_of(&#update)).codec().merging(&#rows, &#update)))
     }
 
     pub(super) fn route(&mut self, keys: &[SortKey]) -> TokenStream {

@@ -41,30 +41,33 @@ fn compiled(invocation: &Invocation, program: &Program, graphs: &[&Graph<'_>], b
     };
     let (runtime, sources) = (&invocation.runtime, &program.sources);
     let warnings = program.warnings.iter().map(|warning| code_at!(warning.span()=> let () = __pw::warnings::#warning;));
-    let (constants, numbered) = (&program.constants, (0..).map(|number| local("constant", number)));
+    let constants = program.constants.iter().map(|constant| &constant.code);
+    let numbered = (0..constants.len()).map(|number| local("constant", number));
     let modules = program.structs.iter().map(|fields| struct_module(fields));
     let structs = program.structs.iter().map(|fields| anonymous_declaration(fields));
     let outlines = graphs.iter().map(|graph| graph.outlines(&code!(#runtime)));
-    let nested = nested(program, graphs);
+    let nested = nested(program, graphs, &code!(#runtime::__private::probe));
     let moves = invocation.moves.then(|| quote!(move));
-    let numbered = numbered.take(constants.len());
+    let compiled = if program.is_partitioned { quote!(compiled_partitioned) } else { quote!(compiled) };
     // No block encloses the sources, since it would drop their temporaries.
-    code!(#runtime::__private::compiled((#(#sources,)*), &[#(#outlines)*], #column, #moves |__sources, __run| {
+    code!(#runtime::__private::#compiled((#(#sources,)*), &[#(#outlines)*], #column, #moves |__sources, __run| {
         use #runtime::__private::{self as __pw, Unresolved as _, rules::refusals::methods::*};
         #(#[allow(non_snake_case)] mod #modules { #runtime::__private::anonymous_row!(pub(super) #structs); })*
         #(#warnings)*
         #(let #numbered = __pw::Constant::new(|| __pw::Ok(#constants));)*
         #body
         __pw::Ok(__pw::Layout { names: &[#(#names),*], print: |__row, __grid| { #print } })
-    }, |__sources, __outlines| { #(#runtime::__private::#nested;)* }))
+    }, |__sources, __outlines| { #(#nested;)* }))
 }
 
 /// For each source: the call that adds its pipelines to the plan, if it is a query.
-fn nested(program: &Program, graphs: &[&Graph<'_>]) -> Vec<TokenStream> {
+fn nested(program: &Program, graphs: &[&Graph<'_>], probe: &TokenStream) -> Vec<TokenStream> {
     let call = |(source, &slot): (usize, &usize)| {
         let pipeline = graphs.iter().rev().find_map(|graph| Some(graph.first + graph.scan_of(slot)?))?;
         let index = syn::Index::from(source);
-        Some(code!(probe(&__sources.#index).nest(__outlines, #pipeline, #slot)))
+        let source = code!(&__sources.#index);
+        let source = if program.is_partitioned { code!(#probe(#source).unsharded()) } else { source };
+        Some(code!(#probe(#source).nest(__outlines, #pipeline, #slot)))
     };
     program.source_slots.iter().enumerate().filter_map(call).collect()
 }
@@ -261,7 +264,8 @@ impl<'a> Emitter<'a> {
     fn user_source(&self, source: usize) -> (TokenStream, Span) {
         let span = last_span(&self.program.sources[source]);
         let index = syn::Index { index: source as u32, span: crate::tokens::code::at(span) };
-        (code_at!(span=> &__sources.#index), span)
+        let source = code_at!(span=> &__sources.#index);
+        (if self.program.is_partitioned { code_at!(span=> __pw::probe(#source).unsharded()) } else { source }, span)
     }
 
     fn source_relation(&mut self, source: usize, slot: usize) -> Ident {

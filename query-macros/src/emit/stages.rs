@@ -3,39 +3,32 @@
 use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, TokenStream};
+use quote::format_ident;
 
+use super::breakers::bounds_of;
 use super::exchanges::carried_name;
 use super::{Emitter, compiled};
 use crate::parse::syntax::Invocation;
 use crate::pipelines::{self, Breaker, Graph, Role, StageGraph};
-use crate::plan::{Condition, Content, Division, Expr, First, Op, Origin, Plan, Program, Sides, Stage, Value};
+use crate::plan::{
+    Condition, Content, Division, Expr, First, Op, Origin, Plan, Program, Sides, Stage, Value, Values, Written,
+};
 use crate::tokens::code::{local, option, propagate};
 
 /// `staged` is the program that the stages were cut from.
 pub fn emit_partitioned(
     invocation: &Invocation,
-    ordinary: &Program,
+    ordinary: Option<&Program>,
     staged: &Program,
     stages: &[Stage],
 ) -> TokenStream {
-    if stages.len() == 1 {
-        return super::emit(invocation, ordinary, &pipelines::build(ordinary, Role::Whole));
-    }
-    let (attempt, values) = (pipelines::build(ordinary, Role::Attempt), &ordinary.values);
-    let is_attempted = !plans(ordinary).chain([&ordinary.root]).any(|plan| plan.has_once(values));
-    let graphs = pipelines::build_stages(staged, stages, if is_attempted { attempt.pipelines.len() } else { 0 });
+    let (mut code, attempt) =
+        ordinary.map(|ordinary| attempt(ordinary, Stage::are_for_cluster(stages))).unwrap_or_default();
+    let ((attempt, attempted), ordinary) = (attempt.unzip(), ordinary.unwrap_or(staged));
+    let graphs = pipelines::build_stages(staged, stages, attempt.as_ref().map_or(0, |graph| graph.pipelines.len()));
 
-    // Where it is never run, it still has the checks of what the stages leave out.
-    let body = Emitter { is_in_task: true, ..Emitter::new(ordinary, &attempt) }.checked_code();
-    let mut code = code!(let __attempt = __pw::stage_body(|__task| { #body __pw::Ok(()) }););
-    let attempted = is_attempted.then(|| {
-        let outputs = attempt.pipelines.iter().filter(|pipeline| matches!(attempt.breakers[pipeline.sink], Breaker::Output));
-        let (pipelines, has_one_output) = (attempt.pipelines.len(), outputs.count() == 1);
-        let may_restart = !ordinary.output.iter().any(|output| values.is_once(&output.row));
-        code!(__pw::Attempt { body: &__attempt, pipelines: #pipelines, has_one_output: #has_one_output, may_restart: #may_restart })
-    });
-
-    code.extend(shared(staged, stages));
+    let (declarations, deferrals) = shared(staged, stages);
+    code.extend(code!(let __rows = __pw::probe(__run.rows()).codec(); #declarations));
     let mut table = Vec::new();
     for (number, StageGraph { route, graph }) in graphs.iter().enumerate() {
         let bodies = route.iter().map(|route| (local("route", number), route)).chain([(local("stage", number), graph)]);
@@ -46,14 +39,47 @@ pub fn emit_partitioned(
         table.push(describe(number, &stages[number], &graphs[number], staged));
     }
 
-    let mut surveyor = Emitter::new(ordinary, &attempt);
+    let mut surveyor = Emitter::new(ordinary, &graphs[0].graph);
     let scans =
         Vec::from_iter(ordinary.source_slots.iter().enumerate().map(|(source, &slot)| surveyor.survey(source, slot)));
     let (surveys, attempted) = (surveyor.code, option(attempted));
-    let run = propagate(&code!(__run.partitioned(#attempted, &[#(#table),*], &[#(#scans.scan()),*])));
+    let shards = (0..scans.len()).map(syn::Index::from).map(|index| code!(__pw::probe(&__sources.#index).is_shard()));
+    let constants = ordinary.constants.iter().enumerate().filter(|(_, constant)| !constant.text.is_empty());
+    let constants = constants.map(|(number, Written { text, .. })| {
+        let constant = local("constant", number);
+        code!((#text, &|| __pw::probe(&#constant).digest()))
+    });
+    let parameters = ordinary.parameters.iter().map(|Written { code, text }| code!((#text, &|| __pw::Ok(#code))));
+    let (last, is_pinned) = (&stages[stages.len() - 1].plan, |expr: &Expr| is_pinned(expr, &staged.values));
+    let is_repeatable = !last.contains(&|op| op.exprs().into_iter().any(is_pinned))
+        && !staged.output.iter().any(|output| is_pinned(&output.row));
+    let run = propagate(&code!(__run.partitioned(&__rows, &__pw::Staged {
+        attempt: #attempted, stages: &[#(#table),*], sources: &[#((#scans.scan(), #shards)),*],
+        parameters: &[#(#parameters),*], constants: &[#(#constants),*], deferrals: &[#(&#deferrals),*],
+        is_repeatable: #is_repeatable,
+    })));
     let staged = graphs.iter().flat_map(|stage| stage.route.iter().chain([&stage.graph]));
-    let all = Vec::from_iter(is_attempted.then_some(&attempt).into_iter().chain(staged));
+    let all = Vec::from_iter(attempt.iter().chain(staged));
     compiled(invocation, ordinary, &all, &code!(#code #surveys #run;))
+}
+
+/// Declares the closure of the ordinary plan. If that may be run, it also gives its graph and the runtime's `Attempt`.
+fn attempt(ordinary: &Program, is_only: bool) -> (TokenStream, Option<(Graph<'_>, TokenStream)>) {
+    let (graph, values) =
+        (pipelines::build(ordinary, if is_only { Role::Whole } else { Role::Attempt }), &ordinary.values);
+    // Where it is never run, it still has the checks of what the stages leave out.
+    let body = Emitter { is_in_task: true, ..Emitter::new(ordinary, &graph) }.checked_code();
+    let code = code!(let __attempt = __pw::stage_body(|__task| { #body __pw::Ok(()) }););
+    if !is_only && plans(ordinary).chain([&ordinary.root]).any(|plan| plan.has_once(values)) {
+        return (code, None);
+    }
+    let outputs = graph.pipelines.iter().filter(|pipeline| matches!(graph.breakers[pipeline.sink], Breaker::Output));
+    let (pipelines, has_one_output) = (graph.pipelines.len(), outputs.count() == 1);
+    let may_restart = !ordinary.output.iter().any(|output| values.is_once(&output.row));
+    let attempt = code!(__pw::Attempt {
+        body: &__attempt, pipelines: #pipelines, is_only: #is_only, has_one_output: #has_one_output, may_restart: #may_restart,
+    });
+    (code, Some((graph, attempt)))
 }
 
 /// Those of its `with`s.
@@ -61,8 +87,8 @@ fn plans(program: &Program) -> impl Iterator<Item = &Plan> {
     program.withs.iter().flat_map(|with| [&with.plan].into_iter().chain(with.recursion.iter().map(|own| &own.step)))
 }
 
-/// Declares what several stages name. rustc infers its types from the first of them.
-fn shared(program: &Program, stages: &[Stage]) -> TokenStream {
+/// Declares what several stages name, and gives the deferrals among that. rustc infers its types from the first of them.
+fn shared(program: &Program, stages: &[Stage]) -> (TokenStream, Vec<Ident>) {
     let (mut code, mut deferrals) = (TokenStream::new(), BTreeSet::new());
     for (number, Stage { exchange, division, divided, .. }) in stages.iter().enumerate() {
         for (column, carried) in exchange.iter().flat_map(|exchange| exchange.columns.iter().enumerate()) {
@@ -72,9 +98,8 @@ fn shared(program: &Program, stages: &[Stage]) -> TokenStream {
             );
             code.extend(code!(let #name = __pw::Carried::#new(#column);));
         }
-        let absorbed = exchange.iter().flat_map(|exchange| &exchange.absorbed).map(|_| local("absorbed", number));
         let splitters = matches!(division, Division::Ranges(..)).then(|| local("splitters", divided[0])).into_iter();
-        code.extend(code!(#(let #absorbed = __pw::Absorbed::new();)* #(let #splitters = __pw::Splitters::new();)*));
+        code.extend(code!(#(let #splitters = __pw::Splitters::new();)*));
     }
     let mut named = BTreeSet::new();
     for plan in stages.iter().map(|stage| &stage.plan).chain(plans(program)) {
@@ -90,8 +115,11 @@ fn shared(program: &Program, stages: &[Stage]) -> TokenStream {
     }
     let hints =
         named.into_iter().filter(|&&id| matches!(program.values[id], Value::Hint)).map(|id| local("hint", id.0));
-    let deferrals = deferrals.iter();
-    code!(#code #(let #deferrals = __pw::Deferral::new();)* #(let #hints = __pw::Hint::new();)*)
+    let deferrals = Vec::from_iter(deferrals);
+    (
+        code!(#code #(let #deferrals = __pw::Deferral::new();)* #(let #hints = __pw::Hint::seeded(__run.seed());)*),
+        deferrals,
+    )
 }
 
 /// The runtime's `Stage`.
@@ -101,12 +129,12 @@ fn describe(
     StageGraph { route, graph }: &StageGraph<'_>,
     program: &Program,
 ) -> TokenStream {
-    let (Stage { divided, gates, passes_filter, .. }, mut sources, mut wholes) =
-        (stage, BTreeSet::new(), BTreeSet::new());
-    for origin in graph.origins() {
-        match origin {
-            Origin::Source(source) => _ = sources.insert(source),
-            Origin::Exchange(input) if !divided.contains(&input) => _ = wholes.insert(input),
+    let (Stage { divided, gates, is_single, passes_filter, .. }, mut sources, mut wholes) =
+        (stage, Vec::new(), BTreeSet::new());
+    for (pipeline, number) in graph.pipelines.iter().zip(graph.first..) {
+        match pipeline.origin() {
+            Some(Origin::Source(source)) => sources.push(code!((#source, #number))),
+            Some(Origin::Exchange(input)) if !divided.contains(&input) => _ = wholes.insert(input),
             _ => {}
         }
     }
@@ -133,18 +161,19 @@ fn describe(
     };
     let schema = option(stage.exchange.as_ref().map(|exchange| {
         let columns = (0..exchange.columns.len()).map(|column| carried_name(number, column));
-        let (is_tagged, is_hashed, is_ordered) =
+        let (has_states, is_hashed, is_ordered) =
             (exchange.absorbed.is_some(), !exchange.keys.is_empty(), exchange.is_ordered);
         let is_placed = exchange.columns.iter().any(|column| matches!(column.content, Content::Place));
+        let route = format_ident!("{}", format!("{:?}", exchange.route));
         code!(__pw::Schema {
-            columns: &[#(#columns.shape()),*],
-            is_tagged: #is_tagged, is_hashed: #is_hashed, is_ordered: #is_ordered, is_placed: #is_placed,
+            columns: &[#(#columns.shape()),*], route: __pw::Route::#route,
+            has_states: #has_states, is_hashed: #is_hashed, is_ordered: #is_ordered, is_placed: #is_placed,
         })
     }));
     let (start, end) =
         (route.as_ref().map_or(graph.first, |route: &Graph<'_>| route.first), graph.first + graph.pipelines.len());
     let (body, values) = (local("stage", number), &program.values);
-    let is_pinned = |expr: &Expr| expr.is_pinned() || values.memos(expr).any(|(memo, _)| values.is_pinned_memo(memo));
+    let is_pinned = |expr: &Expr| is_pinned(expr, values);
     let retry = match [&is_pinned as &dyn Fn(&Expr) -> bool, &|expr| values.is_once(expr)]
         .map(|minds| may_retry(&stage.plan, false, minds))
     {
@@ -152,12 +181,24 @@ fn describe(
         [true, false] => code!(Reluctantly),
         _ => code!(Never),
     };
-    let (sources, wholes) = (sources.iter(), wholes.iter());
+    let head = option(match (&stage.division, &stage.plan.op) {
+        (Division::Ranges(..), Op::Sort { bounds, .. }) if !bounds.is_empty() => {
+            let bounds = bounds_of(bounds, Expr::code);
+            Some(code!(&|| __pw::Ok(#bounds)))
+        }
+        _ => None,
+    });
+    let (wholes, has_condition) = (wholes.iter(), stage.plan.has_condition());
     code!(__pw::Stage {
         body: &#body, pipelines: #start..#end, sources: &[#(#sources),*],
         divided: &[#(#divided),*], wholes: &[#(#wholes),*], gates: &[#(#gates),*],
-        division: __pw::Division::#division, retry: __pw::Retry::#retry, passes_filter: #passes_filter, schema: #schema,
+        division: __pw::Division::#division, retry: __pw::Retry::#retry, is_single: #is_single,
+        passes_filter: #passes_filter, has_condition: #has_condition, head: #head, schema: #schema,
     })
+}
+
+fn is_pinned(expr: &Expr, values: &Values) -> bool {
+    expr.is_pinned() || values.memos(expr).any(|(memo, _)| values.is_pinned_memo(memo))
 }
 
 /// Whether all that runs before the last pipeline may be evaluated again. The memos of keys were filled at the exchange.

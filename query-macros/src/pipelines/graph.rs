@@ -41,6 +41,7 @@ pub enum Role {
     Attempt,
     Whole,
     Each,
+    OnCluster,
 }
 
 /// Pipelines that are handed to the driver together.
@@ -221,11 +222,6 @@ impl<'p> Graph<'p> {
         self.pipelines.iter().rposition(|pipeline| {
             matches!(pipeline.source, Source::Relation { slot: own, origin: Origin::Source(_), .. } if own == slot)
         })
-    }
-
-    /// Those that its pipelines scan.
-    pub fn origins(&self) -> impl Iterator<Item = Origin> {
-        self.pipelines.iter().filter_map(Pipeline::origin)
     }
 
     /// The conditions that a pipeline tests first, of those that the user wrote.

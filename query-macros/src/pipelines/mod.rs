@@ -32,7 +32,11 @@ pub struct StageGraph<'p> {
 pub fn build_stages<'p>(program: &'p Program, stages: &'p [Stage], mut first: usize) -> Vec<StageGraph<'p>> {
     let (mut graphs, mut exchanges) = (Vec::new(), Vec::new());
     for stage in stages {
-        let role = if stage.divided.is_empty() { Role::Whole } else { Role::Each };
+        let role = match stage.divided[..] {
+            _ if Stage::are_for_cluster(stages) => Role::OnCluster,
+            [] => Role::Whole,
+            _ => Role::Each,
+        };
         let builder = |first| Builder {
             graph: Graph { first, role, exchanges: exchanges.clone(), ..Graph::default() },
             values: &program.values,

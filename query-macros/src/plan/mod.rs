@@ -14,7 +14,7 @@ pub use self::expr::{Equality, Expr, Form, Identity, Risk};
 pub use self::memo::{Inlined, Memo};
 pub use self::op::*;
 pub use self::print::{bounds_text, conditions_text, order_text};
-pub use self::stage::{Carried, Content, Division, Exchange, First, Sides, Stage};
+pub use self::stage::{Carried, Content, Division, Exchange, First, Route, Sides, Stage};
 pub use self::value::{Access, Slot, Slots, Step, StepKind, Value, ValueId, Values};
 
 /// A whole query.
@@ -25,8 +25,12 @@ pub struct Program {
     pub source_slots: Vec<Slot>,
     /// Patterns that the rows in a slot must fit, though only their fields are read.
     pub shapes: Vec<(Slot, TokenStream)>,
+    /// Whether its sources may be shards.
+    pub is_partitioned: bool,
     /// The subexpressions that are evaluated once.
-    pub constants: Vec<TokenStream>,
+    pub constants: Vec<Written>,
+    /// Those that decide the plan, such as a limit. Each gives a `usize`.
+    pub parameters: Vec<Written>,
     /// Names in the runtime's `warnings`, each with the span of its cause.
     pub warnings: Vec<Ident>,
     /// The fields of each anonymous struct that is declared once for all, since two plans must give the same type.
@@ -35,6 +39,13 @@ pub struct Program {
     pub withs: Vec<With>,
     pub root: Plan,
     pub output: Option<Output>,
+}
+
+/// Code that names no column.
+pub struct Written {
+    pub code: TokenStream,
+    /// In the user's words, or empty for one that the planner has made.
+    pub text: String,
 }
 
 pub struct With {
@@ -99,6 +110,10 @@ impl Plan {
     /// Whether some operator passes the test.
     pub fn contains(&self, test: &dyn Fn(&Op) -> bool) -> bool {
         test(&self.op) || self.inputs.iter().any(|input| input.contains(test))
+    }
+
+    pub fn has_condition(&self) -> bool {
+        self.contains(&|op| matches!(op, Op::Filter(_)))
     }
 
     /// Calls `each` with it and all plans beneath it, from the top.

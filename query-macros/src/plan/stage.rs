@@ -12,7 +12,9 @@ pub struct Stage {
     pub divided: Vec<usize>,
     /// If one of these exchanges has no rows, nothing that the stage needs is run.
     pub gates: Vec<usize>,
-    /// Whether it is a join that drops all rows without a match, and whose exchange has that join's keys.
+    /// Whether one process of a cluster runs it over all rows. Otherwise each runs it over some.
+    pub is_single: bool,
+    /// Whether its exchange has the keys of the join or grouping that it starts with, and no row outlives its key.
     pub passes_filter: bool,
     /// The recursive `with` that it computes.
     pub recursion: Option<usize>,
@@ -48,8 +50,21 @@ pub enum First {
     Smaller,
 }
 
+/// Where the rows of an exchange that no tasks divide go in a cluster, unless its reader [is single](Stage::is_single).
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Route {
+    #[default]
+    Stay,
+    Broadcast,
+    /// Those of all such exchanges of one reader are dealt out in their order.
+    Concatenate,
+}
+
 #[derive(Default)]
 pub struct Exchange {
+    pub route: Route,
+    /// Whether one process has no use for it, since it only brings together what several have made.
+    pub is_for_cluster: bool,
     /// Each with whether `None` matches `None`.
     pub keys: Vec<(Expr, bool)>,
     pub columns: Vec<Carried>,
@@ -73,6 +88,13 @@ pub enum Content {
     Cells(Expr, Option<Expr>),
     /// A number that ascends with the rows.
     Place,
+}
+
+impl Stage {
+    /// Whether one process would gain nothing from them, and so always runs the ordinary plan.
+    pub fn are_for_cluster(stages: &[Self]) -> bool {
+        stages.iter().flat_map(|stage| &stage.exchange).all(|exchange| exchange.is_for_cluster)
+    }
 }
 
 impl Exchange {

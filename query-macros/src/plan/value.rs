@@ -286,6 +286,17 @@ impl Values {
         id
     }
 
+    /// Gives a stored value a new id. Its old one is then to be [replaced](Self::replace).
+    pub fn move_out(&mut self, id: ValueId) -> ValueId {
+        let value = std::mem::replace(&mut self.entries[id.0].value, Value::Hint);
+        self.derived(value, id)
+    }
+
+    /// All expressions that name the id then mean this value.
+    pub fn replace(&mut self, id: ValueId, value: Value) {
+        self.entries[id.0].value = value;
+    }
+
     pub fn decide(&mut self, memo: ValueId, decision: Memo) {
         self.entries[memo.0].value = Value::Memo(decision);
     }

@@ -47,7 +47,8 @@ pub fn resolve(query: &Query, purpose: Purpose) -> Result<Program> {
     let level = resolver.query(query, Role::Rows)?;
     let row = if level.borrows.is_some() { resolver.lent(level.row()?) } else { level.row()?.clone() };
     let output = resolver.output(&row, &level.scope)?;
-    Ok(Program { root: level.plan, output: Some(output), ..resolver.program })
+    let is_partitioned = purpose != Purpose::Ordinary;
+    Ok(Program { root: level.plan, output: Some(output), is_partitioned, ..resolver.program })
 }
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use super::expr::Lowering;
 use super::select::Naming;
 use crate::parse::syntax;
 use crate::parse::syntax::{OrderArm, OrderItem};
-use crate::plan::{Bound, Expr, Numbering, Op, Risk, SortKey};
+use crate::plan::{Bound, Expr, Numbering, Op, Risk, SortKey, Written};
 use crate::tokens::code::{at, last_span};
 use crate::tokens::marks::is_word;
 use crate::tokens::text::text;
@@ -27,19 +27,34 @@ impl Resolver {
             let warning = first(clause).map(|word| Ident::new("OFFSET_AFTER_LIMIT", at(word.span())));
             self.program.warnings.extend(warning);
         }
-        let bound = Bound::Offset(self.parameter(rows, "`offset`")?);
+        let bound = Bound::Offset(self.row_count(rows, "offset")?);
         self.level.plan.push(Op::Limit(vec![bound]));
         Ok(())
     }
 
     pub fn limit(&mut self, count: &syn::Expr, per: &[syn::Expr]) -> Result<()> {
-        let bounds = vec![Bound::Limit(self.parameter(count, "`limit`")?)];
+        let bounds = vec![Bound::Limit(self.row_count(count, "limit")?)];
         let op = match self.keys(per)? {
             keys if keys.is_empty() => Op::Limit(bounds),
             keys => Op::LimitPer { classes: Numbering::new(keys, self.values()), order: Vec::new(), bounds },
         };
         self.level.plan.push(op);
         Ok(())
+    }
+
+    fn row_count(&mut self, rows: &syn::Expr, clause: &str) -> Result<Expr> {
+        let count = self.parameter(rows, &format!("`{clause}`"))?;
+        if !count.is_pinned() && !matches!(rows, syn::Expr::Lit(_)) {
+            self.program.parameters.push(Written { code: count.code(), text: format!("{clause} {}", count.text) });
+        }
+        Ok(count)
+    }
+
+    /// The place of a constant that picks among sort keys. It is a `bool` or a `usize`.
+    fn choice(&mut self, code: TokenStream, text: String) -> TokenStream {
+        let place = Lowering::new(self).constant(code);
+        self.program.parameters.push(Written { code: code!(usize::from(#place)), text });
+        place
     }
 
     /// One expression for each column of the items.
@@ -95,7 +110,7 @@ impl Resolver {
     /// The condition of `desc if`, which is evaluated once.
     fn direction(&mut self, condition: &syn::Expr) -> Result<TokenStream> {
         let holds = self.parameter(condition, "the condition of `desc if`")?.holds();
-        Ok(Lowering::new(self).constant(holds))
+        Ok(self.choice(holds, format!("desc if {}", text(condition))))
     }
 
     /// A key whose code gives `value` only if a constant says so.
@@ -116,7 +131,8 @@ impl Resolver {
             code!(#pattern #(if #guard)*)
         };
         let (heads, numbers) = (arms.iter().map(head), 0..arms.len());
-        let chosen = Lowering::new(self).constant(lenient(&code!(match #scrutinee { #(#heads => #numbers),* })));
+        let chosen = lenient(&code!(match #scrutinee { #(#heads => #numbers),* }));
+        let chosen = self.choice(chosen, format!("order by match {}", text(scrutinee)));
         let mut keys = Vec::new();
         for (number, arm) in arms.iter().enumerate() {
             for key in &arm.keys {
@@ -137,7 +153,7 @@ impl Resolver {
                         let (chosen, number) = match &key.only_if {
                             Some(condition) => {
                                 let way = code!(match #scrutinee { #head => __pw::rules::Condition::holds(#condition), _ => false });
-                                let way = Lowering::new(self).constant(lenient(&way));
+                                let way = self.choice(lenient(&way), format!("desc if {}", text(condition)));
                                 (code!((#chosen, #way)), code!((#number, #descending)))
                             }
                             None => (chosen.clone(), code!(#number)),

@@ -7,7 +7,8 @@ use syn::Result;
 use super::order::Order;
 use super::{Cutter, Open, hashed};
 use crate::plan::{
-    Condition, Division, Exchange, Expr, Grouping, Numbering, Op, Plan, Slot, Slots, Window, WindowFunction,
+    Condition, Division, Exchange, Expr, Grouping, Numbering, Op, Plan, Route, Slot, Slots, Value, Window,
+    WindowFunction,
 };
 
 impl Cutter {
@@ -18,21 +19,28 @@ impl Cutter {
     }
 
     pub fn group_exchange(open: &Open, grouping: &Grouping) -> Exchange {
-        let merges = grouping.aggregates.iter().all(|aggregate| aggregate.merges);
+        let merges = grouping.aggregates.iter().all(|aggregate| aggregate.merges) && !open.order.is_physical();
         let absorbed = merges.then(|| Grouping::new(grouping.slot, grouping.keys.clone(), grouping.aggregates.clone()));
         Exchange { keys: hashed(&grouping.keys), is_ordered: open.order.is_physical(), absorbed, ..Exchange::default() }
     }
 
     pub fn group(&mut self, mut open: Open, grouping: Grouping) -> Result<Open> {
-        if !grouping.keys.is_empty() || !open.is_whole() {
-            let exchange = Self::group_exchange(&open, &grouping);
-            open = self.exchange(
-                open,
-                exchange,
-                if grouping.keys.is_empty() { Division::Whole } else { Division::Groups },
-            )?;
+        let exchange = Self::group_exchange(&open, &grouping);
+        if !grouping.keys.is_empty() {
+            open = self.exchange(open, exchange, Division::Groups)?;
+        } else if !open.is_whole() || !open.stage.is_single {
+            let exchange = Exchange { is_for_cluster: open.is_whole(), ..exchange };
+            open = self.exchange(open, exchange, Division::Whole)?.single();
         }
-        Ok(Open { stage: self.then(open, Op::Group(grouping))?.stage, ..Open::default() })
+        let values = &self.program.values;
+        let key = |part: usize| {
+            let is_part =
+                |&id: &_| matches!(values[id], Value::Key { slot, part: own } if (slot, own) == (grouping.slot, part));
+            values.ids().find(is_part).map(|id| (values.name(id), true))
+        };
+        let keys = (0..grouping.keys.len()).map(key).collect::<Option<Vec<_>>>();
+        let input_keys = Vec::from_iter(keys.filter(|keys| !keys.is_empty() && grouping.grand_total.is_none()));
+        Ok(Open { stage: self.then(open, Op::Group(grouping))?.stage, input_keys, ..Open::default() })
     }
 
     pub fn limit_per(&mut self, op: Op, input: Plan) -> Result<Open> {
@@ -69,7 +77,7 @@ impl Cutter {
         if !is_domain {
             return Ok(open);
         }
-        let (open, [first, own]) = (self.whole(open)?, ids.each_ref().map(Expr::code));
+        let (open, [first, own]) = (self.whole(open, Route::Stay)?, ids.each_ref().map(Expr::code));
         let is_first = Expr::derived(code!(#first == #own), "the first row of each key", &ids.each_ref());
         self.domains.insert(class, (self.stages.len() - 1, is_first));
         Ok(open)

@@ -6,7 +6,7 @@ use super::order::{Order, are_few};
 use super::{Cutter, Open};
 use crate::plan::{
     Bound, Condition, Division, Equality, Exchange, Expr, First, Join, JoinGraph, JoinKind, Op, Origin, Plan, Risk,
-    Sides, Slot, Stage,
+    Route, Sides, Slot, Stage,
 };
 use crate::rewrite::has_risky_filter;
 
@@ -48,7 +48,11 @@ impl Cutter {
         };
         let may_skip = (first == First::Probe || defers_failure)
             && build.contains(&|op| op.exprs().iter().any(|expr| expr.risk != Risk::None));
-        let is_broadcast = join.keys.is_empty() && join.unmatched.is_none() && !may_skip && is_small(&build);
+        let is_broadcast = join.keys.is_empty()
+            && join.unmatched.is_none()
+            && join.kind != JoinKind::OrEmpty
+            && !may_skip
+            && is_small(&build);
         let keeps_order = is_observed && join.keeps_order;
         let may_multiply = matches!(join.kind, JoinKind::Inner | JoinKind::Left(_)) && !join.asof;
         let mut probe = self.cut(probe, keeps_order)?;
@@ -58,7 +62,8 @@ impl Cutter {
         let keys =
             keys.map(|key| [&key.probe, &key.build].map(|side| (side.clone(), key.equality == Equality::SameAs)));
         let (probed, built): (Vec<_>, Vec<_>) = keys.map(<(_, _)>::from).unzip();
-        let join_keys = (are_dropped == [true; 2] && !is_broadcast).then(|| [probed.clone(), built.clone()]);
+        let input_keys =
+            if are_dropped == [true; 2] && !is_broadcast { vec![probed.clone(), built.clone()] } else { Vec::new() };
         let may_slice = join.kind == JoinKind::Inner && !join.asof;
         if !is_broadcast {
             if !probed.is_empty() || may_slice {
@@ -78,7 +83,8 @@ impl Cutter {
             _ => {
                 let open = self.cut(build, join.asof || keeps_order && may_multiply)?;
                 let open = self.in_order(open)?;
-                let exchange = Exchange { keys: built, is_ordered: open.order.is_physical(), ..Exchange::default() };
+                let (route, is_ordered) = (Route::Broadcast, open.order.is_physical());
+                let exchange = Exchange { route, keys: built, is_ordered, ..Exchange::default() };
                 self.exchange(open, exchange, if is_broadcast { Division::Whole } else { Division::Keys })?
             }
         };
@@ -101,7 +107,7 @@ impl Cutter {
         let sides =
             (!is_broadcast).then_some(Sides { first, defers_failure, are_dropped, is_symmetric: false, may_slice });
         let markers = [join.unmatched, join.kind.marker()];
-        Ok(Open { order, join_keys, ..Self::both([probe, build], Op::Join(join), sides, markers) })
+        Ok(Open { order, input_keys, ..Self::both([probe, build], Op::Join(join), sides, markers) })
     }
 
     pub fn join_graph(&mut self, mut graph: JoinGraph, inputs: [Plan; 2]) -> Result<Open> {
@@ -127,8 +133,8 @@ impl Cutter {
         self.bind_all(graph.conditions.iter_mut().map(Condition::expr_mut), pairs)?;
         let sides =
             Sides { first, defers_failure: false, are_dropped, is_symmetric: true, may_slice: graph.outer.is_none() };
-        let join_keys = graph.outer.is_none().then_some(keys);
-        Ok(Open { join_keys, ..Self::both([probe, build], Op::JoinGraph(graph), Some(sides), markers) })
+        let input_keys = if graph.outer.is_none() { keys.into() } else { Vec::new() };
+        Ok(Open { input_keys, ..Self::both([probe, build], Op::JoinGraph(graph), Some(sides), markers) })
     }
 
     /// The stage of a join. Without `sides`, that of the probe side goes on.

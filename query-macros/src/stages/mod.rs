@@ -15,7 +15,7 @@ use syn::Result;
 
 use self::order::Order;
 use self::scope::{Place, Scan, Scope, Supply};
-use crate::plan::{Division, Exchange, Expr, Op, Origin, Plan, Program, Slot, Slots, Stage};
+use crate::plan::{Division, Exchange, Expr, Op, Origin, Plan, Program, Route, Slot, Slots, Stage};
 
 /// The program's own plan is moved to the stages, of which the last gives the result.
 pub fn cut(mut program: Program) -> Result<(Program, Vec<Stage>)> {
@@ -60,8 +60,8 @@ struct Open {
     order: Order,
     /// The keys of the window that its tasks are divided for, while its rows are those of that window.
     window_keys: Option<Vec<Expr>>,
-    /// Those of each side of the join that it starts with, if that drops all rows without a match.
-    join_keys: Option<[Vec<(Expr, bool)>; 2]>,
+    /// Keys of its rows that hash as those by which its inputs were divided, if no row outlives its key there.
+    input_keys: Vec<Vec<(Expr, bool)>>,
 }
 
 impl Open {
@@ -69,7 +69,12 @@ impl Open {
         Self { stage: Stage { plan, ..Stage::default() }, order: Order::kept(), ..Self::default() }
     }
 
-    /// Whether its pipelines run once, and whatever their rows.
+    fn single(mut self) -> Self {
+        self.stage.is_single = true;
+        self
+    }
+
+    /// Whether its pipelines run once in a process, and whatever their rows.
     fn is_whole(&self) -> bool {
         self.stage.divided.is_empty() && self.stage.gates.is_empty()
     }
@@ -87,7 +92,8 @@ impl Cutter {
         let mut input = || inputs.remove(0);
         let mut open = match op {
             Op::Scan { slot, origin: Origin::With(with), .. } => self.scan_with(with, slot)?,
-            Op::Unit | Op::Scan { .. } => Open::of(Plan::leaf(op)),
+            Op::Unit => Open::of(Plan::leaf(op)).single(),
+            Op::Scan { .. } => Open::of(Plan::leaf(op)),
             Op::Filter(_) | Op::Memoize { .. } => {
                 let open = self.cut(input(), is_observed)?;
                 self.then(open, op)?
@@ -132,11 +138,12 @@ impl Cutter {
     /// Ends the stage in this exchange, whose expressions are still those of the written plan.
     fn close(&mut self, mut open: Open, mut exchange: Exchange) -> Result<usize> {
         open.note_slots();
-        let is_same = |(own, other): (&(Expr, bool), &(Expr, bool))| own.0.is_same(&other.0) && own.1 == other.1;
+        // A `None` that matches nothing may be hashed in any way.
+        let is_same = |(own, other): (&(Expr, bool), &(Expr, bool))| own.0.is_same(&other.0) && own.1 >= other.1;
         let are_same =
             |keys: &Vec<_>| keys.len() == exchange.keys.len() && keys.iter().zip(&exchange.keys).all(is_same);
-        let (mut join_keys, values) = (open.join_keys.iter().flatten(), &self.program.values);
-        open.stage.passes_filter = join_keys.any(are_same) && !open.stage.plan.has_once(values);
+        open.stage.passes_filter =
+            open.input_keys.iter().any(are_same) && !open.stage.plan.has_once(&self.program.values);
         self.bind_all(exchange.keys.iter_mut().map(|(key, _)| key).chain(&mut exchange.evaluated), &mut open.scope)?;
         if let Some(mut absorbed) = exchange.absorbed.take().map(Op::Group) {
             self.bind_all(absorbed.exprs_mut(), &mut open.scope)?;
@@ -164,10 +171,10 @@ impl Cutter {
         Ok(open)
     }
 
-    /// The same rows in the same order, from a stage that runs once.
-    fn whole(&mut self, open: Open) -> Result<Open> {
-        let exchange = Exchange { is_ordered: open.order.is_physical(), ..Exchange::default() };
-        if open.is_whole() { Ok(open) } else { self.exchange(open, exchange, Division::Whole) }
+    /// The same rows in the same order, from an exchange that no tasks divide.
+    fn whole(&mut self, open: Open, route: Route) -> Result<Open> {
+        let (is_ordered, is_for_cluster) = (open.order.is_physical(), open.is_whole());
+        self.exchange(open, Exchange { route, is_for_cluster, is_ordered, ..Exchange::default() }, Division::Whole)
     }
 
     /// Gives each scan the cells of the memos that its users name.

@@ -4,7 +4,7 @@ use syn::Result;
 
 use super::scope::Place;
 use super::{Cutter, Open};
-use crate::plan::{Bound, Division, Exchange, Expr, Op, Plan, SortKey, ValueId};
+use crate::plan::{Bound, Division, Exchange, Expr, Op, Plan, Route, SortKey, ValueId};
 
 /// Up to this many rows of a `limit` are held without an exchange.
 const FEW_ROWS: usize = 1000;
@@ -125,9 +125,9 @@ impl Cutter {
         let (order, is_ordered) = (Order { state: State::Kept, ..open.order }, open.order.is_physical());
         let head = if bounds.is_empty() { Vec::new() } else { [&bounds[..], &[Bound::Head]].concat() };
         if are_few(&bounds) {
-            if !open.stage.divided.is_empty() {
+            if !open.stage.is_single {
                 open = self.then(open, Op::Sort { keys: keys.clone(), bounds: head })?;
-                open = self.whole(open)?;
+                open = self.whole(open, Route::Stay)?.single();
             }
             return Ok(Open { order, window_keys: None, ..self.then(open, Op::Sort { keys, bounds })? });
         }
@@ -146,7 +146,7 @@ impl Cutter {
         let open = self.cut(input, true)?;
         if self.place_key(open.order).is_some() {
             self.sort(open, Vec::new(), bounds)
-        } else if open.stage.divided.is_empty() && are_few(&bounds) {
+        } else if open.stage.is_single && are_few(&bounds) {
             self.then(open, Op::Limit(bounds))
         } else {
             self.within(open, bounds)
@@ -154,6 +154,11 @@ impl Cutter {
     }
 
     pub fn within(&mut self, open: Open, bounds: Vec<Bound>) -> Result<Open> {
-        self.exchange(open, Exchange { is_ordered: true, bounds, ..Exchange::default() }, Division::Whole)
+        let is_for_cluster = open.stage.divided.is_empty() && are_few(&bounds);
+        self.exchange(
+            open,
+            Exchange { is_for_cluster, is_ordered: true, bounds, ..Exchange::default() },
+            Division::Whole,
+        )
     }
 }

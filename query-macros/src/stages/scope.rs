@@ -168,18 +168,14 @@ impl Cutter {
             return Ok(known);
         }
         let (sent, is_owned) = match (&values[id], alias) {
-            (Value::Column { access: Access::Lent(_), .. }, _) => {
-                let message =
-                    "`select ref` cannot borrow what a `partitioned` query may write to the disk: leave out `ref`";
-                return Err(Error::new(values.span(id), message));
-            }
-            (&Value::Column { slot, access: Access::Reader }, _) => {
-                (values.derived(Value::Column { slot, access: Access::Whole }, id), true)
-            }
-            (Value::Column { slot, access }, Some((own, stored))) if *slot == own => {
-                (values.derived(Value::Column { slot: stored, access: access.clone() }, id), false)
-            }
-            _ => (id, false),
+            (
+                Value::Column {
+                    slot,
+                    access: access @ (Access::Field(_) | Access::Whole | Access::Leaf(_) | Access::Carried { .. }),
+                },
+                Some((own, stored)),
+            ) if *slot == own => (values.derived(Value::Column { slot: stored, access: access.clone() }, id), false),
+            _ => self.sent(id)?,
         };
         let (column, values) = (self.column(sent, stage)?, &mut self.program.values);
         let new = if matches!(values[id], Value::Memo(_)) {
@@ -194,6 +190,22 @@ impl Cutter {
         };
         self.scans[scan].known.insert(id, new);
         Ok(new)
+    }
+
+    /// The value that crosses an exchange for this one, and whether it is owned behind that.
+    pub fn sent(&mut self, id: ValueId) -> Result<(ValueId, bool)> {
+        let values = &mut self.program.values;
+        match values[id] {
+            Value::Column { access: Access::Lent(_), .. } => {
+                let message =
+                    "`select ref` cannot borrow what a `partitioned` query may write to the disk: leave out `ref`";
+                Err(Error::new(values.span(id), message))
+            }
+            Value::Column { slot, access: Access::Reader } => {
+                Ok((values.derived(Value::Column { slot, access: Access::Whole }, id), true))
+            }
+            _ => Ok((id, false)),
+        }
     }
 
     /// The column that has this value in a stage's exchange.

@@ -7,17 +7,24 @@ use syn::Result;
 use super::order::Order;
 use super::scope::Place;
 use super::{Cutter, Open};
-use crate::plan::{Access, Division, Exchange, Expr, Op, Origin, Plan, Slot, Stage, Union, Value};
+use crate::plan::{Access, Division, Exchange, Expr, Op, Origin, Plan, Route, Slot, Stage, Union, Value};
 
 impl Cutter {
     pub fn union(&mut self, mut union: Union, inputs: Vec<Plan>, is_observed: bool) -> Result<Open> {
-        let (mut stage, mut plans, mut order) = (Stage::default(), Vec::new(), Order::kept());
-        for (input, branch) in inputs.into_iter().zip(0..) {
+        let mut arms = Vec::new();
+        for input in inputs {
             let open = self.cut(input, is_observed)?;
-            let mut open = self.in_order(open)?;
+            arms.push(self.in_order(open)?);
+        }
+        let are_single = arms.iter().all(|open| open.stage.is_single);
+        let (mut stage, mut plans, mut order) = (Stage::default(), Vec::new(), Order::kept());
+        for (mut open, branch) in arms.into_iter().zip(0..) {
             if union.columns.len() > 1 {
-                open = self.whole(open)?;
-                order = order.sorted_if(open.order);
+                // Each process would give its rows of the first arm, and then of the second.
+                if !open.is_whole() || !are_single && (is_observed || open.stage.is_single) {
+                    open = self.whole(open, if is_observed { Route::Concatenate } else { Route::Stay })?;
+                }
+                (open.stage.is_single, order) = (are_single, order.sorted_if(open.order));
             } else {
                 order = open.order;
             }
@@ -54,7 +61,7 @@ impl Cutter {
 
     /// Its rounds run in memory, in a stage of their own, and only its seed and its result go through exchanges.
     fn recursion(&mut self, with: usize, mut seed: Open) -> Result<(Open, Slot)> {
-        if !seed.is_whole() {
+        if !seed.is_whole() || !seed.stage.is_single {
             let (slot, columns) = match &seed.stage.plan.op {
                 Op::Union(union) => (union.slot, union.columns[0].clone()),
                 _ => unreachable!("a `with` is a union"),
@@ -71,6 +78,7 @@ impl Cutter {
             union.is_streamed = false;
         }
         let mut recursion = self.program.withs[with].recursion.take().expect("it is recursive");
+        self.exchange_sources(&mut recursion.step)?;
         let mut scans = Vec::new();
         recursion.step.visit(&mut |plan| {
             scans.extend(if let Op::Scan { slot, origin: Origin::With(other), .. } = plan.op {
@@ -104,7 +112,37 @@ impl Cutter {
             text: own.name.clone(),
         }));
         open.stage.recursion = Some(with);
-        Ok((open, slot))
+        Ok((open.single(), slot))
+    }
+
+    /// One process runs all rounds, and so gets the rows of their sources from exchanges, in the same slots.
+    fn exchange_sources(&mut self, step: &mut Plan) -> Result<()> {
+        let (mut slots, mut named) = (Vec::new(), Vec::new());
+        step.visit(&mut |plan| {
+            named.extend(plan.op.exprs().into_iter().flat_map(|expr| expr.values.iter().copied()));
+            slots.extend(if let Op::Scan { slot, origin: Origin::Source(_), .. } = plan.op {
+                Some(slot)
+            } else {
+                None
+            });
+        });
+        let named = self.program.values.closure(named);
+        for slot in slots {
+            let (scan, stage) = (step.scan_of(slot).expect("it was just seen"), self.stages.len());
+            let carried = Op::Scan { slot, origin: Origin::Exchange(stage), alias: String::new(), text: String::new() };
+            let source = Open::of(std::mem::replace(scan, Plan::leaf(carried)));
+            self.close(source, Exchange { is_ordered: true, ..Exchange::default() })?;
+            let is_column =
+                |id: &&_| matches!(self.program.values[**id], Value::Column { slot: own, .. } if own == slot);
+            let columns = Vec::from_iter(named.iter().filter(is_column).copied());
+            let moved = Vec::from_iter(columns.iter().map(|&id| self.program.values.move_out(id)));
+            for (id, source) in columns.into_iter().zip(moved) {
+                let (sent, is_owned) = self.sent(source)?;
+                let access = Access::Carried { stage, column: self.column(sent, stage)?, is_owned };
+                self.program.values.replace(id, Value::Column { slot, access });
+            }
+        }
+        Ok(())
     }
 
     /// A union in the first slot, with those columns that are given of the union which an exchange has in the second.

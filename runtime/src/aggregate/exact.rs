@@ -28,7 +28,19 @@ pub struct ExactTotal {
     wide: TalliedList<i128>,
 }
 
+/// The fields of an [`ExactTotal`].
+pub(crate) type ExactParts = (i128, u32, f64, Vec<i128>);
+
 impl ExactTotal {
+    pub(crate) fn to_parts(&self) -> ExactParts {
+        (self.window, self.place, self.beyond, self.wide.to_vec())
+    }
+
+    pub(crate) fn from_parts((window, place, beyond, wide): ExactParts) -> Option<Self> {
+        let is_valid = place as usize / 64 + 2 < DIGITS && [0, DIGITS].contains(&wide.len());
+        is_valid.then(|| Self { window, place, beyond, wide: wide.into() })
+    }
+
     #[inline(always)]
     fn add(&mut self, value: f64) {
         let bits = value.to_bits();

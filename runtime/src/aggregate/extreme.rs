@@ -7,8 +7,8 @@ use crate::key::sort::order::{Order, Ordered};
 use crate::typing::missing::Presence;
 
 pub struct Extreme<O: Order, P, const MAX: bool> {
-    best: Option<O::Key>,
-    presence: PhantomData<P>,
+    pub(crate) best: Option<O::Key>,
+    pub(crate) presence: PhantomData<P>,
 }
 
 impl<O: Order, P, const MAX: bool> Default for Extreme<O, P, MAX> {

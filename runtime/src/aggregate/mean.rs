@@ -15,9 +15,9 @@ use crate::value::span::Span;
 
 #[derive(Clone)]
 pub struct SpanAverage<T, P> {
-    steps: Total128,
-    count: u64,
-    marker: PhantomData<(T, P)>,
+    pub(crate) steps: Total128,
+    pub(crate) count: u64,
+    pub(crate) marker: PhantomData<(T, P)>,
 }
 
 impl<T, P> Default for SpanAverage<T, P> {
@@ -90,9 +90,9 @@ impl<T: Add<Output = T> + Sub<Output = T> + Mul<Output = T> + Div<Output = T>> A
 
 #[derive(Clone)]
 pub struct FractionAverage<T, P> {
-    sum: OtherSum<T>,
-    count: u64,
-    presence: PhantomData<P>,
+    pub(crate) sum: OtherSum<T>,
+    pub(crate) count: u64,
+    pub(crate) presence: PhantomData<P>,
 }
 
 impl<T: Fraction, P> Default for FractionAverage<T, P> {

@@ -99,7 +99,7 @@ pub trait Finish {
 
 /// The state of `count`.
 #[derive(Clone, Default)]
-pub struct Count(i64);
+pub struct Count(pub(crate) i64);
 
 impl Count {
     /// Counts this many more rows.

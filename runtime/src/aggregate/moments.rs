@@ -7,9 +7,9 @@ use crate::typing::probe::{Arm0, Peeled};
 /// The means of two series, and the sum of the products of their deviations.
 #[derive(Clone, Copy, Default)]
 pub struct Comoment {
-    count: f64,
-    means: [f64; 2],
-    products: f64,
+    pub(crate) count: f64,
+    pub(crate) means: [f64; 2],
+    pub(crate) products: f64,
 }
 
 impl Comoment {
@@ -56,7 +56,7 @@ impl<T: Summand, P> Arm0<Peeled<'_, T, P>> {
 
 /// Of x with y, of x, and of y.
 #[derive(Clone, Default)]
-pub struct Correlation([Comoment; 3]);
+pub struct Correlation(pub(crate) [Comoment; 3]);
 
 impl State for Correlation {
     fn merge(&mut self, other: Self) {

@@ -14,7 +14,7 @@ use crate::typing::probe::{Arm0, Arm1, Arm2, Peeled};
 use crate::value::duration::SignedDuration;
 
 #[derive(Clone)]
-pub struct Sum<T: Summand>(T::Total);
+pub struct Sum<T: Summand>(pub(crate) T::Total);
 
 impl<T: Summand> Default for Sum<T> {
     #[inline(always)]
@@ -70,7 +70,7 @@ sums! {
 }
 
 #[derive(Clone, Default)]
-pub struct DurationSum(Sum<i64>);
+pub struct DurationSum(pub(crate) Sum<i64>);
 
 impl State for DurationSum {
     #[inline(always)]
@@ -101,7 +101,7 @@ impl<P> Arm0<Peeled<'_, SignedDuration, P>> {
 ///
 /// A panic waits until the sum is read, since rows are summed ahead of a join that may drop them.
 #[derive(Clone)]
-pub struct OtherSum<T>(pub(super) Result<T, Arc<Mutex<Box<dyn Any + Send>>>>);
+pub struct OtherSum<T>(pub(crate) Result<T, Arc<Mutex<Box<dyn Any + Send>>>>);
 
 impl<T: iter::Sum> Default for OtherSum<T> {
     fn default() -> Self {
@@ -146,9 +146,9 @@ impl<T: iter::Sum + Clone + Send + Sync, P> Arm2<Peeled<'_, T, P>> {
 
 #[derive(Clone)]
 pub struct Average<T: Summand, P> {
-    total: T::Total,
-    count: u64,
-    presence: PhantomData<P>,
+    pub(crate) total: T::Total,
+    pub(crate) count: u64,
+    pub(crate) presence: PhantomData<P>,
 }
 
 impl<T: Summand, P> Default for Average<T, P> {

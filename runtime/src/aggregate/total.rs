@@ -26,8 +26,8 @@ macro_rules! carrying {
         /// `low + carry * 2^BITS`. The carry is all but never touched, so this is as fast as one word.
         #[derive(Clone, Default)]
         pub struct $name {
-            low: $low,
-            carry: i64,
+            pub(crate) low: $low,
+            pub(crate) carry: i64,
         }
 
         impl $name {
@@ -86,7 +86,7 @@ impl Total128 {
 }
 
 #[derive(Clone, Default)]
-pub struct FloatTotal(f64);
+pub struct FloatTotal(pub(crate) f64);
 
 impl FloatTotal {
     #[inline(always)]

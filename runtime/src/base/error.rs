@@ -24,7 +24,9 @@ pub struct Error(Arc<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
-    cause: Option<Cause>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    /// Whether the message says in which process of a cluster it arose.
+    has_rank: bool,
 }
 
 /// The kinds of [`Error`].
@@ -62,6 +64,37 @@ pub enum ErrorKind {
     Custom,
     /// A `partitioned` query needed more of the disk than its [limit](crate::Query::spill_limit).
     SpillLimit,
+    /// A process of a cluster did not start, was lost, panicked, or differs from the others in its program, query or sources.
+    Cluster,
+}
+
+impl ErrorKind {
+    /// In their order, so that another process can be told one by its number.
+    const ALL: [Self; 16] = {
+        use ErrorKind::*;
+        [
+            Cancelled,
+            TimedOut,
+            MemoryLimit,
+            Overflow,
+            DivisionByZero,
+            RowCount,
+            SpentSource,
+            TooManyRows,
+            RecursionLimit,
+            InvalidArgument,
+            Parse,
+            InvalidInput,
+            Io,
+            Custom,
+            SpillLimit,
+            Cluster,
+        ]
+    };
+
+    pub(crate) fn numbered(number: u8) -> Self {
+        Self::ALL.get(usize::from(number)).copied().unwrap_or(Self::Cluster)
+    }
 }
 
 impl Error {
@@ -77,7 +110,28 @@ impl Error {
 
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new(Details { kind, message: message.into(), cause: None }))
+        Self(Arc::new(Details { kind, message: message.into(), cause: None, has_rank: false }))
+    }
+
+    /// As another process of a cluster has told it.
+    #[cold]
+    pub(crate) fn reported(kind: ErrorKind, message: String) -> Self {
+        Self(Arc::new(Details { kind, message, cause: None, has_rank: true }))
+    }
+
+    /// As it arose in this process of a cluster. An error of the cluster itself names the ranks that it is about.
+    #[cold]
+    pub(crate) fn on_rank(self, rank: usize) -> Self {
+        let Details { kind, ref message, ref cause, has_rank } = *self.0;
+        if has_rank || kind == ErrorKind::Cluster {
+            return self;
+        }
+        Self(Arc::new(Details {
+            kind,
+            message: format!("rank {rank}: {message}"),
+            cause: cause.clone(),
+            has_rank: true,
+        }))
     }
 
     #[cold]
@@ -88,7 +142,7 @@ impl Error {
     #[cold]
     pub(crate) fn with_cause(kind: ErrorKind, place: String, cause: Cause) -> Self {
         let message = format!("{place}: {cause}");
-        Self(Arc::new(Details { kind, message, cause: Some(cause) }))
+        Self(Arc::new(Details { kind, message, cause: Some(cause.into()), has_rank: false }))
     }
 
     #[cold]
@@ -133,5 +187,16 @@ impl std::error::Error for Error {
 impl From<Error> for std::io::Error {
     fn from(error: Error) -> Self {
         Self::other(error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ErrorKind;
+
+    #[test]
+    fn a_kind_is_known_by_its_number() {
+        assert!(ErrorKind::ALL.iter().all(|&kind| ErrorKind::numbered(kind as u8) == kind));
+        assert_eq!(ErrorKind::ALL.len(), ErrorKind::Cluster as usize + 1);
     }
 }

@@ -1,6 +1,6 @@
 //! Hashes the words of a key.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 /// Seeded per table, so that an outsider cannot choose keys that collide.
 #[derive(Clone, Copy)]
@@ -28,6 +28,11 @@ impl WordHasher {
             hashes.iter_mut().zip(words).for_each(|(hash, &word)| *hash = mix(*hash, word));
         }
     }
+}
+
+/// The same in every process that runs this program, so that they can compare values without sending them.
+pub(crate) fn digest(value: &(impl Hash + ?Sized)) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;

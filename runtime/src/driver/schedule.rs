@@ -14,6 +14,7 @@ use crate::base::locks::lock;
 use crate::pipeline::pushed::Pusher;
 use crate::pipeline::{Flow, Joins, Pipeline, Scan};
 use crate::run::context::Context;
+use crate::run::link::Portion;
 use crate::run::recorder::Activity;
 use crate::run::spans::Span;
 use crate::run::team::{Job, Step, Turn};
@@ -104,7 +105,8 @@ fn run_batch(pipelines: &[Pipeline<'_>], first: usize, morsels: &[Morsels], cont
 }
 
 fn run_pushed(pusher: &dyn Pusher, pipeline: &Pipeline<'_>, morsels: &[Morsels], context: &Context) -> Result<()> {
-    if prepare(pipeline, &morsels[0], context)? {
+    // The query may take steps together with the other processes, whose sinks may want more than this one.
+    if prepare(pipeline, &morsels[0], context)? || context.portion() != Portion::ALL && !pipeline.is_futile() {
         pusher.push(&PushedWorkers { pipeline, morsels: &morsels[0], context, numbers: Mutex::default() }, context)?;
     }
     finalize(pipeline, morsels, context).and_then(|()| context.check())

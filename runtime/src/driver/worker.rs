@@ -20,6 +20,8 @@ const MORSELS_PER_THREAD: usize = 16;
 #[derive(Default)]
 pub(super) struct Morsels {
     rows: AtomicUsize,
+    /// Of this process's portion of a resident source.
+    first_row: AtomicUsize,
     morsel_rows: AtomicUsize,
     claimed: AtomicUsize,
     /// Those of them from the start of the source, and those from its end.
@@ -38,7 +40,12 @@ impl Morsels {
     /// Starts the scan, and returns a bound on its rows.
     pub fn open(&self, pipeline: &Pipeline<'_>, context: &Context) -> Result<usize> {
         pipeline.seek(context);
+        context.claim(|| pipeline.source.claims());
         match pipeline.source {
+            Scan::Streamed(stream) if context.portion().rank > 0 && !stream.divides() => {
+                self.exhaust();
+                Ok(0)
+            }
             Scan::Streamed(stream) => {
                 let rows = stream.max_rows().unwrap_or(usize::MAX);
                 self.rows.store(rows, Relaxed);
@@ -48,8 +55,11 @@ impl Morsels {
                 stream.open(context).map(|()| rows)
             }
             Scan::Resident(source) => {
-                let (rows, tuning) = (source.open(context)?, context.tuning());
-                check_rows(rows, "a source")?;
+                let (all, tuning) = (source.open(context)?, context.tuning());
+                check_rows(all, "a source")?;
+                let own = source.divided(all, context.portion());
+                let rows = own.len();
+                self.first_row.store(own.start, Relaxed);
                 let morsel_rows = if context.is_parallel(rows) {
                     (rows / (context.team().threads() * MORSELS_PER_THREAD) + 1).next_multiple_of(tuning.chunk_rows)
                 } else if pipeline.unnests() {
@@ -135,7 +145,9 @@ impl Morsels {
             number = count - 1 - number;
         }
         let start = number * morsel_rows;
-        let aligned = |position: usize| if position < rows { pipeline.sink.morsel_start(position) } else { rows };
+        let first = self.first_row.load(Relaxed);
+        let aligned =
+            |position: usize| first + if position < rows { pipeline.sink.morsel_start(position) } else { rows };
         Ok(Some((number, aligned(start)..aligned(start + morsel_rows))))
     }
 }

@@ -25,6 +25,44 @@ enum Stored {
     Spilled(Arc<SpillFile>, Written),
 }
 
+impl Block {
+    /// `raw` is room for those of a spill file.
+    pub fn bytes<'b>(&'b self, raw: &'b mut Vec<u8>, context: &Context) -> Result<&'b [u8]> {
+        match &self.bytes {
+            Stored::InMemory { bytes, .. } => Ok(bytes),
+            Stored::Spilled(file, place) => file.read(place, raw, context),
+        }
+    }
+}
+
+/// Keeps blocks in memory while there is room, and otherwise in a spill file of its own.
+pub(super) struct Shelf<'a> {
+    sizes: &'a Sizes,
+    file: OnceLock<Result<Arc<SpillFile>>>,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn new(sizes: &'a Sizes) -> Self {
+        Self { sizes, file: OnceLock::new() }
+    }
+
+    /// It leaves the bytes empty, and their room too if it keeps them in memory.
+    pub fn put(&self, bytes: &mut Vec<u8>, extent: Extent, context: &Context) -> Result<Arc<Block>> {
+        let bytes = if self.sizes.has_room() && !context.tuning().always_spills {
+            let (mut bytes, mut loan) = (std::mem::take(bytes), Loan::new(&self.sizes.allowance));
+            bytes.shrink_to_fit();
+            loan.set(bytes.capacity());
+            Stored::InMemory { bytes, _loan: loan }
+        } else {
+            let file = self.file.get_or_init(|| SpillFile::new(&self.sizes.spilled, context).map(Arc::new)).clone()?;
+            let written = file.append(bytes, context)?;
+            bytes.clear();
+            Stored::Spilled(file, written)
+        };
+        Ok(Arc::new(Block { extent, bytes }))
+    }
+}
+
 /// Its rows are in the order in which they were passed.
 #[derive(Clone, Default)]
 pub(super) struct Partition {
@@ -43,7 +81,7 @@ impl Partition {
         Self::of(parts.flat_map(|part| part.blocks.iter().cloned()))
     }
 
-    fn push(&mut self, block: Arc<Block>) {
+    pub fn push(&mut self, block: Arc<Block>) {
         self.extent += block.extent;
         self.blocks.push(block);
     }
@@ -71,10 +109,7 @@ impl Partition {
         let mut raw = std::mem::take(&mut rows.raw);
         rows.clear();
         for block in &self.blocks[blocks] {
-            match &block.bytes {
-                Stored::InMemory { bytes, .. } => decode(bytes, rows),
-                Stored::Spilled(file, place) => decode(file.read(place, &mut raw, context)?, rows),
-            }
+            decode(block.bytes(&mut raw, context)?, rows);
         }
         rows.raw = raw;
         Ok(())
@@ -87,7 +122,7 @@ pub(super) struct Buffers<'a> {
     /// With those of the exchange's own columns.
     pub shapes: &'a [Shape],
     partitions: Vec<Mutex<Open>>,
-    file: OnceLock<Result<Arc<SpillFile>>>,
+    shelf: Shelf<'a>,
     /// If the order of the rows matters.
     relay: Option<Relay<Dealt, ()>>,
     /// The rows that have been passed, of which those out of bounds were dropped.
@@ -110,7 +145,11 @@ impl<'a> Buffers<'a> {
         };
         let relay = is_ordered.then(|| Relay::new((), Room::PerThread(2 * sizes.batch_bytes)));
         let partitions = (0..partitions).map(open).collect();
-        Self { sizes, shapes, partitions, file: OnceLock::new(), relay, seen: AtomicUsize::new(0) }
+        Self { sizes, shapes, partitions, shelf: Shelf::new(sizes), relay, seen: AtomicUsize::new(0) }
+    }
+
+    pub fn loan(&self) -> Loan {
+        Loan::new(&self.sizes.allowance)
     }
 
     pub fn fan_out(&self) -> usize {
@@ -139,7 +178,7 @@ impl<'a> Buffers<'a> {
             }
             let mut all = Rows::new(self.shapes);
             decode(&dealt.bytes, &mut all);
-            if start < end { self.append(&Dealt::of_range(&all, start..end), context) } else { Ok(()) }
+            if start < end { self.append(&Dealt::of_some(&all, start..end), context) } else { Ok(()) }
         })
     }
 
@@ -177,19 +216,8 @@ impl<'a> Buffers<'a> {
         if open.bytes.is_empty() {
             return Ok(());
         }
-        let bytes = if self.sizes.has_room() && !context.tuning().always_spills {
-            let (mut bytes, mut loan) = (std::mem::take(&mut open.bytes), Loan::new(&self.sizes.allowance));
-            bytes.shrink_to_fit();
-            open.loan.set(0);
-            loan.set(bytes.capacity());
-            Stored::InMemory { bytes, _loan: loan }
-        } else {
-            let file = self.file.get_or_init(|| SpillFile::new(&self.sizes.spilled, context).map(Arc::new)).clone()?;
-            let written = file.append(&mut open.bytes, context)?;
-            open.bytes.clear();
-            Stored::Spilled(file, written)
-        };
-        open.full.push(Arc::new(Block { extent: std::mem::take(&mut open.extent), bytes }));
+        open.full.push(self.shelf.put(&mut open.bytes, std::mem::take(&mut open.extent), context)?);
+        open.loan.set(open.bytes.capacity());
         Ok(())
     }
 

@@ -20,6 +20,7 @@ pub struct Shape {
 
 impl Shape {
     pub(super) const WORDS: Self = Self { layout: Layout::Words, is_optional: false, hides_heap: false };
+    pub(super) const BYTES: Self = Self { layout: Layout::Bytes, ..Self::WORDS };
 }
 
 pub(super) struct Column {
@@ -47,6 +48,13 @@ impl Column {
     #[inline(always)]
     pub fn span(&self, row: u32) -> std::ops::Range<usize> {
         self.words[row as usize] as usize..self.words[row as usize + 1] as usize
+    }
+
+    /// For a column of bytes: adds the value that `write` appends.
+    #[inline]
+    pub fn push_bytes(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        write(&mut self.bytes);
+        self.words.push(self.bytes.len() as i64);
     }
 
     /// These rows ascend.

@@ -70,21 +70,33 @@ pub(super) struct KeyBits {
 }
 
 impl KeyBits {
-    const BITS_PER_KEY: usize = 16;
+    /// The least, and the most while all fit in the cache.
+    const BITS_PER_KEY: [usize; 2] = [16, 128];
+    const CACHED_BITS: usize = 1 << 21;
 
-    pub fn new(hashes: &[Bits], mut loan: Loan) -> Self {
-        let mut words = vec![0; (hashes.len() * Self::BITS_PER_KEY).div_ceil(64).max(1)];
+    /// The number of words for this many keys, if this many bytes are to spare.
+    pub fn len_for(keys: usize, room: usize) -> usize {
+        let [least, most] = Self::BITS_PER_KEY.map(|bits| keys * bits);
+        Self::CACHED_BITS.min(room * 8).clamp(least, most).div_ceil(64).max(1)
+    }
+
+    pub fn of(hashes: &[Bits], room: usize, loan: Loan) -> Self {
+        let mut words = vec![0; Self::len_for(hashes.len(), room)];
         for &hash in hashes {
             let (index, mask) = Self::place(hash, words.len());
             words[index] |= mask;
         }
+        Self::new(words, loan)
+    }
+
+    pub fn new(words: Vec<u64>, mut loan: Loan) -> Self {
         loan.set(size_of_val(&words[..]));
         Self { words, _loan: loan }
     }
 
     /// Two bits of one word.
     #[inline(always)]
-    fn place(Bits(hash): Bits, words: usize) -> (usize, u64) {
+    pub fn place(Bits(hash): Bits, words: usize) -> (usize, u64) {
         (((u64::from(hash) * words as u64) >> u32::BITS) as usize, 1 << (hash % 64) | 1 << (hash / 64 % 64))
     }
 

@@ -8,35 +8,34 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::blocks::{Buffers, Partition};
 use super::columns::{Rows, Shape};
-use super::ranges::Routing;
-use super::segment::Dealt;
+use super::segment::{Dealt, Extent};
 use super::sink::Feed;
-use super::stages::{Body, Division, Exchange, Retry, Run, Sides, Stage};
+use super::staged::{Body, Division, Retry, Sides, Stage};
+use super::stages::{Exchange, Run};
 use super::task::{Share, Task};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::memory::Bytes;
 use crate::operator::limit::Bounds;
 use crate::pipeline::Sequence;
+use crate::run::context::Context;
+use crate::run::link::Portion;
 use crate::run::tuning::Strategy;
 use crate::sink::relay::Place;
 
-/// About what an operator needs for each row that it holds, besides its values.
-const ROW_BYTES: usize = 40;
-
 /// The keys that are sampled for each range of a sort, and the most blocks that they are taken from.
-const SAMPLES_PER_RANGE: usize = 64;
-const SAMPLED_BLOCKS: usize = 256;
+pub(super) const SAMPLES_PER_RANGE: usize = 64;
+pub(super) const SAMPLED_BLOCKS: usize = 256;
 
 /// The share of a partition's progress that splitting it stands for.
 const SPLIT_SHARE: f64 = 0.3;
 
 fn weight(partition: &Partition) -> usize {
-    partition.extent.bytes + partition.extent.rows * ROW_BYTES
+    partition.extent.weight()
 }
 
 /// Whether it is sure to be no more than one task.
-pub(super) fn is_small(partition: &Partition, run: &Run<'_>) -> bool {
-    weight(partition) <= run.sizes.task_bytes() / 2 && partition.extent.rows <= run.context.tuning().task_rows
+pub(super) fn is_small(extent: Extent, task_bytes: usize, context: &Context) -> bool {
+    extent.weight() <= task_bytes / 2 && extent.rows <= context.tuning().task_rows
 }
 
 /// The rows with some keys, in each input of the stage.
@@ -83,19 +82,26 @@ impl<'a> Tasks<'a> {
     /// `share` is the stage's of the progress.
     pub fn run(
         run: &'a Run<'a>,
-        stage: &'a Stage<'a>,
+        number: usize,
         feed: Option<&'a Feed<'a>>,
         (divided, wholes): (Vec<Exchange>, &'a [Share<'a>]),
         share: f64,
     ) -> Result<()> {
+        let (is_empty, is_ranged) = (divided.iter().all(Exchange::is_empty), divided.iter().any(|it| it.is_ranged));
         let (shapes, inputs): (_, Vec<_>) = divided.into_iter().map(|input| (input.shapes, input.partitions)).unzip();
         let (sequence, begun, most) = (Sequence::default(), Cell::new(0), Cell::new(usize::MAX));
-        let tasks = Self { run, stage, feed, shapes, wholes, sequence, begun, most };
-        if inputs.iter().flatten().all(|partition| partition.blocks.is_empty()) {
-            let none = Piece { parts: vec![Partition::default(); inputs.len()], is_tied: false };
-            return tasks.perform(&none, share)?.map_or(Ok(()), Err);
+        let tasks = Self { run, stage: &run.stages[number], feed, shapes, wholes, sequence, begun, most };
+        if !is_empty {
+            let mut pieces = Piece::all(inputs);
+            pieces.iter_mut().skip(1).step_by(2).for_each(|piece| piece.is_tied = is_ranged);
+            return tasks.run_all(pieces, share);
         }
-        tasks.run_all(Piece::all(inputs), share)
+        // A grouping of no rows may give one, and must not in every process.
+        if !inputs.is_empty() && run.spread.is_some_and(|spread| !spread.is_first_for(number)) {
+            return Ok(());
+        }
+        let none = Piece { parts: vec![Partition::default(); inputs.len()], is_tied: false };
+        tasks.perform(&none, share)?.map_or(Ok(()), Err)
     }
 
     /// The input whose rows the operator holds.
@@ -237,22 +243,15 @@ impl<'a> Tasks<'a> {
 
     fn by_ranges(&self, piece: Piece, route: Body<'_>, share: f64) -> Result<Vec<Piece>> {
         let (run, all, shapes) = (self.run, &piece.parts[0], &self.shapes[0][..]);
-        let (ranges, routes) = (self.parts(all), self.stage.pipelines.start);
+        let ranges = self.parts(all);
         let sample = Partition::of(all.blocks.iter().step_by(all.blocks.len().div_ceil(SAMPLED_BLOCKS)).cloned());
         let affordable = run.sizes.side_bytes() / (all.extent.bytes / all.extent.rows);
         let stride = sample.extent.rows.div_ceil((ranges * SAMPLES_PER_RANGE).min(affordable).max(ranges));
-        let buffers = Buffers::new(run.sizes, shapes, 2 * ranges - 1, true);
-        for (partition, routing, share) in
-            [(&sample, Routing::Samples { stride, ranges }, 0.0), (all, Routing::Deals(&buffers), share)]
-        {
-            let shares = &[Share { exchange: self.stage.divided[0], shapes, partition }];
-            let task = Task { shares, routing: Some(routing), ..run.task(&self.sequence) };
-            run.perform(route, &task, routes..routes + 1, share)?;
-        }
+        let parts = run.split(self.stage, route, [&sample, all], shapes, (stride, ranges), share)?;
         // Only an `Ord` that contradicts itself leaves all rows in one range, and it would do so for ever.
         let is_tied = |number: usize, part: &Partition| number % 2 == 1 || part.extent.rows == all.extent.rows;
         let piece = |(number, part): (usize, Partition)| Piece { is_tied: is_tied(number, &part), parts: vec![part] };
-        Ok(buffers.finish(&run.context.of(routes))?.into_iter().enumerate().map(piece).collect())
+        Ok(parts.into_iter().enumerate().map(piece).collect())
     }
 
     fn by_slices(&self, mut piece: Piece, share: f64) -> Result<()> {
@@ -277,8 +276,9 @@ impl<'a> Tasks<'a> {
             Share { exchange, shapes: &shapes[..shapes.len() - usize::from(is_hashed)], partition }
         });
         let shares = &Vec::from_iter(own.chain(self.wholes.iter().copied()));
-        let mut task =
-            Task { shares, feed, number: self.begun.replace(self.begun.get() + 1), ..run.task(&self.sequence) };
+        let Portion { rank, ranks } = run.process();
+        let number = self.begun.replace(self.begun.get() + 1) * ranks as i64 + rank as i64;
+        let mut task = Task { shares, feed, number, is_empty: piece.rows() == 0, ..run.task(&self.sequence) };
         if feed.is_some() {
             task.ceiling = run.sizes.ceiling(9);
         }

@@ -4,16 +4,19 @@
 
 use std::sync::{Mutex, RwLock};
 
-use super::blocks::Buffers;
+use super::blocks::{Buffers, Partition};
+use super::columns::Shape;
 use super::scan::ExchangeRows;
 use super::segment::Dealt;
-use super::task::Task;
+use super::staged::{Body, Stage};
+use super::stages::Run;
+use super::task::{Share, Task};
 use crate::base::error::Result;
 use crate::base::locks::{append, read, take, write};
 use crate::chunk::{Chunk, Scratch};
 use crate::key::sort::KeyView;
 use crate::operator::limit::Bounds;
-use crate::pipeline::{Breaker, Flow, Local, Morsel};
+use crate::pipeline::{Breaker, Flow, Local, Morsel, Sequence};
 use crate::run::context::Context;
 use crate::sink::relay::Place;
 
@@ -26,6 +29,29 @@ pub(super) enum Routing<'a> {
         ranges: usize,
     },
     Deals(&'a Buffers<'a>),
+}
+
+impl Run<'_> {
+    /// Deals all rows into two partitions per range but the last, by one key in `stride` of the sample.
+    pub(super) fn split(
+        &self,
+        stage: &Stage<'_>,
+        route: Body<'_>,
+        [sample, all]: [&Partition; 2],
+        shapes: &[Shape],
+        (stride, ranges): (usize, usize),
+        share: f64,
+    ) -> Result<Vec<Partition>> {
+        let (buffers, routes) = (Buffers::new(self.sizes, shapes, 2 * ranges - 1, true), stage.pipelines.start);
+        for (partition, routing, share) in
+            [(sample, Routing::Samples { stride, ranges }, 0.0), (all, Routing::Deals(&buffers), share)]
+        {
+            let (shares, sequence) = (&[Share { exchange: stage.divided[0], shapes, partition }], Sequence::default());
+            let task = Task { shares, routing: Some(routing), ..self.task(&sequence) };
+            self.perform(route, &task, routes..routes + 1, share)?;
+        }
+        buffers.finish(&self.context.of(routes))
+    }
 }
 
 /// rustc infers the type of the key from the kernel.

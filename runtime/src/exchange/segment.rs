@@ -5,9 +5,14 @@
 
 use std::ops::Range;
 
-use super::columns::{Column, Layout, Rows};
+use super::columns::{Column, Layout, Rows, Shape};
 use super::encode::Encode;
 use crate::encoding::integers::bounds;
+
+const SOUND: &str = "a block has passed its checksum, or been validated";
+
+/// Far more than a block is given. Rows of one value take no bytes in it, and do once they are decoded.
+const MOST_BLOCK_ROWS: usize = 1 << 20;
 
 /// The least of some words, and the bytes that each takes above that.
 #[derive(Clone, Copy)]
@@ -60,7 +65,7 @@ impl Packing {
 }
 
 fn split_off<'a>(bytes: &mut &'a [u8], len: usize) -> &'a [u8] {
-    bytes.split_off(..len).expect("a block has passed its checksum")
+    bytes.split_off(..len).expect(SOUND)
 }
 
 /// The segments that some rows were dealt into, one for each partition that got any.
@@ -84,6 +89,26 @@ pub(super) struct Extent {
     pub bytes: usize,
     /// The bits that are set in any of their hashes, and those that are clear in any.
     pub hash_bits: [u16; 2],
+}
+
+impl Extent {
+    /// About what an operator needs for each row that it holds, besides its values.
+    const ROW_BYTES: usize = 40;
+
+    pub fn weight(self) -> usize {
+        self.bytes + self.rows * Self::ROW_BYTES
+    }
+
+    fn add_hashes(&mut self, hashes: impl Iterator<Item = i64>) {
+        let add = |[set, clear]: [u16; 2], hash: i64| [set | hash as u16, clear | !hash as u16];
+        self.hash_bits = hashes.fold(self.hash_bits, add);
+    }
+}
+
+impl std::iter::Sum for Extent {
+    fn sum<I: Iterator<Item = Self>>(extents: I) -> Self {
+        extents.fold(Self::default(), |mut sum, extent| (sum += extent, sum).1)
+    }
 }
 
 impl std::ops::AddAssign for Extent {
@@ -120,9 +145,9 @@ impl Dealt {
     }
 
     /// Only these of the rows.
-    pub fn of_range(rows: &Rows, range: Range<usize>) -> Self {
+    pub fn of_some(rows: &Rows, positions: impl Iterator<Item = usize>) -> Self {
         let mut dealt = Self::default();
-        dealt.add(0, rows, &Vec::from_iter(range.start as u32..range.end as u32), &packings(rows), false);
+        dealt.add(0, rows, &Vec::from_iter(positions.map(|position| position as u32)), &packings(rows), false);
         dealt
     }
 
@@ -135,8 +160,7 @@ impl Dealt {
             extent.bytes += write_column(column, rows, *packing, out);
         }
         if let Some(hashes) = all.columns.last().filter(|_| are_hashed) {
-            let hashes = rows.iter().map(|&row| hashes.words[row as usize] as u16);
-            extent.hash_bits = hashes.fold([0; 2], |[set, clear], hash| [set | hash, clear | !hash]);
+            extent.add_hashes(rows.iter().map(|&row| hashes.words[row as usize]));
         }
         let len = (out.len() - start - size_of::<usize>()).to_le_bytes();
         out[start..][..len.len()].copy_from_slice(&len);
@@ -198,7 +222,47 @@ fn read_column(bytes: &mut &[u8], rows: usize, column: &mut Column) {
     });
     let payload = split_off(bytes, (end - start) as usize);
     match column.shape.layout {
-        Layout::Text => column.text.push_str(str::from_utf8(payload).expect("a block has passed its checksum")),
+        Layout::Text => column.text.push_str(str::from_utf8(payload).expect(SOUND)),
         _ => column.bytes.extend_from_slice(payload),
     }
+}
+
+/// The extent of a block from another process, if it can be [decoded](decode).
+pub(super) fn validate(mut block: &[u8], shapes: &[Shape], is_hashed: bool) -> Option<Extent> {
+    let (mut extent, mut words) = (Extent::default(), Vec::new());
+    while !block.is_empty() {
+        let len = usize::from_le_bytes(*block.split_off(..size_of::<usize>())?.first_chunk()?);
+        let bytes = &mut block.split_off(..len)?;
+        let rows = u32::from_le_bytes(*bytes.split_off(..size_of::<u32>())?.first_chunk()?) as usize;
+        extent.rows += (1..=MOST_BLOCK_ROWS - extent.rows).contains(&rows).then_some(rows)?;
+        extent.bytes += rows * Rows::row_bytes(shapes.len() - usize::from(is_hashed));
+        for (column, shape) in shapes.iter().enumerate() {
+            let width = *bytes.get(size_of::<i64>()).filter(|&&width| matches!(width, 0 | 1 | 2 | 4 | 8))?;
+            let mut packed = bytes.split_off(..size_of::<i64>() + 1 + rows * usize::from(width))?;
+            bytes.split_off(..if shape.is_optional { rows } else { 0 })?;
+            let are_hashes = is_hashed && column + 1 == shapes.len();
+            if shape.layout == Layout::Words && !are_hashes {
+                continue;
+            }
+            words.clear();
+            Packing::read(&mut packed, rows, &mut words);
+            if are_hashes {
+                extent.add_hashes(words.iter().copied());
+                continue;
+            }
+            let mut end = 0_usize;
+            for &len in &words {
+                end = end.checked_add(len.try_into().ok()?)?;
+                // No text starts in the middle of a character.
+                (shape.layout != Layout::Text
+                    || bytes.get(end - len as usize).is_none_or(|&byte| len == 0 || byte as i8 >= -0x40))
+                .then_some(())?;
+            }
+            let payload = bytes.split_off(..end)?;
+            (shape.layout != Layout::Text || str::from_utf8(payload).is_ok()).then_some(())?;
+            extent.bytes += end;
+        }
+        bytes.is_empty().then_some(())?;
+    }
+    (extent.rows > 0).then_some(extent)
 }

@@ -1,30 +1,38 @@
 //! The sink of a stage that ends in an exchange.
 
-use std::sync::Mutex;
+use std::mem::{replace, take};
+use std::sync::{Mutex, OnceLock};
 
-use super::absorb::{Absorbs, Firsts, LocalAbsorber, Within};
+use super::absorb::{Absorbs, Firsts, LocalAbsorber, Yield};
 use super::blocks::Buffers;
 use super::columns::Rows;
 use super::hash::{Bits, KeyBits};
 use super::segment::Dealt;
-use super::stages::Schema;
+use super::staged::Schema;
 use super::task::Task;
 use crate::base::buffers::sized;
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::lock;
 use crate::chunk::{Chunk, Scratch, check_rows};
 use crate::memory::allowance::Loan;
 use crate::operator::limit::Bounds;
 use crate::pipeline::{Breaker, Flow, Local, Morsel, Sequence};
 use crate::run::context::Context;
+use crate::run::link::{Link, MOST_RANKS};
 use crate::run::tuning::Strategy;
 use crate::sink::relay::Place;
 
 /// A worker takes this many rows at once until it has seen how wide they are.
 const FIRST_PART_ROWS: usize = 16;
 
+/// A row's place has its rank, its morsel and its position in that.
+const MORSEL_BITS: u32 = i32::BITS - 1 - MOST_RANKS.ilog2();
+
+/// A worker's groups go on once they fill the cache, unless at least one in this many has been met again later.
+const RETURNS_PER_GROUP: usize = 256;
+
 /// The number is the place of the chunk's first row.
-type PlacedKernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, i64, &mut Out) -> Result<()> + Sync + 'a);
+pub(super) type PlacedKernel<'a, Out> = &'a (dyn Fn(&Chunk, &mut Scratch, i64, &mut Out) -> Result<()> + Sync + 'a);
 
 /// An exchange while the tasks of its stage fill it.
 pub(super) struct Feed<'a> {
@@ -35,6 +43,29 @@ pub(super) struct Feed<'a> {
     pub filter: Option<&'a KeyBits>,
     /// For a filter of the other side, until they are too many.
     pub hashes: Mutex<Option<(Vec<Bits>, Loan)>>,
+    pub most_keys: usize,
+    /// That of a result.
+    pub most_rows: usize,
+    /// If other processes fill it too. No process then knows which of its rows the bounds leave out.
+    pub link: Option<&'a dyn Link>,
+    pub bounds: OnceLock<Bounds>,
+}
+
+impl<'a> Feed<'a> {
+    pub fn new(schema: Schema<'a>, buffers: Buffers<'a>, most_keys: usize, link: Option<&'a dyn Link>) -> Self {
+        let hashes = Mutex::new((schema.is_hashed && most_keys > 0).then(|| (Vec::new(), buffers.loan())));
+        Self {
+            schema,
+            buffers,
+            is_hashed: true,
+            filter: None,
+            hashes,
+            most_keys,
+            most_rows: usize::MAX,
+            link,
+            bounds: OnceLock::new(),
+        }
+    }
 }
 
 pub struct ExchangeSink<'a> {
@@ -49,6 +80,8 @@ pub struct ExchangeSink<'a> {
 impl<'a> Task<'a> {
     pub fn exchange<'k>(&'k self, carry: PlacedKernel<'k, Rows>, bounds: Bounds) -> ExchangeSink<'k> {
         let feed = self.feed.expect("its stage has an exchange");
+        feed.bounds.get_or_init(|| bounds);
+        let bounds = if feed.link.is_some() && !bounds.is_empty() { bounds.head() } else { bounds };
         ExchangeSink { task: self, feed, carry, hash: None, absorber: None, bounds }
     }
 }
@@ -62,6 +95,26 @@ impl<'a> ExchangeSink<'a> {
     #[must_use]
     pub fn absorbing(self, absorber: &'a dyn Absorbs) -> Self {
         Self { absorber: Some(absorber), ..self }
+    }
+
+    fn hold(&self, owned: usize) -> Option<Holding<'_>> {
+        let absorber = self.absorber?.local()?;
+        Some(Holding { absorber, batches: Vec::new(), bytes: 0, owned, loan: self.feed.buffers.loan() })
+    }
+
+    /// Of the row at this position of a morsel.
+    fn place(&self, morsel: usize, position: usize) -> Result<i64> {
+        let rank = self.feed.link.filter(|_| self.feed.schema.is_placed).map(|link| link.process().rank);
+        if rank.is_some() && morsel >> MORSEL_BITS > 0 {
+            let message = format!("a process of a cluster can keep the order of at most {} morsels", 1 << MORSEL_BITS);
+            return Err(Error::new(ErrorKind::TooManyRows, message));
+        }
+        Ok((((rank.unwrap_or(0) << MORSEL_BITS | morsel) as i64) << u32::BITS).wrapping_add(position as i64))
+    }
+
+    /// Whether the processes before this one have all the rows that are wanted.
+    fn is_needless(&self) -> bool {
+        self.stops_early() && self.feed.link.is_some_and(Link::is_satisfied)
     }
 }
 
@@ -84,22 +137,19 @@ impl Breaker for ExchangeSink<'_> {
 
     fn local(&self, _: &Context) -> Box<dyn Local + '_> {
         self.task.commit();
-        let (staged, absorber) = (Rows::new(self.feed.buffers.shapes), self.absorber.map(Absorbs::local));
-        let (narrowed, firsts, wide, hashes, in_morsel, tested) = Default::default();
-        let (part, part_rows, row_bytes) = (Chunk::default(), FIRST_PART_ROWS, 1);
+        let (narrowed, firsts, wide, in_morsel, tested, part) = Default::default();
         Box::new(LocalExchange {
             sink: self,
-            staged,
-            absorber,
+            staged: Batch::new(self),
+            holding: self.hold(0),
             narrowed,
             firsts,
             wide,
-            hashes,
             in_morsel,
             tested,
             part,
-            part_rows,
-            row_bytes,
+            part_rows: FIRST_PART_ROWS,
+            row_bytes: 1,
         })
     }
 
@@ -108,14 +158,37 @@ impl Breaker for ExchangeSink<'_> {
     }
 }
 
+/// Rows that are dealt together. They have neither of the exchange's own columns yet.
+struct Batch {
+    rows: Rows,
+    hashes: Vec<Bits>,
+    /// If they are the first of their groups.
+    groups: Vec<u32>,
+}
+
+impl Batch {
+    fn new(sink: &ExchangeSink<'_>) -> Self {
+        Self { rows: Rows::new(sink.feed.buffers.shapes), hashes: Vec::new(), groups: Vec::new() }
+    }
+}
+
+/// The rows that wait for the states of their groups.
+struct Holding<'a> {
+    absorber: Box<dyn LocalAbsorber + 'a>,
+    /// Besides the staged one.
+    batches: Vec<Batch>,
+    bytes: usize,
+    /// The texts and bytes of all rows so far, since their keys stay interned.
+    owned: usize,
+    loan: Loan,
+}
+
 struct LocalExchange<'a> {
     sink: &'a ExchangeSink<'a>,
-    staged: Rows,
-    /// Of the staged rows.
-    hashes: Vec<Bits>,
-    absorber: Option<Box<dyn LocalAbsorber + 'a>>,
-    /// The rows of a chunk that go on, if not all do.
-    narrowed: Chunk,
+    staged: Batch,
+    holding: Option<Holding<'a>>,
+    /// The rows of a chunk that pass the filter, and those that are the first of their group.
+    narrowed: [Chunk; 2],
     firsts: Firsts,
     wide: Vec<u64>,
     /// The rows so far.
@@ -130,143 +203,193 @@ struct LocalExchange<'a> {
 }
 
 impl LocalExchange<'_> {
-    /// Returns whether only the `firsts` go on.
-    fn absorb(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<bool> {
-        let (Some(absorber), within) = (&mut self.absorber, Within { sizes: self.sink.task.sizes, context }) else {
-            return Ok(false);
-        };
-        let has_absorbed = absorber.absorb(chunk, scratch, &mut self.firsts, within)?;
-        self.absorber.take_if(|_| !has_absorbed).into_iter().for_each(|absorber| absorber.finish(within));
-        Ok(has_absorbed)
+    /// Adds the hashes of the rows to the staged ones.
+    fn hash(&mut self, chunk: &Chunk, scratch: &mut Scratch, place: i64) -> Result<()> {
+        let Some(hash) = self.sink.hash else { return Ok(()) };
+        let wide = sized(&mut self.wide, chunk.len());
+        wide.fill(self.sink.task.sizes.seed);
+        hash(chunk, scratch, place, wide)?;
+        self.staged.hashes.extend(wide.iter().map(|&hash| Bits::of(hash)));
+        Ok(())
     }
 
-    /// Leaves the hashes, and in `firsts` the positions, of the rows that may have a match. Returns whether it has.
-    fn filter(&mut self, first: usize, context: &Context) -> bool {
-        let [seen, passed] = self.tested;
-        let pays = seen < context.tuning().morsel_rows || passed < seen / 4 * 3;
-        let Some(filter) = self.sink.feed.filter.filter(|_| pays) else { return false };
-        context.note(Strategy::ExchangeFilter);
-        let (hashes, mut kept) = (&mut self.hashes[first..], 0);
+    /// Of the hashes from `first` on, it leaves those that may have a match. `out` gets their rows.
+    fn filter(&mut self, filter: &KeyBits, first: usize, chunk: &Chunk, out: &mut Chunk) {
+        let (hashes, [seen, passed], mut kept) = (&mut self.staged.hashes[first..], self.tested, 0);
         let positions = sized(&mut self.firsts.positions, hashes.len());
         for position in 0..hashes.len() {
             (hashes[kept], positions[kept]) = (hashes[position], position as u32);
             kept += usize::from(filter.may_have(hashes[kept]));
         }
         self.tested = [seen + hashes.len(), passed + kept];
-        self.hashes.truncate(first + kept);
-        self.firsts.positions.truncate(kept);
-        true
+        self.staged.hashes.truncate(first + kept);
+        out.copy_from(chunk, 0..chunk.len());
+        out.retain(&positions[..kept]);
     }
 
-    fn narrow(&mut self, chunk: &Chunk) {
-        self.narrowed.copy_from(chunk, 0..chunk.len());
-        self.narrowed.retain(&self.firsts.positions);
-    }
-
-    fn pass(&mut self, place: Place, context: &Context) -> Result<Flow> {
-        let ExchangeSink { feed: Feed { schema, buffers, hashes, .. }, task, bounds, .. } = self.sink;
-        if let Some(stored) = self.staged.columns.last_mut().filter(|_| schema.is_hashed) {
-            stored.words.extend(self.hashes.iter().map(|hash| i64::from(hash.stored())));
-            stored.words.resize(self.staged.len, 0);
+    /// Lets the rows that wait go on, each with the state of its group.
+    fn release(&mut self, context: &Context) -> Result<()> {
+        let Some(mut holding) = self.holding.take() else { return Ok(()) };
+        let last = replace(&mut self.staged, Batch::new(self.sink));
+        for mut batch in take(&mut holding.batches).into_iter().chain([last]) {
+            let states = &mut batch.rows.columns[self.sink.feed.schema.columns.len()];
+            batch.groups.iter().for_each(|&group| states.push_bytes(|out| holding.absorber.encode(group, out)));
+            self.sink.pass(&mut batch, Place { turn: 0, is_last: true }, context)?;
         }
-        if !self.hashes.is_empty() {
-            let all = &mut *lock(hashes);
-            let most = task.sizes.side_bytes() / size_of::<Bits>();
-            all.take_if(|(all, _)| all.len() + self.hashes.len() > most);
-            if let Some((all, loan)) = all {
-                all.extend(&self.hashes);
-                loan.set(size_of_val(&all[..]));
-            }
-        }
-        let fan_out = buffers.fan_out();
-        let partitions = self.hashes.iter().take(if fan_out > 1 { usize::MAX } else { 0 });
-        let partitions = Vec::from_iter(partitions.map(|hash| hash.partition(fan_out)));
-        let dealt = (self.staged.len > 0).then(|| Dealt::new(&self.staged, &partitions, schema.is_hashed));
-        self.staged.clear();
-        self.hashes.clear();
-        buffers.pass(place, dealt, *bounds, context)?;
-        Ok(if buffers.seen().max(self.in_morsel) >= bounds.end { Flow::Finished } else { Flow::Continue })
+        Ok(())
     }
 
-    fn take(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
-        let ExchangeSink { task, feed, carry, hash, bounds, .. } = *self.sink;
-        let (place, first) =
-            (((chunk.morsel as i64) << u32::BITS).wrapping_add(self.in_morsel as i64), self.staged.len);
+    /// Begins anew with no groups where the table is full, or gives up if that has merged few rows.
+    fn review(&mut self, context: &Context) -> Result<()> {
+        let (sink, Some(holding)) = (self.sink, &mut self.holding) else { return Ok(()) };
+        let (Yield { rows, groups, returns, bytes }, tuning) = (holding.absorber.so_far(), context.tuning());
+        let most_bytes = sink.task.sizes.side_bytes() / context.team().known_threads();
+        holding.loan.set(holding.bytes + bytes);
+        let is_idle = groups >= tuning.local_groups && returns < groups / RETURNS_PER_GROUP;
+        if holding.bytes + holding.owned + bytes <= most_bytes && groups <= tuning.partition_rows && !is_idle {
+            return Ok(());
+        }
+        let owned = holding.owned;
+        self.release(context)?;
+        if rows >= 2 * groups && owned <= most_bytes / 2 {
+            self.holding = sink.hold(owned);
+        }
+        Ok(())
+    }
+
+    fn flow(&self) -> Flow {
+        let ExchangeSink { feed, bounds, .. } = self.sink;
+        if feed.buffers.seen().max(self.in_morsel) < bounds.end {
+            return if self.sink.is_needless() { Flow::Finished } else { Flow::Continue };
+        }
+        feed.link.into_iter().for_each(Link::satisfy);
+        Flow::Finished
+    }
+
+    fn take(
+        &mut self,
+        chunk: &Chunk,
+        [passed, firsts]: &mut [Chunk; 2],
+        scratch: &mut Scratch,
+        context: &Context,
+    ) -> Result<()> {
+        let (sink @ &ExchangeSink { task, feed, carry, bounds, .. }, mut rows) = (self.sink, chunk);
+        let (place, first) = (sink.place(chunk.morsel, self.in_morsel)?, self.staged.hashes.len());
         self.in_morsel += chunk.len();
         if feed.schema.is_placed {
             check_rows(self.in_morsel, "one morsel")?;
         }
-        let has_absorbed = self.absorb(chunk, scratch, context)?;
-        if has_absorbed && self.firsts.positions.is_empty() {
-            return Ok(Flow::Continue);
-        } else if has_absorbed {
-            self.narrow(chunk);
+        let pays = self.tested[0] < context.tuning().morsel_rows || self.tested[1] < self.tested[0] / 4 * 3;
+        let filter = feed.filter.filter(|_| pays && sink.hash.is_some());
+        let mut is_hashed = filter.is_some();
+        if let Some(filter) = filter {
+            context.note(Strategy::ExchangeFilter);
+            self.hash(rows, scratch, place)?;
+            self.filter(filter, first, rows, passed);
+            rows = passed;
         }
-        let mut is_narrowed = has_absorbed;
-        if let Some(hash) = hash {
-            let rows = if is_narrowed { &self.narrowed } else { chunk };
-            let wide = sized(&mut self.wide, rows.len());
-            wide.fill(task.sizes.seed);
-            hash(rows, scratch, place, wide)?;
-            self.hashes.extend(wide.iter().map(|&hash| Bits::of(hash)));
-            if self.filter(first, context) {
-                self.narrow(chunk);
-                is_narrowed = true;
+        if let Some(holding) = self.holding.as_mut().filter(|_| !rows.is_empty()) {
+            self.staged.hashes.truncate(first);
+            is_hashed = false;
+            if !holding.absorber.absorb(rows, scratch, &mut self.firsts, context)? {
+                self.release(context)?;
+            } else if self.firsts.positions.is_empty() {
+                return self.review(context);
+            } else {
+                firsts.copy_from(rows, 0..rows.len());
+                firsts.retain(&self.firsts.positions);
+                self.staged.groups.extend(&self.firsts.groups);
+                rows = firsts;
             }
         }
-        let rows = if is_narrowed { &self.narrowed } else { chunk };
         if !rows.is_empty() {
-            let before = self.staged.bytes();
-            carry(rows, scratch, place, &mut self.staged)?;
-            self.staged.len += rows.len();
-            let bytes = self.staged.bytes() - before;
+            if !is_hashed {
+                self.hash(rows, scratch, place)?;
+            }
+            let before = self.staged.rows.bytes();
+            carry(rows, scratch, place, &mut self.staged.rows)?;
+            self.staged.rows.len += rows.len();
+            let bytes = self.staged.rows.bytes() - before;
             self.row_bytes = bytes.div_ceil(rows.len());
-            self.absorber.iter().filter(|_| feed.schema.hides_heap()).for_each(|absorber| absorber.count(bytes));
+            if let Some(holding) = &mut self.holding {
+                holding.bytes += bytes;
+                holding.owned += bytes - rows.len() * Rows::row_bytes(self.staged.rows.columns.len());
+            }
         }
-        if feed.schema.is_tagged {
-            let tags = &mut self.staged.columns[feed.schema.columns.len()].words;
-            tags.extend(if has_absorbed { &self.firsts.tags[..] } else { &[] });
-            tags.resize(self.staged.len, 0);
+        let staged = &self.staged.rows;
+        let is_full = staged.bytes() >= task.sizes.batch_bytes || staged.len >= context.tuning().morsel_rows;
+        match &mut self.holding {
+            Some(holding) if is_full => holding.batches.push(replace(&mut self.staged, Batch::new(sink))),
+            None if is_full || self.in_morsel >= bounds.end => {
+                sink.pass(&mut self.staged, Place { turn: chunk.morsel, is_last: false }, context)?
+            }
+            _ => {}
         }
-        let is_full = self.staged.bytes() >= task.sizes.batch_bytes || self.staged.len >= context.tuning().morsel_rows;
-        if is_full || self.in_morsel >= bounds.end {
-            return self.pass(Place { turn: chunk.morsel, is_last: false }, context);
+        self.review(context)
+    }
+}
+
+impl ExchangeSink<'_> {
+    /// Deals the rows, and leaves the batch empty.
+    fn pass(&self, Batch { rows, hashes, .. }: &mut Batch, place: Place, context: &Context) -> Result<()> {
+        let Feed { schema, buffers, .. } = self.feed;
+        if schema.has_states {
+            let states = &mut rows.columns[schema.columns.len()];
+            states.words.resize(rows.len + 1, states.bytes.len() as i64);
         }
-        Ok(Flow::Continue)
+        if let Some(stored) = rows.columns.last_mut().filter(|_| schema.is_hashed) {
+            stored.words.extend(hashes.iter().map(|hash| i64::from(hash.stored())));
+            stored.words.resize(rows.len, 0);
+        }
+        if !hashes.is_empty() {
+            let all = &mut *lock(&self.feed.hashes);
+            let most = self.feed.most_keys.min(self.task.sizes.side_bytes() / size_of::<Bits>());
+            all.take_if(|(all, _)| all.len() + hashes.len() > most);
+            if let Some((all, loan)) = all {
+                all.extend(&*hashes);
+                loan.set(size_of_val(&all[..]));
+            }
+        }
+        let fan_out = buffers.fan_out();
+        let partitions = hashes.iter().take(if fan_out > 1 { usize::MAX } else { 0 });
+        let partitions = Vec::from_iter(partitions.map(|hash| hash.partition(fan_out)));
+        let dealt = (rows.len > 0).then(|| Dealt::new(rows, &partitions, schema.is_hashed));
+        rows.clear();
+        hashes.clear();
+        buffers.pass(place, dealt, self.bounds, context)
     }
 }
 
 impl Local for LocalExchange<'_> {
     fn sink(&mut self, chunk: &Chunk, scratch: &mut Scratch, context: &Context) -> Result<Flow> {
+        let (mut part, mut narrowed) = (take(&mut self.part), take(&mut self.narrowed));
         let (mut start, mut flow) = (0, Flow::Continue);
         while start < chunk.len() && matches!(flow, Flow::Continue) {
             let end = chunk.len().min(start + self.part_rows);
-            if end - start == chunk.len() {
-                flow = self.take(chunk, scratch, context)?;
-            } else {
-                let mut part = std::mem::take(&mut self.part);
+            if end - start < chunk.len() {
                 part.copy_from(chunk, start..end);
-                flow = self.take(&part, scratch, context)?;
-                self.part = part;
             }
-            start = end;
+            self.take(if end - start < chunk.len() { &part } else { chunk }, &mut narrowed, scratch, context)?;
+            (start, flow) = (end, self.flow());
             self.part_rows = (self.sink.task.sizes.batch_bytes / self.row_bytes).clamp(1, 4 * self.part_rows);
         }
+        (self.part, self.narrowed) = (part, narrowed);
         Ok(flow)
     }
 
     fn end_morsel(&mut self, morsel: &Morsel, context: &Context) -> Result<Flow> {
-        let place = Place { turn: morsel.number, is_last: true };
-        let flow = if self.sink.feed.buffers.is_ordered() { self.pass(place, context)? } else { Flow::Continue };
+        if self.sink.feed.buffers.is_ordered() {
+            self.sink.pass(&mut self.staged, Place { turn: morsel.number, is_last: true }, context)?;
+        }
+        let flow = self.flow();
         self.in_morsel = 0;
         Ok(flow)
     }
 
     fn combine(mut self: Box<Self>, context: &Context) -> Result<()> {
-        let within = Within { sizes: self.sink.task.sizes, context };
-        self.absorber.take().into_iter().for_each(|absorber| absorber.finish(within));
+        self.release(context)?;
         if !self.sink.feed.buffers.is_ordered() {
-            self.pass(Place { turn: 0, is_last: true }, context)?;
+            self.sink.pass(&mut self.staged, Place { turn: 0, is_last: true }, context)?;
         }
         Ok(())
     }

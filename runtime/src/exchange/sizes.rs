@@ -22,6 +22,8 @@ pub(super) struct Sizes {
     pub allowance: Arc<Allowance>,
     /// The most partitions that rows are dealt into at once. Their open blocks take up to an eighth of the limit.
     pub fan_out: usize,
+    /// The same for an exchange's own partitions, which all processes of a cluster must agree on.
+    pub first_fan_out: usize,
     pub block_bytes: usize,
     /// Of the rows that a worker deals or reads at once.
     pub batch_bytes: usize,
@@ -37,12 +39,20 @@ impl Sizes {
         let fan_out = 1 << within(open / (2 * BLOCK_BYTES[0]), FAN_OUTS).ilog2();
         Self {
             fan_out,
+            first_fan_out: fan_out,
             block_bytes: within(open / fan_out, BLOCK_BYTES),
             batch_bytes: within(open / 2 / context.team().threads(), BATCH_BYTES),
             seed: WordHasher::default().seed,
             spilled: Arc::default(),
             allowance,
         }
+    }
+
+    /// Each process of a cluster gets the same number of partitions.
+    pub fn agree(&mut self, least_fan_out: usize, ranks: usize, seed: u64) {
+        (self.first_fan_out, self.seed) = ((least_fan_out / ranks).max(1) * ranks, seed);
+        self.block_bytes =
+            (self.eighths(1) / self.first_fan_out.max(self.fan_out)).clamp(BLOCK_BYTES[0], BLOCK_BYTES[1]);
     }
 
     /// This many eighths of the limit.

@@ -3,177 +3,101 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use super::blocks::{Buffers, Partition};
 use super::columns::Shape;
 use super::hash::KeyBits;
-use super::pieces::{Tasks, is_small};
+use super::pieces::Tasks;
+use super::result::Outlet;
+use super::segment::Extent;
 use super::sink::Feed;
 use super::sizes::Sizes;
+use super::spread::Spread;
+use super::staged::{Attempt, Body, Division, Schema, Stage, Staged};
 use super::task::{Share, Task};
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::into_inner;
-use crate::memory::allowance::{Ceiling, Loan};
+use crate::memory::allowance::Ceiling;
 use crate::memory::pages::return_freed_pages;
 use crate::pipeline::{Scan, Sequence};
 use crate::run::context::Context;
+use crate::run::link::Portion;
 
 /// The share of the progress that an attempt has. If it fails, the stages get what it has not reported.
 const ATTEMPT_SHARE: f64 = 0.9;
 
-pub(super) type Body<'a> = &'a dyn Fn(&Task<'_>) -> Result<()>;
-
-/// The ordinary plan, which is the fastest if it fits. It evaluates nothing that minds being evaluated again.
-pub struct Attempt<'a> {
-    pub body: Body<'a>,
-    pub pipelines: usize,
-    /// Whether all its memory is taken before its first row is made.
-    pub has_one_output: bool,
-    /// Whether its rows can be made a second time.
-    pub may_restart: bool,
-}
-
-/// A stage is known by its position, and so is its exchange.
-pub struct Stage<'a> {
-    pub body: Body<'a>,
-    pub pipelines: Range<usize>,
-    /// The positions of the user's sources that it scans.
-    pub sources: &'a [usize],
-    /// The exchanges of which each task reads a share, and which no other stage reads.
-    pub divided: &'a [usize],
-    /// Those of which each reads all.
-    pub wholes: &'a [usize],
-    /// If one of these has no rows, nothing that it needs is run.
-    pub gates: &'a [usize],
-    pub division: Division<'a>,
-    /// Whether a task can be begun again.
-    pub retry: Retry,
-    /// Whether it is a join by the keys of its own exchange, so that a filter of those can go on to its inputs.
-    pub passes_filter: bool,
-    /// The last stage has none.
-    pub schema: Option<Schema<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Schema<'a> {
-    pub columns: &'a [Shape],
-    /// Each of these two adds a column, in this order.
-    pub is_tagged: bool,
-    pub is_hashed: bool,
-    pub is_ordered: bool,
-    /// Whether a column has the place of each row.
-    pub is_placed: bool,
-}
-
-impl Schema<'_> {
-    pub(super) fn hides_heap(&self) -> bool {
-        self.columns.iter().any(|column| column.hides_heap)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Retry {
-    Freely,
-    /// A `let` would be evaluated again, so tasks are planned small.
-    Reluctantly,
-    /// An `each` would be.
-    Never,
-}
-
-/// What a stage's operator needs in one task, and holds of it.
-#[derive(Clone, Copy)]
-pub enum Division<'a> {
-    Whole,
-    /// All rows of a key. It holds only a little of each key.
-    Groups,
-    /// All rows of a key, and it holds them.
-    Keys,
-    /// Any rows, though it does less work if those of a key are together.
-    Slices,
-    /// A range of sort keys, which this closure's pipeline finds.
-    Ranges(Body<'a>),
-    Join(Sides),
-}
-
-/// The probe side comes before the build side.
-#[derive(Clone, Copy)]
-pub struct Sides {
-    pub first: First,
-    /// Whether a failure of the build side counts only if the probe side has rows.
-    pub defers_failure: bool,
-    /// Whether its rows without a match are dropped.
-    pub are_dropped: [bool; 2],
-    /// Whether the smaller side is built.
-    pub is_symmetric: bool,
-    /// Whether the side that is built can be cut anywhere, and each slice joined with all of the other.
-    pub may_slice: bool,
-}
-
-/// The side that is run first, and whose keys may filter the other.
-#[derive(Clone, Copy)]
-pub enum First {
-    Probe,
-    Build,
-    Smaller,
-}
-
 /// A full exchange.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Exchange {
+    /// The position of its stage.
+    pub stage: usize,
     pub shapes: Vec<Shape>,
+    /// Those of this process.
     pub partitions: Vec<Partition>,
-    keys: Option<KeyBits>,
+    /// By rank: the rows that each process has made.
+    pub made: Vec<Extent>,
+    /// The weight of those that lie in partitions of another process.
+    pub astray: usize,
+    /// Whether the partitions are ranges of a sort.
+    pub is_ranged: bool,
+    pub keys: Option<Rc<KeyBits>>,
 }
 
 impl Exchange {
-    fn is_empty(&self) -> bool {
-        self.partitions.iter().all(|partition| partition.blocks.is_empty())
+    /// Of all processes.
+    pub fn total(&self) -> Extent {
+        self.made.iter().copied().sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.total().rows == 0
     }
 }
 
 /// What the reader of an exchange knows ahead.
 #[derive(Clone, Copy, Default)]
-struct Wishes<'a> {
-    wants_keys: bool,
-    filter: Option<&'a KeyBits>,
+pub(super) struct Wishes<'a> {
+    /// For a filter of the other side of its join. One with more keys than that has rows costs more than it saves.
+    pub most_keys: usize,
+    pub filter: Option<&'a KeyBits>,
     /// The other side of its join is so small that one task takes all.
-    is_undivided: bool,
-    is_unmatched: bool,
+    pub is_undivided: bool,
+    pub is_unmatched: bool,
 }
 
-/// `restart` forgets the rows of the result, where that can be done.
-pub(crate) fn run(
-    attempt: Option<Attempt<'_>>,
-    stages: &[Stage<'_>],
-    sources: &[Scan<'_>],
-    restart: Option<&dyn Fn()>,
-    context: &Context,
-) -> Result<()> {
+pub(crate) fn run(staged: &Staged<'_>, outlet: &Outlet<'_>, context: &Context) -> Result<()> {
+    let (Staged { attempt, stages, sources, .. }, mut sizes) = (staged, Sizes::new(context));
+    let link = context.link().filter(|_| context.portion() != Portion::ALL);
+    if link.is_none() && context.link().is_some() && sources.iter().any(|&(_, is_shard)| is_shard) {
+        let message = "one process runs this query alone, and would see only its own `shard(..)`: make each query \
+                       around it `partitioned`, and none of them a shard";
+        return Err(Error::new(ErrorKind::InvalidArgument, message));
+    }
+    let spread = link.map(|link| Spread::begin(link, staged, outlet, &mut sizes, context)).transpose()?;
     let mut readers = vec![0; stages.len()];
     stages.iter().flat_map(|stage| stage.wholes.iter().chain(stage.gates)).for_each(|&read| readers[read] += 1);
     let shared = RefCell::new(readers.into_iter().map(|readers| (readers, None)).collect());
-    let (sizes, left) = (&Sizes::new(context), Cell::new(stages.len()));
-    let run =
-        Run { stages, sources, sizes, context, is_collected: restart.is_some(), shared, left, done: Cell::new(0.0) };
+    let (sizes, spread, left, done) = (&sizes, spread.as_ref(), Cell::new(stages.len()), Cell::new(0.0));
+    let run = Run { stages, sources, outlet, sizes, spread, context, shared, left, done };
     let ceiling = sizes.allowance.set(Ceiling { most: sizes.allowance.limit, least: 0 });
-    let has_fitted = attempt.map_or(Ok(false), |attempt| run.attempt(&attempt, restart));
-    let outcome = has_fitted
-        .and_then(|fitted| if fitted { Ok(()) } else { run.fill(stages.len() - 1, Wishes::default()).map(drop) });
+    let has_fitted = attempt.as_ref().filter(|_| spread.is_none()).map_or(Ok(false), |attempt| run.attempt(attempt));
+    let outcome = has_fitted.and_then(|fitted| if fitted { Ok(()) } else { run.finish() });
     sizes.allowance.set(ceiling);
     outcome
 }
 
 pub(super) struct Run<'a> {
     pub stages: &'a [Stage<'a>],
-    sources: &'a [Scan<'a>],
+    pub sources: &'a [(Scan<'a>, bool)],
+    outlet: &'a Outlet<'a>,
     pub sizes: &'a Sizes,
+    /// If several processes run it.
+    pub spread: Option<&'a Spread<'a>>,
     pub context: &'a Context<'a>,
-    /// Whether the result is held in memory.
-    is_collected: bool,
     /// By stage: how many have yet to read all of its exchange, and that once it is full.
-    shared: RefCell<Vec<(usize, Option<Rc<Exchange>>)>>,
+    pub shared: RefCell<Vec<(usize, Option<Exchange>)>>,
     /// The stages that have not run, and the share of the progress of those that have.
     left: Cell<usize>,
     done: Cell<f64>,
@@ -183,8 +107,13 @@ impl<'a> Run<'a> {
     /// A task of the last stage, with nothing to read.
     pub fn task<'t>(&'t self, sequence: &'t Sequence) -> Task<'t> {
         let (&Self { sizes, context, .. }, is_committed) = (self, AtomicBool::new(false));
-        let ceiling = sizes.ceiling(if self.is_collected { 8 } else { 9 });
-        Task { sizes, context, shares: &[], feed: None, routing: None, sequence, number: 0, is_committed, ceiling }
+        let ceiling = sizes.ceiling(if self.outlet.restart.is_some() { 8 } else { 9 });
+        let (shares, feed, routing, number, is_empty) = Default::default();
+        Task { sizes, context, shares, feed, routing, sequence, number, is_empty, is_committed, ceiling }
+    }
+
+    pub fn process(&self) -> Portion {
+        self.spread.map_or(Portion::ALL, Spread::process)
     }
 
     /// Runs a body as this share of the progress. What its pipelines have kept is then gone, but for the result.
@@ -213,16 +142,19 @@ impl<'a> Run<'a> {
     }
 
     /// Returns whether it has given the result.
-    fn attempt(&self, attempt: &Attempt<'_>, restart: Option<&dyn Fn()>) -> Result<bool> {
-        let restart = restart.filter(|_| attempt.may_restart);
-        let is_spent = |scan: &Scan<'_>| matches!(scan, Scan::Streamed(stream) if !stream.may_be_attempted());
-        let may_fail_late = !attempt.has_one_output && restart.is_none();
-        let cannot_tell = self.stages.iter().any(|stage| self.hides_groups(stage));
-        if may_fail_late || cannot_tell || self.context.tuning().always_spills || self.sources.iter().any(is_spent) {
-            return Ok(false);
-        }
+    fn attempt(&self, attempt: &Attempt<'_>) -> Result<bool> {
         let sequence = Sequence::default();
         let task = self.task(&sequence);
+        if attempt.is_only {
+            return self.perform(attempt.body, &task, 0..attempt.pipelines, 1.0).map(|()| true);
+        }
+        let restart = self.outlet.restart.filter(|_| attempt.may_restart);
+        let may_fail_late = !attempt.has_one_output && restart.is_none();
+        let cannot_tell = self.stages.iter().any(|stage| self.hides_groups(stage));
+        let is_spent = self.sources.iter().any(|(scan, _)| !scan.may_be_attempted());
+        if may_fail_late || cannot_tell || self.context.tuning().always_spills || is_spent {
+            return Ok(false);
+        }
         match (self.perform(attempt.body, &task, 0..attempt.pipelines, ATTEMPT_SHARE), task.is_committed.into_inner()) {
             (Err(error), is_committed)
                 if error.kind() == ErrorKind::MemoryLimit && (!is_committed || restart.is_some()) =>
@@ -236,118 +168,109 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn finish(&self) -> Result<()> {
+        let (last, sequence) = (self.stages.len() - 1, Sequence::default());
+        let mut result = self.fill(last, Wishes::default())?;
+        let (Some(spread), Some(deliver)) = (self.spread.filter(|it| it.shares_result()), self.outlet.deliver) else {
+            return Ok(());
+        };
+        spread.broadcast(&mut result, self)?;
+        let shares = &[Share { exchange: last, shapes: &result.shapes, partition: &result.partitions[0] }];
+        let (task, end) = (Task { shares, ..self.task(&sequence) }, self.stages[last].pipelines.end);
+        self.perform(deliver, &task, end - 1..end, 0.0)
+    }
+
     /// An exchange that is read whole. It is dropped after its last reader.
-    fn whole(&self, stage: usize) -> Result<Rc<Exchange>> {
+    fn whole(&self, stage: usize) -> Result<Exchange> {
         let known = self.shared.borrow_mut()[stage].1.take();
-        let exchange = known.map_or_else(|| self.fill(stage, Wishes::default()).map(Rc::new), Ok)?;
+        let exchange = known.map_or_else(|| self.fill(stage, Wishes::default()), Ok)?;
         let (readers, kept) = &mut self.shared.borrow_mut()[stage];
         *readers -= 1;
-        *kept = (*readers > 0).then(|| Rc::clone(&exchange));
+        *kept = (*readers > 0).then(|| exchange.clone());
         Ok(exchange)
     }
 
-    /// The rows of the largest source beneath a stage, of which a grouping is taken to leave half.
-    fn size(&self, stage: usize) -> usize {
-        let Stage { sources, divided, wholes, division, .. } = self.stages[stage];
-        let rows = |&source: &usize| {
-            #[cfg(feature = "cloud")]
-            if let Scan::Streamed(stream) = self.sources[source] {
-                stream.begin(self.context);
-            }
-            self.sources[source].estimated_rows().unwrap_or(usize::MAX)
-        };
-        let known = |&input: &usize| {
-            let rows = |exchange: &Rc<Exchange>| exchange.partitions[0].extent.rows;
-            self.shared.borrow()[input].1.as_ref().map(rows).unwrap_or_else(|| self.size(input))
-        };
-        let most = sources.iter().map(rows).chain(divided.iter().chain(wholes).map(known)).max().unwrap_or(0);
-        if matches!(division, Division::Groups) { most / 2 } else { most }
+    pub fn schema(&self, stage: usize) -> Option<Schema<'a>> {
+        self.stages[stage].schema.or(self.spread.is_some_and(Spread::shares_result).then_some(Outlet::SCHEMA))
     }
 
-    fn empty(&self, stage: usize) -> Exchange {
-        let mut shapes = Vec::new();
-        if let Some(Schema { columns, is_tagged, is_hashed, .. }) = self.stages[stage].schema {
-            shapes
-                .extend(columns.iter().chain([&Shape::WORDS].repeat(usize::from(is_tagged) + usize::from(is_hashed))));
-        }
-        Exchange { shapes, partitions: vec![Partition::default()], keys: None }
+    pub fn empty(&self, stage: usize) -> Exchange {
+        let shapes = self.schema(stage).map(|schema| schema.shapes()).unwrap_or_default();
+        let made = vec![Extent::default(); self.process().ranks];
+        Exchange { stage, shapes, partitions: vec![Partition::default()], made, ..Exchange::default() }
     }
 
-    /// `filter` is that of the join's own rows.
-    fn sides(&self, stages: [usize; 2], sides: Sides, filter: Option<&KeyBits>) -> Result<Vec<Exchange>> {
-        let first = match sides.first {
-            // The outer rows of a subquery over their own source have mostly been through more filters than its rows.
-            First::Smaller if !sides.is_symmetric => usize::from(self.size(stages[1]) < self.size(stages[0])),
-            First::Smaller => usize::from(self.size(stages[1]) <= self.size(stages[0])),
-            side => usize::from(matches!(side, First::Build)),
-        };
-        let wants_keys = sides.are_dropped[1 - first];
-        let (mut own, stop) = (self.empty(stages[first]), self.context.stop());
-        let wishes = Wishes { wants_keys, filter, ..Wishes::default() };
-        stop.attempt(&mut || self.fill(stages[first], wishes).map(|filled| own = filled));
-        if let Some(mut failure) = stop.recover()
-            && !(sides.defers_failure && first == 1 && self.fill(stages[0], Wishes::default())?.is_empty())
-        {
-            return Err(failure.surface());
-        }
-        let (keys, is_unmatched) = (own.keys.take(), own.is_empty());
-        let whole = Partition::joined(own.partitions.iter());
-        let is_undivided = (first == 1 || sides.is_symmetric) && is_small(&whole, self);
-        let mut other = if is_unmatched && wants_keys {
-            self.empty(stages[1 - first])
-        } else {
-            let is_unmatched = is_unmatched && is_undivided;
-            self.fill(
-                stages[1 - first],
-                Wishes { wants_keys: false, filter: keys.as_ref().or(filter), is_undivided, is_unmatched },
-            )?
-        };
-        if is_undivided {
-            own.partitions = vec![whole];
-        }
-        // One that was skipped has only one.
-        let count = own.partitions.len().max(other.partitions.len());
-        [&mut own, &mut other].into_iter().for_each(|side| side.partitions.resize(count, Partition::default()));
-        Ok(if first == 0 { vec![own, other] } else { vec![other, own] })
-    }
-
-    fn fill(&self, number: usize, wishes: Wishes<'_>) -> Result<Exchange> {
+    pub fn fill(&self, number: usize, wishes: Wishes<'_>) -> Result<Exchange> {
         let (stage, mut exchange) = (&self.stages[number], self.empty(number));
         for &gate in stage.gates {
             if self.whole(gate)?.is_empty() {
                 return Ok(exchange);
             }
         }
-        let wholes = stage.wholes.iter().map(|&input| self.whole(input)).collect::<Result<Vec<_>>>()?;
-        let divided = match (stage.division, stage.divided) {
-            (Division::Join(sides), &[probe, build]) => {
-                self.sides([probe, build], sides, wishes.filter.filter(|_| stage.passes_filter))?
-            }
-            (_, inputs) => inputs.iter().map(|&input| self.fill(input, Wishes::default())).collect::<Result<_>>()?,
+        let mut wholes = stage.wholes.iter().map(|&input| self.whole(input)).collect::<Result<Vec<_>>>()?;
+        let passed = Wishes { filter: wishes.filter.filter(|_| stage.passes_filter), ..Wishes::default() };
+        let (mut divided, small) = match (stage.division, stage.divided) {
+            (Division::Join(sides), &[probe, build]) => self.sides([probe, build], sides, passed.filter)?,
+            (_, inputs) => (inputs.iter().map(|&input| self.fill(input, passed)).collect::<Result<_>>()?, None),
         };
-        let feed = stage.schema.map(|schema| {
-            let fan_out = if schema.is_hashed && !wishes.is_undivided { self.sizes.fan_out } else { 1 };
-            let hashes =
-                (schema.is_hashed && wishes.wants_keys).then(|| (Vec::new(), Loan::new(&self.sizes.allowance)));
-            // A tagged row stands for others, and goes on whatever its key.
-            let filter = wishes.filter.filter(|_| !schema.is_tagged);
+        if let Some(spread) = self.spread {
+            spread.route(number, (&mut divided, &mut wholes), small, self)?;
+        }
+        let feed = self.schema(number).map(|schema| {
+            let fan_out = if schema.is_hashed && !wishes.is_undivided { self.sizes.first_fan_out } else { 1 };
             let buffers = Buffers::new(self.sizes, &exchange.shapes, fan_out, schema.is_ordered);
-            Feed { schema, buffers, is_hashed: !wishes.is_unmatched, filter, hashes: Mutex::new(hashes) }
+            let feed = Feed::new(
+                schema,
+                buffers,
+                wishes.most_keys / self.process().ranks,
+                self.spread.map(|spread| spread.peers.link),
+            );
+            let most_rows = self.outlet.whole_rows.filter(|_| stage.schema.is_none()).unwrap_or(usize::MAX);
+            Feed { is_hashed: !wishes.is_unmatched, filter: wishes.filter, most_rows, ..feed }
         });
-        let wholes = Vec::from_iter(stage.wholes.iter().zip(&wholes).map(|(&exchange, whole)| Share {
-            exchange,
+        let wholes = Vec::from_iter(wholes.iter().map(|whole| Share {
+            exchange: whole.stage,
             shapes: &whole.shapes,
             partition: &whole.partitions[0],
         }));
         let share = (1.0 - self.done.get()) / self.left.replace(self.left.get() - 1) as f64;
-        let has_spilled = self.sizes.spilled.load(Relaxed) > 0;
-        Tasks::run(self, stage, feed.as_ref(), (divided, &wholes), share)?;
+        let (has_spilled, start) = (self.sizes.spilled.load(Relaxed) > 0, Instant::now());
+        let mut tasks = || Tasks::run(self, number, feed.as_ref(), (std::mem::take(&mut divided), &wholes), share);
+        let failure = match self.spread {
+            Some(spread) => spread.take_part(number, &mut tasks, self)?,
+            None => tasks().map(|()| None)?,
+        };
         if has_spilled || self.sizes.spilled.load(Relaxed) > 0 {
             return_freed_pages();
         }
-        let Some(Feed { buffers, hashes, .. }) = feed else { return Ok(exchange) };
-        exchange.partitions = buffers.finish(&self.context.of(stage.pipelines.end - 1))?;
-        exchange.keys = into_inner(hashes).map(|(hashes, loan)| KeyBits::new(&hashes, loan));
+        let (mut bounds, mut hashes) = (None, None);
+        if let Some(feed) = feed.filter(|_| failure.is_none()) {
+            exchange.partitions = feed.buffers.finish(&self.booked(number))?;
+            (bounds, hashes) = (feed.bounds.into_inner(), into_inner(feed.hashes));
+        }
+        match self.spread {
+            Some(spread) => spread.end_stage(&mut exchange, (failure, bounds, hashes), start, self)?,
+            None => {
+                exchange.made = vec![exchange.partitions.iter().map(|partition| partition.extent).sum()];
+                exchange.keys =
+                    hashes.map(|(hashes, loan)| Rc::new(KeyBits::of(&hashes, self.sizes.side_bytes(), loan)));
+            }
+        }
         Ok(exchange)
     }
+
+    /// That which the exchange of this stage is booked to.
+    pub fn booked(&self, stage: usize) -> Context<'a> {
+        self.context.of(self.stages[stage].pipelines.end - 1)
+    }
+}
+
+/// Of a scan that has not begun.
+#[cfg_attr(not(feature = "cloud"), expect(unused_variables))]
+pub(super) fn surveyed_rows(scan: Scan<'_>, context: &Context) -> usize {
+    #[cfg(feature = "cloud")]
+    if let Scan::Streamed(stream) = scan {
+        stream.begin(context);
+    }
+    scan.estimated_rows().unwrap_or(usize::MAX)
 }

@@ -3,14 +3,15 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::blocks::Partition;
-use super::columns::Shape;
+use super::columns::{Rows, Shape};
 use super::ranges::Routing;
 use super::scan::ExchangeRows;
-use super::sink::Feed;
+use super::sink::{ExchangeSink, Feed, PlacedKernel};
 use super::sizes::Sizes;
 use crate::base::error::Result;
 use crate::chunk::Slot;
 use crate::memory::allowance::Ceiling;
+use crate::operator::limit::Bounds;
 use crate::pipeline::{Breaker, Local, Sequence};
 use crate::run::context::Context;
 
@@ -32,6 +33,8 @@ pub struct Task<'a> {
     pub(super) sequence: &'a Sequence,
     /// No two tasks of a stage have the same.
     pub(super) number: i64,
+    /// Whether it runs only because its stage has no rows at all.
+    pub(super) is_empty: bool,
     /// Once its sink has a worker, rows may have left it, and it cannot be begun again.
     pub(super) is_committed: AtomicBool,
     /// From then on. It leaves room for what the last pipeline still needs.
@@ -45,7 +48,7 @@ impl Task<'_> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.shares.iter().all(|share| share.partition.extent.rows == 0)
+        self.is_empty
     }
 
     /// Added to the number of a row in this task, it makes one that no row of another has.
@@ -55,7 +58,7 @@ impl Task<'_> {
 
     /// The sink of the result, whose morsels go on from those of the last task.
     pub fn output<'k>(&'k self, sink: &'k dyn Breaker) -> TaskOutput<'k> {
-        TaskOutput { task: self, sink }
+        TaskOutput { task: self, sink, exchange: None }
     }
 
     pub(super) fn commit(&self) {
@@ -68,6 +71,21 @@ impl Task<'_> {
 pub struct TaskOutput<'a> {
     task: &'a Task<'a>,
     sink: &'a dyn Breaker,
+    /// In its place.
+    exchange: Option<ExchangeSink<'a>>,
+}
+
+impl<'a> TaskOutput<'a> {
+    /// For a result that every process of a cluster gets.
+    #[must_use]
+    pub fn or_exchange(self, carry: PlacedKernel<'a, Rows>) -> Self {
+        let exchange = self.task.feed.map(|feed| self.task.exchange(carry, Bounds::ALL.limit(feed.most_rows)));
+        Self { exchange, ..self }
+    }
+
+    fn chosen(&self) -> &dyn Breaker {
+        self.exchange.as_ref().map_or(self.sink, |exchange| exchange)
+    }
 }
 
 impl Breaker for TaskOutput<'_> {
@@ -77,10 +95,10 @@ impl Breaker for TaskOutput<'_> {
 
     fn local(&self, context: &Context) -> Box<dyn Local + '_> {
         self.task.commit();
-        self.sink.local(context)
+        self.chosen().local(context)
     }
 
     fn finalize(&self, context: &Context) -> Result<()> {
-        self.sink.finalize(context)
+        self.chosen().finalize(context)
     }
 }

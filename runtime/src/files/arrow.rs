@@ -11,6 +11,8 @@ use super::format::{Cursor, Decode, Demand, External, Format, MayPass, Reading, 
 use super::located::{Found, Located, Provenance, Vouched, row_numbers};
 use super::request::Request;
 use crate::base::error::Result;
+use crate::pipeline::same_rows;
+use crate::run::claims::Claim;
 use crate::run::context::Context;
 
 /// A morsel's lists take about this many times the bytes of a text file's morsel, since their items are copied.
@@ -51,9 +53,18 @@ impl<'a> Reading<'a> for &'a [RecordBatch] {
         Some(self.iter().map(RecordBatch::num_rows).sum())
     }
 
-    fn open(&self, demand: &Demand<'_>, _: &Context) -> Result<Box<dyn Cursor<'a> + 'a>> {
-        let (request, (batch, row, layout, vouched)) = (Arc::clone(&demand.request), Default::default());
-        Ok(Box::new(ArrowCursor { batches: self, request, batch, row, layout, vouched }))
+    fn identity(&self, _: &Demand<'_>) -> Claim {
+        same_rows(self.iter().map(RecordBatch::num_rows).sum())
+    }
+
+    fn open(&self, demand: &Demand<'_>, context: &Context) -> Result<Box<dyn Cursor<'a> + 'a>> {
+        let own = context.portion().of(self.iter().map(RecordBatch::num_rows).sum());
+        let (mut batch, mut row) = (0, own.start);
+        while let Some(rows) = self.get(batch).map(RecordBatch::num_rows).filter(|&rows| row > 0 && rows <= row) {
+            (batch, row) = (batch + 1, row - rows);
+        }
+        let (request, (layout, vouched)) = (Arc::clone(&demand.request), Default::default());
+        Ok(Box::new(ArrowCursor { batches: self, request, batch, row, left: own.len(), layout, vouched }))
     }
 }
 
@@ -62,8 +73,10 @@ struct ArrowCursor<'a> {
     request: Arc<Request>,
     batch: usize,
     row: usize,
+    /// The rows of the portion that have not been claimed.
+    left: usize,
     /// Of that batch.
-    layout: Arc<Layout>,
+    layout: Option<Arc<Layout>>,
     vouched: Vouched,
 }
 
@@ -96,19 +109,25 @@ impl<'a> Cursor<'a> for ArrowCursor<'a> {
     }
 
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {
-        let Some(batch) = self.batches.get(self.batch) else { return Ok(None) };
+        let Some(batch) = self.batches.get(self.batch).filter(|batch| self.left > 0 || batch.num_rows() == 0) else {
+            return Ok(None);
+        };
         let (first, request, tuning) = (self.row, Arc::clone(&self.request), context.tuning());
-        if first == 0 {
-            self.layout = Arc::new(self.layout(self.batch)?);
-            let others = (0..self.batches.len()).map(|other| Ok(self.layout(other)?.located.absent));
-            self.vouched.check(&self.layout.located.absent, others)?;
-        }
-        let layout = Arc::clone(&self.layout);
+        let layout = match self.layout.take().filter(|_| first > 0) {
+            Some(layout) => layout,
+            None => {
+                let layout = self.layout(self.batch)?;
+                let others = (0..self.batches.len()).map(|other| Ok(self.layout(other)?.located.absent));
+                self.vouched.check(&layout.located.absent, others).map(|()| Arc::new(layout))?
+            }
+        };
         let lists = layout.columns.iter().flatten().filter(|(_, ty)| ty.has_list());
         let bytes: usize = lists.map(|&(at, _)| batch.column(at).get_buffer_memory_size()).sum();
         // A slice counts all the bytes of its parent, so the estimate needs a floor.
         let fitting = tuning.block_bytes * LIST_BYTES_FACTOR / (bytes / batch.num_rows().max(1)).max(1);
-        let rows = (batch.num_rows() - first).min(tuning.morsel_rows).min(fitting.max(tuning.chunk_rows));
+        let rows =
+            (batch.num_rows() - first).min(self.left).min(tuning.morsel_rows).min(fitting.max(tuning.chunk_rows));
+        (self.layout, self.left) = (Some(Arc::clone(&layout)), self.left - rows);
         (self.batch, self.row) =
             if first + rows == batch.num_rows() { (self.batch + 1, 0) } else { (self.batch, first + rows) };
         Ok(Some(Box::new(move || {

@@ -10,6 +10,7 @@ use super::field::{EpochUnit, TimeOptions};
 use super::pruning::Statistics;
 use super::request::Request;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::run::claims::Claim;
 use crate::run::context::Context;
 
 /// Rows of `T` in files or Arrow batches. Nothing is read until a query runs, and each run reads anew.
@@ -136,6 +137,14 @@ pub trait Reading<'a>: Sync {
 
     fn is_repeatable(&self) -> bool;
 
+    /// That the processes of a cluster see the same.
+    fn identity(&self, demand: &Demand<'_>) -> Claim;
+
+    /// After a scan: what it has seen of its portion that must fit the others.
+    fn findings(&self, _has_ended: bool) -> Vec<Claim> {
+        Vec::new()
+    }
+
     fn has_samples(&self) -> bool {
         false
     }
@@ -145,9 +154,10 @@ pub trait Reading<'a>: Sync {
         None
     }
 
+    /// For the [portion](Context::portion) of this process.
     fn open(&self, demand: &Demand<'_>, context: &Context) -> Result<Box<dyn Cursor<'a> + 'a>>;
 
-    /// Runs after a scan that has read all there is.
+    /// Runs after a scan that has read all there is, and not just a portion.
     fn finish(&self) -> Result<()> {
         Ok(())
     }

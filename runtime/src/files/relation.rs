@@ -16,7 +16,9 @@ use crate::base::locks::lock;
 use crate::chunk::{Chunk, Kernel, Slot};
 use crate::memory::Charge;
 use crate::pipeline::{Scan, Streamed, Transient};
+use crate::run::claims::Claim;
 use crate::run::context::Context;
+use crate::run::link::Portion;
 use crate::source::Scannable;
 use crate::source::batches::{SharedCursor, WorkerBatches};
 use crate::source::seeks::Unindexed;
@@ -203,6 +205,14 @@ impl Streamed for ExternalScan<'_, '_> {
         self.reading.is_repeatable()
     }
 
+    fn divides(&self) -> bool {
+        true
+    }
+
+    fn claims(&self) -> Option<Claim> {
+        Some(self.with_demand(|demand| self.reading.identity(demand)))
+    }
+
     fn share_read(&self) -> Option<f64> {
         self.cursor.inspect(|cursor| cursor.share_read())
     }
@@ -243,7 +253,9 @@ impl Streamed for ExternalScan<'_, '_> {
 
     fn close(&self, context: &Context) -> Result<()> {
         self.cursor.close();
-        if self.batches.has_ended.load(Relaxed) {
+        let has_ended = self.batches.has_ended.load(Relaxed);
+        context.claim(|| self.reading.findings(has_ended));
+        if has_ended && context.portion() == Portion::ALL {
             self.reading.finish()?;
         }
         let (rows, columns) = self.batches.store.finish(self.batches.builders(), context)?;

@@ -7,8 +7,9 @@ use std::any::TypeId;
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 
-use foldhash::fast::RandomState;
+use foldhash::fast::FixedState;
 
+use crate::base::hash::WordHasher;
 use crate::typing::probe::{Arm0, Arm1, Arm2, Arm3, Peeled};
 use crate::typing::view::Text;
 use crate::value::word::Word;
@@ -18,7 +19,7 @@ pub trait HintEncoding {
 
     /// The words of two encodings agree if they have the same one.
     fn family() -> Option<(TypeId, u32)>;
-    fn word(item: &Self::Item, hasher: &RandomState) -> i64;
+    fn word(item: &Self::Item, hasher: &FixedState) -> i64;
 }
 
 pub struct ByWord<T>(PhantomData<T>);
@@ -33,7 +34,7 @@ impl<T: Word> HintEncoding for ByWord<T> {
     }
 
     #[inline(always)]
-    fn word(item: &T, _: &RandomState) -> i64 {
+    fn word(item: &T, _: &FixedState) -> i64 {
         item.to_word()
     }
 }
@@ -46,7 +47,7 @@ impl<T: Hash + ?Sized> HintEncoding for ByHash<T> {
     }
 
     #[inline(always)]
-    fn word(item: &T, hasher: &RandomState) -> i64 {
+    fn word(item: &T, hasher: &FixedState) -> i64 {
         hasher.hash_one(item) as i64
     }
 }
@@ -58,22 +59,27 @@ impl<T: ?Sized> HintEncoding for Opaque<T> {
         None
     }
 
-    fn word(_: &T, _: &RandomState) -> i64 {
+    fn word(_: &T, _: &FixedState) -> i64 {
         0
     }
 }
 
 /// The words of both sides of one equality. rustc infers its parameters from their kernels.
 pub struct Hint<A, B> {
-    hasher: Option<RandomState>,
+    hasher: Option<FixedState>,
     sides: PhantomData<fn(A, B)>,
 }
 
 impl<A: HintEncoding, B: HintEncoding> Hint<A, B> {
     #[expect(clippy::new_without_default, reason = "only emitted code calls it")]
     pub fn new() -> Self {
+        Self::seeded(WordHasher::default().seed)
+    }
+
+    /// The processes of a cluster partition rows by its words, and so need one seed.
+    pub fn seeded(seed: u64) -> Self {
         let agree = A::family().is_some() && A::family() == B::family();
-        Self { hasher: agree.then(RandomState::default), sides: PhantomData }
+        Self { hasher: agree.then(|| FixedState::with_seed(seed)), sides: PhantomData }
     }
 
     #[inline(always)]

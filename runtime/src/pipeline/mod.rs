@@ -17,7 +17,9 @@ use self::index::Indexed;
 use self::pushed::Pusher;
 use crate::base::error::Result;
 use crate::chunk::{Chunk, Scratch, Slot};
+use crate::run::claims::Claim;
 use crate::run::context::Context;
+use crate::run::link::Portion;
 use crate::run::recorder::Edge;
 
 /// About the most that the values own which an operator makes for the rows in hand.
@@ -101,6 +103,18 @@ impl<'a> Scan<'a> {
         if let Self::Streamed(stream) = self { stream.pusher() } else { None }
     }
 
+    pub(crate) fn may_be_attempted(self) -> bool {
+        if let Self::Streamed(stream) = self { stream.may_be_attempted() } else { true }
+    }
+
+    /// What the processes that divide it must agree on.
+    pub(crate) fn claims(&self) -> Option<Claim> {
+        match self {
+            Self::Resident(source) => Some(same_rows(source.all_rows())),
+            Self::Streamed(stream) => stream.claims(),
+        }
+    }
+
     pub(crate) fn estimated_rows(&self) -> Option<usize> {
         match self {
             Self::Resident(source) => Some(source.rows()),
@@ -109,10 +123,27 @@ impl<'a> Scan<'a> {
     }
 }
 
+/// For a source in memory.
+pub(crate) fn same_rows(rows: usize) -> Claim {
+    Claim::same("the length of a source", &rows, format!("{rows} rows")).advising(SHARD_ADVICE)
+}
+
+pub(crate) const SHARD_ADVICE: &str = "if each process holds its own part of it, write `shard(..)` around it";
+
 /// Rows that stay in memory, and so can be read by id from any later pipeline.
 pub trait Resident: Sync {
     /// The number of rows. Of an earlier result, it is known once that is finalized and opened.
     fn rows(&self) -> usize;
+
+    /// With those that an index has ruled out, which may be others in another process.
+    fn all_rows(&self) -> usize {
+        self.rows()
+    }
+
+    /// The positions that one process reads, out of this many.
+    fn divided(&self, rows: usize, portion: Portion) -> Range<usize> {
+        portion.of(rows)
+    }
 
     /// Starts a scan, and returns the number of rows.
     fn open(&self, _context: &Context) -> Result<usize> {
@@ -155,6 +186,16 @@ pub trait Streamed: Transient {
     /// Whether a second scan would give the same rows, and the memory limit sees all that its kept rows own.
     fn may_be_attempted(&self) -> bool {
         false
+    }
+
+    /// Whether it reads only its [portion](Context::portion). Any other is read by the first process of a cluster.
+    fn divides(&self) -> bool {
+        false
+    }
+
+    /// What the processes that divide it must agree on.
+    fn claims(&self) -> Option<Claim> {
+        None
     }
 
     /// Before the scan: says that the sink [takes gaps](Breaker::takes_gaps), so several files can be read at once.

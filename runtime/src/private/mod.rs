@@ -2,7 +2,10 @@
 
 pub(crate) mod kernels;
 
-pub use pipewright_macros::{__date as date, __dec as dec, __query as query, __query_as_written as query_as_written};
+pub use pipewright_macros::{
+    __date as date, __dec as dec, __query as query, __query_as_written as query_as_written,
+    __query_in_stages as query_in_stages,
+};
 #[cfg(feature = "serde")]
 pub use serde;
 
@@ -19,11 +22,11 @@ pub use crate::aggregate::user::fold;
 pub use crate::aggregate::{Count, merge, merge_rows};
 pub use crate::base::raise::{raise, unmatched};
 pub use crate::chunk::Scratch;
-pub use crate::exchange::absorb::Absorbed;
+pub use crate::exchange::absorb::states_of;
 pub use crate::exchange::carried::{AsCells, Carried};
-pub use crate::exchange::encode::{Encode, EncodeAs};
+pub use crate::exchange::encode::{Encode, EncodeAs, valid};
 pub use crate::exchange::ranges::Splitters;
-pub use crate::exchange::stages::{Attempt, Division, First, Retry, Schema, Sides, Stage};
+pub use crate::exchange::staged::{Attempt, Division, First, Retry, Route, Schema, Sides, Stage, Staged};
 #[cfg(feature = "arrow")]
 pub use crate::files::columns::{Column as BatchColumn, field_of};
 #[cfg(feature = "arrow")]
@@ -63,8 +66,10 @@ pub use crate::operator::window::peers::Peers;
 pub use crate::operator::window::ranking::Ranking;
 pub use crate::pipeline::Pipeline;
 pub use crate::pipeline::freeing::{Dead, Freeing};
-pub use crate::query::compiled;
+#[cfg(feature = "cluster")]
+pub use crate::query::cluster::on_cluster_if_partitioned;
 pub use crate::query::settings::{spilling, tuned, watched};
+pub use crate::query::{compiled, compiled_partitioned};
 pub use crate::rules;
 pub use crate::rules::warnings;
 pub use crate::run::outline::{Outline, Role};

@@ -11,6 +11,7 @@ use crate::memory::Tally;
 use crate::pipeline::pushed::{Inlet, Intake, Pusher};
 use crate::pipeline::{Flow, Local, Morsel, Scan, Streamed, Transient};
 use crate::run::context::Context;
+use crate::run::link::Portion;
 use crate::run::outline::Outlines;
 use crate::sink::output::Destination;
 use crate::source::custom::Source;
@@ -172,8 +173,12 @@ impl<H: Send + Sync, T> Streamed for InnerQuery<'_, H, T> {
 
 impl<H: Send + Sync, T> Pusher for InnerQuery<'_, H, T> {
     fn push(&self, intake: &dyn Intake, context: &Context) -> Result<()> {
-        let destination = &Outer { held: &self.held, made: &self.made, intake };
-        (self.execute)(QueryRun { context: &context.inner(self.slot()), destination })
+        let (destination, inner) = (&Outer { held: &self.held, made: &self.made, intake }, &context.inner(self.slot()));
+        if context.portion().rank > 0 && !inner.is_divisible() {
+            return Ok(());
+        }
+        inner.divide(context.portion() != Portion::ALL && inner.is_divisible());
+        (self.execute)(QueryRun { context: inner, destination })
     }
 }
 

@@ -1,5 +1,6 @@
 //! [`Query`], and the ways to run one.
 
+pub(crate) mod cluster;
 pub(crate) mod explain;
 #[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod inner;
@@ -18,12 +19,14 @@ pub(crate) mod write;
 use std::fmt;
 use std::marker::PhantomData;
 
+use self::cluster::Way;
 use self::explain::Explain;
 use self::profile::Profile;
 use self::rows::Rows;
 use self::run::QueryRun;
 use crate::base::error::{Error, ErrorKind};
 use crate::run::context::{Context, Execution};
+use crate::run::link::Link;
 use crate::run::outline::{Outline, Outlines};
 use crate::run::recorder::Activity;
 use crate::run::settings::{BorrowedSettings, Settings};
@@ -64,6 +67,9 @@ pub trait Plan: Sealed {
     type Row: Send;
 
     #[doc(hidden)]
+    const IS_PARTITIONED: bool;
+
+    #[doc(hidden)]
     fn execute(&self, run: QueryRun<'_, Self::Row>) -> Result<Layout<Self::Row>, Error>;
 
     #[doc(hidden)]
@@ -80,34 +86,36 @@ pub trait Sealed {}
 impl<P: Plan> Query<P> {
     /// Runs the query and collects its rows.
     pub fn run(&self) -> Result<Rows<P::Row>, Error> {
-        self.collect(usize::MAX, &self.start(false))
+        self.collect(usize::MAX)
     }
 
     /// Runs the query and gives its only row. None or several are [`ErrorKind::RowCount`].
     pub fn one(&self) -> Result<P::Row, Error> {
-        let mut rows = self.collect(2, &self.start(false))?.rows;
+        let mut rows = self.collect(2)?.rows;
         if rows.len() == 1 { Ok(rows.swap_remove(0)) } else { Err(not_one(rows.len())) }
     }
 
     /// Runs the query and gives its row, if it has one. Several are [`ErrorKind::RowCount`].
     pub fn optional(&self) -> Result<Option<P::Row>, Error> {
-        let mut rows = self.collect(2, &self.start(false))?.rows;
+        let mut rows = self.collect(2)?.rows;
         if rows.len() < 2 { Ok(rows.pop()) } else { Err(several()) }
     }
 
     /// Runs the query as far as its first row, and gives that. An `order by` still sorts all rows unless it has a `limit`.
     pub fn first(&self) -> Result<Option<P::Row>, Error> {
-        Ok(self.collect(1, &self.start(false))?.rows.into_iter().next())
+        Ok(self.collect(1)?.rows.into_iter().next())
     }
 
     /// Runs the query and pushes its rows into `sink`.
     pub fn run_into<S: Sink<P::Row>>(&self, sink: S) -> Result<S::Output, Error> {
-        let (execution, combining) = (self.start(false), Combining::new(&sink));
-        let context = &execution.context();
-        self.plan.execute(QueryRun { context, destination: &combining })?;
-        let global = combining.into_global();
-        let output = sink.finalize(global, context);
-        execution.finish(output)
+        self.attend(Way::Own, |link| {
+            let (execution, combining) = (self.start(link, false), Combining::new(&sink));
+            let context = &execution.context();
+            self.plan.execute(QueryRun { context, destination: &combining })?;
+            let global = combining.into_global();
+            let output = sink.finalize(global, context);
+            execution.finish(output)
+        })
     }
 
     /// Runs the query and calls `each` with every row, in order, without collecting them.
@@ -147,7 +155,17 @@ impl<P: Plan> Query<P> {
         destination: &dyn Destination<P::Row>,
         finish: impl FnOnce(&Context) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let execution = self.start(false);
+        let way = destination.whole_rows().map_or(Way::Own, Way::Whole);
+        self.attend(way, |link| self.run_linked(link, destination, finish))
+    }
+
+    fn run_linked<T>(
+        &self,
+        link: Option<&dyn Link>,
+        destination: &dyn Destination<P::Row>,
+        finish: impl FnOnce(&Context) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let execution = self.start(link, false);
         let context = &execution.context();
         execution.finish(self.plan.execute(QueryRun { context, destination }).and_then(|_| finish(context)))
     }
@@ -182,21 +200,27 @@ impl<P: Plan> Query<P> {
     ///
     /// A `partitioned` query runs as in [`Self::for_each`] instead, since its rows need not fit in memory.
     pub fn profile(&self) -> Result<Profile, Error> {
-        let execution = self.start(true);
-        if execution.outlines.is_partitioned() {
-            let (context, destination) = (&execution.context(), &InOrder::new(|_| Ok(()), Fate::PassedOn));
-            execution.finish(self.plan.execute(QueryRun { context, destination }))?;
-            return Ok(Profile::new(execution));
-        }
-        let _rows = self.collect(usize::MAX, &execution)?;
-        Ok(Profile::new(execution))
+        self.attend(Way::Profile, |link| {
+            let execution = self.start(link, true);
+            if execution.outlines.is_partitioned() {
+                let (context, destination) = (&execution.context(), &InOrder::new(|_| Ok(()), Fate::PassedOn));
+                execution.finish(self.plan.execute(QueryRun { context, destination }))?;
+                return Profile::new(execution).with_processes(link);
+            }
+            let _rows = self.collect_in(usize::MAX, &execution)?;
+            Ok(Profile::new(execution))
+        })
     }
 
-    fn start(&self, is_profiled: bool) -> Execution<'_> {
-        Execution::new(self.plan.outlines(), &self.settings, self.plan.borrowed(), is_profiled)
+    fn start<'a>(&'a self, link: Option<&'a dyn Link>, is_profiled: bool) -> Execution<'a> {
+        Execution::new(self.plan.outlines(), (&self.settings, self.plan.borrowed()), link, is_profiled)
     }
 
-    fn collect(&self, enough: usize, execution: &Execution<'_>) -> Result<Rows<P::Row>, Error> {
+    fn collect(&self, enough: usize) -> Result<Rows<P::Row>, Error> {
+        self.attend(Way::Whole(enough), |link| self.collect_in(enough, &self.start(link, false)))
+    }
+
+    fn collect_in(&self, enough: usize, execution: &Execution<'_>) -> Result<Rows<P::Row>, Error> {
         let (context, collecting) = (&execution.context(), Collecting::new(enough));
         let layout = self.plan.execute(QueryRun { context, destination: &collecting })?;
         let _timer = context.time(Activity::Finalize);
@@ -223,7 +247,7 @@ impl<P> fmt::Debug for Query<P> {
 }
 
 /// The sources of a query, and the emitted closure that runs its pipelines over them.
-pub struct Compiled<S, F, R> {
+pub struct Compiled<S, F, R, const IS_PARTITIONED: bool = false> {
     sources: S,
     body: F,
     outlines: &'static [Outline],
@@ -232,10 +256,12 @@ pub struct Compiled<S, F, R> {
     row: PhantomData<fn() -> R>,
 }
 
-impl<S, F, R> Sealed for Compiled<S, F, R> {}
+impl<S, F, R, const P: bool> Sealed for Compiled<S, F, R, P> {}
 
-impl<S, F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan for Compiled<S, F, R> {
+impl<S, F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>, R: Send, const P: bool> Plan for Compiled<S, F, R, P> {
     type Row = R;
+
+    const IS_PARTITIONED: bool = P;
 
     #[inline]
     fn execute(&self, run: QueryRun<'_, R>) -> Result<Layout<R>, Error> {
@@ -249,18 +275,24 @@ impl<S, F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>, R: Send> Plan fo
     }
 }
 
-/// What `query!` expands to.
-#[inline]
-pub fn compiled<S, F, R>(
-    sources: S,
-    outlines: &'static [Outline],
-    column: &'static str,
-    body: F,
-    nest: fn(&S, &mut Outlines),
-) -> Query<Compiled<S, F, R>>
-where
-    F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>,
-{
-    let plan = Compiled { sources, body, outlines, nest, row: PhantomData };
-    Query { plan, own: outlines, column, settings: Settings::default() }
+macro_rules! constructors {
+    ($($name:ident: $is_partitioned:literal),*) => {$(
+        /// What `query!` expands to.
+        #[inline]
+        pub fn $name<S, F, R>(
+            sources: S,
+            outlines: &'static [Outline],
+            column: &'static str,
+            body: F,
+            nest: fn(&S, &mut Outlines),
+        ) -> Query<Compiled<S, F, R, $is_partitioned>>
+        where
+            F: Fn(&S, QueryRun<'_, R>) -> Result<Layout<R>, Error>,
+        {
+            let plan = Compiled { sources, body, outlines, nest, row: PhantomData };
+            Query { plan, own: outlines, column, settings: Settings::default() }
+        }
+    )*};
 }
+
+constructors!(compiled: false, compiled_partitioned: true);

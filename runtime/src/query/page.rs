@@ -1,5 +1,6 @@
 //! [`Page`]: some consecutive rows of a result, with the number of all.
 
+use super::cluster::Way;
 use super::rows::Rows;
 use super::run::QueryRun;
 use super::{Plan, Query};
@@ -29,9 +30,12 @@ impl<P: Plan> Query<P> {
     /// # Ok::<(), pipewright::Error>(())
     /// ```
     pub fn page(&self, offset: usize, limit: usize) -> Result<Page<P::Row>, Error> {
-        let (execution, paging) = (self.start(false), Paging::new(offset..offset.saturating_add(limit)));
-        let layout = self.plan.execute(QueryRun { context: &execution.context(), destination: &paging });
-        let (layout, (rows, total)) = (execution.finish(layout)?, paging.into_rows());
+        let paging = Paging::new(offset..offset.saturating_add(limit));
+        let layout = self.attend(Way::Whole(usize::MAX), |link| {
+            let execution = self.start(link, false);
+            execution.finish(self.plan.execute(QueryRun { context: &execution.context(), destination: &paging }))
+        })?;
+        let (rows, total) = paging.into_rows();
         Ok(Page { rows: Rows { rows, layout }, total })
     }
 }

@@ -5,17 +5,21 @@ use std::time::Duration;
 
 use super::svg;
 use super::svg::{Card, Timeline};
+use crate::base::error::Result;
 use crate::base::text::escaped;
+use crate::exchange::spread::peers::{Peers, Topic};
 use crate::memory::Bytes;
 use crate::run::context::Execution;
+use crate::run::link::Link;
 use crate::run::outline::{Placed, Role};
-use crate::run::recorder::{Activity, Counts, Edge, Event};
+use crate::run::recorder::{Activity, Counts, Edge, Event, Part};
 
 /// What [`Query::profile`](crate::Query::profile) measured.
 ///
 /// `Display` prints the time and the rows of each operator, the time of each condition of a filter, and for each
-/// pipeline its time, its peak memory, the bytes that it spilled and the strategies that it took. The wording and the picture may change in any
-/// release.
+/// pipeline its time, its peak memory, the bytes that it spilled and the strategies that it took. On a cluster
+/// those are of this process, and each exchange also has the time and the bytes of every process. The wording and the
+/// picture may change in any release.
 #[derive(Clone, Debug)]
 pub struct Profile {
     pipelines: Vec<Placed>,
@@ -25,6 +29,20 @@ pub struct Profile {
     counts: Vec<Counts>,
     peaks: Vec<usize>,
     events: Vec<Event>,
+    /// On a cluster, by rank.
+    processes: Vec<Process>,
+}
+
+#[derive(Clone, Debug)]
+struct Process {
+    time: Duration,
+    /// By pipeline.
+    parts: Vec<Option<Part>>,
+}
+
+fn traffic(parts: &[Option<Part>]) -> String {
+    let sum = |bytes: fn(&Part) -> usize| Bytes(parts.iter().flatten().map(bytes).sum());
+    format!("sent {}, received {}", sum(|part| part.sent_bytes), sum(|part| part.received_bytes))
 }
 
 pub(super) fn millis(time: Duration) -> String {
@@ -65,7 +83,23 @@ impl Profile {
             counts,
             peaks,
             events,
+            processes: Vec::new(),
         }
+    }
+
+    pub(super) fn with_processes(self, link: Option<&dyn Link>) -> Result<Self> {
+        let Some(link) = link else { return Ok(self) };
+        let figures = |part: Part| (part.filling, part.moving, part.sent_bytes, part.received_bytes);
+        let own = (self.time, Vec::from_iter(self.counts.iter().map(|counts| counts.part.map(figures))));
+        let part = |(filling, moving, sent_bytes, received_bytes)| Part { filling, moving, sent_bytes, received_bytes };
+        let process = |(time, figures): (_, Vec<Option<_>>)| {
+            let parts = (0..self.counts.len()).map(|at| figures.get(at).copied().flatten().map(part)).collect();
+            Process { time, parts }
+        };
+        Ok(Self {
+            processes: Peers::new(link).gather(Topic::Profile, &own)?.into_iter().map(process).collect(),
+            ..self
+        })
     }
 
     /// The graph of the pipelines above a timeline of each thread's work, as an SVG document.
@@ -125,6 +159,13 @@ impl Profile {
                 }
             }
         }
+        for (rank, parts) in self.processes.iter().map(|process| &process.parts[position..=position]).enumerate() {
+            let line = |Part { filling, moving, .. }| {
+                let text = format!("rank {rank}: {}, and took {} to wait and move", traffic(parts), millis(moving));
+                Line { text, rows: String::new(), time: Some(filling) }
+            };
+            lines.extend(parts[0].map(line));
+        }
         lines
     }
 
@@ -167,10 +208,14 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.summary())?;
+        for (rank, Process { time, parts }) in self.processes.iter().enumerate() {
+            writeln!(f, "rank {rank}: {}, {}", millis(*time), traffic(parts))?;
+        }
         // A `partitioned` query has two plans, and often needs only one.
         let is_shown = |&at: &usize| {
             self.pipelines[at].outline.role == Role::Ordinary
                 || self.events.iter().any(|event| event.pipeline == at)
+                || self.counts[at].part.is_some()
                 || self.counts.iter().any(|other| other.streamed.contains(&at))
         };
         let shown = (0..self.pipelines.len()).filter(is_shown);

@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 
+use super::cluster::check_inner;
 use super::rows::Rows;
 use super::run::QueryRun;
 use super::{Plan, Query};
@@ -79,7 +80,9 @@ macro_rules! row_sources {
 
             fn execute<'a>(&'a self, run: QueryRun<'_, Self::Held<'a>>) -> Result<(), Error> {
                 let $rows = self;
-                $plan.plan.execute(run).map(drop)
+                let query = &$plan;
+                check_inner(&query.settings, run.context)?;
+                query.plan.execute(run).map(drop)
             }
 
             fn estimated_rows(&self) -> Option<usize> {

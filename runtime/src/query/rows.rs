@@ -47,7 +47,7 @@ impl<R> Scannable for Rows<R> {
 
     #[inline]
     fn relation(&self, slot: Slot) -> SliceRelation<'_, R> {
-        self.rows.relation(slot)
+        self.rows.relation(slot).unordered()
     }
 }
 

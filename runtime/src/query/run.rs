@@ -1,13 +1,20 @@
 //! What the emitted code drives its pipelines with.
 
+use std::marker::PhantomData;
+
 use crate::base::error::{ErrorKind, Result};
-use crate::chunk::{Kernel, Slot};
+use crate::base::hash::WordHasher;
+use crate::chunk::{Chunk, Kernel, Scratch, Slot};
 use crate::driver::schedule;
+use crate::exchange::encode::Codec;
+use crate::exchange::result::Outlet;
+use crate::exchange::staged::Staged;
 use crate::exchange::stages;
-use crate::exchange::stages::{Attempt, Stage};
+use crate::exchange::task::Task;
 use crate::operator::join::Join;
-use crate::pipeline::{Pipeline, Scan};
+use crate::pipeline::Pipeline;
 use crate::run::context::Context;
+use crate::run::link::Link;
 use crate::run::outline::Role;
 use crate::run::stop::Failure;
 use crate::sink::fields::{Exports, Fields};
@@ -83,11 +90,36 @@ impl<'a, R> QueryRun<'a, R> {
         self.context.outline(0).role != Role::Ordinary
     }
 
-    /// Runs a `partitioned` query: by the attempt if that fits in memory, and otherwise by the stages.
+    pub fn rows(&self) -> PhantomData<R> {
+        PhantomData
+    }
+
+    /// The same in all processes of a cluster.
+    pub fn seed(&self) -> u64 {
+        self.context.link().map_or_else(|| WordHasher::default().seed, Link::seed)
+    }
+
+    /// Runs a `partitioned` query: by the attempt if that fits in one process's memory, and otherwise by the stages.
     #[inline]
-    pub fn partitioned(&self, attempt: Option<Attempt<'_>>, stages: &[Stage<'_>], sources: &[Scan<'_>]) -> Result<()> {
-        let restart = || self.destination.restart();
-        stages::run(attempt, stages, sources, self.destination.may_restart().then_some(&restart), self.context)
+    pub fn partitioned(&self, codec: &Codec<R>, staged: &Staged<'_>) -> Result<()> {
+        let (restart, last) = (|| self.destination.restart(), staged.stages.len() - 1);
+        let deliver = |task: &Task<'_>| {
+            let rows = task.rows(last, 0);
+            let project = |chunk: &Chunk, _: &mut Scratch, out: &mut Vec<R>| {
+                codec.rebuild(&rows, chunk, out);
+                Ok(())
+            };
+            let (output, number) = (self.output(&project), staged.stages[last].pipelines.end - 1);
+            let (source, sink) = (rows.pruned().scan(), &task.output(&output));
+            self.drive(&[Pipeline { number, source, joins: None, operators: &[], sink, after: &[], continued: false }])
+        };
+        let outlet = Outlet {
+            restart: self.destination.may_restart().then_some(&restart),
+            whole_rows: self.destination.whole_rows(),
+            deliver: (cfg!(feature = "cluster") && codec.exists()).then_some(&deliver),
+            row_type: std::any::type_name::<R>(),
+        };
+        stages::run(staged, &outlet, self.context)
     }
 }
 

@@ -130,6 +130,8 @@ impl<P, L> Sealed for WithBorrowed<P, L> {}
 impl<P: Plan, L: Borrowed> Plan for WithBorrowed<P, L> {
     type Row = P::Row;
 
+    const IS_PARTITIONED: bool = P::IS_PARTITIONED;
+
     fn execute(&self, run: QueryRun<'_, P::Row>) -> Result<Layout<P::Row>> {
         self.plan.execute(run)
     }

@@ -56,7 +56,7 @@ pub trait HasUnits {}
     message = "a query cannot read rows from `{Self}`",
     label = "not a source",
     note = "a source is a slice, table, collection of `std`, range, query whose plan is `Sync`, earlier result, `Source`, or iterator that is `Clone + Send`",
-    note = "to read another iterator or collection, write `stream(..)` around it"
+    note = "to read another iterator or collection, write `stream(..)` around it; a `shard(..)` needs a `partitioned` query"
 )]
 pub trait IsSource {}
 

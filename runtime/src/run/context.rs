@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::outline::{Outline, Outlines, Placed};
+use super::claims::Claim;
+use super::link::{Link, Portion};
+use super::outline::{Outline, Outlines, Placed, Role};
 use super::progress::Progress;
 use super::recorder::{Activity, Recorder, Timer};
 use super::settings::{BorrowedSettings, Settings};
 use super::spans::Spans;
-use super::stop::Stop;
+use super::stop::{Stop, Watch};
 use super::team::Team;
 use super::tuning::{Strategy, Tuning};
 use crate::base::error::Result;
@@ -38,13 +41,21 @@ pub(crate) struct Execution<'a> {
     progress: Option<Progress<'a>>,
     spans: Spans,
     pub outlines: Outlines,
+    link: Option<&'a dyn Link>,
+    /// On a cluster, by pipeline: whether the processes divide its source.
+    are_divided: Vec<AtomicBool>,
     /// See [`Context::shared`].
     #[cfg(feature = "__text")]
     shared: std::sync::Mutex<Vec<(usize, Arc<dyn std::any::Any + Send + Sync>)>>,
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(outlines: Outlines, settings: &'a Settings, borrowed: BorrowedSettings<'a>, is_profiled: bool) -> Self {
+    pub fn new(
+        outlines: Outlines,
+        (settings, borrowed): (&'a Settings, BorrowedSettings<'a>),
+        link: Option<&'a dyn Link>,
+        is_profiled: bool,
+    ) -> Self {
         let mut accounts = Vec::new();
         let limit = settings.memory_limit.or_else(|| outlines.is_partitioned().then(default_limit));
         if is_profiled || limit.is_some() {
@@ -60,11 +71,13 @@ impl<'a> Execution<'a> {
         Self {
             settings,
             team: Team::new(settings.threads, most_threads, borrowed.pool),
-            stop: Stop::new(settings),
+            stop: Stop::new(settings, link.map_or_else(|| Watch::new(settings), |link| link.watch().clone())),
             accounts,
             recorder: is_profiled.then(|| Recorder::new(&outlines)),
             progress: Progress::start(&outlines, settings, borrowed.on_progress),
             spans: Spans::new(&outlines),
+            link,
+            are_divided: (0..link.map_or(0, |_| outlines.len())).map(|at| (at + 1 == outlines.len()).into()).collect(),
             outlines,
             #[cfg(feature = "__text")]
             shared: Default::default(),
@@ -119,6 +132,33 @@ impl<'a> Context<'a> {
     /// Of the pipeline with this number, among those of all queries of the run.
     pub(crate) fn position(&self, number: usize) -> usize {
         self.first + number
+    }
+
+    /// On a cluster of several.
+    pub(crate) fn link(&self) -> Option<&'a dyn Link> {
+        self.execution.link
+    }
+
+    /// What this process reads of the pipeline's source. For a query that is about to start, that is of its result.
+    pub(crate) fn portion(&self) -> Portion {
+        let is_divided = |_: &&dyn Link| self.execution.are_divided[self.pipeline].load(Relaxed);
+        self.link().filter(is_divided).map_or(Portion::ALL, Link::process)
+    }
+
+    pub(crate) fn divide(&self, is_divided: bool) {
+        self.execution.are_divided.get(self.pipeline).into_iter().for_each(|flag| flag.store(is_divided, Relaxed));
+    }
+
+    /// Has it checked if the processes divide the pipeline's source.
+    pub(crate) fn claim<C: IntoIterator<Item = Claim>>(&self, claims: impl FnOnce() -> C) {
+        if let Some(link) = self.link().filter(|_| self.portion() != Portion::ALL) {
+            claims().into_iter().for_each(|claim| link.claim(claim.about(self.pipeline)));
+        }
+    }
+
+    /// Whether the query in hand can be run by several processes, each over a portion of its sources.
+    pub(crate) fn is_divisible(&self) -> bool {
+        self.outlines.own.len() == 1 || self.outlines.own[0].role != Role::Ordinary
     }
 
     pub(crate) fn team(&self) -> &'a Team<'a> {
@@ -224,7 +264,6 @@ pub(crate) fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
 
 #[cfg(any(test, feature = "parquet", feature = "__text"))]
 pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) -> T) -> T {
-    use super::outline::Role::Ordinary;
     let outlines = &[Outline {
         source: "",
         operators: &[],
@@ -232,7 +271,7 @@ pub(crate) fn with_settings<T>(settings: &Settings, work: impl FnOnce(&Context) 
         after: &[],
         reads_source: true,
         is_recursive: false,
-        role: Ordinary,
+        role: Role::Ordinary,
     }];
-    work(&Execution::new(Outlines::new(outlines), settings, BorrowedSettings::default(), false).context())
+    work(&Execution::new(Outlines::new(outlines), (settings, BorrowedSettings::default()), None, false).context())
 }

@@ -27,6 +27,8 @@ pub enum Role {
     Whole,
     /// Otherwise, for each partition.
     Each,
+    /// In place of the ordinary plan, which needs no partitions, if there are several processes.
+    OnCluster,
 }
 
 impl Outline {
@@ -40,7 +42,7 @@ impl Outline {
             _ if self.is_result() => ": `for_each`, a `Sink` or a file takes a result of any size",
             _ if self.is_recursive => ": a recursion holds all its rows in memory",
             Role::Ordinary => ": with `partitioned` before its first clause, a query goes on with the disk",
-            Role::Attempt | Role::Whole => ": it has no key by which its rows could be split",
+            Role::Attempt | Role::Whole | Role::OnCluster => ": it has no key by which its rows could be split",
             Role::Each => "",
         }
     }
@@ -135,6 +137,7 @@ impl Placed {
             Role::Ordinary | Role::Whole => "",
             Role::Attempt => ", if all fits in memory",
             Role::Each => ", for each partition",
+            Role::OnCluster => ", on a cluster",
         };
         format!("pipeline {}{after}{rounds}{role}", self.label)
     }

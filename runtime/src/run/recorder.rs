@@ -75,6 +75,18 @@ pub(crate) struct Counts {
     pub files: usize,
     pub skipped_files: usize,
     pub spilled_bytes: usize,
+    /// On a cluster, of the last pipeline of a stage.
+    pub part: Option<Part>,
+}
+
+/// What one process of a cluster did for one exchange.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Part {
+    pub filling: Duration,
+    /// With the wait for the other processes.
+    pub moving: Duration,
+    pub sent_bytes: usize,
+    pub received_bytes: usize,
 }
 
 pub(crate) struct Recorder {
@@ -157,6 +169,10 @@ impl Recorder {
 
     pub fn add_spilled(&self, pipeline: usize, bytes: usize) {
         lock(&self.counts[pipeline].0).spilled_bytes += bytes;
+    }
+
+    pub fn add_to_part(&self, pipeline: usize, add: impl FnOnce(&mut Part)) {
+        add(lock(&self.counts[pipeline].0).part.get_or_insert_default());
     }
 
     /// Records an event that lasts until the timer is dropped.

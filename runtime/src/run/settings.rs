@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rayon::ThreadPool;
 
+use super::link::Network;
 use super::tuning::{Strategy, Tuning};
 use crate::base::cancel::CancelToken;
 use crate::base::error::Result;
@@ -24,6 +25,7 @@ pub(crate) struct Settings {
     pub memory_limit: Option<usize>,
     pub spill_folder: Option<PathBuf>,
     pub spill_limit: Option<u64>,
+    pub cluster: Option<Arc<dyn Network>>,
     pub timeout: Option<Duration>,
     pub tokens: Vec<CancelToken>,
     #[cfg(feature = "indicatif")]

@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::settings::Settings;
@@ -11,6 +11,7 @@ use crate::base::cancel::CancelToken;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::{lock, take};
 use crate::base::raise::Raised;
+use crate::base::text::escaped;
 
 pub(crate) struct Stop<'a> {
     settings: &'a Settings,
@@ -27,21 +28,26 @@ pub(crate) struct Watch {
     tokens: Vec<CancelToken>,
     /// With the timeout.
     deadline: Option<(Instant, Duration)>,
+    /// On a cluster: the failure of another process.
+    pub elsewhere: Option<Arc<OnceLock<Error>>>,
 }
 
 impl Watch {
     /// The timeout counts from now.
     pub fn new(settings: &Settings) -> Self {
         let deadline = settings.timeout.and_then(|timeout| Some((Instant::now().checked_add(timeout)?, timeout)));
-        Self { tokens: settings.tokens.clone(), deadline }
+        Self { tokens: settings.tokens.clone(), deadline, elsewhere: None }
     }
 
     #[cfg(feature = "cloud")]
     pub fn until(timeout: Duration) -> Self {
-        Self { tokens: Vec::new(), deadline: Some((Instant::now() + timeout, timeout)) }
+        Self { deadline: Some((Instant::now() + timeout, timeout)), ..Self::default() }
     }
 
     pub fn check(&self) -> Result<()> {
+        if let Some(error) = self.elsewhere.as_ref().and_then(|failure| failure.get()) {
+            return Err(error.clone());
+        }
         if self.tokens.iter().any(CancelToken::is_cancelled) {
             return Err(Error::new(ErrorKind::Cancelled, "the query was cancelled"));
         }
@@ -65,6 +71,25 @@ fn stopped() -> Error {
 }
 
 impl Failure {
+    pub fn caught(work: &mut dyn FnMut() -> Result<()>) -> Result<(), Self> {
+        match catch_unwind(AssertUnwindSafe(work)) {
+            Ok(outcome) => outcome.map_err(Self::Error),
+            Err(payload) => Err(payload.downcast::<Raised>().map_or_else(Self::Panic, |raised| Self::Error(raised.0))),
+        }
+    }
+
+    /// What the other processes of a cluster are told.
+    pub fn on_rank(&self, rank: usize) -> Error {
+        match self {
+            Self::Error(error) => error.clone().on_rank(rank),
+            Self::Panic(payload) => {
+                let text = payload.downcast_ref::<String>().map(|text| &text[..]).or(payload.downcast_ref().copied());
+                let text = text.map_or_else(String::new, |text| format!(": {}", escaped(text)));
+                Error::new(ErrorKind::Cluster, format!("rank {rank} panicked{text}"))
+            }
+        }
+    }
+
     /// Gives the error, or resumes the panic. After a panic it is an error, which the panic outranks.
     pub fn surface(&mut self) -> Error {
         match std::mem::replace(self, Self::Error(stopped())) {
@@ -75,9 +100,10 @@ impl Failure {
 }
 
 impl<'a> Stop<'a> {
-    pub fn new(settings: &'a Settings) -> Self {
-        let watch = Watch::new(settings);
-        let is_watched = watch.deadline.is_some() || !watch.tokens.is_empty() || settings.checkpoint.is_some();
+    pub fn new(settings: &'a Settings, watch: Watch) -> Self {
+        let Watch { tokens, deadline, elsewhere } = &watch;
+        let is_watched =
+            deadline.is_some() || !tokens.is_empty() || elsewhere.is_some() || settings.checkpoint.is_some();
         Self { settings, watch, is_watched, has_failed: AtomicBool::new(false), failure: Mutex::new(None) }
     }
 
@@ -111,13 +137,8 @@ impl<'a> Stop<'a> {
 
     /// Runs `work`, turning its error or panic into a stop of the whole query.
     pub fn attempt(&self, work: &mut dyn FnMut() -> Result<()>) {
-        match catch_unwind(AssertUnwindSafe(work)) {
-            Ok(Ok(())) => {}
-            Ok(Err(error)) => self.fail(Failure::Error(error)),
-            Err(payload) => match payload.downcast::<Raised>() {
-                Ok(raised) => self.fail(Failure::Error(raised.0)),
-                Err(payload) => self.fail(Failure::Panic(payload)),
-            },
+        if let Err(failure) = Failure::caught(work) {
+            self.fail(failure);
         }
     }
 

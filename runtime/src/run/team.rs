@@ -159,6 +159,12 @@ impl Drop for Team<'_> {
     }
 }
 
+/// Whether this thread is at work for some query.
+#[cfg(feature = "cluster")]
+pub(crate) fn is_busy() -> bool {
+    BUSY.get()
+}
+
 fn helper(shared: Arc<Shared>) {
     // A user's expression that waits inside rayon can pick this job up, while the frames
     // below hold locks that the helper would need.

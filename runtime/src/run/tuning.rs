@@ -3,7 +3,7 @@
 //! Tests shrink the thresholds, so that small inputs reach every strategy, and assert which ran.
 
 /// The size thresholds of one query.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Tuning {
     /// The most rows in a morsel.
     pub morsel_rows: usize,
@@ -156,6 +156,8 @@ pub enum Strategy {
     Absorbed,
     /// Rows without a match were dropped before an exchange.
     ExchangeFilter,
+    /// One side of a join went to every process of a cluster, and the other stayed.
+    Broadcast,
 }
 
 impl Strategy {
@@ -214,6 +216,7 @@ impl Strategy {
             Self::Sliced => "slices of a partition",
             Self::Retried => "to begin a partition again",
             Self::Absorbed => "to aggregate before the exchange",
+            Self::Broadcast => "to send these rows to every process",
             Self::ExchangeFilter => "a filter of the other side's keys",
         }
     }

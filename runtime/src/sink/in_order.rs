@@ -41,6 +41,10 @@ impl<R, F: FnMut(R) -> Result<()>> InOrder<R, F> {
 }
 
 impl<R: Send, F: FnMut(R) -> Result<()> + Send> Destination<R> for InOrder<R, F> {
+    fn whole_rows(&self) -> Option<usize> {
+        (self.fate == Fate::Kept).then_some(usize::MAX)
+    }
+
     fn columns(&self) -> Option<&OnceLock<Gathered>> {
         self.columns.as_ref()
     }

@@ -86,6 +86,11 @@ pub(crate) trait Destination<R>: Sync {
     /// All rows so far come before any later ones.
     fn end_task(&self) {}
 
+    /// On a cluster: the most rows that it needs of the whole result. `None` if it takes those of this process.
+    fn whole_rows(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether it holds every row, and can so forget them all.
     fn may_restart(&self) -> bool {
         false
@@ -160,6 +165,10 @@ impl<R> Collecting<R> {
 }
 
 impl<R: Send> Destination<R> for Collecting<R> {
+    fn whole_rows(&self) -> Option<usize> {
+        Some(self.enough)
+    }
+
     fn may_restart(&self) -> bool {
         true
     }

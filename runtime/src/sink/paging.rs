@@ -39,6 +39,10 @@ impl<R> Paging<R> {
 }
 
 impl<R: Send> Destination<R> for Paging<R> {
+    fn whole_rows(&self) -> Option<usize> {
+        Some(usize::MAX)
+    }
+
     fn local<'a>(&'a self, project: Kernel<'a, Vec<R>>) -> Box<dyn Local + 'a> {
         let (rows, head, strings) = Default::default();
         Box::new(LocalPaging { shared: self, project, seen: self.before.load(Relaxed), count: 0, rows, head, strings })

@@ -71,6 +71,10 @@ impl<R: Record> TableSink<R> {
 }
 
 impl<R: Record + Send> Destination<R> for TableSink<R> {
+    fn whole_rows(&self) -> Option<usize> {
+        Some(usize::MAX)
+    }
+
     fn columns(&self) -> Option<&OnceLock<Gathered>> {
         R::IS_ENCODED.then_some(&self.gathered)
     }

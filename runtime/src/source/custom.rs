@@ -1,5 +1,6 @@
 //! The public start of a query: [`Source`], and [`stream`] as the simplest one.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use crate::base::error::{Error, ErrorKind};
@@ -68,7 +69,16 @@ pub trait Source: Sync {
     fn is_repeatable(&self) -> bool {
         false
     }
+
+    /// If it is a range, which the processes of a cluster can divide.
+    #[doc(hidden)]
+    fn __as_range(&self) -> Option<AsRange<Self::Cursor>> {
+        None
+    }
 }
+
+/// The ends of a range, and what makes a cursor of some.
+pub(super) type AsRange<C> = (Range<i128>, fn(Range<i128>) -> C);
 
 macro_rules! forward_source {
     ($($pointer:ty),*) => {$(
@@ -95,6 +105,10 @@ macro_rules! forward_source {
 
             fn is_repeatable(&self) -> bool {
                 S::is_repeatable(self)
+            }
+
+            fn __as_range(&self) -> Option<AsRange<S::Cursor>> {
+                S::__as_range(self)
             }
         }
     )*};

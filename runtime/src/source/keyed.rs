@@ -18,6 +18,7 @@ use crate::key::index::{HasKey, Index, Seek, SoughtKeys};
 use crate::pipeline::index::Indexed;
 use crate::pipeline::{Resident, Scan};
 use crate::run::context::Context;
+use crate::run::link::Portion;
 use crate::run::tuning::Strategy;
 use crate::table::keyed::column::BlockColumn;
 use crate::table::keyed::index::combined;
@@ -188,6 +189,18 @@ impl<'s> KeyedScan<'s> {
 impl Resident for KeyedScan<'_> {
     fn rows(&self) -> usize {
         self.found().len
+    }
+
+    fn all_rows(&self) -> usize {
+        self.lookups.indexes.len
+    }
+
+    /// Each process has other seeds, and so finds other rows beside those that are sought.
+    fn divided(&self, _: usize, portion: Portion) -> Range<usize> {
+        let own = portion.of(self.all_rows());
+        let Some((ids, _)) = &self.found().ids else { return own };
+        let position = |bound| ids.partition_point(|&id| (id as usize) < bound);
+        position(own.start)..position(own.end)
     }
 
     fn open(&self, context: &Context) -> Result<usize> {

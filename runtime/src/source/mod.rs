@@ -30,6 +30,7 @@ pub(crate) mod pulled;
 pub(crate) mod range;
 #[allow(missing_docs, reason = "no part of the API")]
 pub(crate) mod seeks;
+pub(crate) mod shard;
 pub(crate) mod slice;
 pub(crate) mod stream;
 pub(crate) mod table;

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::custom::Source;
+use super::custom::{AsRange, Source};
 use crate::base::error::Result;
 use crate::run::context::Context;
 use crate::typing::probe::{Arm0, Arm1, Moved};
@@ -102,6 +102,10 @@ macro_rules! ranges {
 
             fn is_repeatable(&self) -> bool {
                 true
+            }
+
+            fn __as_range(&self) -> Option<AsRange<Range<i128>>> {
+                Some((self.widened(), std::convert::identity))
             }
         }
     )*};

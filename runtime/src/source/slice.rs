@@ -9,6 +9,7 @@ use crate::base::simd::prefetch;
 use crate::chunk::{Buffer, Chunk, Form, Slot};
 use crate::encoding::codes::Codes;
 use crate::pipeline::{Resident, Scan};
+use crate::run::link::Portion;
 use crate::typing::probe::{Arm0, Arm1};
 
 /// See [`crate::source`].
@@ -16,6 +17,8 @@ pub struct SliceRelation<'a, T, C: ?Sized = [T]> {
     rows: &'a C,
     len: usize,
     slot: Slot,
+    /// Whether each process of a cluster may have them in another order.
+    is_unordered: bool,
     row: PhantomData<&'a T>,
 }
 
@@ -24,12 +27,17 @@ impl<'a, T> SliceRelation<'a, T> {
     pub(crate) fn new(rows: &'a [T], slot: Slot) -> Self {
         Self::of(rows, rows.len(), slot)
     }
+
+    #[inline]
+    pub(crate) fn unordered(self) -> Self {
+        Self { is_unordered: true, ..self }
+    }
 }
 
 impl<'a, T, C: ?Sized> SliceRelation<'a, T, C> {
     #[inline]
     pub(super) fn of(rows: &'a C, len: usize, slot: Slot) -> Self {
-        Self { rows, len, slot, row: PhantomData }
+        Self { rows, len, slot, is_unordered: false, row: PhantomData }
     }
 }
 
@@ -53,6 +61,14 @@ impl<'a, T: Sync, C: ?Sized + Sync> SliceRelation<'a, T, C> {
 impl<T: Sync, C: ?Sized + Sync> Resident for SliceRelation<'_, T, C> {
     fn rows(&self) -> usize {
         self.len
+    }
+
+    fn divided(&self, rows: usize, portion: Portion) -> Range<usize> {
+        match portion.rank {
+            _ if !self.is_unordered => portion.of(rows),
+            0 => 0..rows,
+            _ => 0..0,
+        }
     }
 
     fn fill(&self, positions: Range<usize>, chunk: &mut Chunk) {

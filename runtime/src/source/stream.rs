@@ -1,12 +1,15 @@
 //! A [`Source`], whose batches are dropped after their morsel.
 
+use std::ops::Range;
+
 use super::Unpruned;
 use super::batches::SharedCursor;
 use super::custom::Source;
 use super::transient::{TransientField, TransientRows};
 use crate::base::error::Result;
 use crate::chunk::{Slot, check_rows};
-use crate::pipeline::{Scan, Streamed, Transient};
+use crate::pipeline::{SHARD_ADVICE, Scan, Streamed, Transient};
+use crate::run::claims::Claim;
 use crate::run::context::Context;
 
 /// See [`crate::source`].
@@ -63,8 +66,21 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
         self.source.is_repeatable() && !std::mem::needs_drop::<S::Row>()
     }
 
+    fn divides(&self) -> bool {
+        self.source.__as_range().is_some()
+    }
+
+    fn claims(&self) -> Option<Claim> {
+        self.source.__as_range().map(|(ends, _)| same_ends(ends))
+    }
+
     fn open(&self, context: &Context) -> Result<()> {
-        self.source.open(context).map(|cursor| self.cursor.open(cursor))
+        let cursor = match self.source.__as_range() {
+            Some((ends, cursor)) => cursor(portion_of(ends, context)),
+            None => self.source.open(context)?,
+        };
+        self.cursor.open(cursor);
+        Ok(())
     }
 
     fn next(&self, worker: usize, context: &Context) -> Result<Option<(usize, usize)>> {
@@ -84,4 +100,13 @@ impl<S: Source> Streamed for StreamRelation<'_, S> {
         self.rows.close();
         Ok(())
     }
+}
+
+fn same_ends(ends: Range<i128>) -> Claim {
+    Claim::same("the ends of a range", &ends, format!("{ends:?}")).advising(SHARD_ADVICE)
+}
+
+fn portion_of(Range { start, end }: Range<i128>, context: &Context) -> Range<i128> {
+    let own = context.portion().of_wide((end - start).max(0).unsigned_abs());
+    start + own.start.cast_signed()..start + own.end.cast_signed()
 }

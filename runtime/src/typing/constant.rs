@@ -1,9 +1,12 @@
 //! A subexpression that names no column.
 
+use std::hash::Hash;
 use std::sync::OnceLock;
 
-use super::probe::{Arm0, Arm1};
+use super::probe::{Arm0, Arm1, Arm2};
 use crate::base::error::Result;
+use crate::base::hash::digest;
+use crate::value::word::Word;
 
 /// Evaluated once per run, when the first row reaches it.
 pub struct Constant<T, F> {
@@ -52,4 +55,21 @@ impl<T, F: Fn() -> Result<T>> Arm1<&Constant<T, F>> {
     pub fn value(&self) -> Result<T> {
         (self.get().evaluate)()
     }
+}
+
+macro_rules! digests {
+    ($($arm:ident[$($bound:tt)*] |$value:pat_param| $digest:expr;)*) => {$(
+        impl<T: $($bound)*, F> $arm<&Constant<T, F>> {
+            /// If a row has needed it: that by which the processes of a cluster compare their values.
+            pub fn digest(&self) -> Option<u64> {
+                self.get().value.get()?.as_ref().ok().and_then(|$value| $digest)
+            }
+        }
+    )*};
+}
+
+digests! {
+    Arm0[Hash] |value| Some(digest(value));
+    Arm1[Word] |value| Some(digest(&value.to_word()));
+    Arm2[Sized] |_| None;
 }

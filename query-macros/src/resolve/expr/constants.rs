@@ -9,9 +9,11 @@ use syn::Result;
 use super::calls::{is_among, is_infallible};
 use super::names::{has_unsafe, is_capitalized};
 use super::{Lowering, Position};
+use crate::plan::Written;
 use crate::resolve::bare;
 use crate::tokens::code::{last_span, local};
 use crate::tokens::marks::ESCAPE;
+use crate::tokens::text::text;
 
 /// The results of these borrow from their receiver, which must therefore outlive them.
 const BORROWING: &str =
@@ -57,10 +59,10 @@ impl Lowering<'_> {
     pub(super) fn hoist(&mut self, expr: &syn::Expr, position: Position) -> Result<TokenStream> {
         self.note_hoisted(expr);
         let code = self.in_constant(expr)?;
+        let constant = self.declare(code, text(expr));
         if position != Position::Value {
-            return Ok(self.constant(code));
+            return Ok(self.value_of(&constant));
         }
-        let constant = self.declare(code);
         Ok(self.unwrap(&code_at!(last_span(expr)=> __pw::probe(&#constant).value())))
     }
 
@@ -71,17 +73,21 @@ impl Lowering<'_> {
         code
     }
 
-    fn declare(&mut self, code: TokenStream) -> syn::Ident {
+    fn declare(&mut self, code: TokenStream, text: String) -> syn::Ident {
         let constants = &mut self.resolver.program.constants;
-        constants.push(code);
+        constants.push(Written { code, text });
         local("constant", constants.len() - 1)
+    }
+
+    fn value_of(&mut self, constant: &syn::Ident) -> TokenStream {
+        let reference = self.unwrap(&code!(#constant.get()));
+        code!((*#reference))
     }
 
     /// The place of the code's value.
     pub fn constant(&mut self, code: TokenStream) -> TokenStream {
-        let constant = self.declare(code);
-        let reference = self.unwrap(&code!(#constant.get()));
-        code!((*#reference))
+        let constant = self.declare(code, String::new());
+        self.value_of(&constant)
     }
 
     /// The pattern of `like`, prepared once if it can be. It then has the number of its constant.

@@ -1,33 +1,75 @@
 //! Turns a value that is no word and no text into bytes, and back into an equal value.
 //!
-//! The bytes do not outlive a run, and are checked as a block before they are decoded.
+//! The bytes do not outlive a run. Those that no value of the type has stop the query.
 
 mod codecs;
 mod foreign;
+mod states;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::convert::Infallible;
 use std::hash::{BuildHasher, Hash};
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::codecs::EncodeAs;
 #[cfg(feature = "serde")]
 pub use self::codecs::{BySerde, UnlessBorrowed};
+use crate::base::error::{Error, ErrorKind};
+use crate::base::raise::raise;
+use crate::typing::probe::{Arm0, Arm1};
 use crate::value::date::{Date, Weekday};
 use crate::value::decimal::{Decimal, Decimal128};
 use crate::value::duration::SignedDuration;
 use crate::value::timestamp::Timestamp;
 use crate::value::word::Word;
 
-const WRITTEN: &str = "these bytes were encoded from a value of this type";
+#[inline(always)]
+pub fn valid<T>(decoded: Option<T>) -> T {
+    decoded.unwrap_or_else(|| damaged())
+}
+
+#[cold]
+fn damaged() -> ! {
+    match raise::<Infallible>(Err(Error::new(ErrorKind::Io, "a value that crossed an exchange is damaged"))) {}
+}
 
 pub trait Encode: Sized {
     fn encode(&self, out: &mut Vec<u8>);
 
     /// Takes the value's bytes off the start.
     fn decode(bytes: &mut &[u8]) -> Self;
+}
+
+/// The encoding of a type, for code that does without if there is none.
+pub struct Codec<T>(pub(super) Option<Coding<T>>);
+
+pub(super) struct Coding<T> {
+    pub encode: fn(&T, &mut Vec<u8>),
+    pub decode: fn(&mut &[u8]) -> T,
+}
+
+impl<T> Clone for Coding<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Coding<T> {}
+
+impl<T: Encode> Arm0<PhantomData<T>> {
+    pub fn codec(&self) -> Codec<T> {
+        Codec(Some(Coding { encode: T::encode, decode: T::decode }))
+    }
+}
+
+impl<T> Arm1<PhantomData<T>> {
+    pub fn codec(&self) -> Codec<T> {
+        Codec(None)
+    }
 }
 
 #[inline]
@@ -55,11 +97,11 @@ fn encode_bytes(own: &[u8], out: &mut Vec<u8>) {
 #[inline]
 fn decode_bytes<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
     let len = decode_len(bytes);
-    bytes.split_off(..len).expect(WRITTEN)
+    valid(bytes.split_off(..len))
 }
 
 fn decode_text<'a>(bytes: &mut &'a [u8]) -> &'a str {
-    str::from_utf8(decode_bytes(bytes)).expect(WRITTEN)
+    valid(str::from_utf8(decode_bytes(bytes)).ok())
 }
 
 fn encode_all<T>(items: impl ExactSizeIterator<Item = T>, out: &mut Vec<u8>, encode: impl Fn(T, &mut Vec<u8>)) {
@@ -68,7 +110,10 @@ fn encode_all<T>(items: impl ExactSizeIterator<Item = T>, out: &mut Vec<u8>, enc
 }
 
 fn decode_all<T, C: FromIterator<T>>(bytes: &mut &[u8], decode: impl Fn(&mut &[u8]) -> T) -> C {
-    (0..decode_len(bytes)).map(|_| decode(bytes)).collect()
+    // A damaged length must not make room for more items than there are bytes.
+    let len = decode_len(bytes);
+    let sure = valid((len <= bytes.len().max(u32::MAX as usize)).then_some(len.min(bytes.len())));
+    (0..sure).chain((sure..len).skip_while(|_| false)).map(|_| decode(bytes)).collect()
 }
 
 macro_rules! encodings {
@@ -88,7 +133,7 @@ macro_rules! encodings {
     )*};
     (numbers: $($type:ty),*) => { encodings! {$(
         [] $type, |number, out| out.extend_from_slice(&number.to_le_bytes()), |bytes| {
-            Self::from_le_bytes(*bytes.split_off(..size_of::<Self>()).and_then(<[u8]>::first_chunk).expect(WRITTEN))
+            Self::from_le_bytes(*valid(bytes.split_off(..size_of::<Self>()).and_then(<[u8]>::first_chunk)))
         };
     )*} };
     (texts: $($type:ty),*) => { encodings! {$(
@@ -159,8 +204,8 @@ encodings! {
 
 by_parts! {
     [] bool, |value| u8::from(*value), |byte| byte != 0;
-    [] char, |value| u32::from(*value), |code| Self::from_u32(code).expect(WRITTEN);
-    [] Duration, |span| (span.as_secs(), span.subsec_nanos()), |(seconds, nanos)| Self::new(seconds, nanos);
+    [] char, |value| u32::from(*value), |code| valid(Self::from_u32(code));
+    [] Duration, |span| (span.as_secs(), span.subsec_nanos()), |(seconds, nanos)| valid(Self::from_secs(seconds).checked_add(Self::from_nanos(nanos.into())));
     [] Date, |date| date.0, |days| Self(days);
     [] Timestamp, |at| at.0, |micros| Self(micros);
     [] SignedDuration, |span| span.to_word(), |micros| Self::from_word(micros);
@@ -168,7 +213,7 @@ by_parts! {
     [const S: u32] Decimal128<S>, |number| number.units(), |units| Self::from_units(units);
     [] Weekday, |day| *day as u8, |number| {
         use Weekday::*;
-        [Monday, Tuesday, Wednesday, Thursday, Friday, Saturday, Sunday][usize::from(number) - 1]
+        *valid([Monday, Tuesday, Wednesday, Thursday, Friday, Saturday, Sunday].get(usize::from(number).wrapping_sub(1)))
     };
 }
 

@@ -44,6 +44,10 @@ impl Object {
         self.meta.as_ref().map(|meta| meta.size)
     }
 
+    pub fn version(&self) -> Option<&str> {
+        self.meta.as_ref()?.e_tag.as_deref()
+    }
+
     fn failure(&self, cause: &object_store::Error) -> Error {
         self.store.failure("read", &self.name, cause)
     }

@@ -123,11 +123,6 @@ impl Entries {
         self.kept.iter().filter(move |other| other.number != entry.number && other.can_be_reopened())
     }
 
-    /// The share of all files that has been read, given the number that were begun and that share of the last one.
-    pub fn share_read(&self, begun: usize, of_last: f64) -> f64 {
-        (begun.saturating_sub(1) as f64 + of_last) / self.kept.len().max(1) as f64
-    }
-
     /// For a profile.
     pub fn record(&self, context: &crate::run::context::Context) {
         context.record(|recorder, pipeline| recorder.add_files(pipeline, self.kept.len() + self.skipped, self.skipped));

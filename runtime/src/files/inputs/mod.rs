@@ -6,6 +6,8 @@ pub(crate) mod folders;
 mod listing;
 mod local;
 pub(crate) mod opened;
+#[cfg(any(feature = "parquet", feature = "__text"))]
+pub(crate) mod portions;
 
 use std::fmt;
 use std::io::{self, Read};

@@ -13,6 +13,7 @@ use super::stock::Reader;
 use crate::base::error::Result;
 use crate::files::format::{Cursor, Decode, MayPass};
 use crate::files::inputs::Entries;
+use crate::files::inputs::portions::{Owned, share_read};
 use crate::files::located::Vouched;
 use crate::run::context::Context;
 
@@ -24,6 +25,7 @@ const MOST_BYTES_AHEAD: u64 = 1 << 27;
 const FILES_AHEAD: usize = 16;
 
 pub(super) struct ParquetCursor {
+    owned: Vec<Owned>,
     entries: Entries,
     opener: Opener,
     vouched: Vouched,
@@ -50,16 +52,27 @@ struct GroupCursor {
 }
 
 impl ParquetCursor {
-    pub fn new(entries: Entries, opener: Opener) -> Self {
+    pub fn new(owned: Vec<Owned>, entries: Entries, opener: Opener) -> Self {
         let (vouched, opened, coming, file, groups, share_read) = Default::default();
-        Self { entries, opener, vouched, opened, coming, file, groups, most_groups: GROUPS_AHEAD.start, share_read }
+        Self {
+            owned,
+            entries,
+            opener,
+            vouched,
+            opened,
+            coming,
+            file,
+            groups,
+            most_groups: GROUPS_AHEAD.start,
+            share_read,
+        }
     }
 
     /// Whether there was another.
     fn open_next(&mut self) -> Result<bool> {
-        let rest = &self.entries.kept[self.opened..];
-        let Some(entry) = rest.first() else { return Ok(false) };
-        for later in rest.iter().take(FILES_AHEAD).take_while(|it| FileBytes::is_remote(it)).skip(self.coming.len()) {
+        let rest = self.owned[self.opened..].iter().map(|file| &file.entry);
+        let Some(entry) = rest.clone().next() else { return Ok(false) };
+        for later in rest.take(FILES_AHEAD).take_while(|it| FileBytes::is_remote(it)).skip(self.coming.len()) {
             self.coming.push_back(FileBytes::open(later)?);
         }
         let file = self.opener.read(entry, self.coming.pop_front().map_or_else(|| FileBytes::open(entry), Ok)?)?;
@@ -73,7 +86,11 @@ impl ParquetCursor {
     fn advance(&mut self, may_pass: MayPass<'_>) -> Result<bool> {
         let Some((file, group, first_row)) = &mut self.file else { return self.open_next() };
         let Some(rows) = file.rows_of(*group) else { return self.open_next() };
-        let wanted = VecDeque::from(may_pass(&GroupStatistics { file, group: *group, rows }));
+        let owned = &self.owned[self.opened - 1];
+        let middle =
+            u128::from(owned.entry.length.unwrap_or(0)) * (*first_row + rows / 2) as u128 / file.rows.max(1) as u128;
+        let wanted = owned.has(middle as u64).then(|| may_pass(&GroupStatistics { file, group: *group, rows }));
+        let wanted = VecDeque::from(wanted.unwrap_or_default());
         if wanted.iter().any(|rows| !rows.is_empty()) {
             let place =
                 Place { file: Arc::clone(file), group: *group, first_row: *first_row, fetched: file.prefetch(*group) };
@@ -104,7 +121,7 @@ impl<'a> Cursor<'a> for ParquetCursor {
         let Some(group) = self.groups.front_mut() else { return Ok(None) };
         let (decode, end) = group.claim(context)?;
         let Place { file, first_row, .. } = &group.place;
-        self.share_read = self.entries.share_read(group.opened, (first_row + end) as f64 / file.rows as f64);
+        self.share_read = share_read(&self.owned, group.opened, (first_row + end) as f64 / file.rows as f64);
         if self.groups.pop_front_if(|group| group.wanted.is_empty()).is_some() {
             self.most_groups = GROUPS_AHEAD.end.min(self.most_groups * 4);
         }

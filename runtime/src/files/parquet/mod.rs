@@ -31,9 +31,15 @@ use self::file::Opener;
 use self::source::FileBytes;
 use super::field::ReadRow;
 use super::format::{ColumnBatch, Cursor, Demand, External, Format, Reading};
+use super::inputs::portions::same_files;
 use super::inputs::{Entries, Entry, Input, Listing, Paths};
 use crate::base::error::Result;
+use crate::run::claims::Claim;
 use crate::run::context::Context;
+
+/// For each process of a cluster, where the order of the rows does not matter. With one, a condition on a column by
+/// which the files are sorted would leave most processes idle.
+const UNORDERED_STRIPES: usize = 16;
 
 /// The rows of Parquet files. Row groups and pages whose statistics or Bloom filters rule out a `where` are skipped.
 pub fn parquet<T: ReadRow>(paths: impl Paths) -> External<T, Parquet> {
@@ -93,6 +99,10 @@ impl<'a> Reading<'a> for ParquetReading<'a> {
         self.listing.is_repeatable()
     }
 
+    fn identity(&self, demand: &Demand<'_>) -> Claim {
+        same_files(self.files(demand).map(|(entries, _)| entries))
+    }
+
     fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize> {
         let entries = self.files(demand).ok()?.0;
         let (bytes, Some(first)) = (entries.bytes()?, entries.kept.first()) else { return Some(0) };
@@ -113,7 +123,8 @@ impl<'a> Reading<'a> for ParquetReading<'a> {
     fn open(&self, demand: &Demand<'_>, context: &Context) -> Result<Box<dyn Cursor<'a> + 'a>> {
         let (entries, opener) = self.files(demand)?;
         entries.record(context);
-        Ok(Box::new(ParquetCursor::new(entries, opener)))
+        let stripes = if demand.request.allows_gaps { UNORDERED_STRIPES } else { 1 };
+        Ok(Box::new(ParquetCursor::new(entries.owned(context.portion(), stripes), entries, opener)))
     }
 }
 

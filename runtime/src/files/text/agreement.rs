@@ -8,9 +8,12 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::blocks::Block;
 use crate::base::error::Result;
+use crate::base::hash::digest;
 use crate::base::locks::lock;
 use crate::base::text::quoted;
+use crate::files::field::{Fields, Kind};
 use crate::files::format::invalid;
+use crate::run::claims::{Claim, Rule};
 
 /// Each has two answers.
 #[derive(Clone, Copy)]
@@ -86,6 +89,27 @@ struct Amount {
 /// By column, for all files of a scan: its currency, and the first value that showed it with its place.
 pub(super) type Currencies = Mutex<BTreeMap<usize, (String, String)>>;
 
+const CURRENCY_FIX: &str = "read the column as text, or as a type of your own with `#[record(text)]`";
+
+/// Another process has its types at other addresses, so they are numbered.
+pub(super) fn currency_claims(currencies: &Currencies, fields: &Fields) -> Vec<Claim> {
+    let (currencies, mut types) = (lock(currencies), Vec::from_iter(fields.iter().map(|field| &field.ty)));
+    let (mut claims, mut number) = (Vec::new(), 0);
+    while let Some(&ty) = types.get(number) {
+        match &ty.kind {
+            Kind::List(item) => types.push(item),
+            Kind::Struct(fields) => types.extend(fields.iter().map(|field| &field.ty)),
+            _ => {}
+        }
+        if let Some((currency, first)) = currencies.get(&std::ptr::from_ref(ty).addr()) {
+            let words = ["a column is in two currencies".to_owned(), first.clone(), format!(": {CURRENCY_FIX}")];
+            claims.push(Claim::of_input(&("currency", number), Rule::Same, digest(currency), words));
+        }
+        number += 1;
+    }
+    claims
+}
+
 struct Answer {
     question: Question,
     slot: usize,
@@ -140,7 +164,7 @@ struct Evidence {
     /// The turns of the blocks that are being parsed.
     open: BTreeSet<usize>,
     /// By slot: the line and the text that first gave the answer.
-    settled: BTreeMap<usize, (usize, String)>,
+    settled: BTreeMap<usize, (usize, String, Question)>,
 }
 
 /// A block's place in the file's order. Later blocks may wait until it is dropped.
@@ -149,6 +173,16 @@ pub(super) struct BlockTurn(Arc<Agreement>, usize);
 impl Agreement {
     pub fn new(file: String) -> Arc<Self> {
         Arc::new(Self { file, state: Mutex::default(), turn_ended: Condvar::new() })
+    }
+
+    /// For the processes that read the other blocks of the file with this number.
+    pub fn claims(&self, file: usize) -> Vec<Claim> {
+        let claim = |(slot, (line, text, question)): (&usize, &(usize, String, Question))| {
+            let words =
+                [self.file.clone(), format!("{text} on line {line}"), format!(", which {}", question.conflict())];
+            Claim::of_input(&("spelling", file, slot / 2), Rule::Same, *slot as u64, words)
+        };
+        lock(&self.state).settled.iter().map(claim).collect()
     }
 
     pub fn next_turn(self: &Arc<Self>) -> BlockTurn {
@@ -179,16 +213,15 @@ impl BlockTurn {
             let (own, first) =
                 currencies.entry(column).or_insert_with(|| (currency.clone(), format!("{text} in {}", place())));
             if *own != currency {
-                let fix = "read the column as text, or as a type of your own with `#[record(text)]`";
-                return Err(invalid(place(), format!("{text} here and {first} are in two currencies: {fix}")));
+                return Err(invalid(place(), format!("{text} here and {first} are in two currencies: {CURRENCY_FIX}")));
             }
         }
         for Answer { question, slot, record, text } in answers.given {
-            if let Some((line, earlier)) = state.settled.get(&(slot ^ 1)) {
+            if let Some((line, earlier, _)) = state.settled.get(&(slot ^ 1)) {
                 let problem = format!("{text} here and {earlier} on line {line} {}", question.conflict());
                 return Err(invalid(block.place(&agreement.file, record), problem));
             }
-            state.settled.entry(slot).or_insert_with(|| (block.line(record), text));
+            state.settled.entry(slot).or_insert_with(|| (block.line(record), text, question));
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::lock;
 use crate::base::text::escaped;
 use crate::files::format::{External, Format, Reading};
+use crate::run::claims::{Claim, Rule};
 use crate::run::context::Context;
 
 /// A row that [`External::on_bad_row`] has set aside. It is a `Record`, so a query can write a list of them.
@@ -112,6 +113,14 @@ struct Reported {
 impl<'a> Rejects<'a> {
     pub fn new(handler: Handler<'a>, context: &Context) -> Self {
         Self { handler, reported: context.shared(std::ptr::from_ref(handler.function).addr()) }
+    }
+
+    /// The cap is on the rows of all processes.
+    pub fn claim(&self) -> Claim {
+        let most = self.handler.most;
+        let words =
+            [format!("the processes have met more bad rows than the {most} allowed"), String::new(), String::new()];
+        Claim::of_input(&"bad rows", Rule::AtMost(most as u64), lock(&self.reported).rows as u64, words)
     }
 
     /// Each scan gives the rows of a file in order.

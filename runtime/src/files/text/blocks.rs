@@ -62,6 +62,23 @@ impl AsRef<[u8]> for Shared {
     }
 }
 
+enum Compression {
+    Gzip,
+    Zstd,
+}
+
+fn compression(entry: &Entry) -> Option<Compression> {
+    match Path::new(&entry.provenance.name).extension()?.to_ascii_lowercase().to_str()? {
+        "gz" | "gzip" => Some(Compression::Gzip),
+        "zst" | "zstd" => Some(Compression::Zstd),
+        _ => None,
+    }
+}
+
+pub(super) fn is_compressed(entry: &Entry) -> bool {
+    compression(entry).is_some()
+}
+
 /// A file's lines end in `\n`, or else all in `\r`.
 fn lines(bytes: &[u8]) -> usize {
     Some(memchr::memchr_iter(b'\n', bytes).count())
@@ -111,11 +128,11 @@ impl Blocks {
             #[cfg(feature = "cloud")]
             Content::Object(object) => Box::new(object.stream()),
         };
-        let (file, path) = (Counted(stored, Arc::clone(&position)), Path::new(&entry.provenance.name));
-        let bytes: Bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("gz" | "gzip") => Box::new(flate2::read::MultiGzDecoder::new(file)),
-            Some("zst" | "zstd") => Box::new(zstd::Decoder::new(file).map_err(failed)?),
-            _ => Box::new(file),
+        let file = Counted(stored, Arc::clone(&position));
+        let bytes: Bytes = match compression(entry) {
+            Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(file)),
+            Some(Compression::Zstd) => Box::new(zstd::Decoder::new(file).map_err(failed)?),
+            None => Box::new(file),
         };
         let input = Box::new(
             DecodeReaderBytesBuilder::new()

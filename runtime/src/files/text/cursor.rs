@@ -6,14 +6,18 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::agreement::currency_claims;
 use super::bad_rows::{Handler, Rejects};
+use super::blocks::is_compressed;
 use super::file::{Opener, TextFile};
 use super::{NewSyntax, Options};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::lock;
 use crate::files::format::{ColumnBatch, Cursor, Decode, Demand, MayPass, Reading};
-use crate::files::inputs::{Entries, Entry, Listing};
+use crate::files::inputs::portions::{Owned, same_files, share_read};
+use crate::files::inputs::{Entries, Listing};
 use crate::files::located::Vouched;
+use crate::run::claims::Claim;
 use crate::run::context::Context;
 
 const USUAL_ROW_BYTES: u64 = 64;
@@ -33,6 +37,7 @@ pub(super) struct TextReading<'a> {
 
 struct Files<'a> {
     opener: Arc<Opener<'a>>,
+    owned: Vec<Owned>,
     entries: Entries,
     vouched: Vouched,
 }
@@ -46,7 +51,7 @@ struct TextCursor<'a> {
 }
 
 struct SharedFile<'a> {
-    entry: Arc<Entry>,
+    owned: Owned,
     /// With the number of its next block. It is opened for the first.
     state: Mutex<(Option<TextFile<'a>>, u64)>,
     has_ended: AtomicBool,
@@ -73,7 +78,14 @@ impl<'a> TextReading<'a> {
         let request =
             if rejects.is_some() { Arc::new(demand.request.checking_all()) } else { Arc::clone(&demand.request) };
         let (encoding, syntax) = (self.options.encoding.as_deref(), (self.syntax)(Arc::clone(&request))?);
-        Ok(Arc::new(Opener { encoding, request, syntax, rejects, currencies: Mutex::default() }))
+        Ok(Arc::new(Opener {
+            encoding,
+            request,
+            syntax,
+            rejects,
+            currencies: Mutex::default(),
+            shared: Mutex::default(),
+        }))
     }
 
     fn entries(&self, demand: &Demand<'_>) -> Result<Entries> {
@@ -94,6 +106,23 @@ impl<'a> Reading<'a> for TextReading<'a> {
         self.listing.is_repeatable()
     }
 
+    fn identity(&self, demand: &Demand<'_>) -> Claim {
+        same_files(self.entries(demand))
+    }
+
+    fn findings(&self, has_ended: bool) -> Vec<Claim> {
+        let Some(Opener { request, syntax, rejects, currencies, shared, .. }) =
+            self.opener.get().map(|opener| &**opener)
+        else {
+            return Vec::new();
+        };
+        let mut claims = currency_claims(currencies, &request.fields);
+        claims.extend(lock(shared).iter().flat_map(|(file, agreement)| agreement.claims(*file)));
+        claims.extend(rejects.as_ref().map(Rejects::claim));
+        claims.extend(syntax.findings(has_ended));
+        claims
+    }
+
     fn estimated_rows(&self, demand: &Demand<'_>) -> Option<usize> {
         usize::try_from(self.entries(demand).ok()?.bytes()? / USUAL_ROW_BYTES).ok()
     }
@@ -102,10 +131,10 @@ impl<'a> Reading<'a> for TextReading<'a> {
         let opener = self.opener(demand, self.handler.map(|handler| Rejects::new(handler, context)))?;
         let (opener, entries) = (Arc::clone(self.opener.get_or_init(|| opener)), self.entries(demand)?);
         entries.record(context);
-        let is_interleaved = demand.request.allows_gaps
-            && usize::BITS >= 64
-            && (2..=MOST_INTERLEAVED_FILES).contains(&entries.kept.len());
-        let all = Arc::new(Files { opener, entries, vouched: Vouched::default() });
+        let owned = entries.owned(context.portion(), 1);
+        let is_interleaved =
+            demand.request.allows_gaps && usize::BITS >= 64 && (2..=MOST_INTERLEAVED_FILES).contains(&owned.len());
+        let all = Arc::new(Files { opener, owned, entries, vouched: Vouched::default() });
         Ok(Box::new(TextCursor { all, is_interleaved, begun: 0, files: Vec::new() }))
     }
 
@@ -115,8 +144,16 @@ impl<'a> Reading<'a> for TextReading<'a> {
 }
 
 impl<'a> Files<'a> {
-    fn open(&self, entry: &Arc<Entry>) -> Result<Option<TextFile<'a>>> {
-        let Some(file) = TextFile::open(entry, &self.opener)? else { return Ok(None) };
+    fn open(&self, owned @ Owned { entry, .. }: &Owned) -> Result<Option<TextFile<'a>>> {
+        // Nothing tells how far into a compressed file a block lies, so the process that has its middle reads all.
+        let is_compressed = is_compressed(entry);
+        if is_compressed && !owned.has(entry.length.unwrap_or(0) / 2) {
+            return Ok(None);
+        }
+        let Some(mut file) = TextFile::open(entry, &self.opener)? else { return Ok(None) };
+        if !is_compressed && owned.is_shared() {
+            file.share(owned.clone());
+        }
         let others = self.entries.others(entry).filter_map(|other| TextFile::open(other, &self.opener).transpose());
         self.vouched.check(file.absent(), others.map(|other| Ok(other?.absent().to_vec())))?;
         Ok(Some(file))
@@ -131,7 +168,7 @@ impl<'a> SharedFile<'a> {
         if self.has_ended.load(Relaxed) {
             return Ok((*number, None));
         }
-        let file = held.take().map_or_else(|| all.open(&self.entry), |file| Ok(Some(file)));
+        let file = held.take().map_or_else(|| all.open(&self.owned), |file| Ok(Some(file)));
         let next = |mut file: TextFile<'a>| Ok(file.claim(block_bytes)?.map(|decode| (decode, file)));
         let claimed = file.and_then(|file| file.map_or(Ok(None), next));
         self.has_ended.store(!matches!(claimed, Ok(Some(_))), Relaxed);
@@ -147,11 +184,11 @@ impl<'a> TextCursor<'a> {
     fn next_file(&mut self) -> Option<Arc<SharedFile<'a>>> {
         self.files.retain(|file| !file.has_ended.load(Relaxed));
         if self.files.iter().all(|file| Arc::strong_count(file) > 1)
-            && let Some(entry) = self.all.entries.kept.get(self.begun).cloned()
+            && let Some(owned) = self.all.owned.get(self.begun).cloned()
         {
             let (state, (has_ended, share_read)) =
                 (Mutex::new((None, (self.begun as u64) << BLOCK_BITS)), Default::default());
-            self.files.push(Arc::new(SharedFile { entry, state, has_ended, share_read }));
+            self.files.push(Arc::new(SharedFile { owned, state, has_ended, share_read }));
             self.begun += 1;
         }
         self.files.iter().min_by_key(|file| Arc::strong_count(file)).cloned()
@@ -161,7 +198,7 @@ impl<'a> TextCursor<'a> {
 impl<'a> Cursor<'a> for TextCursor<'a> {
     fn share_read(&self) -> f64 {
         let unread: f64 = self.files.iter().map(|file| 1.0 - f64::from_bits(file.share_read.load(Relaxed))).sum();
-        self.all.entries.share_read(self.begun, if self.begun == 0 { 0.0 } else { 1.0 - unread })
+        share_read(&self.all.owned, self.begun, if self.begun == 0 { 0.0 } else { 1.0 - unread })
     }
 
     fn claim(&mut self, _: MayPass<'_>, context: &Context) -> Result<Option<Decode<'a>>> {

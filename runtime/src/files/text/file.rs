@@ -1,6 +1,6 @@
 //! One text file of a scan: its blocks, and their batches.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use arrow_array::Int64Array;
 
@@ -10,9 +10,11 @@ use super::blocks::{Block, Blocks};
 use super::pass::{Fault, Pass, Problem};
 use super::{Parser, Syntax};
 use crate::base::error::Result;
+use crate::base::locks::lock;
 use crate::files::columns::Builder;
 use crate::files::format::{ColumnBatch, Decode};
 use crate::files::inputs::Entry;
+use crate::files::inputs::portions::Owned;
 use crate::files::located::{Absent, Found};
 use crate::files::request::Request;
 
@@ -23,6 +25,8 @@ pub(super) struct Opener<'a> {
     pub syntax: Box<dyn Syntax<'a> + 'a>,
     pub rejects: Option<Rejects<'a>>,
     pub currencies: Currencies,
+    /// Of the files that other processes read blocks of, each after its number.
+    pub shared: Mutex<Vec<(usize, Arc<Agreement>)>>,
 }
 
 pub(super) struct TextFile<'a> {
@@ -30,6 +34,8 @@ pub(super) struct TextFile<'a> {
     decoder: Arc<Decoder<'a>>,
     agreement: Arc<Agreement>,
     last_row: Option<Block>,
+    /// If other processes read some of its blocks.
+    owned: Option<Owned>,
 }
 
 struct Decoder<'a> {
@@ -50,11 +56,16 @@ impl<'a> TextFile<'a> {
         let Some(parser) = opener.syntax.start(&mut blocks, entry)? else { return Ok(None) };
         let decoder =
             Arc::new(Decoder { opener: Arc::clone(opener), entry: Arc::clone(entry), name: entry.name(), parser });
-        Ok(Some(Self { agreement: Agreement::new(entry.name()), blocks, decoder, last_row: None }))
+        Ok(Some(Self { agreement: Agreement::new(entry.name()), blocks, decoder, last_row: None, owned: None }))
     }
 
     pub fn absent(&self) -> &[Absent] {
         &self.decoder.parser.located().absent
+    }
+
+    pub fn share(&mut self, owned: Owned) {
+        lock(&self.decoder.opener.shared).push((owned.entry.number, Arc::clone(&self.agreement)));
+        self.owned = Some(owned);
     }
 
     pub fn claim(&mut self, block_bytes: usize) -> Result<Option<Decode<'a>>> {
@@ -68,6 +79,11 @@ impl<'a> TextFile<'a> {
         };
         if let Some(start) = decoder.parser.last_row(&block.bytes) {
             self.last_row = Some(self.blocks.tail(&block, start));
+        }
+        if let Some(owned) = self.owned.as_ref().filter(|owned| !owned.has(block.offset)) {
+            // Only a reading from the start tells where a record ends, since a quoted field may have line breaks.
+            self.last_row = None;
+            return Ok(owned.has_any_from(block.offset).then(|| Box::new(|| Ok(ColumnBatch::default())) as Decode<'a>));
         }
         let turn = self.agreement.next_turn();
         Ok(Some(Box::new(move || decoder.decode(&block, &turn))))

@@ -26,6 +26,7 @@ use super::inputs::{Entry, Input};
 use super::located::Located;
 use super::request::Request;
 use crate::base::error::Result;
+use crate::run::claims::Claim;
 
 /// What the user has said of a text source.
 #[derive(Clone, Default)]
@@ -91,6 +92,11 @@ impl<T, F: TextFormat> External<T, F> {
 trait Syntax<'a>: Send + Sync {
     /// Looks at the start of a file, and skips what comes before its first row. `None` if it has nothing at all.
     fn start(&self, blocks: &mut Blocks, entry: &Entry) -> Result<Option<Arc<dyn Parser + 'a>>>;
+
+    /// In place of [`Self::finish`], after a scan of a portion.
+    fn findings(&self, _has_ended: bool) -> Vec<Claim> {
+        Vec::new()
+    }
 
     /// Runs once all files have been read.
     fn finish(&self) -> Result<()> {

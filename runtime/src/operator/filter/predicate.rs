@@ -29,7 +29,7 @@ pub struct Predicate<'a> {
 }
 
 /// Whether a condition is left to its written place.
-pub struct Deferral(AtomicBool);
+pub struct Deferral(pub(crate) AtomicBool);
 
 impl Deferral {
     #[expect(clippy::new_without_default, reason = "only emitted code calls it")]

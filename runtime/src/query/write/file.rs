@@ -63,6 +63,29 @@ pub(super) fn fill_folder(path: &Path, write: &dyn Fn(&dyn Folder) -> Result<()>
     fs::rename(new.path(), &target).map(|()| drop(new.keep())).map_err(failed)
 }
 
+/// For a folder that other processes fill too. The files wait in a hidden one inside it, until `write` has succeeded.
+pub(super) fn add_to_folder(path: &Path, write: &dyn Fn(&dyn Folder) -> Result<()>) -> Result<()> {
+    let failed = |cause| io_error("write", &shown(path), cause);
+    fs::create_dir(path).or_else(|cause| if path.exists() { Ok(()) } else { Err(cause) }).map_err(failed)?;
+    let is_hidden =
+        |entry: io::Result<fs::DirEntry>| entry.is_ok_and(|it| it.file_name().to_string_lossy().starts_with(PREFIX));
+    if !fs::read_dir(path).is_ok_and(|mut entries| entries.all(is_hidden)) {
+        return Err(occupied(&shown(path)));
+    }
+    let mut name = tempfile::Builder::new();
+    let hidden = name.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX).tempdir_in(path).map_err(failed)?;
+    write(&NewFolder { hidden: hidden.path(), path })?;
+    move_files(hidden.path(), path).map_err(failed)
+}
+
+fn move_files(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    fs::read_dir(from)?.collect::<io::Result<Vec<_>>>()?.into_iter().try_for_each(|entry| {
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if entry.file_type()?.is_dir() { move_files(&from, &to) } else { fs::rename(from, to) }
+    })
+}
+
 struct NewFolder<'a> {
     hidden: &'a Path,
     path: &'a Path,

@@ -8,6 +8,8 @@ mod parquet;
 #[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
 mod partitions;
 #[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
+mod parts;
+#[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
 mod sink;
 #[cfg(any(feature = "csv", feature = "ndjson", feature = "parquet"))]
 pub(crate) mod target;

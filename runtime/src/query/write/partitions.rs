@@ -38,6 +38,8 @@ pub(super) trait Folder: Sync {
 
 pub(super) struct PartitionWriter<'a> {
     folder: &'a dyn Folder,
+    /// How the names of its files start.
+    stem: &'a str,
     format: &'a dyn FileFormat,
     all: Columns,
     /// The positions of the keys among those, and the columns without them.
@@ -62,7 +64,12 @@ struct Waiting {
 }
 
 impl<'a> PartitionWriter<'a> {
-    pub fn new(folder: &'a dyn Folder, format: &'a dyn FileFormat, all: Columns, names: &[String]) -> Result<Self> {
+    pub fn new(
+        (folder, stem): (&'a dyn Folder, &'a str),
+        format: &'a dyn FileFormat,
+        all: Columns,
+        names: &[String],
+    ) -> Result<Self> {
         let refuse = |problem: String| {
             Error::new(ErrorKind::InvalidArgument, format!("cannot write {}: {problem}", folder.name()))
         };
@@ -90,7 +97,7 @@ impl<'a> PartitionWriter<'a> {
         // It refuses a column that it cannot hold, also if there are no rows.
         drop(format.writer(Output { out: &mut io::sink(), name: &folder.name() }, stored.clone())?);
         let waiting = Relay::new(Waiting::default(), Room::PerThread(2 * PART_BYTES));
-        Ok(Self { folder, format, all, keys, stored, waiting, full: Mutex::default() })
+        Ok(Self { folder, stem, format, all, keys, stored, waiting, full: Mutex::default() })
     }
 
     /// Makes files of the rows that pass the test.
@@ -98,7 +105,8 @@ impl<'a> PartitionWriter<'a> {
         for (folder, (rows, files)) in &mut waiting.folders {
             let Some(rows) = rows.take_if(|rows| is_due(rows)) else { continue };
             (waiting.bytes, *files) = (waiting.bytes - rows.bytes, *files + 1);
-            lock(&self.full).push((format!("{folder}part-{:05}.{}", *files - 1, self.format.extension()), rows));
+            lock(&self.full)
+                .push((format!("{folder}{}-{:05}.{}", self.stem, *files - 1, self.format.extension()), rows));
         }
     }
 

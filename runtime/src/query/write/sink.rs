@@ -10,6 +10,7 @@ use crate::files::field::WriteRow;
 use crate::pipeline::{Flow, Local, Morsel};
 use crate::query::{Plan, Query};
 use crate::run::context::Context;
+use crate::run::link::Link;
 use crate::sink::fields::{FieldReader, Fields};
 use crate::sink::output::Destination;
 use crate::sink::relay::Place;
@@ -52,8 +53,8 @@ pub(super) trait Part: Send {
 }
 
 impl<P: Plan<Row: WriteRow>> Query<P> {
-    pub(super) fn write_with(&self, writer: &dyn Writer) -> Result<()> {
-        self.run_to(&WriterSink(writer, self.column), |context| writer.finish(context))
+    pub(super) fn write_with(&self, link: Option<&dyn Link>, writer: &dyn Writer) -> Result<()> {
+        self.run_linked(link, &WriterSink(writer, self.column), |context| writer.finish(context))
     }
 }
 

@@ -13,7 +13,10 @@ use crate::base::text::escaped;
 use crate::files::cloud::{Remote, Uploads};
 use crate::files::field::WriteRow;
 use crate::files::inputs::{Location, check_local, shown};
+use crate::query::cluster::Way;
 use crate::query::{Plan, Query};
+use crate::run::settings::Settings;
+#[cfg(feature = "cloud")]
 use crate::run::stop::Watch;
 
 /// A path, or the result of [`partition_by`]. With the feature `cloud`, also a URL or a `Remote`.
@@ -25,9 +28,9 @@ pub trait Target {
 /// The target that [`partition_by`] gives.
 #[derive(Clone)]
 pub struct DataSet {
-    location: Location,
+    pub(super) location: Location,
     /// `None` for one file.
-    keys: Option<Vec<String>>,
+    pub(super) keys: Option<Vec<String>>,
 }
 
 /// A folder as the target of a write, with a level of folders named `key=value` for each of these columns.
@@ -70,44 +73,59 @@ targets! {
     #[cfg(feature = "cloud")] Remote, |remote| DataSet { location: Location::Remote(remote.clone()), keys: None };
 }
 
-type Run<'a> = &'a dyn Fn(&dyn Writer) -> Result<()>;
+pub(super) type Run<'a> = &'a dyn Fn(&dyn Writer) -> Result<()>;
 
 impl<P: Plan<Row: WriteRow>> Query<P> {
     pub(super) fn write(&self, target: &dyn Target, format: &dyn FileFormat) -> Result<()> {
-        write(target.to_data_set(), format, self.columns()?, Watch::new(&self.settings), &|writer| {
-            self.write_with(writer)
+        self.attend(Way::Written, |link| {
+            let (run, write) =
+                (&|writer: &dyn Writer| self.write_with(link, writer), Written { format, columns: self.columns()? });
+            match self.settings.cluster {
+                Some(_) => write.in_parts(target.to_data_set(), link, &self.settings, run),
+                None => write.whole(target.to_data_set(), &self.settings, run),
+            }
         })
     }
 
     pub(super) fn write_to(&self, out: &mut (dyn Write + Send), format: &dyn FileFormat) -> Result<()> {
-        self.write_with(&*format.writer(Output { out, name: "the output" }, self.columns()?)?)
+        self.attend(Way::Own, |link| {
+            self.write_with(link, &*format.writer(Output { out, name: "the output" }, self.columns()?)?)
+        })
     }
 }
 
-fn write(
-    DataSet { location, keys }: DataSet,
-    format: &dyn FileFormat,
-    columns: Columns,
-    _watch: Watch,
-    run: Run<'_>,
-) -> Result<()> {
-    let one = |out: &mut (dyn Write + Send), name: &str| run(&*format.writer(Output { out, name }, columns.clone())?);
-    let many =
-        |folder: &dyn Folder, keys: &[String]| run(&PartitionWriter::new(folder, format, columns.clone(), keys)?);
-    match location {
-        Location::Path(path) => check_local(&path).and_then(|()| match keys {
-            Some(keys) => file::fill_folder(&path, &|folder| many(folder, &keys)),
-            None => file::replace(&path, &mut |out| one(out, &shown(&path))),
-        }),
-        #[cfg(feature = "cloud")]
-        Location::Remote(remote) => {
-            let (uploads, name) = (Uploads::new(&remote, _watch)?, escaped(&remote.name()));
-            match keys {
-                Some(keys) if uploads.is_empty()? => many(&(&uploads, &*name), &keys),
-                Some(_) => Err(file::occupied(&name)),
-                None => uploads.put("", &mut |out| one(out, &name)),
+/// What a write puts into each of its files.
+pub(super) struct Written<'a> {
+    pub format: &'a dyn FileFormat,
+    pub columns: Columns,
+}
+
+impl Written<'_> {
+    pub fn one(&self, out: &mut (dyn Write + Send), name: &str, run: Run<'_>) -> Result<()> {
+        run(&*self.format.writer(Output { out, name }, self.columns.clone())?)
+    }
+
+    /// The names of the files start with `stem`.
+    pub fn many(&self, folder: &dyn Folder, keys: &[String], stem: &str, run: Run<'_>) -> Result<()> {
+        run(&PartitionWriter::new((folder, stem), self.format, self.columns.clone(), keys)?)
+    }
+
+    fn whole(&self, DataSet { location, keys }: DataSet, _settings: &Settings, run: Run<'_>) -> Result<()> {
+        match location {
+            Location::Path(path) => check_local(&path).and_then(|()| match keys {
+                Some(keys) => file::fill_folder(&path, &|folder| self.many(folder, &keys, "part", run)),
+                None => file::replace(&path, &mut |out| self.one(out, &shown(&path), run)),
+            }),
+            #[cfg(feature = "cloud")]
+            Location::Remote(remote) => {
+                let (uploads, name) = (Uploads::new(&remote, Watch::new(_settings))?, escaped(&remote.name()));
+                match keys {
+                    Some(keys) if uploads.is_empty()? => self.many(&(&uploads, &*name), &keys, "part", run),
+                    Some(_) => Err(file::occupied(&name)),
+                    None => uploads.put("", &mut |out| self.one(out, &name, run)),
+                }
+                .map(|()| uploads.keep())
             }
-            .map(|()| uploads.keep())
         }
     }
 }

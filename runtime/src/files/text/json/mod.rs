@@ -24,6 +24,7 @@ use crate::files::format::{External, Format, Reading};
 use crate::files::inputs::{Entry, Input, Paths};
 use crate::files::located::{Absent, Found, Located};
 use crate::files::request::Request;
+use crate::run::claims::{Claim, Rule};
 
 /// The rows of files with one JSON object per line or one array of objects, which may end in `.gz` or `.zst`.
 ///
@@ -190,12 +191,35 @@ impl<'a> Syntax<'a> for JsonSyntax<'a> {
         Ok(Some(Arc::new(JsonFile { request, seen, framing, spelling, shape, located })))
     }
 
-    fn finish(&self) -> Result<()> {
-        let (fields, is_seen) =
-            (&self.request.fields, |number: usize| self.seen.get(number).is_some_and(|it| it.load(Relaxed)));
-        let Some(path) = Shape::new(fields).unseen(fields, &is_seen) else { return Ok(()) };
-        Err(Error::new(ErrorKind::InvalidInput, format!("no object in any file has a key for `{path}`")))
+    fn findings(&self, has_ended: bool) -> Vec<Claim> {
+        // A process that stops early cannot know that a key is missing.
+        let claim = |(path, is_seen): (String, Option<bool>)| {
+            let is_seen = if has_ended { is_seen? } else { true };
+            Some(Claim::of_input(
+                &("key", &path),
+                Rule::Any,
+                is_seen.into(),
+                [unseen(&path), String::new(), String::new()],
+            ))
+        };
+        self.sightings().into_iter().filter_map(claim).collect()
     }
+
+    fn finish(&self) -> Result<()> {
+        let missing = self.sightings().into_iter().find(|(_, is_seen)| *is_seen == Some(false));
+        missing.map_or(Ok(()), |(path, _)| Err(Error::new(ErrorKind::InvalidInput, unseen(&path))))
+    }
+}
+
+impl JsonSyntax<'_> {
+    fn sightings(&self) -> Vec<(String, Option<bool>)> {
+        let is_seen = |number: usize| self.seen.get(number).is_some_and(|it| it.load(Relaxed));
+        Shape::new(&self.request.fields).sightings(&self.request.fields, &is_seen)
+    }
+}
+
+fn unseen(path: &str) -> String {
+    format!("no object in any file has a key for `{path}`")
 }
 
 fn builders(fields: &Fields) -> Vec<Option<Builder>> {

@@ -54,15 +54,16 @@ impl Shape {
         }
     }
 
-    /// The first field that is used and has had no key, though its struct has had objects.
-    pub fn unseen(&self, fields: &Fields, is_seen: &dyn Fn(usize) -> bool) -> Option<String> {
-        fields.used().filter(|(_, field)| field.ty.origin == Origin::Column).find_map(|(index, field)| {
-            if is_seen(self.number) && !is_seen(self.number + 1 + index) {
-                return Some(field.name.to_string());
-            }
-            let inner = self.inner[index].as_ref()?.unseen(fields_inside(&field.ty)?, is_seen)?;
-            Some(format!("{}.{inner}", field.name))
-        })
+    /// The path of each field that is used, and whether it has had a key, if its struct has had objects.
+    pub fn sightings(&self, fields: &Fields, is_seen: &dyn Fn(usize) -> bool) -> Vec<(String, Option<bool>)> {
+        let mut all = Vec::new();
+        for (index, field) in fields.used().filter(|(_, field)| field.ty.origin == Origin::Column) {
+            all.push((field.name.to_string(), is_seen(self.number).then(|| is_seen(self.number + 1 + index))));
+            let inner = self.inner[index].as_ref().zip(fields_inside(&field.ty));
+            let inner = inner.into_iter().flat_map(|(shape, fields)| shape.sightings(fields, is_seen));
+            all.extend(inner.map(|(path, is_seen)| (format!("{}.{path}", field.name), is_seen)));
+        }
+        all
     }
 }
 
