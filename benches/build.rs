@@ -1,4 +1,4 @@
-//! Derives the TPC-H queries with their tables in other orders, and as `partitioned`, so that each query is written once.
+//! Derives the TPC-H queries with their tables in other orders, so that each query is written once.
 
 use std::path::Path;
 
@@ -19,9 +19,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let queries = reordered(items.parse()?, direction);
         std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join(name), queries.to_string())?;
     }
-    // The module that includes these has a `query!` of its own.
-    let partitioned = items.replacen(", query}", "}", 1);
-    Ok(std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join("partitioned.rs"), partitioned)?)
+    Ok(())
 }
 
 /// Sorts each run of `from` clauses by the sizes of their tables.

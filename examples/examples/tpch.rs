@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use pipewright_examples::tpch::{Database, check, files, queries};
+use pipewright_examples::tpch::{Database, check, files, queries, scale};
 
 /// Of a result, so that the times stay in view.
 const PRINTED_ROWS: usize = 10;
@@ -43,10 +43,6 @@ struct Options {
     /// Compares the results with the official answers, which are for scale 1
     #[arg(long)]
     check: bool,
-}
-
-fn scale(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|scale| (0.001..=100.0).contains(scale)).ok_or("expected a number from 0.001 to 100")
 }
 
 fn main() -> ExitCode {

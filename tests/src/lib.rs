@@ -1,6 +1,7 @@
 //! Runs a query in every way that could change its rows, and makes data to run it on.
 
 pub mod allocator;
+pub mod processes;
 pub mod shop;
 pub mod tracked;
 
@@ -9,7 +10,7 @@ use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
 
 pub use pipewright::__private::Strategy;
-use pipewright::__private::{Tuning, tuned};
+use pipewright::__private::{Tuning, on_cluster_if_partitioned, tuned};
 use pipewright::{Context, Error, Plan, Query, Source};
 
 /// Thresholds at which a few rows reach every strategy.
@@ -45,15 +46,17 @@ pub struct Runs<R> {
     strategies: BTreeSet<Strategy>,
 }
 
-/// Runs the query in all those ways.
+/// Runs the query in all those ways. In a [process of a cluster](processes), a `partitioned` one runs there, in two.
 pub fn runs<P: Plan>(mut query: Query<P>) -> Runs<P::Row> {
     start_threads();
     let (strategies, mut results) = (Arc::new(Mutex::new(BTreeSet::new())), Vec::new());
-    for tuning in [Tuning::default(), TINY] {
-        for threads in [1, 2, 8] {
-            query = tuned(query, tuning, Arc::clone(&strategies)).threads(threads);
-            results.push(query.run().map(pipewright::Rows::into_vec));
-        }
+    let mut ways = [Tuning::default(), TINY].map(|tuning| [1, 2, 8].map(|threads| (tuning, threads))).concat();
+    if processes::rank().is_some() {
+        (query, ways) = (on_cluster_if_partitioned(query, processes::cluster()), vec![ways[0], ways[4]]);
+    }
+    for (tuning, threads) in ways {
+        query = tuned(query, tuning, Arc::clone(&strategies)).threads(threads);
+        results.push(query.run().map(pipewright::Rows::into_vec));
     }
     Runs { results, strategies: strategies.lock().unwrap().clone() }
 }
@@ -170,4 +173,6 @@ mod manual {
     struct Files;
     #[doc = include_str!("../../docs/spilling.md")]
     struct Spilling;
+    #[doc = include_str!("../../docs/cluster.md")]
+    struct Cluster;
 }

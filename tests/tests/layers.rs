@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const RUNTIME: &str = "base value memory typing run vector chunk encoding pipeline driver key aggregate table source \
-    files operator sink exchange query rules private macros";
+    files operator sink exchange cluster query rules private macros";
 const OPERATORS: &str =
     "filter keyed collect limit repeat unnest project memoize store group numbering join sort window";
 const MACROS: &str = "tokens derive literals parse plan resolve rewrite stages pipelines emit";

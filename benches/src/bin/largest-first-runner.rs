@@ -1,5 +1,6 @@
 //! TPC-H with each list of tables from the largest to the smallest, as `build.rs` writes it.
 
+use pipewright::query;
 use pipewright_benches::{Outcome, Setting};
 use pipewright_examples::tpch::{Database, Timed};
 

@@ -1,5 +1,6 @@
 //! TPC-H on `Vec`s of structs. A table's name in place of a query's is the least that a scan of it can do.
 
+use pipewright::query;
 use pipewright_benches::{Job, Lap, Outcome, Printed, Setting};
 use pipewright_examples::tpch::Timed;
 use pipewright_examples::tpch::schema::*;

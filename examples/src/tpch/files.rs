@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pipewright::{External, Parquet, ReadRow, parquet};
+use pipewright::{External, Parquet, ReadRow, parquet, query};
 
 use super::Timed;
 use super::schema::*;

@@ -14,10 +14,16 @@ const ROWS: f64 = 8_661_245.0;
 impl Database {
     /// Shows its progress if standard error is a terminal.
     pub fn generate(scale: f64) -> Self {
-        let (mut db, bar) = (Self { scale, ..Self::default() }, ProgressBar::new((ROWS * scale) as u64));
+        Self::generate_part(scale, 0, 1)
+    }
+
+    /// One of several consecutive parts of each table, from 0. The regions and nations are whole in each.
+    pub fn generate_part(scale: f64, own: usize, parts: usize) -> Self {
+        let bar = if own == 0 { ProgressBar::new((ROWS * scale) as u64 / parts as u64) } else { ProgressBar::hidden() };
+        let (mut db, own, parts) = (Self { scale, ..Self::default() }, own as i32 + 1, parts as i32);
         macro_rules! fill {
             ($($table:ident: $generator:ident),*) => {{$(
-                db.$table.extend(tpch::$generator::new(scale, 1, 1).iter().inspect(|_| bar.inc(1)).map($table));
+                db.$table.extend(tpch::$generator::new(scale, own, parts).iter().inspect(|_| bar.inc(1)).map($table));
             )*}};
         }
         rayon::join(

@@ -10,7 +10,7 @@ pub mod schema;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use pipewright::{Error, Plan, Profile, Query, Table};
+use pipewright::{Error, Plan, Profile, Query, Table, query};
 
 pub use self::answers::check;
 use self::schema::*;
@@ -62,4 +62,9 @@ impl<P: Plan> Timed for Query<P> {
 /// The cells of a printed table, without its header.
 pub fn cells(table: &str) -> Vec<Vec<&str>> {
     table.lines().skip(2).map(|line| line.split(" | ").map(str::trim).collect()).collect()
+}
+
+/// A scale factor, from a command line.
+pub fn scale(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|scale| (0.001..=100.0).contains(scale)).ok_or("expected a number from 0.001 to 100")
 }

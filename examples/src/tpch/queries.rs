@@ -1,11 +1,12 @@
 //! The 22 queries, with the specification's validation parameters.
 //!
-//! Each is as its SQL has it: the same tables, subqueries and conditions, in the same order.
+//! Each is as its SQL has it: the same tables, subqueries and conditions, in the same order. The module that
+//! includes this file says what its tables are, and what `query!` is.
 #![allow(missing_docs)]
 
-use pipewright::{Plan, Query, date, dec, query};
+use pipewright::{Plan, Query, date, dec};
 
-use super::{Database, Timed};
+use super::{Database, Timed, query};
 
 /// The query with this number, from 1 to 22.
 pub fn numbered(number: usize, db: &Database, threads: usize) -> Option<Box<dyn Timed + '_>> {

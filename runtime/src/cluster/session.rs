@@ -265,3 +265,51 @@ impl Link for Session<'_> {
         take(&mut lock(&self.claims))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::{Ipv4Addr, TcpListener};
+    use std::sync::atomic::AtomicUsize;
+
+    use super::*;
+    use crate::cluster::Cluster;
+
+    const PARCEL_BYTES: usize = 1 << 16;
+    const PARCELS: usize = 300;
+
+    /// Rank 0 sends, and rank 1 takes its time. They share the count of the parcels between them.
+    struct Slow<'a> {
+        left: usize,
+        waiting: &'a AtomicUsize,
+        most_waiting: usize,
+    }
+
+    impl Traffic for Slow<'_> {
+        fn next(&mut self, _: usize) -> Result<Option<Vec<u8>>> {
+            let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
+            (self.left, self.most_waiting) = (left, self.most_waiting.max(self.waiting.fetch_add(1, Relaxed)));
+            Ok(Some(vec![1; PARCEL_BYTES]))
+        }
+
+        fn receive(&mut self, _: usize, _: Vec<u8>) -> Result<()> {
+            thread::sleep(Duration::from_millis(3));
+            self.waiting.fetch_sub(1, Relaxed);
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_slow_receiver_holds_its_sender_back() {
+        let listeners = [(); 2].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
+        let (hosts, waiting) = (listeners.map(|listener| listener.local_addr().unwrap()), &AtomicUsize::new(0));
+        let member = |rank: usize| {
+            let cluster = Cluster::builder().hosts(hosts).rank(rank).secret("a test").connect().unwrap();
+            let mut slow = Slow { left: if rank == 0 { PARCELS } else { 0 }, waiting, most_waiting: 0 };
+            cluster.network().run(Watch::default(), &mut |link| link.unwrap().step(&mut slow)).unwrap();
+            slow.most_waiting
+        };
+        let most = thread::scope(|scope| (scope.spawn(|| member(1)), member(0)).1);
+        // Two windows: one that the receiver is at work on, and the next.
+        assert!(most * PARCEL_BYTES <= 5 << 20 && waiting.load(Relaxed) == 0, "{most}");
+    }
+}

@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use super::encode::{Codec, Coding};
 use super::scan::ExchangeRows;
 use crate::aggregate::{Place, State, UpdateKernel};
+use crate::base::buffers::sized;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::hash::WordHasher;
 use crate::chunk::{Chunk, Scratch};
@@ -64,7 +65,7 @@ impl<S: State> Codec<S> {
 
 pub trait Absorbs: Sync {
     /// States that have no encoding are not made.
-    fn local(&self) -> Option<Box<dyn LocalAbsorber + '_>>;
+    fn local(&self, by_runs: bool) -> Option<Box<dyn LocalAbsorber + '_>>;
 }
 
 /// The rows of a chunk that are the first of their group, and that group.
@@ -81,6 +82,7 @@ pub struct Yield {
     /// The rows that have met a group which was not recent.
     pub(super) returns: usize,
     pub(super) bytes: usize,
+    pub(super) is_in_runs: bool,
 }
 
 pub trait LocalAbsorber: Send {
@@ -94,8 +96,9 @@ pub trait LocalAbsorber: Send {
 }
 
 impl<S: State> Absorbs for Absorber<'_, S> {
-    fn local(&self) -> Option<Box<dyn LocalAbsorber + '_>> {
+    fn local(&self, by_runs: bool) -> Option<Box<dyn LocalAbsorber + '_>> {
         let (encode, table) = (self.coding?.encode, GroupTable::new(WordHasher::default(), Packing::of(self.key)));
+        let table = if by_runs { table.by_runs() } else { table };
         let (states, counts, rest, later, so_far) = Default::default();
         Some(Box::new(LocalStates {
             absorber: self,
@@ -127,29 +130,33 @@ impl Groups {
     /// Gives the first rows, and returns those to aggregate.
     fn split<'c>(&'c mut self, chunk: &'c Chunk, out: &mut Firsts) -> (&'c Chunk, &'c [u32]) {
         let (groups, len, so_far) = (self.table.groups(chunk.len()), self.table.len(), &mut self.so_far);
-        let (is_known, recent) = (len == so_far.groups, len.saturating_sub(RECENT_GROUPS) as u32);
+        let (known, recent) = (so_far.groups, len.saturating_sub(RECENT_GROUPS) as u32);
         (so_far.rows, so_far.groups) = (so_far.rows + chunk.len(), len);
         so_far.returns += groups.iter().filter(|&&group| group < recent).count();
         out.positions.clear();
         out.groups.clear();
-        if is_known {
+        if len == known {
             groups.iter().for_each(|&group| self.counts[group as usize] = 2);
             return (chunk, groups);
         }
-        let mut others = Vec::with_capacity(chunk.len());
+        // Free of branches, since runs have any length. Groups are numbered as they first come.
         self.counts.resize(len, 0);
-        self.later.clear();
-        for (position, &group) in (0..).zip(groups) {
-            let count = &mut self.counts[group as usize];
-            let (positions, groups) =
-                if *count == 0 { (&mut out.positions, &mut out.groups) } else { (&mut others, &mut self.later) };
-            positions.push(position);
-            groups.push(group);
-            *count = 2.min(*count + 1);
+        let (mut others, rows, mut next) = (vec![0; chunk.len()], chunk.len(), known);
+        let (firsts, later, counts) =
+            (sized(&mut out.positions, rows + 1), sized(&mut self.later, rows), &mut self.counts[..]);
+        for (position, &group) in groups.iter().enumerate() {
+            let (is_first, new) = (group as usize == next, next - known);
+            (firsts[new], others[position - new], later[position - new]) = (position as u32, position as u32, group);
+            counts[group as usize] = 2 - u8::from(is_first);
+            next += usize::from(is_first);
         }
+        assert_eq!(next, len, "groups are numbered in the order of their first rows");
+        out.positions.truncate(len - known);
+        out.groups.extend(known as u32..len as u32);
+        others.truncate(rows - (len - known));
         self.rest.copy_from(chunk, 0..chunk.len());
         self.rest.retain(&others);
-        (&self.rest, &self.later)
+        (&self.rest, &self.later[..others.len()])
     }
 }
 
@@ -171,7 +178,7 @@ impl<S: State> LocalAbsorber for LocalStates<'_, S> {
     }
 
     fn so_far(&self) -> Yield {
-        self.groups.so_far
+        Yield { is_in_runs: self.groups.table.is_in_runs(), ..self.groups.so_far }
     }
 
     fn encode(&self, group: u32, out: &mut Vec<u8>) {

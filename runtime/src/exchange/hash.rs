@@ -100,9 +100,20 @@ impl KeyBits {
         (((u64::from(hash) * words as u64) >> u32::BITS) as usize, 1 << (hash % 64) | 1 << (hash / 64 % 64))
     }
 
-    #[inline(always)]
-    pub fn may_have(&self, hash: Bits) -> bool {
-        let (index, mask) = Self::place(hash, self.words.len());
-        self.words[index] & mask == mask
+    /// Gives the positions of the hashes that may be among its own.
+    pub fn select<'p>(&self, hashes: &[u64], positions: &'p mut [u32]) -> &'p [u32] {
+        let (words, mut kept) = (&self.words[..], 0);
+        for (block, start) in hashes.chunks(64).zip((0..).step_by(64)) {
+            // With no store that waits for a load, many loads miss the cache at once.
+            let mut passed = block.iter().rev().fold(0, |passed: u64, &hash| {
+                let (index, mask) = Self::place(Bits::of(hash), words.len());
+                passed << 1 | u64::from(words[index] & mask == mask)
+            });
+            while passed != 0 {
+                positions[kept] = start + passed.trailing_zeros();
+                (kept, passed) = (kept + 1, passed & (passed - 1));
+            }
+        }
+        &positions[..kept]
     }
 }

@@ -11,6 +11,8 @@ pub(crate) mod carried;
 pub(crate) mod columns;
 pub(crate) mod encode;
 mod file;
+#[cfg(test)]
+mod fuzz;
 mod hash;
 mod memo;
 mod pieces;

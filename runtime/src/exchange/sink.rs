@@ -97,9 +97,9 @@ impl<'a> ExchangeSink<'a> {
         Self { absorber: Some(absorber), ..self }
     }
 
-    fn hold(&self, owned: usize) -> Option<Holding<'_>> {
-        let absorber = self.absorber?.local()?;
-        Some(Holding { absorber, batches: Vec::new(), bytes: 0, owned, loan: self.feed.buffers.loan() })
+    fn hold(&self, owned: usize, by_runs: bool) -> Option<Holding<'_>> {
+        let absorber = self.absorber?.local(by_runs)?;
+        Some(Holding { absorber, by_runs, batches: Vec::new(), bytes: 0, owned, loan: self.feed.buffers.loan() })
     }
 
     /// Of the row at this position of a morsel.
@@ -141,7 +141,7 @@ impl Breaker for ExchangeSink<'_> {
         Box::new(LocalExchange {
             sink: self,
             staged: Batch::new(self),
-            holding: self.hold(0),
+            holding: self.hold(0, false),
             narrowed,
             firsts,
             wide,
@@ -175,6 +175,8 @@ impl Batch {
 /// The rows that wait for the states of their groups.
 struct Holding<'a> {
     absorber: Box<dyn LocalAbsorber + 'a>,
+    /// Whether it merges only neighbours, since no row went back to an earlier group in the table before.
+    by_runs: bool,
     /// Besides the staged one.
     batches: Vec<Batch>,
     bytes: usize,
@@ -203,28 +205,22 @@ struct LocalExchange<'a> {
 }
 
 impl LocalExchange<'_> {
-    /// Adds the hashes of the rows to the staged ones.
+    /// Leaves the hashes of the rows in `wide`.
     fn hash(&mut self, chunk: &Chunk, scratch: &mut Scratch, place: i64) -> Result<()> {
         let Some(hash) = self.sink.hash else { return Ok(()) };
         let wide = sized(&mut self.wide, chunk.len());
         wide.fill(self.sink.task.sizes.seed);
-        hash(chunk, scratch, place, wide)?;
-        self.staged.hashes.extend(wide.iter().map(|&hash| Bits::of(hash)));
-        Ok(())
+        hash(chunk, scratch, place, wide)
     }
 
-    /// Of the hashes from `first` on, it leaves those that may have a match. `out` gets their rows.
-    fn filter(&mut self, filter: &KeyBits, first: usize, chunk: &Chunk, out: &mut Chunk) {
-        let (hashes, [seen, passed], mut kept) = (&mut self.staged.hashes[first..], self.tested, 0);
-        let positions = sized(&mut self.firsts.positions, hashes.len());
-        for position in 0..hashes.len() {
-            (hashes[kept], positions[kept]) = (hashes[position], position as u32);
-            kept += usize::from(filter.may_have(hashes[kept]));
-        }
-        self.tested = [seen + hashes.len(), passed + kept];
-        self.staged.hashes.truncate(first + kept);
+    /// `out` gets the rows that may have a match, and their hashes move to the front.
+    fn filter(&mut self, filter: &KeyBits, chunk: &Chunk, out: &mut Chunk) {
+        let (hashes, [seen, passed]) = (&mut self.wide[..chunk.len()], self.tested);
+        let kept = filter.select(hashes, sized(&mut self.firsts.positions, chunk.len()));
+        self.tested = [seen + hashes.len(), passed + kept.len()];
+        kept.iter().enumerate().for_each(|(to, &from)| hashes[to] = hashes[from as usize]);
         out.copy_from(chunk, 0..chunk.len());
-        out.retain(&positions[..kept]);
+        out.retain(kept);
     }
 
     /// Lets the rows that wait go on, each with the state of its group.
@@ -242,17 +238,18 @@ impl LocalExchange<'_> {
     /// Begins anew with no groups where the table is full, or gives up if that has merged few rows.
     fn review(&mut self, context: &Context) -> Result<()> {
         let (sink, Some(holding)) = (self.sink, &mut self.holding) else { return Ok(()) };
-        let (Yield { rows, groups, returns, bytes }, tuning) = (holding.absorber.so_far(), context.tuning());
+        let (Yield { rows, groups, returns, bytes, is_in_runs }, tuning) =
+            (holding.absorber.so_far(), context.tuning());
         let most_bytes = sink.task.sizes.side_bytes() / context.team().known_threads();
         holding.loan.set(holding.bytes + bytes);
         let is_idle = groups >= tuning.local_groups && returns < groups / RETURNS_PER_GROUP;
         if holding.bytes + holding.owned + bytes <= most_bytes && groups <= tuning.partition_rows && !is_idle {
             return Ok(());
         }
-        let owned = holding.owned;
+        let (owned, by_runs, has_paid) = (holding.owned, holding.by_runs, rows >= 2 * groups);
         self.release(context)?;
-        if rows >= 2 * groups && owned <= most_bytes / 2 {
-            self.holding = sink.hold(owned);
+        if (has_paid || by_runs) && owned <= most_bytes / 2 {
+            self.holding = sink.hold(owned, has_paid && is_in_runs);
         }
         Ok(())
     }
@@ -274,7 +271,7 @@ impl LocalExchange<'_> {
         context: &Context,
     ) -> Result<()> {
         let (sink @ &ExchangeSink { task, feed, carry, bounds, .. }, mut rows) = (self.sink, chunk);
-        let (place, first) = (sink.place(chunk.morsel, self.in_morsel)?, self.staged.hashes.len());
+        let place = sink.place(chunk.morsel, self.in_morsel)?;
         self.in_morsel += chunk.len();
         if feed.schema.is_placed {
             check_rows(self.in_morsel, "one morsel")?;
@@ -285,11 +282,10 @@ impl LocalExchange<'_> {
         if let Some(filter) = filter {
             context.note(Strategy::ExchangeFilter);
             self.hash(rows, scratch, place)?;
-            self.filter(filter, first, rows, passed);
+            self.filter(filter, rows, passed);
             rows = passed;
         }
         if let Some(holding) = self.holding.as_mut().filter(|_| !rows.is_empty()) {
-            self.staged.hashes.truncate(first);
             is_hashed = false;
             if !holding.absorber.absorb(rows, scratch, &mut self.firsts, context)? {
                 self.release(context)?;
@@ -306,6 +302,8 @@ impl LocalExchange<'_> {
             if !is_hashed {
                 self.hash(rows, scratch, place)?;
             }
+            let hashes = if sink.hash.is_some() { &self.wide[..rows.len()] } else { &[] };
+            self.staged.hashes.extend(hashes.iter().map(|&hash| Bits::of(hash)));
             let before = self.staged.rows.bytes();
             carry(rows, scratch, place, &mut self.staged.rows)?;
             self.staged.rows.len += rows.len();

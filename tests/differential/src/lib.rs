@@ -1,12 +1,32 @@
 //! The tables that the generated queries run on, here and in SQLite.
 #![allow(missing_docs)]
 
+mod compare;
 mod statistics;
 
 use pipewright::{Aggregate, Error, Plan, Query, Record, Table};
 use rusqlite::types::Value;
 use rusqlite::{Connection, params};
-pub use statistics::coarse;
+pub use {compare::check, statistics::coarse};
+
+/// The module `cases`, with the queries that the generator has written under this name.
+#[macro_export]
+macro_rules! cases {
+    ($name:literal) => {
+        #[allow(unused, reason = "generated")]
+        mod cases {
+            use pipewright::{query, shard};
+            use pipewright_differential::*;
+            use pipewright_tests::Batches;
+
+            #[cfg(not(clippy))]
+            include!(concat!(env!("OUT_DIR"), "/", $name, ".rs"));
+            // It would take minutes over code that nobody reads.
+            #[cfg(clippy)]
+            pub const CASES: &[Case] = &[];
+        }
+    };
+}
 
 #[derive(Clone, Debug, Record)]
 pub struct Row {
@@ -23,6 +43,7 @@ pub struct Db {
     pub rows: [Vec<Row>; 3],
     pub tables: [Table<Row>; 3],
     sqlite: Connection,
+    seed: u64,
 }
 
 pub type Cells = Vec<Vec<String>>;
@@ -72,7 +93,16 @@ impl Db {
                 )?;
             }
         }
-        Ok(Self { tables: rows.each_ref().map(|rows| rows.iter().cloned().collect()), rows, sqlite })
+        Ok(Self { tables: rows.each_ref().map(|rows| rows.iter().cloned().collect()), rows, sqlite, seed })
+    }
+
+    /// The rows of a table that this one of three processes holds. Many shards are empty, or have all.
+    pub fn shard(&self, table: usize) -> &[Row] {
+        let (rows, mut random) = (&self.rows[table], fastrand::Rng::with_seed(self.seed + table as u64));
+        let mut cut = || [0, rows.len(), random.usize(..=rows.len()), random.usize(..=rows.len())][random.usize(..4)];
+        let (mut ends, rank) = ([0, cut(), cut(), rows.len()], pipewright_tests::processes::cluster().rank());
+        ends.sort_unstable();
+        &rows[ends[rank]..ends[rank + 1]]
     }
 
     pub fn sql(&self, sql: &str) -> rusqlite::Result<Cells> {

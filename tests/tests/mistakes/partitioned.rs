@@ -22,5 +22,6 @@ fn main() {
     let _ = query! { partitioned from o in &orders order by o.id select ref o.name };
     let _ = query! { partitioned move from o in &orders };
     let _ = query! { with all = (from o in &orders select o.id) partitioned from a in all };
+    let _ = query! { from o in pipewright::shard(&orders) select o.id };
     let _ = query! { partitionned from o in &orders };
 }

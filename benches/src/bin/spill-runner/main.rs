@@ -10,14 +10,14 @@ use pipewright_benches::{Outcome, resident_peak};
 use pipewright_examples::tpch::files::Database;
 use pipewright_examples::tpch::{Timed, files};
 
-mod partitioned {
-    macro_rules! query {
-        (move $($query:tt)*) => { super::limited(pipewright::query! { move partitioned $($query)* }) };
-        ($($query:tt)*) => { super::limited(pipewright::query! { partitioned $($query)* }) };
-    }
+#[path = "../../../../examples/src/tpch/queries.rs"]
+mod partitioned;
 
-    include!(concat!(env!("OUT_DIR"), "/partitioned.rs"));
+macro_rules! query {
+    (move $($query:tt)*) => { crate::limited(pipewright::query! { move partitioned $($query)* }) };
+    ($($query:tt)*) => { crate::limited(pipewright::query! { partitioned $($query)* }) };
 }
+use query;
 
 static LIMIT: OnceLock<usize> = OnceLock::new();
 

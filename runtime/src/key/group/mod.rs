@@ -78,6 +78,16 @@ impl GroupTable {
         }
     }
 
+    /// For rows that come in runs of one key. It finds no group but the last.
+    pub fn by_runs(self) -> Self {
+        Self { index: Index::Ascending, width: self.packing.width, ..self }
+    }
+
+    /// Whether no row has gone back to an earlier group.
+    pub fn is_in_runs(&self) -> bool {
+        self.order.is_some()
+    }
+
     pub fn len(&self) -> usize {
         self.keys.len().checked_div(self.width).unwrap_or(1)
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use pipewright::{CsvStyle, ErrorKind, Remote, csv, describe, parquet, partition_by, query};
 use pipewright_cloud_tests::{Action, Proxy, answer, header};
+use pipewright_tests::processes::on_processes;
 
 use crate::{Row, rows};
 
@@ -83,6 +84,31 @@ fn folders_and_globs_are_listed_in_pages() {
     assert!(server.requests("").iter().all(|head| !head.contains("/0000.csv")));
     assert_eq!(query! { from r in csv::<Row>(server.at("set/*/10?9.csv")) select count() }.one().unwrap(), 10);
     assert!(describe(server.at("set/")).unwrap().contains("pub part: i64") && server.is_absent("se"));
+}
+
+#[test]
+#[ignore = "needs an S3 server"]
+fn processes_write_their_parts_and_divide_the_objects() {
+    on_processes(3, |cluster| {
+        let (port, all) = (Server::new().port, rows(90_000));
+        let written = query! { partitioned from r in &all }.on_cluster(cluster);
+        written.write_parquet(remote(port, "parts")).unwrap();
+        let (stored, mut own) =
+            (query! { partitioned from r in parquet::<Row>(remote(port, "parts")) }.on_cluster(cluster), 0);
+        assert!(*stored.run().unwrap() == all);
+        stored.for_each(|_| own += 1).unwrap();
+        assert_eq!(own, 30_000);
+        assert!(!Server::new().is_absent("parts/_SUCCESS"));
+        let again = written.write_parquet(remote(port, "parts")).unwrap_err();
+        assert!(again.to_string().contains("not an empty folder"), "{again}");
+
+        let failing = query! { partitioned from n in 0..90_i64 select q: 9 / (n - 89) }.on_cluster(cluster);
+        assert_eq!(
+            failing.write_csv(remote(port, "failed"), CsvStyle::Exact).unwrap_err().kind(),
+            ErrorKind::DivisionByZero
+        );
+        assert!(Server::new().is_absent("failed/_SUCCESS"));
+    });
 }
 
 #[test]
