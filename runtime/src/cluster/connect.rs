@@ -236,10 +236,11 @@ impl Start {
     }
 
     fn dial(&self, rank: usize) -> io::Result<TcpStream> {
-        let addresses = self.roster.hosts[rank].to_socket_addrs()?;
-        addresses.fold(Err(io::ErrorKind::NotFound.into()), |earlier, address| {
-            earlier.or_else(|_| TcpStream::connect_timeout(&address, CALL_TIME))
-        })
+        let mut outcome = Err(io::ErrorKind::NotFound.into());
+        for address in self.roster.hosts[rank].to_socket_addrs()? {
+            outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, CALL_TIME));
+        }
+        outcome
     }
 
     /// The caller speaks first, so a stranger is told nothing.

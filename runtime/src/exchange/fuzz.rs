@@ -83,7 +83,7 @@ fn a_damaged_value_is_an_error_or_another_value() {
         let is_refused = |_: &usize| {
             let mut bytes = sound.clone();
             damage(&mut bytes, random);
-            match Failure::caught(&mut || Ok(drop(T::decode(&mut &bytes[..])))) {
+            match Failure::caught(&mut || Ok(T::decode(&mut &bytes[..])).map(drop)) {
                 Err(Failure::Panic(_)) => panic!("{bytes:?}"),
                 outcome => outcome.is_err(),
             }

@@ -91,7 +91,7 @@ fn for_each_and_a_sink_get_a_share_and_the_shares_are_in_order() {
 
     on_processes(3, |cluster| {
         // Half of the rows have one key.
-        let key = |n: u64| if n % 2 == 0 { 500 } else { n * 7919 % 1009 };
+        let key = |n: u64| if n.is_multiple_of(2) { 500 } else { n * 7919 % 1009 };
         let sorted = query! { partitioned from n in 0..600_000_u64 order by key(n) select n }.on_cluster(cluster);
         let mut own = Vec::new();
         sorted.for_each(|n| own.push(n)).unwrap();

@@ -126,7 +126,7 @@ impl Spread<'_> {
         // The rows that equal a splitter are in their order already, and so can be cut anywhere.
         let to = |partition: usize, block: &Block| match &mut starts[partition] {
             (next, ..) if partition % 2 == 1 && *next < head => only(owner(next, block.extent.rows, head, ranks)),
-            (_, whole, true) if partition % 2 == 0 => only(*whole),
+            (_, whole, true) if partition.is_multiple_of(2) => only(*whole),
             _ => 0..0,
         };
         self.shuffle(input, to, run)
