@@ -184,7 +184,8 @@ Each has one thread. The CPU time is that of all 22 queries, and includes the ne
 **This is a model, not a measurement.** It gives the seconds of all 22 queries at scale {model_scale:,}, on hosts with {cores} cores
 and 10 Gbit/s each. The CPU time and the bytes of the eight processes above grow with the scale, and are shared evenly
 among the hosts, except that each host receives all of a broadcast. The files come over the same link, as from an object
-store. The sum assumes that nothing overlaps. [What gives out first](../cluster.md#speed) says what it leaves out.
+store. The sum assumes that nothing overlaps. [The manual](../cluster.md#what-gives-out-first) says what it shows and
+what it leaves out.
 
 {model}"""
 
