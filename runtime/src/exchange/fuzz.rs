@@ -83,7 +83,11 @@ fn a_damaged_value_is_an_error_or_another_value() {
         let is_refused = |_: &usize| {
             let mut bytes = sound.clone();
             damage(&mut bytes, random);
-            match Failure::caught(&mut || Ok(T::decode(&mut &bytes[..])).map(drop)) {
+            let mut decode = || {
+                T::decode(&mut &bytes[..]);
+                Ok(())
+            };
+            match Failure::caught(&mut decode) {
                 Err(Failure::Panic(_)) => panic!("{bytes:?}"),
                 outcome => outcome.is_err(),
             }
