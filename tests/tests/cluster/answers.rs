@@ -240,8 +240,9 @@ fn little_is_moved() {
         // Both sides are large, and one row in ten of the second has a match.
         let tenths = Vec::from_iter((0..400_000_u64).step_by(10));
         let filtered = query! { partitioned from a in &tenths join b in 0..400_000_u64 on a == b select max(a + b) };
-        let profile = filtered.on_cluster(cluster).profile().unwrap();
-        assert!(sent(&profile) < 950_000.0 && profile.to_string().contains("a filter of the other"), "{profile}");
+        let profile = filtered.on_cluster(cluster).profile().unwrap().to_string();
+        let of_second = profile.lines().skip_while(|line| !line.ends_with("exchange b by b")).skip(1).take(3);
+        assert!((50_000.0..300_000.0).contains(&of_second.map(|line| bytes(line, "sent")).sum::<f64>()), "{profile}");
     });
 }
 

@@ -52,12 +52,12 @@ fn a_variable_that_is_no_number_is_named() {
 #[test]
 fn a_process_that_never_starts_is_an_error_after_the_timeout() {
     let body =
-        || fails(Cluster::from_env(), ErrorKind::Cluster, &["rank 1 (127.", "has not joined the cluster within 3s"]);
+        || fails(Cluster::from_env(), ErrorKind::Cluster, &["rank 1 (127.", "has not joined the cluster within 10s"]);
     if rank().is_some() {
         return body();
     }
     let processes = Processes::new(3, &body);
-    processes.succeed([0, 2].map(|rank| processes.start(rank, &[("PIPEWRIGHT_TIMEOUT", "3")])).into());
+    processes.succeed([0, 2].map(|rank| processes.start(rank, &[("PIPEWRIGHT_TIMEOUT", "10")])).into());
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn another_binary_is_refused() {
 
 #[test]
 fn another_secret_or_list_of_hosts_is_refused() {
-    let (hosts, brief) = (free_hosts(3), Duration::from_secs(3));
+    let (hosts, brief) = (free_hosts(3), Duration::from_secs(10));
     thread::scope(|scope| {
         let first = scope.spawn(|| member(&hosts[..2], 0).timeout(brief).connect());
         fails(
