@@ -92,22 +92,22 @@ fn processes_write_their_parts_and_divide_the_objects() {
     on_processes(3, |cluster| {
         let (port, all) = (Server::new().port, rows(90_000));
         let written = query! { partitioned from r in &all }.on_cluster(cluster);
-        written.write_parquet(remote(port, "parts")).unwrap();
+        written.write_parquet(remote(port, "ranks")).unwrap();
         let (stored, mut own) =
-            (query! { partitioned from r in parquet::<Row>(remote(port, "parts")) }.on_cluster(cluster), 0);
+            (query! { partitioned from r in parquet::<Row>(remote(port, "ranks")) }.on_cluster(cluster), 0);
         assert!(*stored.run().unwrap() == all);
         stored.for_each(|_| own += 1).unwrap();
         assert_eq!(own, 30_000);
-        assert!(!Server::new().is_absent("parts/_SUCCESS"));
-        let again = written.write_parquet(remote(port, "parts")).unwrap_err();
+        assert!(!Server::new().is_absent("ranks/_SUCCESS"));
+        let again = written.write_parquet(remote(port, "ranks")).unwrap_err();
         assert!(again.to_string().contains("not an empty folder"), "{again}");
 
         let failing = query! { partitioned from n in 0..90_i64 select q: 9 / (n - 89) }.on_cluster(cluster);
         assert_eq!(
-            failing.write_csv(remote(port, "failed"), CsvStyle::Exact).unwrap_err().kind(),
+            failing.write_csv(remote(port, "failed-rank"), CsvStyle::Exact).unwrap_err().kind(),
             ErrorKind::DivisionByZero
         );
-        assert!(Server::new().is_absent("failed/_SUCCESS"));
+        assert!(Server::new().is_absent("failed-rank/_SUCCESS"));
     });
 }
 
