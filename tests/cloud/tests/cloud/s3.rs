@@ -157,7 +157,8 @@ fn a_failed_write_leaves_no_object() {
         if head.starts_with("PUT") && allowed.next().is_none() { answer("403 Forbidden", "", b"") } else { AT_ONCE }
     });
     let error = few.write_parquet(partition_by(server.at("parts"), ["part"])).unwrap_err();
-    assert!(error.to_string().contains("403 Forbidden") && server.requests("PUT").len() == 3, "{error}");
+    // A retry, or a late part of the write before, is one more.
+    assert!(error.to_string().contains("403 Forbidden") && server.requests("PUT").len() >= 3, "{error}");
     // A slow server is left to finish the removal in the background.
     let is_gone = |_| server.is_absent("parts") || (std::thread::sleep(Duration::from_millis(100)), false).1;
     assert!((0..300).any(is_gone), "{:?}", server.requests(""));
