@@ -1,11 +1,17 @@
 //! Stops a query from code that cannot return an error.
 
+use std::any::Any;
 use std::panic::resume_unwind;
 
 use super::error::{Error, ErrorKind, Result};
 
 /// An error on its way out of a closure or a method, from which a kernel cannot return.
 pub(crate) struct Raised(pub Error);
+
+/// The message of a panic, if its payload is text.
+pub(crate) fn panic_text(payload: &(dyn Any + Send)) -> Option<&str> {
+    payload.downcast_ref::<String>().map(|text| &text[..]).or(payload.downcast_ref().copied())
+}
 
 /// Unwinds to the driver, without the panic hook.
 #[inline(always)]

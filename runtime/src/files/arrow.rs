@@ -44,21 +44,25 @@ impl Format for Arrow {
     }
 }
 
+fn all_rows(batches: &[RecordBatch]) -> usize {
+    batches.iter().map(RecordBatch::num_rows).sum()
+}
+
 impl<'a> Reading<'a> for &'a [RecordBatch] {
     fn is_repeatable(&self) -> bool {
         true
     }
 
     fn estimated_rows(&self, _: &Demand<'_>) -> Option<usize> {
-        Some(self.iter().map(RecordBatch::num_rows).sum())
+        Some(all_rows(self))
     }
 
     fn identity(&self, _: &Demand<'_>) -> Claim {
-        same_rows(self.iter().map(RecordBatch::num_rows).sum())
+        same_rows(all_rows(self))
     }
 
     fn open(&self, demand: &Demand<'_>, context: &Context) -> Result<Box<dyn Cursor<'a> + 'a>> {
-        let own = context.portion().of(self.iter().map(RecordBatch::num_rows).sum());
+        let own = context.portion().of(all_rows(self));
         let (mut batch, mut row) = (0, own.start);
         while let Some(rows) = self.get(batch).map(RecordBatch::num_rows).filter(|&rows| row > 0 && rows <= row) {
             (batch, row) = (batch + 1, row - rows);

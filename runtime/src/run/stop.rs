@@ -10,7 +10,7 @@ use super::settings::Settings;
 use crate::base::cancel::CancelToken;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::locks::{lock, take};
-use crate::base::raise::Raised;
+use crate::base::raise::{Raised, panic_text};
 use crate::base::text::escaped;
 
 pub(crate) struct Stop<'a> {
@@ -83,8 +83,7 @@ impl Failure {
         match self {
             Self::Error(error) => error.clone().on_rank(rank),
             Self::Panic(payload) => {
-                let text = payload.downcast_ref::<String>().map(|text| &text[..]).or(payload.downcast_ref().copied());
-                let text = text.map_or_else(String::new, |text| format!(": {}", escaped(text)));
+                let text = panic_text(&**payload).map_or_else(String::new, |text| format!(": {}", escaped(text)));
                 Error::new(ErrorKind::Cluster, format!("rank {rank} panicked{text}"))
             }
         }

@@ -156,7 +156,7 @@ pub enum Strategy {
     Absorbed,
     /// Rows without a match were dropped before an exchange.
     ExchangeFilter,
-    /// One side of a join went to every process of a cluster, and the other stayed.
+    /// The rows of an exchange went to every process of a cluster.
     Broadcast,
 }
 

@@ -110,7 +110,8 @@ fn encode_all<T>(items: impl ExactSizeIterator<Item = T>, out: &mut Vec<u8>, enc
 }
 
 fn decode_all<T, C: FromIterator<T>>(bytes: &mut &[u8], decode: impl Fn(&mut &[u8]) -> T) -> C {
-    // A damaged length must not make room for more items than there are bytes.
+    // A damaged length must not make room for more items than there are bytes. Items of no bytes can outnumber
+    // those, and `skip_while` keeps them out of the size hint.
     let len = decode_len(bytes);
     let sure = valid((len <= bytes.len().max(u32::MAX as usize)).then_some(len.min(bytes.len())));
     (0..sure).chain((sure..len).skip_while(|_| false)).map(|_| decode(bytes)).collect()

@@ -12,6 +12,7 @@ use crate::aggregate::moments::{Comoment, Correlation};
 use crate::aggregate::sum::{Average, DurationSum, OtherSum, Sum};
 use crate::aggregate::total::{FloatTotal, Summand, Total64, Total128};
 use crate::base::locks::lock;
+use crate::base::raise::panic_text;
 use crate::key::sort::order::{ByText, Order, TextKey};
 use crate::memory::heap::Measure;
 use crate::memory::tally::Tallied;
@@ -65,11 +66,7 @@ impl<T: Encode> Encode for OtherSum<T> {
         self.0.is_ok().encode(out);
         match &self.0 {
             Ok(sum) => sum.encode(out),
-            Err(panic) => {
-                let panic = &**lock(panic);
-                let text = panic.downcast_ref::<String>().map(|text| &text[..]).or(panic.downcast_ref().copied());
-                encode_bytes(text.unwrap_or("a sum panicked").as_bytes(), out);
-            }
+            Err(panic) => encode_bytes(panic_text(&**lock(panic)).unwrap_or("a sum panicked").as_bytes(), out),
         }
     }
 

@@ -54,8 +54,7 @@ pub(super) fn fill_folder(path: &Path, write: &dyn Fn(&dyn Folder) -> Result<()>
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(failed)?;
     let is_free = !target.exists() || fs::read_dir(&target).is_ok_and(|mut entries| entries.next().is_none());
     let directory = target.parent().filter(|_| is_free).ok_or_else(|| occupied(&shown(path)))?;
-    let mut name = tempfile::Builder::new();
-    let new = name.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX).tempdir_in(directory).map_err(failed)?;
+    let new = hidden_folder(directory).map_err(failed)?;
     write(&NewFolder { hidden: new.path(), path })?;
     if let Ok(old) = fs::metadata(&target) {
         fs::set_permissions(new.path(), old.permissions()).and_then(|()| fs::remove_dir(&target)).map_err(failed)?;
@@ -72,10 +71,13 @@ pub(super) fn add_to_folder(path: &Path, write: &dyn Fn(&dyn Folder) -> Result<(
     if !fs::read_dir(path).is_ok_and(|mut entries| entries.all(is_hidden)) {
         return Err(occupied(&shown(path)));
     }
-    let mut name = tempfile::Builder::new();
-    let hidden = name.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX).tempdir_in(path).map_err(failed)?;
+    let hidden = hidden_folder(path).map_err(failed)?;
     write(&NewFolder { hidden: hidden.path(), path })?;
     move_files(hidden.path(), path).map_err(failed)
+}
+
+fn hidden_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(SUFFIX).tempdir_in(parent)
 }
 
 fn move_files(from: &Path, to: &Path) -> io::Result<()> {
